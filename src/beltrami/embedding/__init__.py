@@ -1,0 +1,1 @@
+"""Maps: one file per method."""

@@ -1,0 +1,1 @@
+"""Runs the methods on one neighbour search and ranks the maps."""

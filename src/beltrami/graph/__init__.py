@@ -1,0 +1,1 @@
+"""Graphs, their weights, components and shortest paths."""

@@ -1,0 +1,1 @@
+"""Tables and arrays in and out, tables to features, and model files."""

@@ -1,0 +1,1 @@
+"""Iterative optimisers of positions."""

@@ -1,0 +1,1 @@
+"""Clusters, and learning from a few labels: one file per method."""

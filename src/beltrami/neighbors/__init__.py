@@ -1,0 +1,1 @@
+"""Input checks, metrics and the neighbour search."""

@@ -1,0 +1,1 @@
+"""Threads, compilation, progress, memory checks, random seeds and errors."""

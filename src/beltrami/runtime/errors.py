@@ -1,0 +1,47 @@
+"""Warnings, and checks of arguments that name the argument and what it may be."""
+
+import math
+import sys
+import warnings
+from collections.abc import Collection
+from numbers import Integral, Real
+from types import FrameType
+
+
+class BeltramiWarning(UserWarning):
+    """A result was returned, but something about it needs attention."""
+
+
+def warn(message: str) -> None:
+    """Warn at the line of the caller's own code that led here."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__name__", "").startswith(("beltrami.", "sklearn.")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, BeltramiWarning, stacklevel=level)
+
+
+def check_count(name: str, value: object, least: int = 1) -> int:
+    """Return ``value`` if it is a whole number of at least ``least``."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def check_number(
+    name: str, value: object, low: float = 0.0, high: float = math.inf, *, strict: bool = False
+) -> float:
+    """Return ``value`` if it is finite and in [low, high], or in (low, high] when ``strict``."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not (math.isfinite(number) and low <= number <= high) or (strict and number == low):
+        lower = "" if low == -math.inf else f" above {low:g}" if strict else f" from {low:g}"
+        upper = "" if high == math.inf else f" up to {high:g}"
+        raise ValueError(f"{name} must be a number{lower}{upper}, not {value!r}.")
+    return number
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    """Return ``value`` if it is one of ``choices``."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+    return value

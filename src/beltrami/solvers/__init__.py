@@ -1,0 +1,1 @@
+"""Eigenpairs and linear systems of matrices. Knows nothing of data."""
