@@ -1,0 +1,212 @@
+"""Products of a sparse matrix with a block of vectors, on all cores.
+
+Blocks are stored row by row, in widths that are multiples of ``LANES``. One entry of the matrix
+then costs one cache line and one vector instruction for eight columns. Numba unrolls so short a
+loop into scalar code, so the four vector operations are written out in LLVM's terms.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, register_model
+
+from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.kernels import kernel
+from beltrami.runtime.threads import run_tiles
+
+LANES = 8
+# Entries in a tile: a third of a millisecond, which hides the cost of handing it to a thread.
+_TILE_ENTRIES = 250_000
+
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+class _Lanes(types.Type):
+    """Eight float64 values in a register."""
+
+
+_lanes = _Lanes("beltrami_lanes")
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    block = context.make_array(signature.args[0])(context, builder, arguments[0])
+    row_start = builder.mul(arguments[1], builder.extract_value(block.shape, 1))
+    entry = builder.gep(block.data, [builder.add(row_start, arguments[2])])
+    return builder.bitcast(entry, _VECTOR.as_pointer())
+
+
+@intrinsic
+def _zeros(_: Any) -> Any:
+    return _lanes(), lambda *_: ir.Constant(_VECTOR, [0.0] * LANES)
+
+
+@intrinsic
+def _load(_: Any, block: Any, row: Any, column: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=8, typ=_VECTOR)
+
+    return _lanes(block, types.intp, types.intp), emit
+
+
+@intrinsic
+def _store(_: Any, block: Any, row: Any, column: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[3], _address(context, builder, signature, arguments), align=8)
+
+    return types.none(block, types.intp, types.intp, _lanes), emit
+
+
+@intrinsic
+def _add_scaled(_: Any, total: Any, factor: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[1], ir.IntType(32)(0))
+        spread = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        product = builder.fmul(spread, arguments[2], flags=["contract"])
+        return builder.fadd(arguments[0], product, flags=["contract"])
+
+    return _lanes(_lanes, types.float64, _lanes), emit
+
+
+@kernel
+def _product(indptr: Array, indices: Array, data: Array, x: Array, add: bool, out: Array) -> None:
+    for row in range(len(out)):
+        for column in range(0, x.shape[1], LANES):
+            total = _load(out, row, column) if add else _zeros()
+            for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                total = _add_scaled(total, data[entry], _load(x, indices[entry], column))
+            _store(out, row, column, total)
+
+
+@kernel
+def _relax(
+    indptr: Array,
+    indices: Array,
+    data: Array,
+    x: Array,
+    rhs: Array,
+    weights: Array,
+    factors: tuple[float, float, float],
+    out: Array,
+    start: int,
+    stop: int,
+) -> None:
+    step, keep, previous = factors
+    for row in range(start, stop):
+        weight = step * weights[row]
+        for column in range(0, x.shape[1], LANES):
+            total = _zeros()
+            for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                total = _add_scaled(total, data[entry], _load(x, indices[entry], column))
+            total = _add_scaled(_zeros(), weight, _add_scaled(_load(rhs, row, column), -1.0, total))
+            total = _add_scaled(total, keep, _load(x, row, column))
+            if previous != 0:
+                total = _add_scaled(total, previous, _load(out, row, column))
+            _store(out, row, column, total)
+
+
+@dataclass(frozen=True)
+class Operator:
+    """A CSR matrix in the types that the kernels take. Its methods work on blocks."""
+
+    indptr: Array
+    indices: Array
+    data: Array
+    n_columns: int
+
+    @classmethod
+    def of(cls, matrix: Sparse | Array) -> "Operator":
+        """Wrap a sparse or dense matrix, without a copy where its types allow."""
+        n_rows, n_columns = matrix.shape
+        if sp.issparse(matrix):
+            rows = sp.csr_array(matrix)
+            indptr, indices, data = rows.indptr, rows.indices, rows.data
+        else:
+            indptr, data = np.arange(n_rows + 1) * n_columns, np.ravel(matrix)
+            indices = np.tile(np.arange(n_columns, dtype=np.int32), n_rows)
+        return cls(
+            np.require(indptr, np.int64, "CW"),
+            np.require(indices, np.int32, "CW"),
+            np.require(data, np.float64, "CW"),
+            n_columns,
+        )
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def tile(self) -> int:
+        """The number of rows in a tile."""
+        return 1 + _TILE_ENTRIES * len(self) // (len(self.data) + 4 * len(self) + 1)
+
+    def rows(self, start: int = 0, stop: int | None = None) -> Sparse:
+        """These rows as a SciPy matrix. It may share our memory, so it must not be changed."""
+        bounds = self.indptr[start : None if stop is None else stop + 1]
+        entries = slice(bounds[0], bounds[-1])
+        indptr = (bounds - bounds[0]).astype(np.int32 if bounds[-1] < 2**31 else np.int64)
+        return sp.csr_array(
+            (self.data[entries], self.indices[entries], indptr), (len(bounds) - 1, self.n_columns)
+        )
+
+    def rows_times(self, x: Array, start: int, stop: int) -> Array:
+        """A[start:stop] x, on this thread."""
+        out = np.empty((stop - start, x.shape[1]))
+        _product(self.indptr[start:], self.indices, self.data, x, False, out)
+        return out
+
+    def times(self, x: Array, out: Array | None = None, *, add: bool = False) -> Array:
+        """A x, written or added to ``out``."""
+        result = empty_block(len(self), x.shape[1]) if out is None else out
+
+        def work(start: int, stop: int) -> None:
+            _product(self.indptr[start:], self.indices, self.data, x, add, result[start:stop])
+
+        run_tiles(work, len(self), self.tile)
+        return result
+
+    def relax(
+        self,
+        x: Array,
+        rhs: Array,
+        weights: Array,
+        out: Array,
+        step: float = 1.0,
+        keep: float = 1.0,
+        previous: float = 0.0,
+    ) -> None:
+        """out ← step · diag(weights)(rhs − A x) + keep · x + previous · out, in one pass."""
+        arrays = self.indptr, self.indices, self.data, x, rhs, weights
+        factors = float(step), float(keep), float(previous)
+        run_tiles(lambda a, b: _relax(*arrays, factors, out, a, b), len(self), self.tile)
+
+
+def empty_block(n: int, columns: int) -> Array:
+    """Room for ``columns`` vectors, widened to whole lanes, each lane in one cache line."""
+    width = -(-columns // LANES) * LANES
+    memory = np.empty(n * width + LANES)
+    skip = -memory.ctypes.data % (8 * LANES) // 8
+    return memory[skip : skip + n * width].reshape(n, width)
+
+
+def as_block(vectors: Array) -> Array:
+    """A copy of the columns of ``vectors`` as a block, padded with zeros."""
+    block = empty_block(*vectors.shape)
+    block[:, : vectors.shape[1]] = vectors
+    block[:, vectors.shape[1] :] = 0
+    return block
+
+
+def multiply(matrix: Sparse | Array, dense: Array) -> Array:
+    """``matrix @ dense`` in float64 on all cores. ``dense`` is a vector or has one per column."""
+    if len(dense) != matrix.shape[1]:
+        raise ValueError(f"Cannot multiply shapes {matrix.shape} and {dense.shape}.")
+    if not sp.issparse(matrix):
+        tile = max(64, _TILE_ENTRIES // max(1, len(dense)))
+        return np.concatenate(run_tiles(lambda a, b: matrix[a:b] @ dense, len(matrix), tile))
+    columns = dense[:, None] if dense.ndim == 1 else dense
+    product = Operator.of(matrix).times(as_block(columns))[:, : columns.shape[1]]
+    return np.ascontiguousarray(product[:, 0] if dense.ndim == 1 else product)
