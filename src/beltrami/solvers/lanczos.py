@@ -29,7 +29,7 @@ def lanczos(
     """The largest eigenpairs of the symmetric operator ``apply``, from the columns of ``start``.
 
     Returns as many values (descending) and vectors as ``start`` has columns, and whether the first
-    ``k`` residuals fell below ``tol`` times the k-th value. Needs three times more rows than columns.
+    ``k`` residuals fell below ``tol`` times the k-th value. Needs three rows for each column.
     """
     n, width = start.shape
     capacity = min(_BLOCKS, n // width) * width

@@ -1,23 +1,130 @@
 """Linear systems with a symmetric positive semi-definite matrix."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from beltrami.runtime.arrays import Array, Sparse
-from beltrami.solvers.products import multiply
+from beltrami.runtime.errors import warn
+from beltrami.runtime.progress import progress
+from beltrami.runtime.threads import run_tiles, threads
+from beltrami.solvers.multilevel import hierarchy
+from beltrami.solvers.polynomial import chebyshev
+from beltrami.solvers.products import Operator, add_inner, add_mixed, as_block, empty_block
+from beltrami.solvers.structure import Structure, reciprocal, reordered
+
+# Products per step of conjugate gradients, enough to outweigh the step's other passes.
+_DEGREE = 6
+# Steps with the polynomial before aggregation takes over, and steps before giving up.
+_TRIAL_STEPS, _STEPS = 60, 1000
+# Added to coarse matrices, so that rounding errors along a null vector are not blown up.
+_SHIFT = 1e-11
+# Jacobi steps at the end. They settle rows too light for the residual's norm to notice.
+_FINAL_SWEEPS = 4
 
 
 def solve_positive(matrix: Sparse | Array, rhs: Array, *, tol: float = 1e-8) -> Array:
-    """Solve A x = rhs for each column of ``rhs`` by preconditioned conjugate gradients."""
-    residual = np.array(rhs, dtype=float).reshape(len(rhs), -1)
-    diagonal = matrix.diagonal()[:, None]
-    weights = np.divide(1, diagonal, out=np.zeros(diagonal.shape), where=diagonal > 0)
-    x, direction = np.zeros_like(residual), weights * residual
-    size = first = (residual * direction).sum(axis=0)
-    while (active := size > tol**2 * first).any():
-        image = multiply(matrix, direction)
-        step = active * size / np.where(active, (direction * image).sum(axis=0), 1)
-        x += step * direction
-        residual -= step * image
-        size, before = (weights * residual**2).sum(axis=0), size
-        direction = weights * residual + active * size / np.where(active, before, 1) * direction
-    return x.reshape(rhs.shape)
+    """Solve A x = rhs by preconditioned conjugate gradients; ``rhs`` is a vector or has several.
+
+    A may be singular, like a Laplacian, if each right-hand side is orthogonal to its null space
+    (sums to zero in each piece). The part of x in that space is then arbitrary. Each residual ends
+    below ``tol`` times its right-hand side, with rows weighted by 1 / Σⱼ|aᵢⱼ|, or we warn.
+
+    >>> solve_positive(np.array([[2.0, -1], [-1, 2]]), np.array([1.0, 1])).round(6)
+    array([1., 1.])
+    """
+    if matrix.shape != (len(rhs), len(rhs)):
+        raise ValueError(f"Cannot solve a system of shape {matrix.shape} for {len(rhs)} rows.")
+    if not np.isfinite(rhs).all():
+        raise ValueError("The right-hand side holds NaN or infinity.")
+    if rhs.size == 0:
+        return np.zeros(rhs.shape)
+    columns = rhs.reshape(len(rhs), -1)
+    with threads():
+        operator = Operator.of(matrix)
+        structure = Structure.of(operator)
+        absolute, order = structure.absolute, structure.better_order
+        if order is not None:
+            operator, absolute, columns = (
+                reordered(operator, order),
+                absolute[order],
+                columns[order],
+            )
+        weights = reciprocal(absolute)
+        # In these units the squares below stay near one, whatever the scale of the input.
+        units = np.abs(columns).max(axis=0) / np.sqrt(absolute.max() or 1.0)
+        units[units == 0] = 1
+        target = as_block(columns / units)
+        x, scratch = as_block(np.zeros(columns.shape)), empty_block(*columns.shape)
+        iterate = partial(_conjugate_gradients, operator, weights, target, x, scratch, tol)
+        error = np.inf
+        if not (structure.like_laplacian and structure.thin):
+            steps = _TRIAL_STEPS if structure.like_laplacian else _STEPS
+            error = iterate(partial(chebyshev, operator, weights, _DEGREE), steps)
+        if structure.like_laplacian and not error <= tol:
+            error = iterate(hierarchy(operator, absolute, _SHIFT).cycle, _STEPS)
+        if structure.like_laplacian:
+            diagonal = reciprocal(operator.rows().diagonal())
+            for _ in range(_FINAL_SWEEPS):
+                operator.relax(x, target, diagonal, scratch)
+                x, scratch = scratch, x
+    if not error <= tol:
+        warn(
+            f"A linear system did not converge: its relative residual is {error:.2g}, and "
+            f"{tol:.2g} was wanted. Use more neighbours, a wider kernel or more regularisation."
+        )
+    solution = x[:, : len(units)] * units
+    return np.asarray(solution if order is None else solution[np.argsort(order)]).reshape(rhs.shape)
+
+
+def _conjugate_gradients(
+    operator: Operator,
+    weights: Array,
+    target: Array,
+    x: Array,
+    image: Array,
+    tol: float,
+    precondition: Callable[[Array, Array, Array], None],
+    max_steps: int,
+) -> float:
+    """Improve each column of ``x`` in place, and return the largest relative residual."""
+    (n, width), ones = x.shape, np.ones(len(x))
+
+    def dots(left: Array, right: Array, scale: Array = ones) -> Array:
+        def work(start: int, stop: int) -> Array:
+            products = np.zeros((width, width))
+            add_inner(left[start:stop], scale[start:stop], right[start:stop], products)
+            return products.diagonal()
+
+        return np.asarray(sum(run_tiles(work, n, operator.tile)))
+
+    def add(factors: Array, block: Array, out: Array) -> None:
+        mixing = np.diag(factors)
+        run_tiles(lambda a, b: add_mixed(block[a:b], ones[a:b], mixing, out[a:b]), n, operator.tile)
+
+    residual, direction, previous = (empty_block(n, width) for _ in range(3))
+    operator.relax(x, target, ones, residual, keep=0)
+    initial, energy = dots(target, target, weights), np.zeros(width)
+    initial[initial == 0] = 1
+    with progress("Solving") as advance:
+        for step in range(max_steps + 1):
+            errors = np.sqrt(dots(residual, residual, weights) / initial)
+            active = errors > tol
+            # An error that grows this much means that the system has no solution.
+            if step == max_steps or not active.any() or errors.max() > 1e8:
+                break
+            precondition(residual, direction, image)
+            energy, before = dots(residual, direction), energy
+            if step:
+                add(_ratio(energy, before, active), previous, direction)
+            length = _ratio(energy, dots(direction, operator.times(direction, image)), active)
+            add(length, direction, x)
+            add(-length, image, residual)
+            direction, previous = previous, direction
+            advance()
+    return float(errors.max())
+
+
+def _ratio(top: Array, bottom: Array, active: Array) -> Array:
+    return np.divide(top, bottom, out=np.zeros(len(top)), where=active & (bottom > 0))

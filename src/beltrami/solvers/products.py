@@ -109,6 +109,27 @@ def _relax(
             _store(out, row, column, total)
 
 
+@kernel
+def add_inner(left: Array, weights: Array, right: Array, out: Array) -> None:
+    """out += leftᵀ diag(weights) right, for a block ``right``. BLAS is slow at such thin shapes."""
+    for row in range(len(left)):
+        for column in range(0, right.shape[1], LANES):
+            weighted = _add_scaled(_zeros(), weights[row], _load(right, row, column))
+            for j in range(left.shape[1]):
+                _store(out, j, column, _add_scaled(_load(out, j, column), left[row, j], weighted))
+
+
+@kernel
+def add_mixed(left: Array, weights: Array, mixing: Array, out: Array) -> None:
+    """out += diag(weights) left mixing, for a block ``out``."""
+    for row in range(len(left)):
+        for column in range(0, out.shape[1], LANES):
+            total = _zeros()
+            for j in range(left.shape[1]):
+                total = _add_scaled(total, left[row, j], _load(mixing, j, column))
+            _store(out, row, column, _add_scaled(_load(out, row, column), weights[row], total))
+
+
 @dataclass(frozen=True)
 class Operator:
     """A CSR matrix in the types that the kernels take. Its methods work on blocks."""
@@ -152,10 +173,9 @@ class Operator:
             (self.data[entries], self.indices[entries], indptr), (len(bounds) - 1, self.n_columns)
         )
 
-    def rows_times(self, x: Array, start: int, stop: int) -> Array:
-        """A[start:stop] x, on this thread."""
-        out = np.empty((stop - start, x.shape[1]))
-        _product(self.indptr[start:], self.indices, self.data, x, False, out)
+    def rows_times(self, x: Array, start: int, stop: int, out: Array) -> Array:
+        """Write A[start:stop] x to ``out``, on this thread."""
+        _product(self.indptr[start:], self.indices, self.data, x, False, out[: stop - start])
         return out
 
     def times(self, x: Array, out: Array | None = None, *, add: bool = False) -> Array:

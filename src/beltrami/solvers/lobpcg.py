@@ -1,0 +1,179 @@
+"""Locally optimal block preconditioned conjugate gradients (Knyazev, 2001).
+
+Each step takes the best vectors X in the span of X, the last step P, and the preconditioned
+residuals W. Products with the matrix are formed tile by tile and never stored, which halves the
+memory. Every solver's answer passes through here, to have its residuals checked.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.progress import progress
+from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.products import Operator, add_inner, add_mixed, empty_block
+
+#: Writes about A⁻¹ times its first block to its second. It may overwrite the third, and is told
+#: the current eigenvalues.
+Preconditioner = Callable[[Array, Array, Array, Array], None]
+
+# A residual of this share of a typical row is rounding error.
+_ROUNDING = 2e-15
+# One of this share of the largest row is rounding error too, if it has stopped falling.
+_STALLED = 1e-12
+# A direction with less than this share of its squared length outside the others is dropped.
+_DEPENDENT = 1e-9
+
+
+@dataclass(frozen=True)
+class Pencil:
+    """The problem A v = λ diag(mass) v, among vectors mass-orthogonal to ``null``."""
+
+    operator: Operator
+    #: Σⱼ|aᵢⱼ| for each row.
+    absolute: Array
+    mass: Array
+    null: Array | None
+
+    @cached_property
+    def excluded(self) -> Array:
+        """``null`` as a column of unit mass-norm; no column if there is none."""
+        if self.null is None:
+            return np.empty((len(self.mass), 0))
+        return np.asarray(self.null / np.sqrt(self.mass @ self.null**2))[:, None].copy()
+
+    @cached_property
+    def typical(self) -> float:
+        """The size of a typical row, in the units of the eigenvalues."""
+        return float(self.absolute.sum() / self.mass.sum()) or 1.0
+
+    @cached_property
+    def bound(self) -> float:
+        """No eigenvalue is larger than this."""
+        return float((self.absolute / self.mass).max()) or 1.0
+
+
+def lobpcg(
+    pencil: Pencil, x: Array, k: int, precondition: Preconditioner, tol: float, max_steps: int
+) -> tuple[Array, float]:
+    """Turn the block ``x`` into the smallest eigenvectors, in place.
+
+    Returns their values, and the largest of the first ``k`` residuals as a share of the k-th
+    value; it is zero when only rounding error is left.
+    """
+    residual, direction, step, scratch = (empty_block(*x.shape) for _ in range(4))
+    values = _rayleigh_ritz(pencil, [x], [x])
+    basis, history = [x, direction], []
+    with progress("Finding eigenvectors") as advance:
+        while True:
+            worst = _residuals(pencil, x, values, residual)[:k].max()
+            history.append(worst)
+            stalled = len(history) > 4 and worst > 0.9 * history[-5]
+            if worst <= (_STALLED * pencil.bound if stalled else _ROUNDING * pencil.typical):
+                return values, 0.0
+            error = worst / max(values[k - 1], _ROUNDING * pencil.typical)
+            if error <= tol or len(history) > max_steps:
+                return values, error
+            precondition(residual, direction, scratch, values)
+            values = _rayleigh_ritz(pencil, basis, [x, step])
+            basis = [x, step, direction]
+            advance()
+
+
+def _residuals(pencil: Pencil, x: Array, values: Array, out: Array) -> Array:
+    """Write A x − M x Λ to ``out`` and return its columns' norms under M⁻¹."""
+
+    def work(start: int, stop: int) -> Array:
+        mass, squares = pencil.mass[start:stop], np.zeros((len(values), len(values)))
+        tile = pencil.operator.rows_times(x, start, stop, out[start:stop])
+        add_mixed(x[start:stop], mass, np.diag(-values), tile)
+        add_inner(tile, 1 / mass, tile, squares)
+        return squares.diagonal()
+
+    return np.asarray(np.sqrt(sum(run_tiles(work, len(x), pencil.operator.tile))))
+
+
+def _project(pencil: Pencil, basis: list[Array]) -> tuple[Array, Array, Array]:
+    """SᵀAS, SᵀMS and zᵀMS, for the blocks S side by side and the excluded vector z."""
+    count, width, excluded = len(basis), basis[0].shape[1], pencil.excluded
+
+    def work(start: int, stop: int) -> tuple[Array, Array]:
+        mass, ones = pencil.mass[start:stop], np.ones(stop - start)
+        grams = np.zeros((2, count, count, width, width))
+        overlaps = np.zeros((count, excluded.shape[1], width))
+        image = empty_block(stop - start, width)
+        for j, i in combinations_with_replacement(range(count), 2):
+            left, right = basis[i][start:stop], basis[j][start:stop]
+            if i == j:
+                pencil.operator.rows_times(basis[j], start, stop, image)
+                add_inner(excluded[start:stop], mass, right, overlaps[j])
+            add_inner(left, ones, image, grams[0, i, j])
+            add_inner(left, mass, right, grams[1, i, j])
+        return grams, overlaps
+
+    # A wide block gets tall tiles, so that their results are smaller than the block itself.
+    parts = run_tiles(work, len(basis[0]), max(pencil.operator.tile, 16 * width))
+    lower = np.tril(sum(p[0] for p in parts).swapaxes(2, 3).reshape(2, count * width, -1))
+    stiffness, gram = lower + np.tril(lower, -1).swapaxes(1, 2)
+    return stiffness, gram, np.hstack(sum(p[1] for p in parts))
+
+
+def _combine(
+    pencil: Pencil, basis: list[Array], overlaps: Array, mixings: list[Array], targets: list[Array]
+) -> None:
+    """Overwrite each target with (S − z · overlaps) times its mixing matrix."""
+    sources, width = [*basis, pencil.excluded], basis[0].shape[1]
+    cuts = width * np.arange(1, len(basis) + 1)
+    pieces = [np.split(np.vstack([m, -overlaps @ m]).copy(order="C"), cuts) for m in mixings]
+
+    def work(start: int, stop: int) -> None:
+        ones, results = np.ones(stop - start), np.zeros((len(targets), stop - start, width))
+        for result, parts in zip(results, pieces, strict=True):
+            for source, part in zip(sources, parts, strict=True):
+                add_mixed(source[start:stop], ones, part, result)
+        for target, result in zip(targets, results, strict=True):
+            target[start:stop] = result
+
+    run_tiles(work, len(basis[0]), min(pencil.operator.tile, 8192))
+
+
+def _whiten(gram: Array, lengths: Array) -> Array:
+    """C with Cᵀ gram C = I, less directions that are tiny against the squared ``lengths``."""
+    scale = 1 / np.sqrt(np.where(lengths > 0, lengths, np.inf))[:, None]
+    values, vectors = np.linalg.eigh(scale * gram * scale.T)
+    kept = values > _DEPENDENT
+    return np.asarray(scale * vectors[:, kept] / np.sqrt(values[kept]))
+
+
+def _rayleigh_ritz(pencil: Pencil, basis: list[Array], targets: list[Array]) -> Array:
+    """Put the best vectors in the span of ``basis`` in the first target; return their values.
+
+    A second target gets the step just taken, orthonormal to them (Hetmaniuk and Lehoucq, 2006).
+    """
+    width = basis[0].shape[1]
+    for retry in (True, False):
+        stiffness, gram, overlaps = _project(pencil, basis)
+        lengths = gram.diagonal().copy()
+        gram -= overlaps.T @ overlaps
+        identity = np.eye(len(gram))
+        old = identity[:, :width] @ _whiten(gram[:width, :width], lengths[:width])
+        new = identity[:, width:] - old @ (old.T @ gram[:, width:])
+        outside = new.T @ gram @ new
+        # A nearly singular preconditioner buries W under multiples of X, where a Gram matrix
+        # cannot see it. Subtract those and look again.
+        if not (retry and (outside.diagonal() < 1e-6 * lengths[width:])[-width:].any()):
+            break
+        _combine(pencil, basis, overlaps, [new[:, -width:]], basis[-1:])
+    frame = np.hstack([old, new @ _whiten(outside, lengths[width:])])
+    values, ritz = np.linalg.eigh(frame.T @ stiffness @ frame)
+    moved = ritz[:, width:] @ np.linalg.qr(ritz[:width, width:].T)[0]
+    mixings = [
+        frame @ ritz[:, :width],
+        frame @ np.pad(moved, ((0, 0), (0, width - moved.shape[1]))),
+    ]
+    _combine(pencil, basis, overlaps, mixings[: len(targets)], targets)
+    return values[:width]

@@ -1,0 +1,99 @@
+"""A hierarchy of ever coarser graphs, and the multigrid cycle over it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.aggregation import aggregate, coarsen
+from beltrami.solvers.products import Operator, empty_block
+from beltrami.solvers.structure import reciprocal, row_sizes
+
+#: A matrix of at most this many rows is inverted outright.
+COARSEST = 200
+# Step of the Jacobi smoother, for a spectrum in [0, 1]. Any step below two converges.
+_STEP = 1.8
+# A row whose links weigh this little for its mass, against the average, is a nearly separate piece.
+_LOOSE = 0.05
+
+
+@dataclass(frozen=True)
+class Level:
+    """One graph of the hierarchy, with the way to the next."""
+
+    operator: Operator
+    absolute: Array
+    mass: Array
+    weights: Array
+    #: The inverse, on the coarsest level only.
+    inverse: Array | None = None
+    coarser: "Level | None" = None
+    interpolation: Operator | None = None
+    restriction: Operator | None = None
+
+    def cycle(self, rhs: Array, out: Array, scratch: Array | None = None) -> None:
+        """out ≈ A⁻¹ rhs, by a symmetric positive map: smooth, correct from below, smooth."""
+        if self.inverse is not None:
+            np.matmul(self.inverse, rhs, out=out)
+            return
+        x = empty_block(*rhs.shape) if scratch is None else scratch
+
+        def smooth_from_zero(start: int, stop: int) -> None:
+            np.multiply(rhs[start:stop], _STEP * self.weights[start:stop, None], out=x[start:stop])
+
+        run_tiles(smooth_from_zero, len(x), self.operator.tile)
+        if self.coarser and self.interpolation and self.restriction:
+            self.operator.relax(x, rhs, np.ones(len(x)), out, keep=0)
+            self.interpolation.times(self.coarser.solve(self.restriction.times(out)), x, add=True)
+        self.operator.relax(x, rhs, self.weights, out, _STEP)
+
+    def solve(self, rhs: Array) -> Array:
+        """Two cycles, which cost little on a coarse level and keep errors from adding up."""
+        x, residual, change = (empty_block(*rhs.shape) for _ in range(3))
+        self.cycle(rhs, x)
+        if self.inverse is None:
+            self.operator.relax(x, rhs, np.ones(len(x)), residual, keep=0)
+            self.cycle(residual, change)
+            x += change
+        return x
+
+
+def hierarchy(
+    operator: Operator,
+    absolute: Array,
+    shift: float,
+    mass: Array | None = None,
+    smooth: Array | None = None,
+    n_loose: int = 0,
+) -> Level:
+    """Coarsen until the graph is small. Returns the finest level.
+
+    ``shift`` times the row sizes is added to coarse matrices, so that singular ones can be solved.
+    ``smooth`` is the vector that coarse levels represent exactly: ones by default. Up to
+    ``n_loose`` nearly separate pieces are never merged with others, since each carries a small
+    eigenvalue of its own.
+    """
+    n, weights = len(operator), reciprocal(absolute)
+    mass = absolute if mass is None else mass
+    if n <= COARSEST:
+        root = np.sqrt(weights)[:, None]
+        values, vectors = np.linalg.eigh(root * operator.rows().toarray() * root.T)
+        factor = root * vectors / np.sqrt(np.maximum(values, 0) + max(shift, 1e-15))
+        return Level(operator, absolute, mass, weights, factor @ factor.T)
+    loose = np.flatnonzero(absolute < _LOOSE * absolute.sum() / (mass.sum() or 1) * mass)
+    loose = loose[np.argsort(absolute[loose] / mass[loose])[: min(n_loose, n // 4)]]
+    group = aggregate(operator, loose)
+    if group.max() < 0:
+        return Level(operator, absolute, mass, weights)
+    smooth = np.ones(n) if smooth is None else smooth
+    interpolation, matrix = coarsen(operator, weights, group, smooth)
+
+    def lumped(values: Array) -> Array:
+        return np.bincount(group + 1, values * smooth**2)[1:]
+
+    coarse = Operator.of(matrix + sp.diags_array(shift * lumped(absolute)))
+    coarser = hierarchy(coarse, row_sizes(coarse), 0.0, lumped(mass), None, n_loose)
+    transfers = Operator.of(interpolation), Operator.of(interpolation.T)
+    return Level(operator, absolute, mass, weights, None, coarser, *transfers)

@@ -1,0 +1,151 @@
+"""The ways to the smallest eigenpairs of a sparse matrix, and the order in which to try them.
+
+A route improves a block of vectors in place, and returns the values and the residual that
+``lobpcg`` measured. If that is too large, the next route takes over.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from beltrami.runtime.arrays import Array
+from beltrami.solvers.direct import factorize
+from beltrami.solvers.lanczos import lanczos
+from beltrami.solvers.lobpcg import Pencil, Preconditioner, lobpcg
+from beltrami.solvers.multilevel import Level, hierarchy
+from beltrami.solvers.polynomial import REACH, chebyshev
+from beltrami.solvers.products import empty_block, multiply
+from beltrami.solvers.structure import Structure, reciprocal
+
+# Added to a singular matrix, times its row sizes, before it is inverted: just above rounding.
+_SHIFT = 2.0**-48
+# A factorisation takes minutes beyond this separator, and less time than iterating below the next.
+_AFFORDABLE_SEPARATOR, _CHEAP_SEPARATOR = 6000, 150
+# The factors hold about ten times the matrix's entries; this many keeps them near 3 GB.
+_AFFORDABLE_ENTRIES = 25_000_000
+# Steps before a route is given up. A polynomial yields early where aggregation can take over.
+_STEPS, _POLYNOMIAL_TRIAL, _LANCZOS_STEPS = 150, 25, 500
+# The highest degree of the polynomial, during that trial and after it.
+_TRIAL_DEGREE, _MAX_DEGREE = 40, 200
+# A coarse graph's eigenvectors are only a start, so they are found roughly.
+_COARSE_TOL, _COARSE_STEPS = 0.05, 10
+
+
+@dataclass(frozen=True)
+class Search:
+    """A search for the ``k`` smallest eigenpairs of a pencil."""
+
+    pencil: Pencil
+    structure: Structure
+    k: int
+    tol: float
+    rng: np.random.Generator
+
+    @property
+    def can_factorize(self) -> bool:
+        small = len(self.pencil.operator.data) <= _AFFORDABLE_ENTRIES
+        return small and self.structure.separator <= _AFFORDABLE_SEPARATOR
+
+    def routes(self, solver: str) -> list[Callable[[Array], tuple[Array, float]]]:
+        """The routes to try in turn: the named or best suited first, then the surest."""
+        structure = self.structure
+        routes = []
+        if solver == "lanczos":
+            routes = [self.shift_invert if self.can_factorize else self.plain_lanczos]
+        elif solver == "lobpcg" or (solver == "auto" and not structure.thin):
+            routes = [self.polynomial_trial] if structure.like_laplacian else []
+        if solver == "auto" and structure.separator <= _CHEAP_SEPARATOR and self.can_factorize:
+            routes = [self.shift_invert]
+        if solver == "multilevel" or structure.like_laplacian:
+            routes.append(self.multilevel)
+        routes.append(self.shift_invert if self.can_factorize else self.polynomial)
+        return list(dict.fromkeys(routes))
+
+    def shift_invert(self, x: Array) -> tuple[Array, float]:
+        """Lanczos on the inverse, whose largest eigenvalues stand well apart."""
+        pencil = self.pencil
+        sizes = np.where(pencil.absolute > 0, pencil.absolute, pencil.typical * pencil.mass)
+        inverse = factorize(pencil.operator.rows() + sp.diags_array(_SHIFT * sizes))
+        root = np.sqrt(pencil.mass)[:, None]
+        self._lanczos(lambda u: root * inverse(root * u), x)
+        return self._refine(x, lambda rhs, out, *_: np.copyto(out, inverse(rhs)), _STEPS)
+
+    def plain_lanczos(self, x: Array) -> tuple[Array, float]:
+        """Lanczos on the matrix itself, turned over so that its smallest values are largest."""
+        matrix, root = self.pencil.operator.rows(), np.sqrt(self.pencil.mass)[:, None]
+        self._lanczos(lambda u: self.pencil.bound * u - multiply(matrix, u / root) / root, x)
+        return self._refine(x, self._chebyshev(_TRIAL_DEGREE), _POLYNOMIAL_TRIAL)
+
+    def polynomial_trial(self, x: Array) -> tuple[Array, float]:
+        """Quick where the graph is a few hops wide and has no weak cut."""
+        self._randomize(x, self.pencil.mass)
+        return self._refine(x, self._chebyshev(_TRIAL_DEGREE), _POLYNOMIAL_TRIAL)
+
+    def polynomial(self, x: Array) -> tuple[Array, float]:
+        """The last resort: any matrix, in no more memory than a few blocks."""
+        self._randomize(x, self.pencil.mass)
+        return self._refine(x, self._chebyshev(_MAX_DEGREE), _STEPS)
+
+    def multilevel(self, x: Array) -> tuple[Array, float]:
+        """Start from the eigenvectors of a coarse graph, and precondition with multigrid."""
+        pencil = self.pencil
+        smooth = pencil.null if pencil.null is not None and pencil.null.min() > 0 else None
+        n_loose = 2 * x.shape[1]
+        finest = hierarchy(pencil.operator, pencil.absolute, _SHIFT, pencil.mass, smooth, n_loose)
+        self._start_from_below(finest, x, deflate=smooth is not None)
+        return self._refine(x, _cycle(finest), _STEPS)
+
+    def _start_from_below(self, level: Level, x: Array, deflate: bool) -> None:
+        below = level.coarser
+        if below is None or level.interpolation is None or len(below.mass) < 4 * x.shape[1]:
+            self._randomize(x, level.mass)
+            return
+        coarse = empty_block(len(below.mass), x.shape[1])
+        self._start_from_below(below, coarse, deflate)
+        null = np.ones(len(coarse)) if deflate else None
+        pencil = Pencil(below.operator, below.absolute, below.mass, null)
+        lobpcg(pencil, coarse, x.shape[1] - 1, _cycle(below), _COARSE_TOL, _COARSE_STEPS)
+        level.interpolation.times(coarse, x)
+
+    def _randomize(self, x: Array, mass: Array) -> None:
+        self.rng.standard_normal(out=x)
+        x /= np.sqrt(mass)[:, None]
+
+    def _refine(self, x: Array, precondition: Preconditioner, steps: int) -> tuple[Array, float]:
+        return lobpcg(self.pencil, x, self.k, precondition, self.tol, steps)
+
+    def _chebyshev(self, max_degree: int) -> Preconditioner:
+        pencil, weights = self.pencil, reciprocal(self.pencil.absolute)
+
+        def precondition(rhs: Array, out: Array, scratch: Array, values: Array) -> None:
+            # The block takes care of the spectrum below its last value; invert what lies above.
+            low = max(values[-1] / pencil.typical, (REACH / max_degree) ** 2)
+            chebyshev(pencil.operator, weights, 1 + int(REACH / low**0.5), rhs, out, scratch)
+
+        return precondition
+
+    def _lanczos(self, apply: Callable[[Array], Array], x: Array) -> None:
+        """Fill ``x`` from the largest eigenvectors u = √mass · v of a symmetric operator."""
+        root = np.sqrt(self.pencil.mass)[:, None]
+        excluded = root * self.pencil.excluded
+
+        def deflated(u: Array) -> Array:
+            return np.asarray(u - excluded @ (excluded.T @ u))
+
+        start = deflated(self.rng.standard_normal((len(x), self.k + 1)))
+        found = lanczos(
+            lambda u: deflated(apply(deflated(u))),
+            start,
+            self.k,
+            self.tol,
+            _LANCZOS_STEPS,
+            self.rng,
+        )[1]
+        self._randomize(x, self.pencil.mass)
+        x[:, : self.k + 1] = found / root
+
+
+def _cycle(level: Level) -> Preconditioner:
+    return lambda rhs, out, scratch, _: level.cycle(rhs, out, scratch)

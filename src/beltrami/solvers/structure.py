@@ -1,0 +1,103 @@
+"""What one pass over a symmetric matrix says about the solver that suits it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.kernels import kernel
+from beltrami.runtime.threads import run_together
+from beltrami.solvers.products import Operator
+
+# A polynomial needs several products for each hop across the graph, and a multilevel solver
+# about a hundred in all. They break even near this many hops.
+_THIN = 30
+# Rows this far apart do not share the processor's cache.
+_CACHED_ROWS = 16_000
+
+
+@kernel
+def _row_sums(indptr: Array, indices: Array, data: Array, absolute: Array) -> bool:
+    """Fill in Σⱼ|aᵢⱼ|, and say whether any entry off the diagonal is positive."""
+    positive = 0
+    for row in range(len(absolute)):
+        total = 0.0
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            total += abs(data[entry])
+            positive += (data[entry] > 0) & (indices[entry] != row)
+        absolute[row] = total
+    return positive > 0
+
+
+@kernel
+def _breadth_first(indptr: Array, indices: Array, order: Array, hops: Array) -> None:
+    """Visit each piece from its first row. ``hops`` starts as zeros and counts from one."""
+    found = done = 0
+    for root in range(len(order)):
+        if hops[root] == 0:
+            hops[root], order[found] = 1, root
+            found += 1
+        while done < found:
+            row = order[done]
+            done += 1
+            for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                other = np.uint32(indices[entry])
+                if hops[other] == 0:
+                    hops[other], order[found] = hops[row] + 1, other
+                    found += 1
+
+
+@dataclass(frozen=True)
+class Structure:
+    """The sizes of a matrix's rows and the shape of its graph."""
+
+    #: Σⱼ|aᵢⱼ|. Divided by these, the matrix has its spectrum in [0, 1].
+    absolute: Array
+    #: No entry off the diagonal is positive, which is what aggregation relies on.
+    like_laplacian: bool
+    #: Whether it takes many hops to cross the graph, as on a manifold of few dimensions.
+    thin: bool
+    #: The most rows at one distance from the first. They cut the graph in two, and a
+    #: factorisation fills in about as a dense matrix of that size.
+    separator: int
+    #: An order that brings linked rows together in memory, if the given one does not.
+    better_order: Array | None
+
+    @classmethod
+    def of(cls, operator: Operator) -> "Structure":
+        n, indptr, indices = len(operator), operator.indptr, operator.indices
+        absolute, order, hops = np.empty(n), np.empty(n, np.int32), np.zeros(n, np.int32)
+        positive, _ = run_together(
+            lambda: _row_sums(indptr, indices, operator.data, absolute),
+            lambda: _breadth_first(indptr, indices, order, hops),
+        )
+        if not np.isfinite(absolute).all():
+            row = np.flatnonzero(~np.isfinite(absolute))[0]
+            raise ValueError(f"Row {row} of the matrix holds NaN or infinity.")
+        fronts = np.bincount(hops)
+        separator = int(fronts.max())
+        entries = np.arange(0, len(indices), 1 + len(indices) // 1000)
+        spans = np.abs(indices[entries] - np.searchsorted(indptr, entries, "right") + 1)
+        scattered = (spans > max(_CACHED_ROWS, 2 * separator)).sum() > len(spans) / 3
+        thin = len(fronts) > _THIN
+        return cls(absolute, not positive, thin, separator, order if scattered else None)
+
+
+def row_sizes(operator: Operator) -> Array:
+    """Σⱼ|aᵢⱼ| for each row."""
+    absolute = np.empty(len(operator))
+    _row_sums(operator.indptr, operator.indices, operator.data, absolute)
+    return absolute
+
+
+def reciprocal(sizes: Array) -> Array:
+    """1 / sizes, with zero for an empty row."""
+    return np.divide(1, sizes, out=np.zeros(len(sizes)), where=sizes > np.finfo(float).tiny)
+
+
+def reordered(operator: Operator, order: Array) -> Operator:
+    """A[order][:, order]."""
+    rows = Operator.of(operator.rows()[order])
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order))
+    return Operator(rows.indptr, rank[rows.indices], rows.data, len(order))
