@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -24,6 +24,12 @@ from beltrami.runtime.progress import progress
 Result = TypeVar("Result")
 
 _workers: ContextVar[int | None] = ContextVar("workers", default=None)
+# One flag for each run of tiles that this thread is inside; set when that run has failed.
+_failures: ContextVar[tuple[threading.Event, ...]] = ContextVar("failures", default=())
+
+
+class _Abandoned(BaseException):
+    """Unwinds a tile whose run has already failed elsewhere."""
 
 
 @cache
@@ -104,41 +110,57 @@ def threads(n_jobs: int | None = None) -> Iterator[None]:
         _workers.reset(token)
 
 
+def checkpoint() -> None:
+    """Call now and then in a long tile: ends it after Ctrl-C, or an error in another tile."""
+    if any(failure.is_set() for failure in _failures.get()):
+        raise _Abandoned
+
+
 def run_tiles(
     work: Callable[[int, int], Result], n: int, tile: int, label: str | None = None
 ) -> list[Result]:
     """Call ``work(start, stop)`` on each tile of ``range(n)``; return the results in tile order.
 
-    Ctrl-C takes effect between tiles, so a tile should take well under a second. Tiles started
-    from inside a tile run on that tile's thread. ``label`` names the work in a progress bar.
+    Ctrl-C takes effect between tiles and at a ``checkpoint``, so these should be well under a
+    second apart. Tiles started from inside a tile run on that tile's thread. ``label`` names the
+    work in a progress bar.
     """
     starts = range(0, n, tile)
     results: list[Any] = [None] * len(starts)
-    waiting = list(reversed(range(len(starts))))
+    waiting = iter(range(len(starts)))
+    errors: dict[int, BaseException] = {}
+    failures = (*_failures.get(), threading.Event())
+    inner_workers = 1 if len(starts) > 1 else worker_count()
 
     def drain(advance: Callable[[], None]) -> None:
-        token = _workers.set(1 if len(starts) > 1 else worker_count())
+        _workers.set(inner_workers)
+        _failures.set(failures)
+        index = -1
         try:
-            while True:
-                try:
-                    index = waiting.pop()
-                except IndexError:
-                    return
+            for index in waiting:
                 results[index] = work(starts[index], min(starts[index] + tile, n))
                 advance()
-        finally:
-            waiting.clear()  # After an error or Ctrl-C, the other threads stop too.
-            _workers.reset(token)
+                checkpoint()
+        except _Abandoned:
+            pass
+        except BaseException as error:
+            errors[index if isinstance(error, Exception) else -1] = error
+            failures[-1].set()
 
     with _guard, progress(label, len(starts)) as advance:
-        others = min(worker_count(), len(starts)) - 1
-        helpers = [_pool().submit(drain, advance) for _ in range(others)]
+        others = range(min(worker_count(), len(starts)) - 1)
+        helpers = [_pool().submit(copy_context().run, drain, advance) for _ in others]
         try:
-            drain(advance)
-        finally:
-            errors = [helper.exception() for helper in helpers if not helper.cancel()]
-    for error in filter(None, errors):
-        raise error
+            copy_context().run(drain, advance)
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+        except BaseException:
+            failures[-1].set()
+            raise
+    if errors:
+        raise errors[min(errors)]  # The earliest tile's, as on one thread.
+    checkpoint()
     return results
 
 

@@ -1,0 +1,77 @@
+"""Exact search, by measuring every pair. The faster searches override parts of it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from beltrami.neighbors.listed import ListedSpace
+from beltrami.neighbors.scan import Nearest
+from beltrami.neighbors.space import BLOCK, Space
+from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.storable import storable
+from beltrami.runtime.threads import checkpoint, run_tiles
+
+#: For each pair found: the query's place in its tile, the point, and their raw distance.
+Pairs = tuple[Array, Array, Array]
+
+
+@storable
+@dataclass(frozen=True, eq=False, repr=False)
+class ExactSearch:
+    """Answers one tile of queries at a time. ``own`` is the point that each query is, or −1."""
+
+    space: Space
+
+    @property
+    def tile(self) -> int:
+        return self.space.tile
+
+    @property
+    def recall(self) -> float:
+        """The share of true neighbours that this search finds; NaN where nobody can tell."""
+        return np.nan if isinstance(self.space, ListedSpace) else 1.0
+
+    def fit_for(self, k: int) -> "ExactSearch | Self":
+        """A search of the same points that is good for ``k`` neighbours."""
+        return self
+
+    def nearest(self, queries: Data, own: Array, k: int) -> Nearest:
+        nearest = Nearest(own, k, self.space.origin)
+        self.space.offer(queries, 0, len(self.space), nearest)
+        return nearest
+
+    def within(self, queries: Data, raw_radius: float) -> Pairs:
+        found = []
+        for start in range(0, len(self.space), BLOCK):
+            points = np.arange(start, min(start + BLOCK, len(self.space)))
+            raw = self.space.measure(queries, points)
+            i, c = np.nonzero(raw <= raw_radius)
+            found.append((i, points[c], raw[i, c]))
+            checkpoint()
+        query, point, raw = map(np.concatenate, zip(*found, strict=True))
+        return query, point, raw
+
+    def finished(self, points: Array, raw: Array) -> tuple[Array, Array]:
+        """Sorted lists in the metric's units. Ties are sorted by row, so even out their rounding."""
+        return points, self.space.rule.finish(np.maximum.accumulate(raw, axis=1))
+
+    def all_nearest(self, k: int) -> tuple[Array, Array]:
+        """Every point's ``k`` nearest others, and their distances."""
+        if isinstance(self.space, ListedSpace):
+            return self.space.nearest(k)
+        indices, distances = (
+            np.empty((len(self.space), k), np.int32),
+            np.empty((len(self.space), k)),
+        )
+
+        def search(start: int, stop: int) -> None:
+            found = self.nearest_to_points(np.arange(start, stop, dtype=np.int32), k)
+            indices[start:stop], distances[start:stop] = self.finished(found.points, found.raw)
+
+        if k:
+            run_tiles(search, len(self.space), self.tile, "Finding neighbours")
+        return indices, distances
+
+    def nearest_to_points(self, points: Array, k: int) -> Nearest:
+        return self.nearest(self.space.take(points), points, k)

@@ -1,0 +1,106 @@
+"""Turns the caller's input into a space of distinct points."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from beltrami.neighbors import checks
+from beltrami.neighbors.copies import earliest_copies
+from beltrami.neighbors.dense import DenseSpace
+from beltrami.neighbors.given import FunctionSpace, MatrixSpace
+from beltrami.neighbors.listed import ListedSpace
+from beltrami.neighbors.metrics import METRICS, Base, Metric, MetricLike, change_rows
+from beltrami.neighbors.space import Space
+from beltrami.neighbors.sparse import SparseSpace, tidy
+from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.runtime.memory import require_memory
+from beltrami.runtime.threads import run_tiles
+
+# Sparse rows wider than this are never made dense.
+_WIDEST_DENSE = 4096
+# Up to this many cells, memory is no concern: rows may be dense and float64.
+_SMALL = 2**24
+# Sparse rows at least this full take no more than a few times their memory when dense.
+_FULL = 0.1
+
+
+def _better_dense(matrix: Sparse) -> bool:
+    cells = matrix.shape[0] * matrix.shape[1]
+    return bool(
+        matrix.shape[1] <= _WIDEST_DENSE and (cells <= _SMALL or matrix.nnz > _FULL * cells)
+    )
+
+
+def _exactly_as(dtype: type, matrix: Data) -> Array | None:
+    """``matrix`` in the narrower ``dtype``, if that loses nothing."""
+    rows: Array = np.empty(matrix.shape, dtype)
+    lossy: list[int] = []
+
+    def narrow(start: int, stop: int) -> None:
+        if not lossy:
+            block = matrix[start:stop]
+            with np.errstate(all="ignore"):
+                rows[start:stop] = block
+            if not np.array_equal(rows[start:stop], block):
+                lossy.append(start)
+
+    run_tiles(narrow, len(rows), checks.rows_per_tile(rows.shape[1], 2**17))
+    return None if lossy else rows
+
+
+def _narrowest(matrix: Array) -> Array:
+    """Narrow rows are quicker to read, and make the result independent of the input's type."""
+    for dtype in (np.uint8, np.float32):
+        if matrix.dtype == dtype or matrix.dtype.itemsize < np.dtype(dtype).itemsize:
+            break
+        if (rows := _exactly_as(dtype, matrix)) is not None:
+            return rows
+    return np.ascontiguousarray(matrix)
+
+
+def _changed(rule: Metric, matrix: Array) -> Array:
+    width = change_rows(rule, matrix[:1], 0).shape[1]
+    precise = len(matrix) * width <= _SMALL or width <= 3  # Places on the globe need float64.
+    rows = np.empty((len(matrix), width), np.float64 if precise else np.float32)
+
+    def change(start: int, stop: int) -> None:
+        rows[start:stop] = change_rows(rule, matrix[start:stop], start)
+
+    run_tiles(change, len(rows), checks.rows_per_tile(width, 2**17))
+    return rows
+
+
+def _stored(matrix: Data, metric: MetricLike) -> tuple[type[Space], Data]:
+    """The kind of space that suits this input, and the rows as it stores them."""
+    if callable(metric):
+        return FunctionSpace, tidy(matrix) if sp.issparse(matrix) else matrix
+    rule = METRICS[metric]
+    if rule.base == Base.GIVEN:
+        checks.check_symmetric(matrix, "distances")
+        return MatrixSpace, matrix
+    if rule.base == Base.JACCARD:
+        return SparseSpace, tidy(change_rows(rule, tidy(matrix), 0))
+    if sp.issparse(matrix):
+        if not _better_dense(matrix) and metric != "haversine":
+            return SparseSpace, tidy(change_rows(rule, tidy(matrix), 0))
+        require_memory(12.0 * np.prod(matrix.shape), "Searching these rows", "Use fewer rows.")
+        matrix = matrix.toarray()
+    return DenseSpace, _changed(rule, matrix) if rule.change else _narrowest(matrix)
+
+
+def take_in(X: Data, metric: MetricLike) -> tuple[Space, Array]:
+    """Check ``X``; return its distinct rows, and for each row the earliest one equal to it."""
+    matrix = checks.as_matrix(X)
+    checks.check_finite(matrix)
+    checks.check_measurable(matrix)
+    if matrix.shape[0] < 2:
+        raise ValueError("The data has only 1 sample. Neighbours need at least two rows.")
+    if metric == "precomputed":
+        checks.check_not_negative(matrix, "distances")
+        checks.check_square(matrix, "distances")
+        if sp.issparse(matrix):
+            listed = ListedSpace.of(matrix)
+            return listed, listed.earliest
+    kind, rows = _stored(matrix, metric)
+    earliest = earliest_copies(rows)
+    first = np.flatnonzero(earliest == np.arange(len(earliest))).astype(np.int32)
+    return kind(metric, matrix.shape[1], rows, first, first), earliest

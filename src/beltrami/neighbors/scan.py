@@ -1,0 +1,117 @@
+"""The inner loops of exact search: distances between dense rows, and lists of the nearest."""
+
+import numpy as np
+
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.kernels import inline, kernel
+
+# Distances this close are a tie, which the earlier row wins. Rounding then cannot choose between
+# equally distant neighbours, so they are the same in any units.
+TIE = 1e-11
+
+
+@inline
+def _distance(queries: Array, i: int, rows: Array, j: int, absolute: bool) -> float:
+    total = 0.0
+    if absolute:
+        for column in range(queries.shape[1]):
+            total += abs(queries[i, column] - rows[j, column])
+    else:
+        for column in range(queries.shape[1]):
+            gap = queries[i, column] - rows[j, column]
+            total += gap * gap
+    return total
+
+
+@inline
+def _insert(best: Array, ids: Array, i: int, raw: float, point: int, origin: Array) -> None:
+    """Put ``point`` in its place in the sorted list ``i``, if it belongs there."""
+    size = best.shape[1]
+    low, high = raw * (1 - TIE), raw * (1 + TIE)
+    at = size
+    while at > 0:
+        other = best[i, at - 1]
+        if other < low or (other <= high and origin[ids[i, at - 1]] < origin[point]):
+            break
+        if at < size:
+            best[i, at], ids[i, at] = other, ids[i, at - 1]
+        at -= 1
+    if at < size:
+        best[i, at], ids[i, at] = raw, point
+
+
+@kernel
+def pair_distances(queries: Array, rows: Array, at: Array, absolute: bool, out: Array) -> None:
+    """``out[i, c]`` is the raw distance from query i to ``rows[at[i, c]]``; inf where that is −1."""
+    for i in range(at.shape[0]):
+        for c in range(at.shape[1]):
+            j = at[i, c]
+            out[i, c] = _distance(queries, i, rows, j, absolute) if j >= 0 else np.inf
+
+
+@kernel
+def _keep(raw: Array, points: Array, own: Array, origin: Array, best: Array, ids: Array) -> None:
+    for i in range(raw.shape[0]):
+        line = i if points.shape[0] > 1 else 0
+        for c in range(raw.shape[1]):
+            distance = raw[i, c]
+            if distance * (1 - TIE) <= best[i, -1] and distance < np.inf:
+                point = points[line, c]
+                if point != own[i]:
+                    _insert(best, ids, i, distance, point, origin)
+
+
+@kernel
+def _sift(
+    bounds: Array,
+    shift: Array,
+    scale: float,
+    queries: Array,
+    rows: Array,
+    at: Array,
+    points: Array,
+    own: Array,
+    origin: Array,
+    best: Array,
+    ids: Array,
+) -> None:
+    for i in range(bounds.shape[0]):
+        limit = np.float32(best[i, -1] * scale - shift[i])
+        for c in range(bounds.shape[1]):
+            if bounds[i, c] <= limit and points[c] != own[i]:
+                _insert(best, ids, i, _distance(queries, i, rows, at[c], False), points[c], origin)
+                limit = np.float32(best[i, -1] * scale - shift[i])
+
+
+class Nearest:
+    """For each query, the ``k`` nearest points offered so far, nearest first.
+
+    ``own`` is the point that each query is, which is left out, or −1. ``origin`` breaks ties.
+    Places not yet filled have an infinite distance.
+    """
+
+    def __init__(self, own: Array, k: int, origin: Array) -> None:
+        self.own, self.origin = own.astype(np.int32), origin
+        self.raw = np.full((len(own), k), np.inf)
+        self.points = np.zeros((len(own), k), np.int32)
+
+    def offer(self, points: Array, raw: Array) -> "Nearest":
+        """Offer ``points``, one list for all queries or one each, at the distances ``raw``."""
+        points = np.ascontiguousarray(np.atleast_2d(points), np.int32)
+        _keep(np.ascontiguousarray(raw), points, self.own, self.origin, self.raw, self.points)
+        return self
+
+    def sift(
+        self,
+        points: Array,
+        bounds: tuple[Array, Array, float],
+        queries: Array,
+        rows: tuple[Array, Array],
+    ) -> None:
+        """Offer ``points``, measuring only those that a lower bound does not rule out.
+
+        With ``bounds = (matrix, shift, scale)``, the squared distance from query i to point c is
+        at least (matrix[i, c] + shift[i]) / scale. ``rows`` is an array and the points' places
+        in it.
+        """
+        _sift(*bounds, queries, *rows, points, self.own, self.origin, self.raw, self.points)
