@@ -1,0 +1,7 @@
+"""``python -m beltrami`` is the ``beltrami`` command."""
+
+import sys
+
+from beltrami.cli import main
+
+sys.exit(main())

@@ -1,0 +1,135 @@
+"""Options and checks that the commands share."""
+
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
+
+from cyclopts import Group, Parameter
+
+from beltrami.cli.messages import note
+from beltrami.io.atomic import check_writable
+
+if TYPE_CHECKING:
+    from beltrami.io.preparation import Prepared
+    from beltrami.io.table import Table
+
+File: TypeAlias = Annotated[
+    Path | None,
+    Parameter(help="CSV, TSV, gzip, xlsx, Parquet, .npy, .npz or .h5ad; - is standard input."),
+]
+Demo: TypeAlias = Annotated[
+    Literal["digits", "swiss-roll"] | None, Parameter(help="Use built-in data instead of a file.")
+]
+Output: TypeAlias = Annotated[
+    Path | None,
+    Parameter(
+        name=["--output", "-o"],
+        help="A .csv, .tsv, .xlsx, .parquet, .npy or .h5ad file; - is CSV on standard output. "
+        "By default, a new file in the current folder.",
+    ),
+]
+Metric: TypeAlias = Annotated[
+    str | None,
+    Parameter(
+        help="euclidean (the default), cosine, correlation, manhattan, jaccard, haversine, "
+        "hellinger, fisher_rao, wasserstein or precomputed."
+    ),
+]
+Neighbors: TypeAlias = Annotated[int | None, Parameter(help="Neighbours of each row.")]
+Seed: TypeAlias = Annotated[int, Parameter(help="The same seed gives the same result.")]
+Jobs: TypeAlias = Annotated[int | None, Parameter(help="Threads to use; all cores by default.")]
+
+
+@Parameter(name="*", group=Group("Reading the file", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read a file, where it does not say so itself.
+
+    Parameters
+    ----------
+    sep
+        The character between cells, or tab or space.
+    decimal
+        The decimal mark: . or ,
+    encoding
+        The encoding of text that is not UTF-8, such as cp1252 or utf-16.
+    header
+        The line that holds the column names, or 0 if there is none.
+    sheet
+        The name or number of a workbook's sheet.
+    use
+        The matrix in an .npz or .h5ad file that holds the features.
+    missing
+        A further way in which the file writes "no value", such as -999. May be repeated.
+    """
+
+    sep: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: int | None = None
+    sheet: str | None = None
+    use: str | None = None
+    missing: tuple[str, ...] = ()
+
+    def read(self, file: Path | None, demo: str | None = None) -> "Table":
+        if (file is None) == (demo is None):
+            raise ValueError("Give one file, or try --demo digits or --demo swiss-roll.")
+        from beltrami.io.demos import demo_table
+        from beltrami.io.read import read_table
+
+        return demo_table(demo) if demo else read_table(file, **vars(self))
+
+
+@Parameter(name="*", group=Group("Choosing features", sort_key=0))
+@dataclass(frozen=True, kw_only=True)
+class Features:
+    """Overrules the table rules.
+
+    Parameters
+    ----------
+    columns
+        Use just these columns as features: names joined by commas, where * matches anything.
+    ignore
+        Only carry these columns along.
+    scale
+        Whether to standardise the features; auto does so when their units differ.
+    """
+
+    columns: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    scale: Literal["auto", "standard", "none"] = "auto"
+
+    def prepare(
+        self, table: "Table", metric: str | None = None, reserved: tuple[str, ...] = ()
+    ) -> "Prepared":
+        """Apply the table rules, and print each decision."""
+        from beltrami.io.prepare import prepare
+
+        prepared = prepare(table, **vars(self), metric=metric, reserved=reserved)
+        note(*prepared.notes)
+        return prepared
+
+
+READING, FEATURES = Reading(), Features()
+
+
+def default_output(file: Path | None, demo: str | None, ending: str) -> Path:
+    """A name in the current folder, such as penguins-umap.csv, that no file has yet."""
+    stem = demo or ("stdin" if file is None or str(file) == "-" else file.name)
+    stem = Path(stem.removesuffix(".gz").removesuffix(".GZ")).stem
+    word, suffix = ending.split(".")
+    paths = (Path(f"{stem}-{word}{f'-{n}' if n > 1 else ''}.{suffix}") for n in count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    """Before any work, refuse outputs that cannot be written or would replace a file in use."""
+    used = [(path, "an input") for path in inputs if path and str(path) != "-"]
+    for output in (path for path in outputs if path and str(path) != "-"):
+        for other, what in used:
+            both = output.exists() and other.exists()
+            if output.samefile(other) if both else output.resolve() == other.resolve():
+                raise ValueError(f"The output {output} is also {what}. Choose another name.")
+        check_writable(output)
+        used.append((output, "another output"))

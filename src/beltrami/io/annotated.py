@@ -1,0 +1,88 @@
+"""AnnData objects and .h5ad files, the format of single-cell tools."""
+
+import copy
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from beltrami.io import limits
+from beltrami.io.arrays import from_array
+from beltrami.io.frames import frame_columns
+from beltrami.io.limits import Refusal
+from beltrami.io.numbers import Column
+from beltrami.io.table import Table, listing, unique_names
+from beltrami.runtime.arrays import Array, Data
+
+
+def require_anndata() -> Any:
+    try:
+        import anndata
+    except ImportError:
+        raise Refusal(".h5ad files need anndata: pip install 'beltrami[anndata]'.") from None
+    return anndata
+
+
+def read_h5ad(path: Path, use: str | None) -> Table:
+    anndata = require_anndata()
+    import h5py
+
+    sizes = []
+
+    def measure(_: str, item: Any) -> None:
+        sizes.append(getattr(item, "nbytes", 0))
+
+    with limits.reading(path.name, "an .h5ad file"), warnings.catch_warnings(action="ignore"):
+        with h5py.File(path) as file:
+            file.visititems(measure)
+        limits.check_size(path.name, sum(sizes), limits.MAX_BINARY_BYTES)
+        data = anndata.read_h5ad(path)  # It warns about older layouts, which it reads correctly.
+    return from_annotated(data, path.name, use)
+
+
+def from_annotated(data: Any, name: str, use: str | None) -> Table:
+    """The features are ``use``, else ``obsm["X_pca"]``, else ``X``; ``obs`` is carried."""
+    choices = {key: value for key, value in data.layers.items() if key} | dict(data.obsm)
+    choices |= {} if data.X is None else {"X": data.X}
+    key = use or ("X_pca" if "X_pca" in data.obsm else "X")
+    if key not in choices:
+        raise Refusal(f"{name} has no {key!r}. Choose among {listing(choices, 12)} with --use.")
+    headings, columns = frame_columns(data.obs)
+    table = from_array(choices[key], name, dict(zip(unique_names(headings), columns, strict=True)))
+    return replace(
+        table,
+        matrix_names=None if key in data.obsm else list(map(str, data.var_names)),
+        matrix_key=key,
+        notes=[f"The features are {key!r} (--use)."],
+        annotated=data,
+    )
+
+
+def new_annotated(features: Data, names: list[str] | None, columns: dict[str, Column]) -> Any:
+    """An AnnData for rows that came from another format."""
+    import pandas as pd
+
+    obs = pd.DataFrame(index=pd.RangeIndex(features.shape[0]).astype(str))
+    data = require_anndata().AnnData(features, obs)
+    if names is not None:
+        data.var_names = names
+    return with_results(data, columns, {})
+
+
+def with_results(data: Any, columns: dict[str, Column], maps: dict[str, Array]) -> Any:
+    """``data`` with further columns in ``obs`` and maps in ``obsm``. Its matrices are shared."""
+    data = copy.copy(data)
+    obs = data.obs.copy()
+    for name, column in columns.items():
+        kind = column.type
+        plain = pa.types.is_integer(kind) or pa.types.is_floating(kind)
+        if not (
+            plain or pa.types.is_dictionary(kind) or (kind == pa.bool_() and not column.null_count)
+        ):
+            column = column.cast(pa.string()).dictionary_encode()
+        obs[name.replace("/", "_")] = column.to_pandas().values
+    data.obs = obs
+    data.obsm = dict(data.obsm) | maps
+    return data

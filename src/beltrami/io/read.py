@@ -1,0 +1,96 @@
+"""One way in for every source of rows."""
+
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from beltrami.io import limits
+from beltrami.io.annotated import from_annotated, read_h5ad
+from beltrami.io.arrays import from_array, read_npy, read_npz
+from beltrami.io.delimited import read_delimited
+from beltrami.io.frames import from_frame, read_parquet
+from beltrami.io.table import Table
+from beltrami.io.workbook import read_workbook
+from beltrami.runtime.errors import check_choice, check_count
+
+_TEXT = {"", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".xyz", ".gz"}
+_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+
+
+def read_table(
+    source: Any,
+    *,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header: int | None = None,
+    sheet: str | None = None,
+    use: str | None = None,
+    missing: Sequence[str] = (),
+) -> Table:
+    """Read a path ("-" is standard input), a DataFrame, an AnnData, an array or a ``Table``.
+
+    The keywords are the command line's options of the same names. ``header`` is the line that
+    holds the column names, or 0 if there is none.
+    """
+    if decimal is not None:
+        check_choice("--decimal", decimal, (".", ","))
+    if header is not None:
+        check_count("--header", header, least=0)
+    if isinstance(source, Table):
+        return source
+    if isinstance(source, str | os.PathLike):
+        table = _read_file(Path(source).expanduser(), sep, encoding, header, sheet, use)
+    elif hasattr(source, "obsm"):
+        table = from_annotated(source, "the AnnData", use)
+    elif hasattr(source, "columns"):
+        table = from_frame(source, "the table")
+    else:
+        table = from_array(source, "the array")
+    if table.n_rows == 0:
+        raise ValueError(f"There are no rows of data in {table.name}.")
+    return replace(table, decimal=decimal, missing=tuple(missing))
+
+
+def _read_file(
+    path: Path,
+    sep: str | None,
+    encoding: str | None,
+    header: int | None,
+    sheet: str | None,
+    use: str | None,
+) -> Table:
+    if str(path) == "-":
+        return read_delimited(sys.stdin.buffer, "standard input", sep, encoding, header)
+    if not path.exists():
+        raise FileNotFoundError(f"There is no file {path}.")
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder. Give the name of a file in it.")
+    if path.is_file() and path.stat().st_size == 0:
+        raise ValueError(f"{path.name} is empty.")
+    suffix = path.suffix.lower()
+    if use is not None and suffix not in (".npz", ".h5ad"):
+        raise ValueError(
+            "--use picks a matrix in an .npz or .h5ad file. For a table use --columns."
+        )
+    if suffix in _WORKBOOKS:
+        return read_workbook(path, sheet, header)
+    if suffix in (".parquet", ".pq"):
+        return read_parquet(path)
+    if suffix == ".npy":
+        return read_npy(path)
+    if suffix == ".npz":
+        return read_npz(path, use)
+    if suffix == ".h5ad":
+        return read_h5ad(path, use)
+    if suffix not in _TEXT and sep is None:
+        raise ValueError(
+            f"Cannot read {suffix} files. The formats are .csv, .tsv, .gz, .xlsx, .parquet, .npy, "
+            f".npz and .h5ad. If {path.name} is a table in text, pass --sep."
+        )
+    limits.check_size(path.name, path.stat().st_size, limits.MAX_TEXT_BYTES)
+    with path.open("rb") as file:
+        return read_delimited(file, path.name, sep, encoding, header)

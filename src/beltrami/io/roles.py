@@ -1,0 +1,152 @@
+"""What each column of a table is: a measurement, or something that is only carried along."""
+
+import re
+from collections.abc import Collection
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from beltrami.io.numbers import Numbers
+from beltrami.io.table import Table
+from beltrami.runtime.arrays import Array
+
+Role: TypeAlias = Literal[
+    "feature",
+    "text",
+    "mixed",
+    "date",
+    "id",
+    "class",
+    "flag",
+    "constant",
+    "empty",
+    "result",
+    "set aside",
+]
+
+_ID_WORDS = {"id", "uid", "key", "code", "zip", "zipcode", "postcode", "idx", "rowid"}
+_NUMBERING_WORDS = {"no", "nr", "num", "number", "index"}
+_CLASS_WORDS = {"label", "labels", "class", "target", "cluster", "group", "category", "type"}
+_CLASS_WORDS |= {"batch", "species", "digit", "fold"}
+_DATE_WORDS = {"date", "datetime", "timestamp"}
+_INDEX_HEADING = re.compile(r"|Unnamed: \d+(\.\d+)?|index|level_\d|\.\.\.1|#")
+# Whole-number measurements repeat by chance. When this many repeats are to be expected, none
+# occur once in 20,000 columns, so a column without any is a key.
+_EXPECTED_REPEATS = 10
+
+
+def column_role(table: Table, name: str, rows: Array | slice) -> Role:
+    """The role of a column, judged on ``rows``. A feature may still hold a stray word."""
+    read = table.numbers[name]
+    if read.form == "date":
+        return "date"
+    if read.count == 0:
+        return "text" if len(read.words) else "empty"
+    if len(read.words) >= read.count:
+        return "mixed" if 4 * read.count >= len(read.words) else "text"
+    if read.form != "number":
+        return "flag" if read.form == "flag" else "id"
+    if len(read.words) > 0.1 * read.count and len(set(table.text(name)[read.words])) > 2:
+        return "mixed"  # Many different words, as in ticket numbers, are no slip of the hand.
+    values = read.values[rows]
+    whole = values.dtype.kind != "f"
+    if not whole:
+        values = values[np.isfinite(values)]
+        whole = bool(np.all(values == np.rint(values)))
+    if len(values) < 2:
+        return "feature"
+    words = _words(name)
+    if _DATE_WORDS & {*words[:1], *words[-1:]} or (whole and _are_dates(values, words)):
+        return "date"
+    if whole and _is_id(values, words):
+        return "id"
+    if whole and _is_class(values, words, table):
+        return "class"
+    constant = values.min() == values.max() and not len(read.words)
+    return "constant" if constant else "feature"
+
+
+def saved_index(table: Table) -> list[str]:
+    """The columns of whole numbers that are headed like a DataFrame's saved index."""
+    return [
+        name
+        for name, heading in zip(table.columns, (table.headings or [])[:3], strict=False)
+        if _INDEX_HEADING.fullmatch(heading.strip()) and _all_whole(table.numbers[name])
+    ]
+
+
+def earlier_results(names: Collection[str]) -> list[str]:
+    """The columns that a command added to this table before."""
+    bare = {name: re.sub(r"(_beltrami)+$", "", name) for name in names}
+    patterns = {"dim_1": r"dim_\d+|novelty", "predicted": "predicted|confidence|suspect"}
+    found = [pattern for first, pattern in patterns.items() if first in bare.values()]
+    return [name for name in names if any(re.fullmatch(p, bare[name]) for p in found)]
+
+
+def has_totals(columns: list[Numbers]) -> bool:
+    """Whether the last row holds the sums of the others, as at the foot of a spreadsheet."""
+    sums = tried = 0
+    for read in columns:
+        last, rest = float(read.values[-1]), read.values[:-1]
+        if len(rest) < 3 or not np.isfinite(last):
+            continue
+        tried += 1
+        if abs(last) > np.fmax.reduce(np.abs(rest)):
+            with np.errstate(all="ignore"):
+                sums += bool(np.isclose(np.nansum(rest, dtype=float), last, rtol=1e-3, atol=0))
+        if tried == 20:
+            break
+    return sums >= 2 and 2 * sums >= tried
+
+
+def _all_whole(read: Numbers) -> bool:
+    return read.count == len(read.values) and bool(np.all(read.values == np.rint(read.values)))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def _are_dates(values: Array, words: list[str]) -> bool:
+    """Years, or days written as 20240131."""
+    low, high = float(values.min()), float(values.max())
+    if low >= (1000 if {"year", "yr"} & set(words) else 1900) and high <= 2100:
+        return True
+    if low < 19000101 or high > 21001231:
+        return False
+    month, day = values // 100 % 100, values % 100
+    return bool(np.all((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)))
+
+
+def _is_id(values: Array, words: list[str]) -> bool:
+    """Row numbers, counters that restart, and keys. Being sorted is no sign of any of them."""
+    if words and (words[-1] in _ID_WORDS or words[0] == "id"):
+        return True
+    n, low, high = len(values), float(values.min()), float(values.max())
+    steps = np.diff(values[:5000].astype(float))
+    counting, restarting = steps == 1, (steps < 0) & (values[1:5000] <= low + 1)
+    if n >= 4 and counting.mean() >= 0.6 and (counting | restarting).mean() >= 0.9:
+        return True
+    if high - low + 1 < n:
+        return False
+    ordered = np.sort(values)
+    gaps = np.diff(ordered).astype(float)
+    if not gaps.all():
+        return False
+    if n >= 10 and words and words[-1] in _NUMBERING_WORDS:
+        return True
+    if n >= 10 and low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}"):
+        return True  # Account numbers, bar codes and clock times have a fixed, large length.
+    if n >= 8 and high - low + 1 == n:
+        return True
+    # Where values lie g apart, a measurement would meet about 1/2g equal ones.
+    local = (ordered[8:] - ordered[:-8]).astype(float) / 8
+    return bool(np.sum(0.5 / local) >= _EXPECTED_REPEATS)
+
+
+def _is_class(values: Array, words: list[str], table: Table) -> bool:
+    """Codes look just like counts and scores, so only a name such as "label" tells them apart."""
+    words = [word for word in words if word != "beltrami"]
+    named = bool(words) and words[-1] in _CLASS_WORDS
+    outcome = words == ["y"] and table.match("x") is None
+    return (named or outcome) and len(np.unique(values)) <= len(values) / (2 if named else 10)

@@ -1,0 +1,41 @@
+"""A fitted estimator together with the preparation of the table that it was fitted on."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from beltrami.io.preparation import Preparation, Prepared
+from beltrami.io.read import read_table
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.storable import storable
+
+
+@storable
+@dataclass(frozen=True)
+class TableModel:
+    """What ``beltrami embed --save-model`` saves.
+
+    ``estimator`` works on prepared features. The methods here take rows in their original units,
+    as a path, a DataFrame or an array, and give NaN for a row with no measurements.
+    """
+
+    method: str
+    preparation: Preparation
+    estimator: Any
+
+    def prepare(self, source: Any, **reading: Any) -> Prepared:
+        """Read ``source`` and prepare it as the training table was."""
+        suffix = Path(source).suffix.lower() if isinstance(source, str | PathLike) else None
+        if hasattr(source, "obsm") or suffix in (".npz", ".h5ad"):
+            reading["use"] = reading.get("use") or self.preparation.matrix_key
+        reading["missing"] = (*self.preparation.missing, *reading.get("missing", ()))
+        return self.preparation.apply(read_table(source, **reading))
+
+    def transform(self, source: Any) -> Array:
+        prepared = self.prepare(source)
+        return prepared.spread(self.estimator.transform(prepared.X))
+
+    def novelty(self, source: Any) -> Array:
+        prepared = self.prepare(source)
+        return prepared.spread(self.estimator.novelty(prepared.X))

@@ -1,0 +1,234 @@
+"""Results written beside the rows they belong to."""
+
+import gzip
+import sys
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from beltrami.io import annotated, numbers
+from beltrami.io.atomic import atomic
+from beltrami.io.frames import as_column
+from beltrami.io.numbers import Column
+from beltrami.io.preparation import Prepared
+from beltrami.io.table import Table, as_text
+from beltrami.io.workbook import SHEET_COLUMNS, SHEET_ROWS, write_workbook
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.threads import run_tiles
+
+_FORMATS = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".xlsx", ".parquet", ".npy", ".h5ad")
+# Text is joined in blocks of about this many cells.
+_BLOCK_CELLS = 1 << 21
+
+
+@dataclass(frozen=True)
+class Results:
+    """What a command adds, for the rows of ``Prepared.X``: new columns, and a method's map."""
+
+    columns: dict[str, Any] = field(default_factory=dict)
+    coordinates: Array | None = None
+    method: str = ""
+
+
+def output_format(path: Path, table: Table | None = None) -> str:
+    """The format that ``path`` asks for; an error if there is none, or ``table`` won't fit it."""
+    name = path.name.lower() if path.suffix else ".csv"
+    suffix = next((suffix for suffix in _FORMATS if name.endswith(suffix)), None)
+    if suffix is None:
+        raise ValueError(f"Cannot write {path.name}. End its name in {', '.join(_FORMATS)}.")
+    if suffix == ".h5ad":
+        annotated.require_anndata()
+    fits = table is None or (table.n_rows < SHEET_ROWS and len(table.columns) < SHEET_COLUMNS)
+    if suffix == ".xlsx" and not fits:
+        raise ValueError(_TOO_LARGE)
+    return suffix
+
+
+_TOO_LARGE = (
+    f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns. Write CSV or Parquet."
+)
+
+
+def write_results(
+    prepared: Prepared, results: Results, path: Path, only: Array | None = None
+) -> list[str]:
+    """Write every input row, or ``only`` some, with its results; "-" is standard output.
+
+    Returns notes for the user.
+    """
+    table = prepared.table
+    suffix = output_format(path, table)
+    as_map = suffix == ".h5ad"
+    added = {}
+    if results.coordinates is not None and not as_map:
+        added = {f"dim_{j + 1}": axis for j, axis in enumerate(results.coordinates.T)}
+    # The coordinates are renamed together, so that they are never mixed with an earlier map's.
+    names = _free(list(added), table.columns)
+    names += [_free([name], table.columns)[0] for name in results.columns]
+    wanted = added | results.columns
+    notes = [
+        f"The input has a column of that name, so ours is {name!r}."
+        for name in names
+        if name not in wanted
+    ]
+    new = {n: _at_rows(prepared, v) for n, v in zip(names, wanted.values(), strict=True)}
+    if suffix == ".npy":
+        _write_npy(prepared, results, path, only)
+    elif as_map:
+        notes += _write_h5ad(prepared, results, new, path, only)
+    else:
+        text = "sv" in suffix
+        old = [_as_written(table, n) if text else _typed(prepared, n) for n in table.columns]
+        columns = [c if only is None else c.take(only) for c in [*old, *new.values()]]
+        headings = [*(table.headings or table.columns), *new]
+        if text:
+            _write_text(headings, columns, path, suffix)
+            notes += _formula_notes(table)
+        elif suffix == ".xlsx":
+            if len(columns) > SHEET_COLUMNS:
+                raise ValueError(_TOO_LARGE)
+            with atomic(path) as temporary:
+                write_workbook(headings, columns, temporary)
+        else:
+            import pyarrow.parquet
+
+            with atomic(path) as temporary:
+                pyarrow.parquet.write_table(pa.table(columns, [*table.columns, *new]), temporary)
+    return notes
+
+
+def _free(names: list[str], taken: Collection[str]) -> list[str]:
+    while any(name in taken for name in names):
+        names = [f"{name}_beltrami" for name in names]
+    return names
+
+
+def _at_rows(prepared: Prepared, values: Any) -> Column:
+    source = np.full(prepared.table.n_rows, -1)
+    source[prepared.rows] = np.arange(len(prepared.rows))
+    return as_column(values).take(pa.array(source, mask=source < 0))
+
+
+def _as_written(table: Table, name: str) -> Column:
+    """A column as it came, except that decimal commas become points."""
+    column, read = table.columns[name], table.numbers[name]
+    if read.mark != "," or read.count <= len(read.words):
+        return column
+    plain = numbers.plain_text(numbers.tidy(column), ",")
+    rewrite = ~np.isnan(read.values) & numbers.as_array(
+        pc.match_substring_regex(as_text(column), "[.,]")
+    )
+    return pc.if_else(rewrite, plain, column)
+
+
+def _typed(prepared: Prepared, name: str) -> Column:
+    """Text becomes numbers in features, and elsewhere only if writing them gives the same text."""
+    table = prepared.table
+    column, read = _as_written(table, name), table.numbers[name]
+    feature = prepared.roles[name] == "feature"
+    if not numbers.is_text(column) or len(read.words) or not (feature or table.sep):
+        return column
+    whole = read.values.dtype.kind != "f"
+    typed = pa.array(read.values.astype(np.int64 if whole else float), from_pandas=True)
+    same = feature or (read.count and pc.all(pc.equal(as_text(typed), as_text(column))).as_py())
+    return typed if same else column
+
+
+def _write_text(headings: list[str], columns: list[Column], path: Path, suffix: str) -> None:
+    sep = "\t" if "tsv" in suffix else ","
+    if str(path) == "-":
+        _write_rows(headings, columns, sys.stdout.buffer, sep)
+        sys.stdout.buffer.flush()
+        return
+    with atomic(path) as temporary, temporary.open("wb") as file:
+        if suffix.endswith(".gz"):
+            with gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as packed:
+                _write_rows(headings, columns, packed, sep)
+        else:
+            _write_rows(headings, columns, file, sep)
+
+
+def _write_rows(
+    headings: list[str], columns: list[Column], stream: IO[bytes] | gzip.GzipFile, sep: str
+) -> None:
+    """Arrow's own writer quotes every cell of text, which would make numbers look like text."""
+    special = f'[{sep}"\r\n]'
+
+    def quoted(cells: Column) -> Column:
+        needed = pc.match_substring_regex(cells, special)
+        doubled = pc.replace_substring(cells, '"', '""')
+        return pc.if_else(needed, pc.binary_join_element_wise('"', doubled, '"', ""), cells)
+
+    def lines(block: list[Column]) -> bytes:
+        block = [as_text(cells) for cells in block]
+        text = "\n".join([*pc.binary_join_element_wise(*block, sep).to_pylist(), ""]).encode()
+        n = len(block[0])
+        plain = text.count(sep.encode()) == n * (len(block) - 1) and text.count(b"\n") == n
+        if plain and b'"' not in text and b"\r" not in text:
+            return text
+        joined = pc.binary_join_element_wise(*map(quoted, block), sep)
+        return "\n".join([*joined.to_pylist(), ""]).encode()
+
+    stream.write((sep.join(quoted(pa.array(headings, pa.string())).to_pylist()) + "\n").encode())
+    n, tile = len(columns[0]), max(1, _BLOCK_CELLS // len(columns))
+    for first in range(0, n, 8 * tile):
+        part = [column[first : first + 8 * tile] for column in columns]
+        blocks = run_tiles(lambda a, b: lines([c[a:b] for c in part]), len(part[0]), tile)  # noqa: B023
+        stream.writelines(blocks)
+
+
+def _formula_notes(table: Table) -> list[str]:
+    """CSV cannot mark a cell as text, and the cell must be written as it came."""
+    for name, read in table.numbers.items():
+        if len(read.words):
+            words = as_text(table.columns[name].take(read.words))
+            row = pc.index(pc.match_substring_regex(words, r"^([=@].|[+-].*[(|!])"), True).as_py()
+            if row >= 0:
+                return [
+                    f"{table.cell(name, int(read.words[row]))} would be a formula if a spreadsheet "
+                    "opened this CSV. In an .xlsx output it stays text."
+                ]
+    return []
+
+
+def _write_npy(prepared: Prepared, results: Results, path: Path, only: Array | None) -> None:
+    """An array has room for the main result only: the map, or else the first new column."""
+    if only is not None:
+        values = only
+    elif results.coordinates is not None:
+        values = prepared.spread(results.coordinates)
+    else:
+        column = _at_rows(prepared, next(iter(results.columns.values())))
+        column = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+        values = numbers.as_array(column)
+        if values.dtype == object:
+            values = numbers.as_array(as_text(column)).astype(str)
+    with atomic(path) as temporary, temporary.open("wb") as file:
+        np.save(file, values, allow_pickle=False)
+
+
+def _write_h5ad(
+    prepared: Prepared, results: Results, new: dict[str, Column], path: Path, only: Array | None
+) -> list[str]:
+    table, notes, maps = prepared.table, [], {}
+    data = table.annotated
+    if data is None:
+        features, names = table.matrix, table.matrix_names
+        if features is None:
+            names = [name for name, role in prepared.roles.items() if role == "feature"]
+            features = np.column_stack([table.numbers[name].values for name in names])
+        carried = {name: _typed(prepared, name) for name in prepared.carried}
+        data = annotated.new_annotated(features, names, carried)
+    if results.coordinates is not None:
+        [key] = _free([f"X_{results.method}"], data.obsm)
+        maps[key] = prepared.spread(results.coordinates)
+        notes.append(f"The map is obsm[{key!r}].")
+    data = annotated.with_results(data, new, maps)
+    with atomic(path) as temporary:
+        (data if only is None else data[only].copy()).write_h5ad(temporary)
+    return notes
