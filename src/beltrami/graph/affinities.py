@@ -1,0 +1,196 @@
+"""Neighbour weights with a bandwidth of each point's own: SNE's probabilities, UMAP's fuzzy sets.
+
+Distances come nearest first. An infinite one is an unknown neighbour, and gets no weight.
+"""
+
+import math
+
+import numpy as np
+from scipy import sparse
+
+from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.kernels import inline, kernel
+from beltrami.runtime.threads import run_tiles
+
+_TILE = 2048
+# Relative error allowed in a perplexity or a total membership; float32 weights hold little more.
+_TOLERANCE = 1e-5
+# Newton's method takes about five; the rest are for targets that ties put out of reach.
+_MAX_ITERATIONS = 60
+# umap-learn's floor on a bandwidth, as a share of the mean distance to the neighbours.
+_NARROWEST = 1e-3
+
+
+def conditional_probabilities(distances: Array, perplexity: float) -> Array:
+    """p(j|i) ∝ exp(−βᵢ dᵢⱼ²), with βᵢ such that the exponential of the entropy is ``perplexity``.
+
+    A row with too few neighbours, or too many tied for nearest, comes as close as it can.
+    """
+    weights = np.zeros(distances.shape, np.float32)
+
+    def tile(start: int, stop: int) -> None:
+        rows, known = _relative(distances[start:stop])
+        excess = rows**2 - rows[:, :1] ** 2
+        out = weights[start:stop]
+        _calibrate(excess, known, math.log(perplexity), True, np.full(len(rows), np.inf), out)
+        out /= np.maximum(out.sum(axis=1, keepdims=True), 1)
+
+    run_tiles(tile, len(distances), _TILE)
+    return weights
+
+
+def memberships(distances: Array, local_connectivity: float = 1.0) -> Array:
+    """exp(−max(0, dᵢⱼ − ρᵢ) / σᵢ), with σᵢ such that a row of k neighbours sums to log₂(k + 1).
+
+    ρᵢ is the ``local_connectivity``-th positive distance, interpolated when that is a fraction.
+    """
+    weights = np.zeros(distances.shape, np.float32)
+    target = math.log(math.log2(distances.shape[1] + 1))
+    whole, fraction = divmod(local_connectivity, 1)
+
+    def tile(start: int, stop: int) -> None:
+        rows, known = _relative(distances[start:stop])
+        n_zeros = known - np.count_nonzero(rows, axis=1)
+        with_self = np.pad(rows, ((0, 0), (1, 0)))
+        below, above = (
+            with_self[np.arange(len(rows)), np.minimum(n_zeros + int(whole) + step, known)]
+            for step in (0, 1)
+        )
+        excess = np.maximum(rows - (below + fraction * (above - below))[:, None], 0)
+        steepest = (known + 1) / (_NARROWEST * np.maximum(rows.sum(axis=1), 1))
+        _calibrate(excess, known, target, False, steepest, weights[start:stop])
+
+    run_tiles(tile, len(distances), _TILE)
+    return weights
+
+
+def _relative(distances: Array) -> tuple[Array, Array]:
+    """Distances as shares of each row's largest (0 where unknown), and how many are known."""
+    finite = np.isfinite(distances)
+    rows = np.where(finite, distances, 0).astype(np.float64, order="C", copy=False)
+    largest = rows.max(axis=1, keepdims=True)
+    return rows / np.where(largest > 0, largest, 1), finite.sum(axis=1)
+
+
+@inline
+def _measure(excess: Array, beta: float, entropy: bool, weights: Array) -> tuple[float, float]:
+    """Set the weights; return their entropy or log sum, and its derivative by log β."""
+    total = first = second = 0.0
+    for j in range(len(excess)):
+        energy = beta * excess[j]
+        weight = weights[j] = math.exp(np.float32(-energy))
+        total += weight
+        first += weight * energy
+        second += weight * energy * energy
+    mean = first / total
+    if entropy:
+        return math.log(total) + mean, mean * mean - second / total
+    return math.log(total), -mean
+
+
+@kernel
+def _calibrate(
+    excess: Array, known: Array, target: float, entropy: bool, steepest: Array, weights: Array
+) -> None:
+    """weights = exp(−β excess), by Newton's method on log β inside a shrinking bracket."""
+    for i in range(len(excess)):
+        row = excess[i, : known[i]]
+        if len(row) == 0:
+            continue
+        # The weights should have decayed by about the neighbour that the target counts to.
+        typical = row[min(int(math.exp(target)), len(row) - 1)]
+        low, high = 0.0, steepest[i]
+        beta = min(2 / typical if typical > 1e-200 else 1.0, high)
+        for _ in range(_MAX_ITERATIONS):
+            value, slope = _measure(row, beta, entropy, weights[i])
+            if value > target:
+                low = beta
+            else:
+                high = beta
+            if abs(value - target) < _TOLERANCE or low == high:
+                break
+            beta *= math.exp(max(-2.0, min(2.0, (value - target) / max(-slope, 1e-12))))
+            if beta >= high == steepest[i]:
+                beta = high
+            elif not low < beta < high:
+                beta = math.sqrt(low * high)
+
+
+def symmetrize(indices: Array, weights: Array, of_sum: float, of_product: float = 0.0) -> Sparse:
+    """of_sum (W + Wᵀ) + of_product (W ∘ Wᵀ), where row i of W has ``weights[i]`` at ``indices[i]``.
+
+    SciPy can do this in several times the time and memory. Columns are left unsorted.
+    """
+    n, k = indices.shape
+    indices = np.require(indices, np.int32, "CW")
+    starts = np.zeros(n + 1, np.int64)
+    _count_incoming(indices, weights, starts[1:])
+    np.cumsum(starts + k * (np.arange(n + 1) > 0), out=starts)
+    columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+    _list_incoming(indices, weights, starts[:-1] + k, columns, values)
+    _merge(indices, weights, float(of_sum), float(of_product), starts, columns, values, np.zeros(n))
+    for array in columns, values:
+        array.resize(starts[-1], refcheck=False)
+    starts = starts.astype(sparse.get_index_dtype(maxval=starts[-1]))
+    return sparse.csr_array((values, columns, starts), shape=(n, n))
+
+
+@kernel
+def _count_incoming(indices: Array, weights: Array, counts: Array) -> None:
+    for i in range(len(indices)):
+        for slot in range(indices.shape[1]):
+            if weights[i, slot] > 0:
+                counts[indices[i, slot]] += 1
+
+
+@kernel
+def _list_incoming(
+    indices: Array, weights: Array, ends: Array, columns: Array, values: Array
+) -> None:
+    for i in range(len(indices)):
+        for slot in range(indices.shape[1]):
+            if weights[i, slot] > 0:
+                j = indices[i, slot]
+                columns[ends[j]], values[ends[j]] = i, weights[i, slot]
+                ends[j] += 1
+
+
+@kernel
+def _merge(
+    indices: Array,
+    weights: Array,
+    of_sum: float,
+    of_product: float,
+    starts: Array,
+    columns: Array,
+    values: Array,
+    reverse: Array,
+) -> None:
+    """Each row has a gap for its own edges, then its incoming ones. Merge them and close up."""
+    k = indices.shape[1]
+    end = 0
+    for i in range(len(indices)):
+        incoming = range(starts[i] + k, starts[i + 1])
+        starts[i] = end
+        for edge in incoming:
+            reverse[columns[edge]] = values[edge]
+        for slot in range(k):
+            forth, j = weights[i, slot], indices[i, slot]
+            if forth > 0:
+                both = of_sum * (forth + reverse[j]) + of_product * forth * reverse[j]
+                columns[end], values[end], reverse[j] = j, both, 0
+                end += both > 0
+        for edge in incoming:
+            j = columns[edge]
+            one_way = of_sum * reverse[j]
+            columns[end], values[end], reverse[j] = j, one_way, 0
+            end += one_way > 0
+    starts[-1] = end
+
+
+def fuzzy_graph(
+    indices: Array, distances: Array, local_connectivity: float = 1.0, union_share: float = 1.0
+) -> Sparse:
+    """A blend of the union a + b − ab and the intersection ab of each pair's two memberships."""
+    weights = memberships(distances, local_connectivity)
+    return symmetrize(indices, weights, union_share, 1 - 2 * union_share)

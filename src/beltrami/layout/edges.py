@@ -1,0 +1,73 @@
+"""Affinities packed for the force kernels, which are bound by the speed of memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from beltrami.layout.lanes import WIDTH
+from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.kernels import kernel
+from beltrami.runtime.threads import run_tiles
+
+#: Points in a tile of work on edges: about 0.1 ms, well above the cost of handing it to a thread.
+TILE = 4096
+# Leaves 22 bits of weight, which float32 still holds exactly.
+_FEWEST_INDEX_BITS = 10
+
+
+@dataclass(frozen=True)
+class Edges:
+    """One 32-bit word per edge: its far end in the low bits, its weight in the rest.
+
+    Point i owns ``words[starts[i] : starts[i + 1]]``, rows of ``WIDTH`` edges padded with weightless
+    ones. Weights are whole multiples of ``units[i]``.
+    """
+
+    starts: Array
+    words: Array
+    units: Array
+    index_bits: int
+
+    @classmethod
+    def pack(cls, affinities: Sparse) -> "Edges":
+        n = affinities.shape[0]
+        index_bits = max(n.bit_length(), _FEWEST_INDEX_BITS)
+        rows = affinities.indptr.astype(np.int64)
+        columns = affinities.indices.astype(np.int32, copy=False)
+        weights = affinities.data.astype(np.float32, copy=False)
+        starts = np.concatenate([[0], np.cumsum(-(-np.diff(rows) // WIDTH))])
+        words, units = np.zeros((starts[-1], WIDTH), np.uint32), np.zeros(n, np.float32)
+        flat = words.reshape(-1)
+        run_tiles(
+            lambda a, b: _pack(rows, columns, weights, starts, index_bits, flat, units, a, b),
+            n,
+            TILE,
+        )
+        return cls(starts, words, units, index_bits)
+
+
+@kernel
+def _pack(
+    rows: Array,
+    columns: Array,
+    weights: Array,
+    starts: Array,
+    index_bits: int,
+    words: Array,
+    units: Array,
+    start: int,
+    stop: int,
+) -> None:
+    levels = (1 << (32 - index_bits)) - 2
+    for i in range(start, stop):
+        largest = 1e-30
+        for edge in range(rows[i], rows[i + 1]):
+            largest = max(largest, weights[edge])
+        units[i] = largest / levels
+        # Rounding the running sum, not each weight, keeps the total of many small weights.
+        running, written = 0.5, 0
+        for edge in range(rows[i], rows[i + 1]):
+            running += weights[edge] * (levels / largest)
+            level = int(running) - written
+            written += level
+            words[starts[i] * WIDTH + edge - rows[i]] = level << index_bits | columns[edge]

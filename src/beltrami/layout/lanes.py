@@ -1,0 +1,288 @@
+"""Sixteen float32 points at once, as a value that kernels can do arithmetic on.
+
+LLVM does not vectorise loops that look up scattered points, so the force kernels say what they
+want. The instructions are LLVM's generic ones: a row of lanes is one register with AVX-512, two
+with AVX2 and four with NEON.
+
+``Lanes`` has one row of lanes per axis of the map. ``+ - * /`` work between lanes and numbers, and
+broadcast a single row over the axes. Kernels learn the number of axes, at compile time, from the
+length of a tuple ``axes``. Nothing here checks bounds.
+
+After editing this file, delete the cached kernels in ``__pycache__``.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin, models, register_model
+
+WIDTH = 16
+
+_FLOAT, _INT, _PAIR = ir.FloatType(), ir.IntType(32), ir.DoubleType()
+_FLOATS, _INTS = ir.VectorType(_FLOAT, WIDTH), ir.VectorType(_INT, WIDTH)
+_FUSE = ("contract",)
+_MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
+
+
+class Lanes(types.Type):
+    def __init__(self, n_axes: int) -> None:
+        self.n_axes = n_axes
+        super().__init__(name=f"Lanes({n_axes})")
+
+
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, ir.ArrayType(_FLOATS, lanes.n_axes))
+
+
+register_model(Lanes)(_Model)
+
+
+def axes_of(positions: Any) -> tuple[int, ...]:
+    """The ``axes`` argument for kernels that work on this map."""
+    return tuple(range(positions.shape[1]))
+
+
+class _Code:
+    """Writes LLVM instructions. It sees lanes as a list of vectors, one per axis."""
+
+    def __init__(self, context: Any, builder: Any) -> None:
+        self.context, self.builder = context, builder
+
+    def unwrap(self, kind: Any, value: Any) -> Any:
+        if isinstance(kind, Lanes):
+            return [self.builder.extract_value(value, axis) for axis in range(kind.n_axes)]
+        if isinstance(kind, types.Array):
+            return self.context.make_array(kind)(self.context, self.builder, value)
+        if isinstance(kind, types.Float):
+            return [self.splat(self.context.cast(self.builder, value, kind, types.float32))]
+        if isinstance(kind, types.Integer):
+            return self.context.cast(self.builder, value, kind, types.intp)
+        return range(len(kind))
+
+    def lower(self, write: Callable[..., Any], signature: Any, values: Any) -> Any:
+        result = write(self, *map(self.unwrap, signature.args, values))
+        if isinstance(result, list):
+            return cgutils.pack_array(self.builder, result)
+        return self.context.get_dummy_value() if result is None else result
+
+    def splat(self, value: Any) -> Any:
+        vector = ir.VectorType(value.type, WIDTH)(ir.Undefined)
+        return self.pick(self.builder.insert_element(vector, value, _INT(0)), vector, [0] * WIDTH)
+
+    def pick(self, first: Any, second: Any, lanes: Any) -> Any:
+        lanes = list(lanes)
+        return self.builder.shuffle_vector(first, second, ir.VectorType(_INT, len(lanes))(lanes))
+
+    def address(self, array: Any, row: Any, column: Any, kind: Any) -> Any:
+        """Of ``array[row, column]``, for a C-ordered array, as a pointer to ``kind``."""
+        row, column = (cgutils.intp_t(i) if isinstance(i, int) else i for i in (row, column))
+        offset = self.builder.mul(row, self.builder.extract_value(array.shape, 1))
+        place = self.builder.gep(array.data, [self.builder.add(offset, column)])
+        return self.builder.bitcast(place, kind.as_pointer())
+
+    def read(self, array: Any, row: Any, column: Any, kind: Any) -> Any:
+        return self.builder.load(self.address(array, row, column, kind), align=4)
+
+    def add_lanes(self, vector: Any) -> Any:
+        while (half := vector.type.count // 2) > 0:
+            halves = (self.pick(vector, vector, range(at, at + half)) for at in (0, half))
+            vector = self.builder.fadd(*halves)
+        return self.builder.extract_element(vector, _INT(0))
+
+    def polynomial(self, x: Any, function: Callable[[Any], Any], low: float, high: float) -> Any:
+        """Chebyshev's approximation of ``function``; degree 5 is good to about 1e-5."""
+        series = np.polynomial.Chebyshev.interpolate(function, 5, domain=(low, high))
+        terms = [_FLOATS(float(c)) for c in series.convert(kind=np.polynomial.Polynomial).coef]
+        # Estrin's scheme: the kernels wait on chains of instructions, and this one is short.
+        while len(terms) > 1:
+            products = (self.builder.fmul(odd, x, flags=_FUSE) for odd in terms[1::2])
+            sums = [
+                self.builder.fadd(*p, flags=_FUSE) for p in zip(terms[::2], products, strict=False)
+            ]
+            terms, x = sums + terms[2 * len(sums) :], self.builder.fmul(x, x)
+        return terms[0]
+
+    def larger(self, a: Any, b: Any, sense: str = ">") -> Any:
+        return self.builder.select(self.builder.fcmp_ordered(sense, a, b), a, b)
+
+
+def _instruction(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Make a code writer callable in kernels. ``result`` maps argument types to the result's."""
+
+    def define(write: Callable[..., Any]) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return _Code(context, builder).lower(write, signature, values)
+
+        class Template(AbstractTemplate):
+            key = staticmethod(write)
+
+            def generic(self, arguments: Any, _: Any) -> Any:
+                kind = result(*arguments)
+                return kind and kind(*map(types.unliteral, arguments))
+
+        infer_global(write, types.Function(Template))
+        lower_builtin(write, types.VarArg(types.Any))(lower)
+        return write
+
+    return define
+
+
+def _define_operator(function: Any, name: str) -> None:
+    def write(code: _Code, left: Any, right: Any) -> Any:
+        apply = getattr(code.builder, name)
+        axes = range(max(len(left), len(right)))
+        return [apply(left[i % len(left)], right[i % len(right)], flags=_FUSE) for i in axes]
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _Code(context, builder).lower(write, signature, values)
+
+    class Template(AbstractTemplate):
+        def generic(self, arguments: Any, _: Any) -> Any:
+            sizes = [kind.n_axes for kind in arguments if isinstance(kind, Lanes)]
+            return Lanes(max(sizes))(*arguments) if sizes else None
+
+    infer_global(function)(Template)
+    for operands in (Lanes, Lanes), (Lanes, types.Float), (types.Float, Lanes):
+        lower_builtin(function, *operands)(lower)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.iadd, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+
+
+def _per_axis(*arguments: Any) -> Lanes:
+    return Lanes(len(arguments[-1]))
+
+
+def _single(*_: Any) -> Lanes:
+    return Lanes(1)
+
+
+def _same(lanes: Lanes, *_: Any) -> Lanes:
+    return lanes
+
+
+def _nothing(*_: Any) -> Any:
+    return types.none
+
+
+@_instruction(_per_axis)
+def zeros(code: _Code, axes: Any) -> Any:
+    """The origin, in every lane."""
+    return [_FLOATS(0.0) for _ in axes]
+
+
+@_instruction(_per_axis)
+def repeat(code: _Code, points: Any, row: Any, axes: Any) -> Any:
+    """``points[row]``, in every lane."""
+    return [code.splat(code.read(points, row, axis, _FLOAT)) for axis in axes]
+
+
+@_instruction(_per_axis)
+def load(code: _Code, columns: Any, start: Any, axes: Any) -> Any:
+    """``columns[:, start : start + WIDTH]``."""
+    return [code.read(columns, axis, start, _FLOATS) for axis in axes]
+
+
+@_instruction(_nothing)
+def store(code: _Code, columns: Any, start: Any, lanes: Any) -> None:
+    """``columns[:, start : start + WIDTH] = lanes``."""
+    for axis, vector in enumerate(lanes):
+        code.builder.store(vector, code.address(columns, axis, start, _FLOATS), align=4)
+
+
+@_instruction(_nothing)
+def store_sum(code: _Code, points: Any, row: Any, lanes: Any) -> None:
+    """``points[row]`` = the sum over the lanes."""
+    for axis, vector in enumerate(lanes):
+        code.builder.store(code.add_lanes(vector), code.address(points, row, axis, _FLOAT))
+
+
+@_instruction(_single)
+def high_bits(code: _Code, words: Any, row: Any, n_low: Any) -> Any:
+    """``words[row] >> n_low``, as numbers."""
+    shift = code.splat(code.builder.trunc(n_low, _INT))
+    return [code.builder.sitofp(code.builder.lshr(code.read(words, row, 0, _INTS), shift), _FLOATS)]
+
+
+@_instruction(_per_axis)
+def gather(code: _Code, points: Any, words: Any, row: Any, mask: Any, axes: Any) -> Any:
+    """``points[words[row] & mask]``.
+
+    Plain loads of two coordinates at a time beat the gather instructions of most processors.
+    """
+    build = code.builder
+    starts = []
+    for lane in range(WIDTH):
+        index = build.and_(build.zext(code.read(words, row, lane, _INT), mask.type), mask)
+        starts.append(build.gep(points.data, [build.mul(index, mask.type(len(axes)))]))
+
+    def collect(places: Any, axis: int, kind: Any) -> Any:
+        vector = ir.VectorType(kind, len(places))(ir.Undefined)
+        for lane, start in enumerate(places):
+            place = build.bitcast(build.gep(start, [_INT(axis)]), kind.as_pointer())
+            vector = build.insert_element(vector, build.load(place, align=4), _INT(lane))
+        return build.bitcast(vector, _FLOATS)
+
+    rows = []
+    for axis in axes[:-1:2]:
+        halves = [
+            collect(half, axis, _PAIR) for half in (starts[: WIDTH // 2], starts[WIDTH // 2 :])
+        ]
+        rows += [code.pick(*halves, range(first, 2 * WIDTH, 2)) for first in (0, 1)]
+    return rows + [collect(starts, axis, _FLOAT) for axis in axes[len(rows) :]]
+
+
+@_instruction(_single)
+def squared_norm(code: _Code, lanes: Any) -> Any:
+    """The sum of squares over the axes."""
+    total, *rest = (code.builder.fmul(vector, vector, flags=_FUSE) for vector in lanes)
+    for square in rest:
+        total = code.builder.fadd(total, square, flags=_FUSE)
+    return [total]
+
+
+@_instruction(_same)
+def clip(code: _Code, lanes: Any, limit: Any) -> Any:
+    """Each value, held between ``-limit`` and ``limit``."""
+    floor = code.builder.fneg(limit[0])
+    return [code.larger(code.larger(vector, floor), limit[0], "<") for vector in lanes]
+
+
+@_instruction(_same)
+def without(code: _Code, lanes: Any, lane: Any) -> Any:
+    """Zero in one lane; no change if ``lane`` is not in ``range(WIDTH)``."""
+    chosen = code.splat(code.builder.trunc(lane, _INT))
+    hit = code.builder.icmp_signed("==", chosen, _INTS(list(range(WIDTH))))
+    return [code.builder.select(hit, _FLOATS(0.0), vector) for vector in lanes]
+
+
+@_instruction(_single)
+def log2(code: _Code, lanes: Any) -> Any:
+    """The exponent of each float, plus a polynomial in its mantissa. Zero gives -127."""
+    build = code.builder
+    bits = build.bitcast(lanes[0], _INTS)
+    exponent = build.sub(build.lshr(bits, _INTS(_MANTISSA_BITS)), _INTS(_EXPONENT_BIAS))
+    mantissa = build.bitcast(build.sub(bits, build.shl(exponent, _INTS(_MANTISSA_BITS))), _FLOATS)
+    return [build.fadd(build.sitofp(exponent, _FLOATS), code.polynomial(mantissa, np.log2, 1, 2))]
+
+
+@_instruction(_single)
+def exp2(code: _Code, lanes: Any) -> Any:
+    """2ˣ for x below 128. It never goes under 2⁻⁸⁰, which keeps slow subnormal numbers away."""
+    build = code.builder
+    x = code.larger(lanes[0], _FLOATS(-80.0))
+    biased = build.fptosi(build.fadd(x, _FLOATS(float(_EXPONENT_BIAS))), _INTS)
+    fraction = build.fsub(x, build.sitofp(build.sub(biased, _INTS(_EXPONENT_BIAS)), _FLOATS))
+    whole = build.bitcast(build.shl(biased, _INTS(_MANTISSA_BITS)), _FLOATS)
+    return [build.fmul(whole, code.polynomial(fraction, np.exp2, 0, 1))]
