@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
+from beltrami.backends.choice import using
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike, check_metric
 from beltrami.runtime.arrays import Array, Data, Sparse
@@ -175,6 +176,8 @@ def find_neighbors(
     method: str = "auto",
     random_state: RandomState = 0,
     n_jobs: int | None = None,
+    backend: str = "auto",
+    device: str | None = None,
 ) -> Neighbors:
     """Find each row's nearest other rows.
 
@@ -190,6 +193,9 @@ def find_neighbors(
             choose; the last still falls back to exact where it cannot reach its recall.
         random_state: Seeds the approximate search.
         n_jobs: The number of threads; all cores by default. It does not change the result.
+        backend: ``cpu``, ``dask`` (the current ``dask.distributed`` client's cluster) or ``torch``.
+            ``auto`` is ``cpu``, or ``dask`` for a Dask array.
+        device: For ``torch``: ``cpu``, ``cuda``, ``cuda:1``…; CUDA where there is one by default.
 
     Examples:
         >>> nb = find_neighbors([[0.0], [1.0], [3.0]], n_neighbors=1)
@@ -197,7 +203,7 @@ def find_neighbors(
         ([1, 0, 1], [1.0, 1.0, 2.0])
     """
     k = check_count("n_neighbors", n_neighbors)
-    with threads(n_jobs):
+    with threads(n_jobs), using(backend, device):
         cloud = Cloud.of(X, k, metric, as_seed(random_state), method)
     return Neighbors(cloud, min(k, cloud.n_rows - 1), column_names(X))
 

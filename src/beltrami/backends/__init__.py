@@ -1,0 +1,1 @@
+"""Dask and PyTorch versions of the heavy array steps, chosen by ``backend=``."""
