@@ -1,0 +1,101 @@
+"""Joins the pieces of a graph of lengths with as few and as short edges as it can find."""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+
+from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.listed import ListedSpace, shortest_of_each
+from beltrami.runtime.arrays import Array, Sparse
+
+#: The two ends of each edge, and its length.
+Edges = tuple[Array, Array, Array]
+
+# Points compared in all pairs to find where pieces come close: a 32 MB matrix.
+_SCOUTS = 2048
+# With more pieces than this, each sends one scout, and a neighbour search pairs them.
+_MANY_PIECES = 512
+
+
+def pieces_of(lengths: Sparse) -> tuple[int, Array]:
+    """The number of pieces, and the piece of each point."""
+    # On a symmetric matrix the strong components are the same, and need no transposed copy.
+    count, piece = connected_components(lengths, connection="strong")
+    return int(count), piece
+
+
+def bridged(cloud: Cloud, lengths: Sparse) -> Sparse:
+    """``lengths`` with one more edge for each piece after the first, so that it is connected.
+
+    The bridges form a spanning tree of the pieces, grown by Borůvka's rule: each piece takes its
+    shortest way out. Where the caller listed no distance between two pieces, it is taken to be
+    twice the longest edge.
+    """
+    count, piece = pieces_of(lengths)
+    found = []
+    while count > 1:
+        a, b, length = _ways_out(cloud, piece, count)
+        if not len(a):
+            ends = np.unique(piece, return_index=True)[1]
+            gap = 2 * lengths.data.max(initial=cloud.spacing)
+            found.append((np.full(count - 1, ends[0]), ends[1:], np.full(count - 1, gap)))
+            break
+        order = np.argsort(length, kind="stable")
+        ranks = shortest_of_each(piece[a[order]], piece[b[order]], np.arange(len(a)) + 1.0, count)
+        tree = minimum_spanning_tree(ranks)
+        chosen = order[tree.data.astype(np.int64) - 1]
+        found.append(_shortened(cloud, piece, (a[chosen], b[chosen], length[chosen])))
+        count, merged = connected_components(tree, directed=False)
+        piece = merged[piece]
+    return (
+        _with_edges(lengths, *map(np.concatenate, zip(*found, strict=True))) if found else lengths
+    )
+
+
+def _ways_out(cloud: Cloud, piece: Array, count: int) -> Edges:
+    """Short edges between different pieces: at least one from each, where distances are known."""
+    if isinstance(cloud.space, ListedSpace):
+        listed = cloud.space.within(np.inf).tocoo()
+        a, b, length = listed.row, listed.col, listed.data
+    elif count > _MANY_PIECES:
+        a = np.unique(piece, return_index=True)[1]
+        scouts = cloud.subset(a, 1)
+        b = a[scouts.first[scouts.indices[scouts.inverse, 0]]]
+        length = scouts.distances[scouts.inverse, 0]
+    else:
+        members = np.split(np.argsort(piece, kind="stable"), np.cumsum(np.bincount(piece))[:-1])
+        share = _SCOUTS if len(piece) <= _SCOUTS else _SCOUTS // count
+        a = np.concatenate([points[:: -(-len(points) // share)] for points in members])
+        distances = cloud.between(a, a)
+        distances[piece[a][:, None] == piece[a]] = np.inf
+        b, length = a[distances.argmin(axis=1)], distances.min(axis=1)
+    across = piece[a] != piece[b]
+    return a[across], b[across], length[across]
+
+
+def _shortened(cloud: Cloud, piece: Array, edges: Edges) -> Edges:
+    """Step each end of an edge to a neighbour in its piece, for as long as that shortens it."""
+    a, b, length = edges
+    moving = np.arange(0 if isinstance(cloud.space, ListedSpace) else len(a))
+    while len(moving):
+        before = length[moving]
+        for fixed, free in (a, b), (b, a):
+            steps = cloud.indices[free[moving]]
+            distances = cloud.pair_distances(fixed[moving], steps)
+            distances[piece[steps] != piece[free[moving], None]] = np.inf
+            best = np.arange(len(moving)), distances.argmin(axis=1)
+            shorter = distances[best] < length[moving]
+            free[moving[shorter]] = steps[best][shorter]
+            length[moving[shorter]] = distances[best][shorter]
+        moving = moving[length[moving] < before]
+    return a, b, length
+
+
+def _with_edges(lengths: Sparse, a: Array, b: Array, length: Array) -> Sparse:
+    """Add new edges both ways. Unlike a sparse sum, this keeps edges of length zero."""
+    rows, columns = np.concatenate([a, b]), np.concatenate([b, a])
+    order = np.argsort(rows, kind="stable")
+    at, n = lengths.indptr[rows[order]], lengths.shape[0]
+    indptr = lengths.indptr + np.cumsum(np.bincount(rows + 1, minlength=n + 1), dtype=np.int32)
+    data = np.insert(lengths.data, at, np.tile(length, 2)[order])
+    return sp.csr_array((data, np.insert(lengths.indices, at, columns[order]), indptr), (n, n))

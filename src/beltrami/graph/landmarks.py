@@ -1,0 +1,39 @@
+"""A few points that stand for all, so that a method needs only their distances to the rest."""
+
+import numpy as np
+
+from beltrami.graph.geodesics import lower_paths, shortest_paths
+from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.errors import check_count
+
+
+def spread_points(lengths: Sparse, m: int, seed: int) -> tuple[Array, Array]:
+    """``m`` points, each the farthest along the graph from those before it (Gonzalez, 1985).
+
+    Every piece gets one before any gets two. Also returns each point's path length to the nearest.
+    A search visits only the points that it comes nearest to, so all cost about log m full ones.
+    """
+    n = lengths.shape[0]
+    landmarks, nearest = np.empty(min(m, n), np.int64), np.full((1, n), np.inf)
+    landmarks[:1] = np.random.default_rng(seed).integers(n)
+    for count in range(len(landmarks)):
+        if count:
+            landmarks[count] = nearest.argmax()
+        lower_paths(lengths, landmarks[count : count + 1], nearest)
+        nearest[0, landmarks[count]] = -1  # Never chosen again, even where all lengths are zero.
+    return landmarks, np.maximum(nearest[0], 0)
+
+
+def farthest_points(lengths: Sparse, m: int, seed: int) -> tuple[Array, Array]:
+    """The landmarks of ``spread_points``, and the (m, n) path lengths from them."""
+    landmarks = spread_points(lengths, m, seed)[0]
+    return landmarks, shortest_paths(lengths, landmarks)
+
+
+def landmark_count(n_landmarks: int | str | None, n: int, exact_up_to: int, usual: int) -> int:
+    """How many of ``n`` points are landmarks: all for ``None``, and for "auto" on small data."""
+    if n_landmarks is None:
+        return n
+    if isinstance(n_landmarks, str) and n_landmarks == "auto":
+        return n if n <= exact_up_to else min(n, usual)
+    return min(n, check_count('n_landmarks, unless it is "auto" or None,', n_landmarks, least=2))
