@@ -30,6 +30,18 @@ def farthest_points(lengths: Sparse, m: int, seed: int) -> tuple[Array, Array]:
     return landmarks, shortest_paths(lengths, landmarks)
 
 
+def random_points(among: Array, m: int, seed: int) -> Array:
+    """``m`` of the points in ``among``, as dense as the data is; all of them if there are few.
+
+    One is drawn from each of m runs of points. Neighbours are stored together, so this covers the
+    data more evenly than independent draws.
+    """
+    if len(among) <= m:
+        return among
+    bounds = np.arange(m + 1) * len(among) // m
+    return among[np.random.default_rng(seed).integers(bounds[:-1], bounds[1:])]
+
+
 def landmark_count(n_landmarks: int | str | None, n: int, exact_up_to: int, usual: int) -> int:
     """How many of ``n`` points are landmarks: all for ``None``, and for "auto" on small data."""
     if n_landmarks is None:

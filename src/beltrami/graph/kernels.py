@@ -1,0 +1,178 @@
+"""Kernels between rows, and Nyström's approximation of them from a few landmarks.
+
+Queries are rows in the form that ``cloud.space.take`` and ``cloud.new_coordinates`` return.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.metrics.pairwise import manhattan_distances
+
+from beltrami.neighbors.cloud import Cloud
+from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.errors import check_choice, check_number
+from beltrami.runtime.memory import require_memory
+from beltrami.runtime.seeds import sample
+from beltrami.runtime.storable import storable
+from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.direct import all_eigenpairs
+
+#: The name of a kernel, or a function of two rows.
+KernelLike: TypeAlias = str | Callable[..., float]
+
+KERNELS = ("linear", "rbf", "laplacian", "poly", "polynomial", "sigmoid", "cosine")
+# The median distance among this many points is within a few percent of that among all.
+_BANDWIDTH_SAMPLE = 500
+# A kernel matrix's eigenvalues below this share of the largest are mostly rounding error.
+_RANK = 1e-10
+
+
+def dense(block: Data) -> Array:
+    """``block`` as an array, whether or not it is sparse."""
+    return np.asarray(block.toarray() if sp.issparse(block) else block)
+
+
+def map_queries(
+    cloud: Cloud, X_new: Data, work: Callable[[Data], Array], label: str | None = None
+) -> Array:
+    """``work`` on each tile of the points, or of the new rows, with the results stacked."""
+    if X_new is None:
+        n, queries = cloud.n_points, lambda a, b: cloud.space.take(np.arange(a, b))
+    else:
+        rows = cloud.new_coordinates(X_new)
+        n, queries = rows.shape[0], lambda a, b: rows[a:b]
+    return np.concatenate(run_tiles(lambda a, b: work(queries(a, b)), n, cloud.space.tile, label))
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """k(x, y), with scikit-learn's names and formulas.
+
+    ``rbf`` is exp(−γ d²), with d in the cloud's metric. ``laplacian`` is exp(−γ d), where the
+    Manhattan distance stands for the Euclidean. ``linear`` is x·y, ``poly`` (γ x·y + c)ᵖ,
+    ``sigmoid`` tanh(γ x·y + c) and ``cosine`` x·y / |x||y|.
+    """
+
+    name: KernelLike
+    gamma: float = 1.0
+    degree: float = 3.0
+    coef0: float = 1.0
+    params: dict[str, Any] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        cloud: Cloud,
+        name: KernelLike,
+        gamma: float | None = None,
+        degree: float = 3.0,
+        coef0: float = 1.0,
+        params: dict[str, Any] | None = None,
+        seed: int = 0,
+    ) -> Self:
+        """Check the arguments, and choose ``gamma`` if it is None.
+
+        ``rbf`` and ``laplacian`` then fall to 1/e at the median distance between points. The
+        others take 1 / columns.
+        """
+        if not callable(name):
+            check_choice("kernel", name, KERNELS)
+        radial = name in ("rbf", "laplacian")
+        if not (radial or cloud.has_coordinates):
+            raise ValueError(f"kernel={name!r} needs rows, not distances. Use kernel='rbf'.")
+        degree, coef0 = check_number("degree", degree), check_number("coef0", coef0, -np.inf)
+        made = cls(name, 1 / cloud.space.n_columns, degree, coef0, params)
+        if gamma is not None:
+            return replace(made, gamma=check_number("gamma", gamma))
+        if not radial:
+            return made
+        # Drawn by row number, so that the order in which points are stored does not matter.
+        points = np.argsort(cloud.first)[sample(cloud.n_points, _BANDWIDTH_SAMPLE, seed)]
+        spans = made._spans(cloud, cloud.space.take(points), points)
+        spans = spans[(spans > 0) & np.isfinite(spans)]
+        return replace(made, gamma=1 / float(np.median(spans)) if len(spans) else 1.0)
+
+    def _spans(self, cloud: Cloud, queries: Data, points: Array) -> Array:
+        """What a radial kernel decays with."""
+        space = cloud.space
+        if self.name == "laplacian" and cloud.metric == "euclidean":
+            return np.asarray(manhattan_distances(queries, space.take(points)))
+        distances = space.rule.finish(space.measure(queries, points))
+        return distances**2 if self.name == "rbf" else distances
+
+    def __call__(self, cloud: Cloud, queries: Data, points: Array) -> Array:
+        """k(query, point) for every query and each of ``points``, on this thread."""
+        if self.name in ("rbf", "laplacian"):
+            return np.exp(-self.gamma * self._spans(cloud, queries, points))
+        rows = cloud.space.take(points)
+        if callable(self.name):
+            left, right, params = dense(queries), dense(rows), self.params or {}
+            values = np.array([[self.name(x, y, **params) for y in right] for x in left], float)
+        else:
+            values = dense(queries @ rows.T)
+        if self.name == "cosine":
+            lengths = np.outer(*(np.sqrt((x * x).sum(axis=1)) for x in (queries, rows)))
+            values /= np.where(lengths > 0, lengths, 1)
+        elif self.name == "sigmoid":
+            values = np.tanh(self.gamma * values + self.coef0)
+        elif self.name in ("poly", "polynomial"):
+            with np.errstate(all="ignore"):
+                values = (self.gamma * values + self.coef0) ** self.degree
+        if not (np.abs(values) < 1e140).all():
+            raise ValueError(
+                f"kernel={self.name!r} gave a value that is NaN or too large. "
+                "Rescale the data, or change the kernel's arguments."
+            )
+        return values
+
+    def matrix(self, cloud: Cloud, points: Array, X_new: Data = None) -> Array:
+        """k from every point, or every new row, to each of ``points``; on all threads."""
+        n = cloud.n_points if X_new is None else np.shape(X_new)[0]
+        what = f"A {n:,} × {len(points):,} kernel matrix"
+        require_memory(16 * n * len(points), what, "Use n_landmarks='auto', or fewer landmarks.")
+        return map_queries(cloud, X_new, lambda queries: self(cloud, queries, points))
+
+    def among(self, cloud: Cloud, points: Array) -> Array:
+        """The square matrix of k between ``points``; on all threads."""
+        m = len(points)
+        what = f"A {m:,} × {m:,} kernel matrix"
+        require_memory(24 * m * m, what, "Use n_landmarks='auto', or fewer landmarks.")
+
+        def rows(start: int, stop: int) -> Array:
+            return self(cloud, cloud.space.take(points[start:stop]), points)
+
+        return np.concatenate(run_tiles(rows, m, cloud.space.tile))
+
+
+def whitening(gram: Array) -> Array:
+    """C with Cᵀ gram C = I, over the clearly positive eigenvalues of ``gram``, largest first."""
+    values, vectors = (part[..., ::-1] for part in all_eigenpairs(gram))
+    kept = values > _RANK * np.abs(values).max()
+    return np.asarray(vectors[:, kept] / np.sqrt(values[kept]))
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Nystrom:
+    """Features φ(x) = k(x, landmarks) K^(−½), so that φ(x)·φ(y) ≈ k(x, y).
+
+    K is the kernel among the landmarks. Equality holds if x or y is one (Williams and Seeger,
+    2001). ``basis`` is K^(−½), less the directions in which K vanishes.
+    """
+
+    kernel: Kernel
+    landmarks: Array
+    basis: Array
+
+    @classmethod
+    def of(cls, cloud: Cloud, kernel: Kernel, landmarks: Array) -> Self:
+        return cls(kernel, landmarks, whitening(kernel.among(cloud, landmarks)))
+
+    def features(self, cloud: Cloud, X_new: Data = None, mixing: Array | None = None) -> Array:
+        """φ of every point or new row; or φ @ ``mixing``, without ever holding φ."""
+        basis = self.basis if mixing is None else self.basis @ mixing
+        return map_queries(cloud, X_new, lambda q: self.kernel(cloud, q, self.landmarks) @ basis)
