@@ -82,7 +82,10 @@ def with_results(data: Any, columns: dict[str, Column], maps: dict[str, Array]) 
             plain or pa.types.is_dictionary(kind) or (kind == pa.bool_() and not column.null_count)
         ):
             column = column.cast(pa.string()).dictionary_encode()
-        obs[name.replace("/", "_")] = column.to_pandas().values
+        key = name.replace("/", "_")  # In HDF5 a slash starts a folder.
+        while key in obs or (key != name and key in columns):
+            key += "_"
+        obs[key] = column.to_pandas().values
     data.obs = obs
     data.obsm = dict(data.obsm) | maps
     return data

@@ -17,7 +17,8 @@ import pyarrow.csv
 from beltrami.io import limits
 from beltrami.io.header import HEAD_ROWS, Layout, assemble, find_layout, usual_width
 from beltrami.io.limits import Refusal
-from beltrami.io.numbers import Column, cell_kind
+from beltrami.io.notation import cell_kind
+from beltrami.io.numbers import Column
 from beltrami.io.table import Table, counted
 from beltrami.runtime.arrays import Array
 

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from beltrami.io.limits import Refusal
-from beltrami.io.numbers import Column, as_array, cell_kind
+from beltrami.io.notation import cell_kind
+from beltrami.io.numbers import Column, as_array
 from beltrami.io.table import Table, as_text, counted, listing, unique_names
 from beltrami.runtime.arrays import Array
 
@@ -108,20 +109,26 @@ def _are_names(cells: Array, kinds: Array, place: str) -> bool:
         return False
     values = np.array([[_value(cell) for cell in row] for row in cells[:, keep]])
     first, rest = values[0], values[1:]
+    if np.isnan(first).all() and np.isfinite(rest).mean() > 0.5:
+        return True  # Such as 5%, 50%, 95% above plain numbers.
+    if _are_remote(first, rest):
+        return True
     steps = np.diff(values)
     rising = np.asarray((steps > 0).all(1) | (steps < 0).all(1))
-    if not rising[0]:
+    if not rising[0] or np.isclose(steps[1:], steps[0]).all(1).mean() > 0.5:
         return False
     foreign = bool(
         np.all(~((rest <= first).any(0) & (rest >= first).any(0)))
         or (np.all(first % 1 == 0) and np.mean(rest % 1 > 0) > 0.5)
     )
-    if (kinds[0] == "word").any():
+    if (kinds[0] == "word").any() or (kinds[0, 0] == "missing" and np.all(steps[0] == 1)):
         return foreign or bool(np.all(steps[0] == 1))
     if len(first) >= 8:  # Eight measurements fall in order by chance once in 20,000 rows.
         return foreign or bool(rising[1:].mean() < 0.1)
     years = np.all((first >= 1900) & (first <= 2100) & (first % 1 == 0))
-    positions = np.array_equal(first, np.arange(len(first)))
+    if years and np.mean((rest >= 1900) & (rest <= 2100)) < 0.5:
+        return True
+    positions = np.all(steps[0] == 1) and (first[0] == 0 or (first[0] == 1 and len(first) > 3))
     even = len(first) > 2 and np.allclose(steps[0], steps[0, 0])
     if positions and not foreign and not (rest == first).all(1).any():
         raise Refusal(
@@ -129,6 +136,14 @@ def _are_names(cells: Array, kinds: Array, place: str) -> bool:
             f"{place.split()[1]} if they are names, or --header 0 if there is no header."
         )
     return foreign and bool(years or positions or even)
+
+
+def _are_remote(first: Array, rest: Array) -> bool:
+    """Whether whole numbers lie, like the codes of samples, nowhere near the values below them."""
+    if len(rest) < 10 or np.any(first % 1 != 0) or len(set(first)) < len(first):
+        return False
+    low, high = np.fmin.reduce(rest, axis=None), np.fmax.reduce(rest, axis=None)
+    return bool(np.all(first > high + 10 * (high - low)))
 
 
 def _value(cell: str) -> float:

@@ -1,7 +1,5 @@
 """Which cells of a column are numbers, which are missing, and which are words."""
 
-import re
-import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,32 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from beltrami.io.notation import CURRENCIES, EITHER, MISSING, NUMBER, Affixes
 from beltrami.runtime.arrays import Array
 
 #: An Arrow array, chunked or not. Arrow ships no types.
 Column: TypeAlias = Any
 
-#: How people and programs write "no value", in lower case.
-MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "\\n"}
-    | {"?", ".", "-", "--", "–", "—"}
-)
-_FLAGS = {"false": 0.0, "true": 1.0}
 # Trying a conversion on this many cells first spares Arrow an error message for every other cell.
 _HEAD = 200
-
-
-def _number(mark: str) -> str:
-    """The pattern of a number whose decimal mark is ``mark``, with any grouping of thousands."""
-    point, group = (r"\.", "[, '’]") if mark == "." else (",", "[. '’]")
-    whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)"
-    digits = rf"({whole}({point}\d*)?|{point}\d+)(e[+-]?\d+)?"
-    return rf"^([+-]?([$€£¥] ?)?|[$€£¥] ?-)({digits}|inf|infinity)( ?[%$€£¥])?$"
-
-
-_NUMBER = {mark: _number(mark) for mark in ".,"}
-_ANY_NUMBER = re.compile("|".join(_NUMBER.values()), re.ASCII)
-_EITHER = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 
 
 @dataclass(frozen=True)
@@ -46,7 +26,8 @@ class Numbers:
     ``values`` is NaN where a cell is missing or a word, and ``words`` lists the rows with words.
     ``form`` tells plain numbers from codes with leading zeros, true/false flags, and columns
     whose own type is a date or something else. ``doubt`` is a row whose number depends on the
-    decimal mark, if nothing in the file settles the mark.
+    decimal mark, if nothing in the file settles the mark. ``unit`` is the one that the cells
+    carry, such as % or kg, and ``ledger`` a row whose minus is written as in (5) or 5-.
     """
 
     values: Array
@@ -54,6 +35,8 @@ class Numbers:
     form: Literal["number", "code", "flag", "date", "other"] = "number"
     mark: str = "."
     doubt: int | None = None
+    unit: str = ""
+    ledger: int | None = None
 
     @cached_property
     def count(self) -> int:
@@ -79,12 +62,6 @@ def as_array(column: Column) -> Array:
     return array
 
 
-def cell_kind(cell: str) -> Literal["missing", "number", "word"]:
-    """What one cell is, under either decimal mark."""
-    cell = unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-")
-    return "missing" if cell in MISSING else "number" if _ANY_NUMBER.match(cell) else "word"
-
-
 def tidy(column: Column) -> Column:
     """Text without padding, in lower case, with full-width digits and odd spaces made plain."""
     column = pc.fill_null(column, "")
@@ -93,32 +70,39 @@ def tidy(column: Column) -> Column:
     return pc.utf8_lower(pc.utf8_trim_whitespace(column))
 
 
-def plain_text(tidied: Column, mark: str) -> Column:
-    """Numbers rewritten with a decimal point and nothing else but digits, sign and exponent."""
-    bare = pc.replace_substring_regex(tidied, "[ '’%$€£¥" + (",]" if mark == "." else ".]"), "")
-    return pc.replace_substring(bare, ",", ".") if mark == "," else bare
+def with_points(column: Column) -> Column:
+    """Numbers with decimal commas, rewritten with a decimal point and no groups of thousands."""
+    ungrouped = pc.replace_substring_regex(column, r"[.'’\pZ](\d{3})", r"\1")
+    return pc.replace_substring(ungrouped, ",", ".")
 
 
 def count_marks(column: Column) -> Marks:
     """The evidence in a column of text on its decimal mark; its first cells often suffice."""
     marks = Marks()
-    for cells in (column[:_HEAD], column):
-        cells = tidy(cells)
-        cells = cells.filter(pc.match_substring_regex(cells, r"\d[.,]|[.,]\d"))
-        point, comma, either = (
-            as_array(pc.match_substring_regex(cells, pattern))
-            for pattern in (_NUMBER["."], _NUMBER[","], _EITHER)
-        )
+    for part in (column[:_HEAD], column):
+        tidied = tidy(part)
+        cells = tidied.filter(pc.match_substring_regex(tidied, r"[.,]\d|\d[.,]"))
+        point, comma, either = (_matches(cells, p) for p in (NUMBER["."], NUMBER[","], EITHER))
         either = either & point & comma
         marks = Marks(int((point & ~either).sum()), int((comma & ~either).sum()), int(either.sum()))
         if max(marks.point, marks.comma) > max(marks.either, _HEAD // 10):
-            break
+            return marks
+    if marks.either >= 10 and not marks.point + marks.comma:
+        # Beside 987, with no cell such as 1,23 or 0,123, the mark in 1,234 groups thousands.
+        hundreds = tidied.filter(_matches(tidied, r"^\D*[1-9]\d\d\D*$"))
+        commas = int(_matches(cells.filter(either), ",").sum())
+        if len(pc.unique(hundreds)) >= 5 and commas in (0, marks.either):
+            return Marks(commas, marks.either - commas)
     return marks
+
+
+def _matches(cells: Column, pattern: str) -> Array:
+    return as_array(pc.match_substring_regex(cells, pattern))
 
 
 def first_doubt(column: Column, marks: str) -> int | None:
     """The first row like 1,234 or 1.234 that is written with one of ``marks``."""
-    pattern = _EITHER.replace("[.,]", f"[{marks}]")
+    pattern = EITHER.replace("[.,]", f"[{marks}]")
     row: int = pc.index(pc.match_substring_regex(tidy(column), pattern), True).as_py()
     return row if row >= 0 else None
 
@@ -144,20 +128,73 @@ def read_unmarked(column: Column) -> Numbers | None:
 
 def read_marked(column: Column, mark: str, missing: Collection[str] = ()) -> Numbers:
     """Read a column of text whose decimal mark is ``mark``. ``missing`` adds to ``MISSING``."""
-    values = _try_cast(column, pa.float64()) if mark == "." else None
+    values = _try_cast(column, pa.float64()) if mark == "." and not missing else None
     if values is not None:
-        return Numbers(values)
+        return Numbers(values, form=_form(values, column))
     cells = tidy(column)
     blank = as_array(pc.is_in(cells, pa.array([*MISSING, *missing], cells.type)))
-    flag = as_array(pc.is_in(cells, pa.array(list(_FLAGS), cells.type)))
-    if flag.any() and (flag | blank).all():
-        return Numbers(np.where(blank, np.nan, as_array(pc.equal(cells, "true"))), form="flag")
-    number = as_array(pc.match_substring_regex(cells, _NUMBER[mark])) & ~blank
-    plain = plain_text(cells.filter(number), mark)
+    rows, cells = np.flatnonzero(~blank), cells.filter(~blank)
     values = np.full(len(column), np.nan)
-    values[number] = as_array(pc.cast(plain, pa.float64()))
-    code = bool(np.all(values[number] == np.rint(values[number]))) and _has_leading_zero(plain)
-    return Numbers(values, np.flatnonzero(~number & ~blank), "code" if code else "number", mark)
+    if len(rows) and pc.all(pc.is_in(cells, pa.array(["false", "true"], cells.type))).as_py():
+        values[rows] = as_array(pc.equal(cells, "true"))
+        return Numbers(values, form="flag")
+    # A point among decimal commas becomes a second point, which no plain number has.
+    plain = cells if mark == "." else _replaced(cells, {".": "..", ",": "."})
+    if (found := _try_cast(plain, pa.float64())) is not None:
+        values[rows] = found
+        return Numbers(values, form=_form(found, cells), mark=mark)
+    return _read_dressed(values, rows, cells, mark)
+
+
+def _read_dressed(values: Array, rows: Array, cells: Column, mark: str) -> Numbers:
+    """Fill ``values[rows]`` from cells that may have groups, units, ledger signs or words."""
+    number = _matches(cells, NUMBER[mark])
+    if not number.any():
+        return Numbers(values, rows, mark=mark)
+    parts = pc.extract_regex(cells.filter(number), NUMBER[mark])
+    before, digits, after = (pc.struct_field(parts, j) for j in range(3))
+    digits = pc.replace_substring_regex(digits, "[ '’,]" if mark == "." else "[ '’.]", "")
+    sizes = as_array(pc.cast(pc.replace_substring(digits, ",", "."), pa.float64()))
+    around = pc.binary_join_element_wise(before, after, pa.scalar("#", before.type))
+    distinct = pc.unique(around)
+    style = as_array(pc.index_in(around, distinct))
+    affixes = [Affixes.of(*both.split("#")) for both in distinct.to_pylist()]
+    signs = np.array([each.sign for each in affixes])
+    ledger = np.array([each.signs in ("()", "+-") for each in affixes])
+    if any(each.signs == "-" for each in affixes):
+        signs[ledger] = 0  # Where the minus sign is in use, brackets mean something else.
+    unit, agrees = _common_unit(np.array([each.unit for each in affixes])[style], sizes)
+    valid = agrees & (signs[style] != 0)
+    at = rows[number]
+    values[at[valid]] = signs[style[valid]] * sizes[valid]
+    first = next(iter(at[valid & ledger[style]].tolist()), None)
+    words = rows[np.isnan(values[rows])]
+    return Numbers(values, words, _form(sizes, digits), mark, unit=unit, ledger=first)
+
+
+def _common_unit(units: Array, sizes: Array) -> tuple[str, Array]:
+    """A column's unit, and which of its numbers are in it. 45% beside 0.45 is not.
+
+    Zero needs no unit, and accounts often give the currency in only some cells.
+    """
+    names, counts = np.unique(units, return_counts=True)
+    named = [name for name in names if name]
+    if len(named) == 1 and named[0] in CURRENCIES:
+        return str(named[0]), np.ones(len(units), bool)
+    counts[names == ""] -= np.count_nonzero((units == "") & (sizes == 0))
+    unit = str(names[counts.argmax()])
+    return unit, (units == unit) | (sizes == 0)
+
+
+def _replaced(cells: Column, changes: dict[str, str]) -> Column:
+    for old, new in changes.items():
+        cells = pc.replace_substring(cells, old, new)
+    return cells
+
+
+def _form(values: Array, cells: Column) -> Literal["code", "number"]:
+    whole = not any(np.any(part > np.floor(part)) for part in (values[:_HEAD], values))
+    return "code" if whole and _has_leading_zero(cells) else "number"
 
 
 def _try_cast(column: Column, kind: Any) -> Array | None:

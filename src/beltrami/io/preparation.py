@@ -7,7 +7,8 @@ import numpy as np
 import scipy.sparse
 
 from beltrami.io.numbers import Numbers
-from beltrami.io.roles import Role, has_totals
+from beltrami.io.roles import Role
+from beltrami.io.summaries import body_rows
 from beltrami.io.table import Table, counted, listing
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.memory import require_memory
@@ -21,7 +22,8 @@ class Preparation:
     """Feature j is (x − center[j]) / scale[j], with x = fill[j] where its cell is missing.
 
     ``names`` is None for a plain array, ``fill`` for any array, and ``center`` and ``scale`` for
-    features that are used as they are. ``matrix_key`` and ``missing`` are how the file was read.
+    features that are used as they are. ``matrix_key`` and ``missing`` are how the file was read,
+    and ``units`` holds the unit of each column whose cells name one.
     """
 
     n_features: int
@@ -31,6 +33,7 @@ class Preparation:
     scale: Array | None = None
     matrix_key: str | None = None
     missing: tuple[str, ...] = ()
+    units: dict[str, str] | None = None
 
     def apply(self, table: Table) -> "Prepared":
         """Prepare the rows of ``table``, matching its columns by name."""
@@ -73,6 +76,13 @@ class Preparation:
             return names
         found = [table.match(name) for name in self.names]
         self._require([n for n, match in zip(self.names, found, strict=True) if not match], table)
+        for name, unit in (self.units or {}).items():
+            given = table.numbers[table.find(name, "")].unit
+            if given not in ("", unit):
+                raise ValueError(
+                    f"Column {name!r} is in {given}, and the model was fitted on {unit}. "
+                    "Convert it."
+                )
         return [name for name in found if name]
 
     def _require(self, absent: list[str], table: Table) -> None:
@@ -189,13 +199,7 @@ class Prepared:
         return result
 
 
-def body_rows(table: Table) -> Array:
-    """All rows but a last one that holds the sums of the others."""
-    numeric = [read for read in table.numbers.values() if read.count > len(read.words)]
-    return np.arange(table.n_rows - has_totals(numeric))
-
-
-def measurements(table: Table, name: str, rows: Array, *, ignorable: bool = True) -> Array:
+def measurements(table: Table, name: str, rows: Array, ignorable: bool = True) -> Array:
     """A whole column as numbers, with NaN for gaps. Anything else in ``rows`` is an error."""
     read: Numbers = table.numbers[name]
     instead = f", or pass --ignore {_quoted(name)}" if ignorable else ""
@@ -220,8 +224,8 @@ def measured_rows(table: Table, columns: list[Array], rows: Array) -> tuple[Arra
     """Those of ``rows`` with at least one measurement, and notes on the rows left without."""
     notes = []
     if len(rows) < table.n_rows:
-        place = table.place(table.n_rows - 1)
-        notes.append(f"The totals on {place} are not a measurement, and get empty results.")
+        what = counted(table.n_rows - len(rows), "row")
+        notes.append(f"Empty results for {what} of totals or averages ({table.place(len(rows))}).")
     empty = rows
     for column in columns:
         empty = empty[np.isnan(column[empty])] if len(empty) else empty

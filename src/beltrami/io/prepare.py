@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from beltrami.io.preparation import Preparation, Prepared, body_rows, measured_rows, measurements
+from beltrami.io.preparation import Preparation, Prepared, measured_rows, measurements
 from beltrami.io.roles import Role, column_role, earlier_results, saved_index
-from beltrami.io.scaling import one_family, standardization
+from beltrami.io.scaling import one_family, sentinels, standardization
+from beltrami.io.summaries import body_rows
 from beltrami.io.table import Table, counted, listing
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import check_choice
@@ -60,6 +61,9 @@ def prepare(
         roles.update(dict.fromkeys(chosen, "feature"))
     else:
         roles.update(_judge(table, [name for name in roles if name not in aside], body))
+        numeric = [n for n in roles if n not in aside and table.numbers[n].count == table.n_rows]
+        if metric == "precomputed" and len(numeric) == table.n_rows:
+            roles.update(dict.fromkeys(numeric, "feature"))  # Distances can look like row numbers.
         chosen = [name for name, role in roles.items() if role == "feature"]
     if not chosen:
         raise ValueError(
@@ -68,6 +72,10 @@ def prepare(
             + (" If the cells were split wrongly, pass --sep." if len(roles) == 1 else "")
         )
     values = {name: measurements(table, name, body) for name in chosen}
+    if not table.missing and (codes := sentinels(values.values())):
+        note = f"Took {' and '.join(codes)} to mean no value (--missing '' keeps it)."
+        table = replace(table, missing=codes, notes=[*table.notes, note])
+        values = {name: measurements(table, name, body) for name in chosen}
     rows, _ = measured_rows(table, list(values.values()), body)
     fill = {name: _median(name, column[: len(body)]) for name, column in values.items()}
     some = rows[sample(len(rows), max(200, _SAMPLE_CELLS // len(chosen)), seed=0)]
@@ -85,11 +93,12 @@ def prepare(
             roles[name], fill[name] = "feature", _median(name, table.numbers[name].values)
         chosen = chosen if columns else [name for name in roles if roles[name] == "feature"]
     medians = np.array([fill[name] for name in chosen])
-    steps = Preparation(len(chosen), chosen, medians, center, spread, missing=table.missing)
+    units = {name: unit for name in chosen if (unit := table.numbers[name].unit)}
+    steps = Preparation(len(chosen), chosen, medians, center, spread, None, table.missing, units)
     prepared = steps.apply(table)
     notes = [
         *table.notes,
-        *_decimal_notes(table, chosen),
+        *_notation_notes(table, chosen),
         f"Using {counted(len(chosen), 'feature')} of {counted(len(rows), 'row')}: "
         f"{listing(chosen)} (--columns, --ignore).",
         *_carried_notes(table, roles),
@@ -171,9 +180,16 @@ def _prepare_matrix(table: Table, columns: Sequence[str], scale: str) -> Prepare
     return replace(prepared, notes=notes)
 
 
-def _decimal_notes(table: Table, names: list[str]) -> list[str]:
-    commas = any(table.numbers[name].mark == "," for name in names)
-    return ["Read commas as decimal marks (--decimal)."] if commas and not table.decimal else []
+def _notation_notes(table: Table, names: list[str]) -> list[str]:
+    read = {name: table.numbers[name] for name in names}
+    notes = []
+    if any(column.mark == "," for column in read.values()) and not table.decimal:
+        notes.append("Read commas as decimal marks (--decimal).")
+    if dressed := [name for name in names if read[name].unit]:
+        notes.append(f"Read the numbers without their units in {listing(dressed)} (--ignore).")
+    for name, row in [(n, row) for n in names if (row := read[n].ledger) is not None][:1]:
+        notes.append(f"{table.cell(name, row)} and cells like it are read as negative (--ignore).")
+    return notes
 
 
 def _carried_notes(table: Table, roles: dict[str, Role]) -> list[str]:
@@ -184,5 +200,8 @@ def _carried_notes(table: Table, roles: dict[str, Role]) -> list[str]:
             notes.append(f"Carried along as {kind}: {listing(names)}{flag}.")
     for name in (name for name in roles if roles[name] == "mixed"):
         cell = table.cell(name, int(table.numbers[name].words[0]))
-        notes.append(f"{cell} is one of many words among numbers; carried along (--missing).")
+        notes.append(
+            f"{cell} is one of many words or other units among numbers, "
+            "so the column is only carried along (--missing)."
+        )
     return notes

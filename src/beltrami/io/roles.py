@@ -25,9 +25,10 @@ Role: TypeAlias = Literal[
 ]
 
 _ID_WORDS = {"id", "uid", "key", "code", "zip", "zipcode", "postcode", "idx", "rowid"}
+_ID_WORDS |= {"fips", "sku", "isbn", "ean", "upc", "phone", "ssn", "plz", "userid", "itemid"}
 _NUMBERING_WORDS = {"no", "nr", "num", "number", "index"}
 _CLASS_WORDS = {"label", "labels", "class", "target", "cluster", "group", "category", "type"}
-_CLASS_WORDS |= {"batch", "species", "digit", "fold"}
+_CLASS_WORDS |= {"batch", "species", "digit", "fold", "outcome", "diagnosis"}
 _DATE_WORDS = {"date", "datetime", "timestamp"}
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+(\.\d+)?|index|level_\d|\.\.\.1|#")
 # Whole-number measurements repeat by chance. When this many repeats are to be expected, none
@@ -55,12 +56,13 @@ def column_role(table: Table, name: str, rows: Array | slice) -> Role:
         whole = bool(np.all(values == np.rint(values)))
     if len(values) < 2:
         return "feature"
+    whole = whole and not read.unit  # Nobody numbers rows in dollars.
     words = _words(name)
     if _DATE_WORDS & {*words[:1], *words[-1:]} or (whole and _are_dates(values, words)):
         return "date"
     if whole and _is_id(values, words):
         return "id"
-    if whole and _is_class(values, words, table):
+    if whole and _is_class(values, name, table):
         return "class"
     constant = values.min() == values.max() and not len(read.words)
     return "constant" if constant else "feature"
@@ -81,22 +83,6 @@ def earlier_results(names: Collection[str]) -> list[str]:
     patterns = {"dim_1": r"dim_\d+|novelty", "predicted": "predicted|confidence|suspect"}
     found = [pattern for first, pattern in patterns.items() if first in bare.values()]
     return [name for name in names if any(re.fullmatch(p, bare[name]) for p in found)]
-
-
-def has_totals(columns: list[Numbers]) -> bool:
-    """Whether the last row holds the sums of the others, as at the foot of a spreadsheet."""
-    sums = tried = 0
-    for read in columns:
-        last, rest = float(read.values[-1]), read.values[:-1]
-        if len(rest) < 3 or not np.isfinite(last):
-            continue
-        tried += 1
-        if abs(last) > np.fmax.reduce(np.abs(rest)):
-            with np.errstate(all="ignore"):
-                sums += bool(np.isclose(np.nansum(rest, dtype=float), last, rtol=1e-3, atol=0))
-        if tried == 20:
-            break
-    return sums >= 2 and 2 * sums >= tried
 
 
 def _all_whole(read: Numbers) -> bool:
@@ -123,6 +109,8 @@ def _is_id(values: Array, words: list[str]) -> bool:
     if words and (words[-1] in _ID_WORDS or words[0] == "id"):
         return True
     n, low, high = len(values), float(values.min()), float(values.max())
+    if n >= 10 and low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}") and low < high:
+        return True  # Account numbers, bar codes and clock times have a fixed, large length.
     steps = np.diff(values[:5000].astype(float))
     counting, restarting = steps == 1, (steps < 0) & (values[1:5000] <= low + 1)
     if n >= 4 and counting.mean() >= 0.6 and (counting | restarting).mean() >= 0.9:
@@ -135,8 +123,6 @@ def _is_id(values: Array, words: list[str]) -> bool:
         return False
     if n >= 10 and words and words[-1] in _NUMBERING_WORDS:
         return True
-    if n >= 10 and low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}"):
-        return True  # Account numbers, bar codes and clock times have a fixed, large length.
     if n >= 8 and high - low + 1 == n:
         return True
     # Where values lie g apart, a measurement would meet about 1/2g equal ones.
@@ -144,9 +130,13 @@ def _is_id(values: Array, words: list[str]) -> bool:
     return bool(np.sum(0.5 / local) >= _EXPECTED_REPEATS)
 
 
-def _is_class(values: Array, words: list[str], table: Table) -> bool:
+def named_like_classes(name: str) -> bool:
+    words = [word for word in _words(name) if word != "beltrami"]
+    return bool(words) and words[-1] in _CLASS_WORDS
+
+
+def _is_class(values: Array, name: str, table: Table) -> bool:
     """Codes look just like counts and scores, so only a name such as "label" tells them apart."""
-    words = [word for word in words if word != "beltrami"]
-    named = bool(words) and words[-1] in _CLASS_WORDS
-    outcome = words == ["y"] and table.match("x") is None
+    named = named_like_classes(name)
+    outcome = _words(name) == ["y"] and table.match("x") is None
     return (named or outcome) and len(np.unique(values)) <= len(values) / (2 if named else 10)

@@ -1,5 +1,7 @@
 """Whether columns share a unit, judged from their values, and how far to scale those that don't."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from beltrami.runtime.arrays import Array
@@ -7,6 +9,8 @@ from beltrami.runtime.arrays import Array
 # A few wild values can inflate a standard deviation until the column no longer counts. Beyond
 # this ratio, which skewed but honest columns rarely reach, the spread of the others is used.
 _WILD = 5.0
+# What instruments and survey programs write for "no value".
+_SENTINELS = (-999, -9999, -99999, -999999, -999.9, -9999.9, -999.99, -999.25)
 
 
 def one_family(sample: Array) -> bool:
@@ -67,6 +71,23 @@ def _counts(X: Array) -> bool:
     """Counts of words or genes: many columns of whole numbers from zero up, most of them zero."""
     sparse = X.shape[1] >= 50 and X.min() == 0 and np.mean(X == 0) > 0.5
     return bool(sparse and np.all(np.rint(X) == X) and np.mean(X.max(0) == 1) < 0.5)
+
+
+def sentinels(columns: Collection[Array]) -> tuple[str, ...]:
+    """The codes such as -999 that the columns hold only as a far outlier below all else."""
+    found = {low for c in columns if (low := float(np.fmin.reduce(c))) in _SENTINELS}
+
+    def stands_apart(code: float, column: Array) -> bool:
+        rest = column[column > code].astype(float)
+        if not len(rest) or np.any(column < code):
+            return False
+        return bool(rest.min() >= 0 or rest.min() - code > np.ptp(rest))
+
+    return tuple(
+        f"{code:g}"
+        for code in sorted(found, reverse=True)
+        if all(stands_apart(code, c) for c in columns if np.any(c == code))
+    )
 
 
 def standardization(values: Array) -> tuple[float, float, bool]:

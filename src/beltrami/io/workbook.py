@@ -14,7 +14,8 @@ import pyarrow as pa
 from beltrami.io import limits
 from beltrami.io.header import HEAD_ROWS, assemble, find_layout
 from beltrami.io.limits import Refusal
-from beltrami.io.numbers import Column, cell_kind
+from beltrami.io.notation import cell_kind
+from beltrami.io.numbers import Column
 from beltrami.io.table import Table, as_text, listing
 
 #: What a sheet can hold, the header included.

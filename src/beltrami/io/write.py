@@ -1,6 +1,7 @@
 """Results written beside the rows they belong to."""
 
 import gzip
+import re
 import sys
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ from beltrami.runtime.threads import run_tiles
 _FORMATS = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".xlsx", ".parquet", ".npy", ".h5ad")
 # Text is joined in blocks of about this many cells.
 _BLOCK_CELLS = 1 << 21
+_FORMULA = r"^\s*([=@].|[+-].*[(|!])"
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def write_results(
         notes += _write_h5ad(prepared, results, new, path, only)
     else:
         text = "sv" in suffix
-        old = [_as_written(table, n) if text else _typed(prepared, n) for n in table.columns]
+        old = [_as_written(prepared, n) if text else _typed(prepared, n) for n in table.columns]
         columns = [c if only is None else c.take(only) for c in [*old, *new.values()]]
         headings = [*(table.headings or table.columns), *new]
         if text:
@@ -114,28 +116,28 @@ def _at_rows(prepared: Prepared, values: Any) -> Column:
     return as_column(values).take(pa.array(source, mask=source < 0))
 
 
-def _as_written(table: Table, name: str) -> Column:
-    """A column as it came, except that decimal commas become points."""
-    column, read = table.columns[name], table.numbers[name]
-    if read.mark != "," or read.count <= len(read.words):
+def _as_written(prepared: Prepared, name: str) -> Column:
+    """A column as it came, except that the decimal commas of quantities become points."""
+    column, read = prepared.table.columns[name], prepared.table.numbers[name]
+    quantity = prepared.roles[name] not in ("id", "date") and read.count > len(read.words)
+    if read.mark != "," or not quantity or read.doubt is not None:
         return column
-    plain = numbers.plain_text(numbers.tidy(column), ",")
-    rewrite = ~np.isnan(read.values) & numbers.as_array(
-        pc.match_substring_regex(as_text(column), "[.,]")
-    )
-    return pc.if_else(rewrite, plain, column)
+    return pc.if_else(np.isnan(read.values), column, numbers.with_points(column))
 
 
 def _typed(prepared: Prepared, name: str) -> Column:
     """Text becomes numbers in features, and elsewhere only if writing them gives the same text."""
     table = prepared.table
-    column, read = _as_written(table, name), table.numbers[name]
+    column, read = _as_written(prepared, name), table.numbers[name]
     feature = prepared.roles[name] == "feature"
-    if not numbers.is_text(column) or len(read.words) or not (feature or table.sep):
+    if not numbers.is_text(column) or len(read.words) or read.unit or not (feature or table.sep):
         return column
     whole = read.values.dtype.kind != "f"
     typed = pa.array(read.values.astype(np.int64 if whole else float), from_pandas=True)
-    same = feature or (read.count and pc.all(pc.equal(as_text(typed), as_text(column))).as_py())
+    # Past 2⁵³ a float drops the last digits of a whole number.
+    if feature and (whole or not pc.any(pc.match_substring_regex(column, r"^\W*\d{16}")).as_py()):
+        return typed
+    same = read.count and pc.all(pc.equal(as_text(typed), as_text(column))).as_py()
     return typed if same else column
 
 
@@ -184,15 +186,15 @@ def _write_rows(
 
 def _formula_notes(table: Table) -> list[str]:
     """CSV cannot mark a cell as text, and the cell must be written as it came."""
+    advice = "would be a formula if a spreadsheet opened this CSV. In an .xlsx file it stays text."
     for name, read in table.numbers.items():
+        if re.match(_FORMULA, name):
+            return [f"The column name {name[:60]!r} {advice}"]
         if len(read.words):
             words = as_text(table.columns[name].take(read.words))
-            row = pc.index(pc.match_substring_regex(words, r"^([=@].|[+-].*[(|!])"), True).as_py()
+            row = pc.index(pc.match_substring_regex(words, _FORMULA), True).as_py()
             if row >= 0:
-                return [
-                    f"{table.cell(name, int(read.words[row]))} would be a formula if a spreadsheet "
-                    "opened this CSV. In an .xlsx output it stays text."
-                ]
+                return [f"{table.cell(name, int(read.words[row]))} {advice}"]
     return []
 
 

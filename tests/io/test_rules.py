@@ -1,0 +1,162 @@
+"""The table rules: what is a feature, and what is done to it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_breast_cancer, load_digits, load_wine
+from sklearn.decomposition import PCA
+
+from beltrami.io.prepare import prepare
+from beltrami.io.read import read_table
+from tests.data import shared_file, swiss_roll
+from tests.tables import NAMES, ROWS, VALUES, as_csv, features, with_column
+
+rng = np.random.default_rng(2)
+COLUMNS = {
+    "row numbers": ("n", range(1, 41), "id"),
+    "shuffled row numbers": ("n", rng.permutation(40), "id"),
+    "a counter that restarts": ("sample", [*range(1, 26), *range(1, 16)], "id"),
+    "a named key": ("customerId", rng.integers(0, 9, 40), "id"),
+    "zip codes": ("Zip", rng.integers(10000, 99999, 40), "id"),
+    "leading zeros": ("area", [f"{n:05}" for n in rng.integers(0, 20000, 40)], "id"),
+    "repeated accounts": ("account", rng.integers(10**9, 10**10, 10).repeat(4), "id"),
+    "huge integers": ("tweet", [10**22 + int(n) ** 3 for n in rng.integers(0, 10**7, 40)], "id"),
+    "years": ("built", rng.integers(1950, 2020, 40), "date"),
+    "days as numbers": ("seen", 20240100 + rng.integers(1, 29, 40), "date"),
+    "dates": ("seen", [f"2024-01-{n:02}" for n in rng.integers(1, 29, 40)], "text"),
+    "seats": ("seat", [f"{n}{'ACF'[n % 3]}" for n in range(40)], "text"),
+    "class codes": ("label", rng.integers(0, 3, 40), "class"),
+    "true or false": ("alive", rng.random(40) > 0.5, "flag"),
+    "one value": ("dose", [1e6] * 40, "constant"),
+    "nothing": ("remark", [""] * 40, "empty"),
+    "tickets": ("ticket", [f"PC {n}" if n % 3 else n * n for n in range(40)], "mixed"),
+    "zeros and ones": ("smoker", rng.integers(0, 2, 40), "feature"),
+    "scores": ("rating", rng.integers(1, 6, 40), "feature"),
+    "a sorted measurement": ("depth", np.sort(rng.integers(0, 5000, 40)), "feature"),
+    "different prices": ("price", rng.choice(900_000, 40, replace=False), "feature"),
+    "prices like years": ("rent", [f"${n}" for n in rng.integers(1900, 2100, 40)], "feature"),
+}
+
+
+@pytest.mark.parametrize(("name", "cells", "role"), COLUMNS.values(), ids=COLUMNS)
+def test_each_kind_of_column_gets_its_role_and_is_mentioned(tmp_path, name, cells, role):
+    prepared = features(tmp_path, with_column(name, cells))
+    assert prepared.roles[name] == role
+    assert prepared.X.shape[1] == 3 + (role == "feature")
+    assert any(repr(name) in note for note in prepared.notes)
+
+
+def test_the_raw_penguins_keep_their_six_measurements():
+    prepared = prepare(read_table(shared_file("penguins-raw.csv")))
+    frame = pd.read_csv(shared_file("penguins-raw.csv")).iloc[:, [9, 10, 11, 12, 14, 15]]
+    assert prepared.feature_names == list(frame)
+    assert prepared.table.n_rows == 344
+    np.testing.assert_array_equal(prepared.rows, frame.dropna(how="all").index)
+    expected = (frame.fillna(frame.median()) - frame.mean()) / frame.std(ddof=0)
+    np.testing.assert_allclose(prepared.X, expected.iloc[prepared.rows], atol=1e-12)
+
+
+DIGITS = load_digits().data[:300]
+FAMILIES = {
+    "pixels": (DIGITS, False),
+    "coordinates": (swiss_roll(300)[0], False),
+    "components": (PCA(30).fit_transform(DIGITS), False),
+    "spectra": (rng.normal(size=(200, 60)).cumsum(axis=1), False),
+    "shares": (rng.dirichlet([20, 3, 0.1, 0.1], 200), False),
+    "word counts": (rng.poisson(2 * rng.random(80) ** 4 + 0.05, (200, 80)), False),
+    "wine chemistry": (load_wine().data, True),
+    "tumour shapes": (load_breast_cancer().data, True),
+}
+
+
+@pytest.mark.parametrize(("X", "mixed"), FAMILIES.values(), ids=FAMILIES)
+def test_only_mixed_units_are_standardised(X, mixed):
+    prepared = prepare(read_table(pd.DataFrame(X)))
+    np.testing.assert_allclose(prepared.X, (X - X.mean(0)) / X.std(0) if mixed else X, atol=1e-9)
+
+
+def test_an_array_is_used_as_it_is_unless_asked():
+    assert prepare(read_table(VALUES)).X is VALUES
+    scaled = prepare(read_table(VALUES), scale="standard").X
+    np.testing.assert_allclose(scaled, (VALUES - VALUES.mean(0)) / VALUES.std(0))
+
+
+def test_a_rare_flag_does_not_make_outliers(tmp_path):
+    assert np.ptp(features(tmp_path, with_column("twin", [1] + [0] * 39)).X[:, -1]) == 2
+
+
+def test_one_wild_value_does_not_flatten_its_column(tmp_path):
+    X = features(tmp_path, with_column("depth", [1e7, *VALUES[1:, 0]])).X
+    assert 0.7 < X[1:, -1].std() < 1.3
+
+
+def test_distances_that_look_like_row_numbers_are_all_kept():
+    distances = np.abs(np.subtract.outer(range(12), range(12)))
+    prepared = prepare(read_table(pd.DataFrame(distances)), metric="precomputed")
+    np.testing.assert_array_equal(prepared.X, distances)
+
+
+FEET = {
+    "total": [["Total", *VALUES.sum(0)]],
+    "unlabelled total": [["", *VALUES.sum(0)]],
+    "total of one column": [["TOTAL:", "", VALUES[:, 1].sum().round(), ""]],
+    "statistics": [["Mean", *VALUES.mean(0).round(2)], ["St. dev.", *VALUES.std(0, ddof=1)]],
+}
+
+
+@pytest.mark.parametrize("foot", FEET.values(), ids=FEET)
+def test_totals_are_kept_but_not_measured(tmp_path, foot):
+    prepared = features(tmp_path, as_csv([NAMES, *ROWS, *foot]))
+    assert prepared.table.n_rows == 40 + len(foot)
+    np.testing.assert_array_equal(prepared.original(), VALUES)
+
+
+@pytest.mark.parametrize("name", ["Total", "Max"])
+def test_a_row_that_is_only_named_like_a_statistic_is_measured(tmp_path, name):
+    rows = [[f"p{i}", i, 7 * i % 50 + 0.5] for i in range(300)]
+    assert len(features(tmp_path, as_csv([["name", "n", "age"], *rows, [name, 300, 9]])).X) == 301
+
+
+def test_a_row_without_measurements_gets_no_invented_ones(tmp_path):
+    prepared = features(tmp_path, as_csv([NAMES, ["ash", "", "NA", ""], *ROWS]))
+    np.testing.assert_array_equal(prepared.spread(prepared.original()), [[np.nan] * 3, *VALUES])
+
+
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        ({"columns": ["mass,length"]}, ["mass", "length"]),
+        ({"columns": ["Mass", "n"]}, ["mass", "n"]),
+        ({"columns": ["*t*"]}, ["length", "heat"]),
+        ({"ignore": ["heat"]}, ["length", "mass"]),
+        ({"reserved": ["mass"]}, ["length", "heat"]),
+    ],
+)
+def test_the_user_can_choose_the_features(tmp_path, rules, expected):
+    assert features(tmp_path, with_column("n", range(40)), rules).feature_names == expected
+
+
+def test_a_misspelt_column_gets_a_suggestion(tmp_path):
+    with pytest.raises(ValueError, match=r"--ignore.*no column 'lenght'. Did you mean 'length'"):
+        features(tmp_path, as_csv([NAMES, *ROWS]), {"ignore": ["lenght"]})
+
+
+def test_an_earlier_map_is_not_a_measurement():
+    frame = pd.DataFrame(np.hstack([VALUES, VALUES]), columns=[*"abc", "dim_1", "dim_2", "novelty"])
+    assert prepare(read_table(frame)).feature_names == [*"abc"]
+    assert prepare(read_table(frame[["dim_1", "dim_2"]])).feature_names == ["dim_1", "dim_2"]
+
+
+def test_new_rows_are_matched_by_name_and_get_the_stored_steps(tmp_path):
+    steps = features(tmp_path, as_csv([NAMES, *ROWS])).preparation
+    new = pd.DataFrame({"Heat": [0.25], "other": [5], "mass": [np.nan], "length": [41]})
+    expected = ([41, np.median(VALUES[:, 1]), 0.25] - VALUES.mean(0)) / VALUES.std(0)
+    np.testing.assert_allclose(steps.apply(read_table(new)).X, [expected])
+    with pytest.raises(ValueError, match=r"lacks 1 column.*'mass'"):
+        steps.apply(read_table(new.drop(columns="mass")))
+
+
+def test_new_rows_in_another_unit_are_refused():
+    steps = prepare(read_table(pd.DataFrame({"mass": ["1.5 kg", "2 kg", "4 kg"]}))).preparation
+    with pytest.raises(ValueError, match="is in g, and the model was fitted on kg"):
+        steps.apply(read_table(pd.DataFrame({"mass": ["1500 g"]})))
