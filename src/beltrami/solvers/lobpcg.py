@@ -8,7 +8,6 @@ memory. Every solver's answer passes through here, to have its residuals checked
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -27,6 +26,10 @@ _ROUNDING = 2e-15
 _STALLED = 1e-12
 # A direction with less than this share of its squared length outside the others is dropped.
 _DEPENDENT = 1e-9
+# Inner products of X and P are carried from step to step until residuals are this small, where
+# the errors that build up would show.
+_DRIFT = 1e-8
+_NOTHING = np.empty((2, 0, 0))
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ def lobpcg(
     value; it is zero when only rounding error is left.
     """
     residual, direction, step, scratch = (empty_block(*x.shape) for _ in range(4))
-    values = _rayleigh_ritz(pencil, [x], [x])
+    values, known = _rayleigh_ritz(pencil, [x], [x], _NOTHING)
     basis, history = [x, direction], []
     with progress("Finding eigenvectors") as advance:
         while True:
@@ -79,7 +82,8 @@ def lobpcg(
             if error <= tol or len(history) > max_steps:
                 return values, error
             precondition(residual, direction, scratch, values)
-            values = _rayleigh_ritz(pencil, basis, [x, step])
+            known = known if worst > _DRIFT * pencil.bound else _NOTHING
+            values, known = _rayleigh_ritz(pencil, basis, [x, step], known)
             basis = [x, step, direction]
             advance()
 
@@ -97,29 +101,35 @@ def _residuals(pencil: Pencil, x: Array, values: Array, out: Array) -> Array:
     return np.asarray(np.sqrt(sum(run_tiles(work, len(x), pencil.operator.tile))))
 
 
-def _project(pencil: Pencil, basis: list[Array]) -> tuple[Array, Array, Array]:
-    """SᵀAS, SᵀMS and zᵀMS, for the blocks S side by side and the excluded vector z."""
+def _project(pencil: Pencil, basis: list[Array], known: Array) -> tuple[Array, Array, Array]:
+    """SᵀAS, SᵀMS and zᵀMS, for the blocks S side by side and the excluded vector z.
+
+    ``known`` holds the leading corner of the first two.
+    """
     count, width, excluded = len(basis), basis[0].shape[1], pencil.excluded
+    done = known.shape[1]
 
     def work(start: int, stop: int) -> tuple[Array, Array]:
         mass, ones = pencil.mass[start:stop], np.ones(stop - start)
         grams = np.zeros((2, count, count, width, width))
         overlaps = np.zeros((count, excluded.shape[1], width))
         image = empty_block(stop - start, width)
-        for j, i in combinations_with_replacement(range(count), 2):
-            left, right = basis[i][start:stop], basis[j][start:stop]
-            if i == j:
-                pencil.operator.rows_times(basis[j], start, stop, image)
-                add_inner(excluded[start:stop], mass, right, overlaps[j])
-            add_inner(left, ones, image, grams[0, i, j])
-            add_inner(left, mass, right, grams[1, i, j])
+        for j in range(done // width, count):
+            right = basis[j][start:stop]
+            pencil.operator.rows_times(basis[j], start, stop, image)
+            add_inner(excluded[start:stop], mass, right, overlaps[j])
+            for i in range(j + 1):
+                add_inner(basis[i][start:stop], ones, image, grams[0, i, j])
+                add_inner(basis[i][start:stop], mass, right, grams[1, i, j])
         return grams, overlaps
 
     # A wide block gets tall tiles, so that their results are smaller than the block itself.
     parts = run_tiles(work, len(basis[0]), max(pencil.operator.tile, 16 * width))
-    lower = np.tril(sum(p[0] for p in parts).swapaxes(2, 3).reshape(2, count * width, -1))
-    stiffness, gram = lower + np.tril(lower, -1).swapaxes(1, 2)
-    return stiffness, gram, np.hstack(sum(p[1] for p in parts))
+    grams, overlaps = (np.sum(part, axis=0) for part in zip(*parts, strict=True))
+    grams = grams.swapaxes(2, 3).reshape(2, count * width, -1)
+    grams[:, :done, :done] = known
+    stiffness, gram = np.triu(grams) + np.triu(grams, 1).swapaxes(1, 2)
+    return stiffness, gram, np.hstack(overlaps)
 
 
 def _combine(
@@ -149,14 +159,17 @@ def _whiten(gram: Array, lengths: Array) -> Array:
     return np.asarray(scale * vectors[:, kept] / np.sqrt(values[kept]))
 
 
-def _rayleigh_ritz(pencil: Pencil, basis: list[Array], targets: list[Array]) -> Array:
-    """Put the best vectors in the span of ``basis`` in the first target; return their values.
+def _rayleigh_ritz(
+    pencil: Pencil, basis: list[Array], targets: list[Array], known: Array
+) -> tuple[Array, Array]:
+    """Put the best vectors in the span of ``basis`` in the first target.
 
     A second target gets the step just taken, orthonormal to them (Hetmaniuk and Lehoucq, 2006).
+    Returns the values, and the targets' inner products for the next call's ``known``.
     """
     width = basis[0].shape[1]
     for retry in (True, False):
-        stiffness, gram, overlaps = _project(pencil, basis)
+        stiffness, gram, overlaps = _project(pencil, basis, known)
         lengths = gram.diagonal().copy()
         gram -= overlaps.T @ overlaps
         identity = np.eye(len(gram))
@@ -171,9 +184,8 @@ def _rayleigh_ritz(pencil: Pencil, basis: list[Array], targets: list[Array]) -> 
     frame = np.hstack([old, new @ _whiten(outside, lengths[width:])])
     values, ritz = np.linalg.eigh(frame.T @ stiffness @ frame)
     moved = ritz[:, width:] @ np.linalg.qr(ritz[:width, width:].T)[0]
-    mixings = [
-        frame @ ritz[:, :width],
-        frame @ np.pad(moved, ((0, 0), (0, width - moved.shape[1]))),
-    ]
-    _combine(pencil, basis, overlaps, mixings[: len(targets)], targets)
-    return values[:width]
+    moved = np.pad(moved, ((0, 0), (0, width - moved.shape[1])))
+    mixings = [frame @ ritz[:, :width], frame @ moved][: len(targets)]
+    _combine(pencil, basis, overlaps, mixings, targets)
+    mixing = np.hstack(mixings)
+    return values[:width], mixing.T @ np.stack([stiffness, gram]) @ mixing

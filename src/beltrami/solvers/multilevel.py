@@ -13,8 +13,8 @@ from beltrami.solvers.structure import reciprocal, row_sizes
 
 #: A matrix of at most this many rows is inverted outright.
 COARSEST = 200
-# Step of the Jacobi smoother, for a spectrum in [0, 1]. Any step below two converges.
-_STEP = 1.8
+# Two Jacobi steps of these lengths damp the rough part, 0.2 to 1, of a spectrum in [0, 1].
+_LONG, _SHORT = 3.2, 1.25
 # A row whose links weigh this little for its mass, against the average, is a nearly separate piece.
 _LOOSE = 0.05
 
@@ -39,15 +39,22 @@ class Level:
             np.matmul(self.inverse, rhs, out=out)
             return
         x = empty_block(*rhs.shape) if scratch is None else scratch
+        relax, weights = self.operator.relax, self.weights
 
-        def smooth_from_zero(start: int, stop: int) -> None:
-            np.multiply(rhs[start:stop], _STEP * self.weights[start:stop, None], out=x[start:stop])
+        def relax_from_zero(start: int, stop: int) -> None:
+            np.multiply(rhs[start:stop], _LONG * weights[start:stop, None], out=x[start:stop])
 
-        run_tiles(smooth_from_zero, len(x), self.operator.tile)
+        run_tiles(relax_from_zero, len(x), self.operator.tile)
+        relax(x, rhs, weights, out, _SHORT)
         if self.coarser and self.interpolation and self.restriction:
-            self.operator.relax(x, rhs, np.ones(len(x)), out, keep=0)
-            self.interpolation.times(self.coarser.solve(self.restriction.times(out)), x, add=True)
-        self.operator.relax(x, rhs, self.weights, out, _STEP)
+            relax(out, rhs, np.ones(len(x)), x, keep=0)
+            self.interpolation.times(self.coarser.solve(self.restriction.times(x)), out, add=True)
+        self.smooth(out, rhs, x)
+
+    def smooth(self, x: Array, rhs: Array, scratch: Array) -> None:
+        """Damp the rough part of the error in A x = rhs, in place."""
+        self.operator.relax(x, rhs, self.weights, scratch, _SHORT)
+        self.operator.relax(scratch, rhs, self.weights, x, _LONG)
 
     def solve(self, rhs: Array) -> Array:
         """Two cycles, which cost little on a coarse level and keep errors from adding up."""

@@ -29,8 +29,10 @@ _AFFORDABLE_ENTRIES = 25_000_000
 _STEPS, _POLYNOMIAL_TRIAL, _LANCZOS_STEPS = 150, 25, 500
 # The highest degree of the polynomial, during that trial and after it.
 _TRIAL_DEGREE, _MAX_DEGREE = 40, 200
+# The rest of a step costs as much as a product with this many entries in each row.
+_BREAK_EVEN = 150
 # A coarse graph's eigenvectors are only a start, so they are found roughly.
-_COARSE_TOL, _COARSE_STEPS = 0.05, 10
+_COARSE_TOL, _COARSE_STEPS, _START_SWEEPS = 0.2, 10, 2
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,10 @@ class Search:
         pencil = Pencil(below.operator, below.absolute, below.mass, null)
         lobpcg(pencil, coarse, x.shape[1] - 1, _cycle(below), _COARSE_TOL, _COARSE_STEPS)
         level.interpolation.times(coarse, x)
+        # Interpolation leaves creases, which smoothing irons out for less than a full step.
+        zeros, scratch = np.zeros(x.shape), empty_block(*x.shape)
+        for _ in range(_START_SWEEPS):
+            level.smooth(x, zeros, scratch)
 
     def _randomize(self, x: Array, mass: Array) -> None:
         self.rng.standard_normal(out=x)
@@ -118,11 +124,13 @@ class Search:
 
     def _chebyshev(self, max_degree: int) -> Preconditioner:
         pencil, weights = self.pencil, reciprocal(self.pencil.absolute)
+        least = 1 + _BREAK_EVEN * len(weights) // (len(weights) + len(pencil.operator.data))
 
         def precondition(rhs: Array, out: Array, scratch: Array, values: Array) -> None:
             # The block takes care of the spectrum below its last value; invert what lies above.
             low = max(values[-1] / pencil.typical, (REACH / max_degree) ** 2)
-            chebyshev(pencil.operator, weights, 1 + int(REACH / low**0.5), rhs, out, scratch)
+            degree = least + int(REACH / low**0.5)
+            chebyshev(pencil.operator, weights, degree, rhs, out, scratch)
 
         return precondition
 

@@ -1,0 +1,109 @@
+"""The base of the methods that need only weights: from rows, from a ``Graph``, or given."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+
+from beltrami.base import novelty
+from beltrami.base.estimator import Estimator
+from beltrami.base.nodes import Nodes
+from beltrami.graph.adjacency import as_adjacency, as_weights
+from beltrami.graph.build import on_rows
+from beltrami.graph.graph import Graph
+from beltrami.graph.symmetric import symmetrize
+from beltrami.graph.weights import neighbor_graph
+from beltrami.neighbors.cloud import Cloud
+from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.runtime.errors import check_choice, check_count, check_number
+from beltrami.runtime.memory import require_memory
+from beltrami.runtime.seeds import as_seed
+
+#: A name, or a function from rows to the square matrix of their weights.
+Affinity: TypeAlias = str | Callable[[Any], Any]
+
+AFFINITIES = ("auto", "nearest_neighbors", "rbf", "precomputed", "precomputed_nearest_neighbors")
+# Bytes for each pair of points while a dense kernel is turned into a graph and solved.
+_BYTES_A_PAIR = 56
+
+
+class AffinityEstimator(Estimator):
+    """Keeps the graph on the points, without loops, as ``graph_``."""
+
+    def _takes_square(self) -> bool:
+        affinity = getattr(self, "affinity", getattr(self, "kernel", None))
+        return str(affinity).startswith("precomputed") or super()._takes_square()
+
+    @property
+    def affinity_matrix_(self) -> Sparse | Array:
+        """The weights between the rows: an array if most pairs have one, otherwise CSR."""
+        inverse = self.cloud_.inverse
+        weights = on_rows(self.graph_.adjacency, inverse) + sp.diags_array(self.loops_[inverse])
+        return weights.toarray() if 2 * weights.nnz > len(inverse) ** 2 else weights
+
+    def _take_graph(
+        self, X: Data, affinity: Affinity, n_neighbors: int, gamma: float | None = None
+    ) -> Graph:
+        """The graph on the points. ``n_neighbors`` counts the point itself, like scikit-learn."""
+        if not callable(affinity):
+            check_choice("affinity", affinity, AFFINITIES)
+        k = max(1, check_count("n_neighbors", n_neighbors) - 1)
+        if gamma is not None:
+            check_number("gamma", gamma)
+        if isinstance(X, Graph) or affinity == "precomputed":
+            return self._take_weights(X)
+        if callable(affinity) or affinity == "rbf" or (affinity == "auto" and gamma is not None):
+            return self._keep_graph(_kernel(self._take(X, 1), affinity, gamma))
+        cloud = self._take(X, k, "precomputed" if affinity.startswith("precomputed") else None)
+        if affinity == "auto":
+            self.graph_ = self._default_graph(cloud, k)
+        else:
+            indices, distances = cloud.nearest(k)
+            listed = np.isfinite(distances).astype(np.float64)
+            self.graph_ = Graph.trusted(symmetrize(indices, listed, 0.5))
+        self.loops_ = np.full(cloud.n_points, float(affinity != "auto"))
+        return self.graph_
+
+    def _default_graph(self, cloud: Cloud, k: int) -> Graph:
+        """The weighted graph of ``k`` neighbours that "auto" stands for."""
+        return neighbor_graph(cloud, k)
+
+    def _take_weights(self, X: Data) -> Graph:
+        given = X.adjacency if isinstance(X, Graph) else as_weights(X)
+        weights = given if isinstance(X, Graph) else as_adjacency(given)
+        if weights.shape[0] < 2:
+            raise ValueError("The data has only 1 sample. A graph needs at least two nodes.")
+        nodes = Nodes.of(given, novelty.NEIGHBORS)
+        self._keep(X, nodes, nodes.n_points, as_seed(self.random_state))
+        return self._keep_graph(weights)
+
+    def _keep_graph(self, weights: Sparse) -> Graph:
+        self.loops_ = weights.diagonal()
+        self.graph_ = Graph.trusted(weights - sp.diags_array(self.loops_))
+        if not self.graph_.adjacency.nnz:
+            raise ValueError(
+                "No two rows have a weight above zero, so there is no graph. "
+                "Use a wider kernel (a smaller gamma), or the default neighbour graph."
+            )
+        return self.graph_
+
+
+def _kernel(cloud: Cloud, affinity: Affinity, gamma: float | None) -> Sparse:
+    """Weights between all pairs of points."""
+    n = cloud.n_points
+    remedy = "Leave out gamma and the kernel, to use a neighbour graph."
+    require_memory(_BYTES_A_PAIR * n * n, f"A kernel between all of {n:,} rows", remedy)
+    if callable(affinity):
+        # The function sees the rows in the caller's order.
+        order = np.argsort(cloud.first)
+        weights = as_adjacency(affinity(cloud.coordinates(order)))
+        if weights.shape[0] != n:
+            raise ValueError(f"The kernel must give {n} × {n} weights, not {weights.shape}.")
+        back = np.argsort(order)
+        return weights[back][:, back]
+    gamma = 1 / cloud.space.n_columns if gamma is None else gamma
+    distances = cloud.between(np.arange(n))
+    weights = np.exp(-gamma * np.minimum(distances, distances.T) ** 2)
+    weights[weights < 1e-250] = 0  # Fainter weights would overflow when divided by.
+    return sp.csr_array(weights)

@@ -1,0 +1,94 @@
+"""The base of the methods that give each row coordinates."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from beltrami.base.estimator import N_MIXED, Estimator
+from beltrami.base.interpolation import mixture, settle, shepard_weights
+from beltrami.runtime.arrays import Array, Data
+
+
+class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    """A method writes ``_n_search`` and ``_embed``, and may write ``_place``.
+
+    Attributes:
+        embedding_: (n, d) coordinates of the fitted rows.
+        component_labels_: (n,) the piece of the graph that each row is in; 0 is the largest.
+    """
+
+    #: Set where ``_place`` by itself takes a fitted row to its fitted place, as a linear map does.
+    _interpolates: ClassVar[bool] = False
+
+    piece_of_point_: Array
+
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Map the rows of ``X``, which may also be a ``Neighbors``."""
+        with self._running():
+            self._forget()
+            positions = np.asarray(self._embed(self._take_input(X), y), np.float64)
+            if not np.isfinite(positions).all():
+                raise ValueError(
+                    f"{type(self).__name__} did not reach finite coordinates. "
+                    "Try its default arguments, or more neighbours."
+                )
+            cloud = self.cloud_
+            vars(self).setdefault("piece_of_point_", np.zeros(cloud.n_points, np.int32))
+            self.component_labels_ = self.piece_of_point_[cloud.inverse]
+            self.embedding_ = positions[cloud.inverse]
+        return self
+
+    def fit_transform(self, X: Data, y: Data = None, **fit_params: Any) -> Array:
+        """Fit, and return the coordinates."""
+        return np.array(self.fit(X, y, **fit_params).embedding_)
+
+    def transform(self, X: Data) -> Array:
+        """Place new rows on the fitted map, which does not move.
+
+        After a fit without rows, ``X`` holds distances or weights to the fitted ones.
+        """
+        with self._running():
+            check_is_fitted(self)
+            indices, distances = self._near(X, max(2, self._n_place()))
+            placed = self._place(X, indices, distances)
+            fitted = self.embedding_[self.cloud_.first[indices[:, 0]]]
+            if self._interpolates:
+                return np.where(distances[:, :1] == 0, fitted, placed)
+            return settle(placed, fitted, distances)
+
+    @property
+    def positions_(self) -> Array:
+        """The coordinates of the points."""
+        return np.asarray(self.embedding_[self.cloud_.first])
+
+    @property
+    def _n_features_out(self) -> int:
+        return int(self.embedding_.shape[1])
+
+    def _take_input(self, X: Data) -> Any:
+        """What ``_embed`` works on: the cloud, unless a method needs only a graph."""
+        return self._take(X, self._n_search())
+
+    def _n_search(self) -> int:
+        """Check the arguments, and say how many neighbours the method needs."""
+        raise NotImplementedError
+
+    def _embed(self, cloud: Any, y: Data) -> Array:
+        """The coordinates of each point. ``y`` is as the caller gave it, with a value a row."""
+        raise NotImplementedError
+
+    def _n_place(self) -> int:
+        """How many nearest points ``_place`` needs."""
+        return N_MIXED
+
+    def _place(self, X: Data, indices: Array, distances: Array) -> Array:
+        """Coordinates for new rows: by default, amid their neighbours in the nearest's piece."""
+        weights = shepard_weights(self._within_piece(indices, distances))
+        return np.asarray(mixture(indices, weights, self.cloud_.n_points) @ self.positions_)
+
+    def _within_piece(self, indices: Array, distances: Array) -> Array:
+        """The distances, infinite to neighbours outside the nearest one's piece."""
+        pieces = self.piece_of_point_[indices]
+        return np.where(pieces == pieces[:, :1], distances, np.inf)

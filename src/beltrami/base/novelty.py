@@ -1,0 +1,55 @@
+"""How far new rows lie from the fitted ones, against the local spacing."""
+
+import numpy as np
+
+from beltrami.base.nodes import Nodes
+from beltrami.neighbors.cloud import Cloud
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.errors import warn
+from beltrami.runtime.seeds import sample
+
+#: Neighbours that a spacing is averaged over: enough to steady it, few enough to stay local.
+NEIGHBORS = 5
+# This share of the fitted rows scores at most 1, which leaves room under 5% for sampling error.
+_INSIDE = 0.985
+# Bounds on the ratio that scores 1, for lattices, and for data with many outliers of its own.
+_LOWEST, _HIGHEST = 1.05, 4.0
+_SAMPLE = 4000
+# Fresh rows from the tails of ordinary data stay below this score.
+_FAR = 10.0
+
+
+def _spacing(distances: Array) -> Array:
+    near = distances[..., :NEIGHBORS]
+    known = np.isfinite(near)
+    return np.asarray(near.sum(axis=-1, where=known) / np.maximum(known.sum(axis=-1), 1))
+
+
+def _ratio(cloud: Cloud | Nodes, indices: Array, distances: Array) -> Array:
+    near = np.where(np.isfinite(distances), indices, indices[:, :1])[:, :NEIGHBORS]
+    # The median, so that a fitted outlier does not vouch for the space around it.
+    theirs = np.median(_spacing(cloud.distances[:, :NEIGHBORS][near]), axis=1)
+    own = _spacing(distances)
+    return np.asarray(np.divide(own, theirs, out=np.ones(len(own)), where=theirs > 0))
+
+
+def novelty_scores(cloud: Cloud | Nodes, indices: Array, distances: Array) -> Array:
+    """A row's mean distance to its neighbours over theirs to their own, scaled so that 1 is rare.
+
+    A row equal to a fitted one is not new, and scores zero.
+    """
+    points = sample(cloud.n_points, _SAMPLE, 0)
+    fitted = _ratio(cloud, cloud.indices[points], cloud.distances[points])
+    rare = np.clip(np.quantile(fitted, _INSIDE, method="higher"), _LOWEST, _HIGHEST)
+    return np.where(distances[:, 0] > 0, _ratio(cloud, indices, distances) / rare, 0.0)
+
+
+def warn_if_far(scores: Array) -> None:
+    """One warning for all the rows whose result can only be a guess."""
+    far = np.flatnonzero(scores > _FAR)
+    if len(far):
+        warn(
+            f"{len(far):,} of {len(scores):,} new rows lie far outside the fitted data (row "
+            f"{far[0]} has novelty {scores[far[0]]:.3g}), so their results are guesses. Check "
+            "their units, find them with novelty(), or fit again with them included."
+        )

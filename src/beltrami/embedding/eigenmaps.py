@@ -1,0 +1,93 @@
+"""Laplacian eigenmaps."""
+
+from typing import Any
+
+from beltrami.base.affinity import Affinity, AffinityEstimator
+from beltrami.base.embedding import Embedding
+from beltrami.base.pieces import arrange
+from beltrami.embedding.harmonics import coordinate_modes
+from beltrami.graph.graph import Graph
+from beltrami.neighbors.metrics import MetricLike
+from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.errors import check_count, check_number
+from beltrami.runtime.seeds import RandomState
+from beltrami.runtime.storable import storable
+
+_DEFAULT_NEIGHBORS = 15
+
+
+@storable
+class SpectralEmbedding(Embedding, AffinityEstimator):
+    """Coordinates that keep neighbours close: the smoothest functions on the graph.
+
+    They minimise Σ wᵢⱼ (fᵢ − fⱼ)² subject to f'Df = 1, so they solve Lf = λDf for the smallest
+    λ above zero. Belkin and Niyogi, 2003. ``fit`` also takes a ``Graph``.
+
+    Args:
+        n_components: The number of coordinates.
+        affinity: ``auto`` is a neighbour graph with adaptive weights, or ``rbf`` if ``gamma`` is
+            given. The others are scikit-learn's: ``nearest_neighbors``, ``rbf``, ``precomputed``,
+            ``precomputed_nearest_neighbors``, or a function from rows to their weights.
+        gamma: The γ of the kernel exp(−γd²) between all pairs.
+        n_neighbors: The size of a neighbourhood, counting the row itself; 15 by default.
+        robust: Pass over eigenvectors that are functions of earlier ones. Naming an ``affinity``
+            also turns this off.
+        eigen_solver: ``auto``, ``dense``, ``lanczos`` (``arpack``), ``lobpcg`` or ``multilevel``
+            (``amg``).
+        eigen_tol: The residual allowed, as a share of the largest eigenvalue found.
+
+    Attributes:
+        eigenvalues_: The λ of each coordinate, in the largest piece.
+        eigenvector_indices_: Their places in that piece's spectrum, where the constant is 0.
+        affinity_matrix_: The weights between the rows.
+
+    Examples:
+        >>> from sklearn.datasets import make_swiss_roll
+        >>> X, _ = make_swiss_roll(1000, random_state=0)
+        >>> SpectralEmbedding().fit_transform(X).shape
+        (1000, 2)
+    """
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        affinity: Affinity = "auto",
+        gamma: float | None = None,
+        n_neighbors: int | None = None,
+        robust: bool = True,
+        eigen_solver: str | None = "auto",
+        eigen_tol: float | str = "auto",
+        metric: MetricLike = "euclidean",
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        backend: str = "auto",
+        device: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.affinity = affinity
+        self.gamma = gamma
+        self.n_neighbors = n_neighbors
+        self.robust = robust
+        self.eigen_solver = eigen_solver
+        self.eigen_tol = eigen_tol
+        self.metric = metric
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.backend = backend
+        self.device = device
+
+    def _take_input(self, X: Data) -> Graph:
+        check_count("n_components", self.n_components)
+        self.n_neighbors_ = _DEFAULT_NEIGHBORS if self.n_neighbors is None else self.n_neighbors
+        return self._take_graph(X, self.affinity, self.n_neighbors_, self.gamma)
+
+    def _embed(self, graph: Graph, y: Data) -> Array:
+        tol = None if self.eigen_tol == "auto" else check_number("eigen_tol", self.eigen_tol)
+        robust = self.robust and self.affinity == "auto" and self.gamma is None
+        modes = coordinate_modes(
+            graph, self.n_components, robust, self.eigen_solver, tol, self.seed_
+        )
+        self.eigenvalues_, self.eigenvector_indices_ = modes.values[0], modes.ranks[0]
+        self.piece_of_point_ = graph.component_labels
+        return arrange(self.cloud_, self.piece_of_point_, modes.vectors)

@@ -1,0 +1,109 @@
+"""Steps on a sparse matrix of weights, each in one pass and without a spare copy."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from beltrami.neighbors.checks import as_matrix, check_finite, check_not_negative, check_square
+from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.runtime.errors import warn
+from beltrami.runtime.kernels import kernel
+from beltrami.runtime.threads import run_tiles
+
+# Weights computed twice, once from each end, may differ by this share through rounding.
+_ROUNDING = 1e-5
+_TILE = 16_384
+
+
+def as_weights(X: Data) -> Sparse:
+    """A checked float64 CSR copy of a matrix of weights, with no stored zeros."""
+    matrix = as_matrix(X)
+    check_finite(matrix)
+    check_not_negative(matrix, "weights")
+    weights = sp.csr_array(matrix if sp.issparse(matrix) else matrix.astype(np.float64))
+    weights.eliminate_zeros()
+    index = sp.get_index_dtype(maxval=max(weights.nnz, *weights.shape))
+    weights.indices, weights.indptr = weights.indices.astype(index), weights.indptr.astype(index)
+    return weights
+
+
+def as_adjacency(X: Data) -> Sparse:
+    """Checked weights, square and symmetric."""
+    weights = as_weights(X)
+    check_square(weights, "weights")
+    gaps = abs(weights - weights.T).tocoo()
+    if not gaps.nnz:
+        return weights
+    if gaps.data.max() > _ROUNDING * weights.data.max():
+        row, column = gaps.row[gaps.data.argmax()], gaps.col[gaps.data.argmax()]
+        warn(
+            f"The weights are not symmetric: row {row}, column {column} is "
+            f"{weights[row, column]:g} and its mirror is {weights[column, row]:g}. "
+            "Each pair was averaged. To choose another rule, make them symmetric first."
+        )
+    return as_weights((weights + weights.T) / 2)
+
+
+@kernel
+def _flood(indptr: Array, indices: Array, labels: Array, queue: Array) -> None:
+    count = 0
+    for root in range(len(labels)):
+        if labels[root] < 0:
+            labels[root], queue[0], head, tail = count, root, 0, 1
+            while head < tail:
+                for at in range(indptr[queue[head]], indptr[queue[head] + 1]):
+                    if labels[indices[at]] < 0:
+                        labels[indices[at]], queue[tail] = count, indices[at]
+                        tail += 1
+                head += 1
+            count += 1
+
+
+def label_components(adjacency: Sparse) -> Array:
+    """Each node's piece in a symmetric matrix, numbered by size. SciPy's search copies it twice."""
+    labels = np.full(adjacency.shape[0], -1, np.int32)
+    _flood(adjacency.indptr, adjacency.indices, labels, np.empty_like(labels))
+    by_size = np.argsort(-np.bincount(labels), kind="stable")
+    return np.argsort(by_size).astype(np.int32)[labels]
+
+
+@kernel
+def _laplacian_rows(
+    starts: Array, indices: Array, weights: Array, first: int, columns: Array, values: Array
+) -> None:
+    for i in range(len(starts) - 1):
+        node, total = first + i, 0.0
+        for at in range(starts[i], starts[i + 1]):
+            weight = weights[at] if indices[at] != node else 0.0
+            columns[at + node + 1], values[at + node + 1] = indices[at], -weight
+            total += weight
+        columns[starts[i] + node], values[starts[i] + node] = node, total
+
+
+def degrees_minus(adjacency: Sparse) -> Sparse:
+    """D − W. Loops cancel, and are left out of both so that they cost no digits."""
+    n, starts = adjacency.shape[0], adjacency.indptr
+    index = sp.get_index_dtype(maxval=adjacency.nnz + n)
+    columns, values = np.empty(adjacency.nnz + n, index), np.empty(adjacency.nnz + n)
+
+    def fill(start: int, stop: int) -> None:
+        rows = starts[start : stop + 1]
+        _laplacian_rows(rows, adjacency.indices, adjacency.data, start, columns, values)
+
+    run_tiles(fill, n, _TILE)
+    laplacian = sp.csr_array((values, columns, starts + np.arange(n + 1, dtype=index)), (n, n))
+    if not values.all():
+        laplacian.eliminate_zeros()
+    return laplacian
+
+
+def scaled(matrix: Sparse, left: Array, right: Array) -> Sparse:
+    """diag(left) · matrix · diag(right)."""
+    values, starts = np.empty(matrix.nnz), matrix.indptr
+
+    def fill(start: int, stop: int) -> None:
+        cells = slice(starts[start], starts[stop])
+        rows = np.repeat(left[start:stop], np.diff(starts[start : stop + 1]))
+        values[cells] = matrix.data[cells] * rows * right[matrix.indices[cells]]
+
+    run_tiles(fill, len(left), _TILE)
+    return sp.csr_array((values, matrix.indices.copy(), starts.copy()), matrix.shape)
