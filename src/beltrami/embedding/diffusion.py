@@ -19,10 +19,11 @@ from beltrami.runtime.errors import check_count, check_number
 from beltrami.runtime.seeds import RandomState
 from beltrami.runtime.storable import storable
 
-# By default σ is half the usual distance to the last neighbour, where the kernel is then e⁻⁴.
-_BANDWIDTHS = 2.0
-# A point's own σ is raised until its last neighbour is within 3σ, and its fifth within 2σ.
-_LAST_WITHIN, _FEW, _FEW_WITHIN = 3.0, 5, 2.0
+# By default the last neighbour is usually this many σ away. Wider kernels jump between the
+# layers of a sparse roll; narrower ones follow the noise of the sampling.
+_BANDWIDTHS = 2.5
+# A point's own σ is raised until its last neighbour is within 4σ, and its fifth within 2σ.
+_LAST_WITHIN, _FEW, _FEW_WITHIN = 4.0, 5, 2.0
 # Eigenvectors summed for pseudotime: enough for a dozen branches, too few to follow noise.
 _PSEUDOTIME_MODES = 15
 
@@ -39,7 +40,7 @@ class DiffusionMap(Embedding, AffinityEstimator):
         n_components: The number of coordinates.
         alpha: 1 divides out the density of the sampling and leaves the geometry alone; 0 keeps it.
         t: The number of steps of the walk. More steps shrink the finer coordinates.
-        sigma: The bandwidth: by default half the median distance to the last neighbour.
+        sigma: The bandwidth: by default 0.4 of the median distance to the last neighbour.
         n_neighbors: The number of other rows that the kernel reaches.
         affinity: ``auto``, or ``precomputed`` if ``X`` is K.
         robust: Widen the kernel at rows that it would cut off, and pass over eigenvectors that

@@ -1,0 +1,36 @@
+"""The data of the races. Each function takes a scale: the share of the usual rows."""
+
+import gzip
+import os
+from pathlib import Path
+
+import numpy as np
+from sklearn.datasets import make_swiss_roll
+
+_FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
+
+
+def _idx(kind, header):
+    files = [_FASHION / f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k")]
+    content = b"".join(gzip.decompress(file.read_bytes())[header:] for file in files)
+    return np.frombuffer(content, np.uint8)
+
+
+def fashion_mnist(scale=1.0):
+    """70,000 × 784 float32 pixels, and the labels."""
+    n = round(70_000 * scale)
+    pixels = _idx("images-idx3", 16).reshape(-1, 784)
+    return pixels[:n].astype(np.float32), _idx("labels-idx1", 8)[:n].astype(int)
+
+
+def mnist(scale=1.0):
+    """70,000 × 784 float32 pixels, and the digits, from mnist.npz in the folder BELTRAMI_DATA."""
+    n = round(70_000 * scale)
+    with np.load(Path(os.environ["BELTRAMI_DATA"]) / "mnist.npz") as arrays:
+        return arrays["X"][:n].astype(np.float32), arrays["y"][:n].astype(int)
+
+
+def swiss_roll(n):
+    """Points on the roll, and their flat coordinates: arc length and height."""
+    X, t = make_swiss_roll(round(n), random_state=0)
+    return X, np.column_stack([(t * np.hypot(1, t) + np.arcsinh(t)) / 2, X[:, 1]])

@@ -1,0 +1,1 @@
+"""One file of races for each topic. Each lists them in ``RACES``."""
