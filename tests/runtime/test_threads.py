@@ -1,0 +1,82 @@
+import io
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from beltrami.runtime import progress
+from beltrami.runtime.threads import checkpoint, run_tiles, threads, worker_count
+
+
+def blas_limits():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+def test_tiles_cover_the_range_in_order():
+    with threads(3):
+        assert run_tiles(lambda start, stop: (start, stop), 10, 4) == [(0, 4), (4, 8), (8, 10)]
+
+
+def test_tiles_run_at_once_on_as_many_threads_as_asked():
+    meeting = threading.Barrier(3, timeout=30)
+    with threads(3):
+        assert sorted(run_tiles(lambda *_: meeting.wait(), 3, 1)) == [0, 1, 2]
+
+
+def test_the_earliest_error_is_the_one_raised():
+    def work(start, stop):
+        if start >= 2:
+            raise ValueError(f"tile {start}")
+
+    with threads(4), pytest.raises(ValueError, match="tile 2"):
+        run_tiles(work, 50, 1)
+
+
+def test_the_blas_limit_is_restored_when_the_last_user_leaves():
+    with threadpool_limits(2, "blas"):
+        with threads():
+            with threads():
+                assert blas_limits() == {1}
+            assert blas_limits() == {1}
+        assert blas_limits() == {2}
+
+
+def test_n_jobs_counts_back_from_all_cores_and_is_checked():
+    everything = worker_count()
+    with threads(-2):
+        assert worker_count() == max(1, everything - 1)
+    with pytest.raises(ValueError, match="n_jobs"), threads(0):
+        pass
+
+
+def test_ctrl_c_ends_tiles_that_would_never_finish():
+    def forever(start, stop):
+        while True:
+            time.sleep(0.01)
+            checkpoint()
+
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with threads(2), pytest.raises(KeyboardInterrupt):
+        run_tiles(forever, 4, 1)
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_shows_only_on_a_terminal(monkeypatch, terminal):
+    stream = io.StringIO()
+    stream.isatty = lambda: terminal
+    monkeypatch.setattr(sys, "stderr", stream)
+    monkeypatch.setattr(progress, "_PATIENCE", -1)
+    monkeypatch.setenv("TERM", "xterm")
+    run_tiles(lambda *_: None, 3, 1, "Working")
+    assert ("Working" in stream.getvalue()) == terminal
+
+
+def test_importing_the_package_loads_no_table_report_or_extra_library():
+    heavy = {"pandas", "pyarrow", "plotly", "jinja2", "torch", "dask", "anndata", "rich"}
+    code = f"import sys, beltrami; print(sorted({heavy} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
