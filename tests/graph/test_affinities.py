@@ -10,8 +10,8 @@ from beltrami.graph.affinities import (
     conditional_probabilities,
     fuzzy_graph,
     memberships,
-    symmetrize,
 )
+from beltrami.graph.symmetric import symmetrize
 
 
 @pytest.fixture(scope="module")
@@ -62,19 +62,6 @@ def test_memberships_sum_to_the_log_of_the_neighbourhood(digits):
     weights = memberships(digits[1][:, :31])
     np.testing.assert_allclose(weights.sum(axis=1), 5, rtol=1e-4)
     assert (weights[:, 0] == 1).all()
-
-
-@pytest.mark.parametrize(("of_sum", "of_product"), [(0.5, 0), (1, -1), (0, 1)])
-def test_symmetrize_agrees_with_sparse_algebra(digits, of_sum, of_product):
-    indices = digits[0][:, :12].copy()
-    weights = np.random.default_rng(0).uniform(-0.2, 1, indices.shape).clip(0).astype(np.float32)
-    W = as_matrix(indices.copy(), weights.copy())
-    expected = of_sum * (W + W.T) + of_product * W.multiply(W.T)
-    indices[weights == 0] = -7
-    result = symmetrize(indices, weights, of_sum, of_product)
-    assert abs(result - expected).max() < 1e-6
-    assert result.nnz == expected.count_nonzero()
-    assert (result != result.T).nnz == 0
 
 
 def test_fuzzy_graph_agrees_with_umap_learn():

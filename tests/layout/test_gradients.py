@@ -79,8 +79,8 @@ def test_umap_gradient_is_right_on_average(conditional, d, repulsion, steps, tol
         near = 1 / (1 + a * cdist(Y, Y)[pairs] ** (2 * b))
         return -(W[pairs] * np.log(near) + negative[pairs] * np.log(1 - near)).sum()
 
-    entropy = CrossEntropy(sparse.csr_array(W), a, b, seed=0)
-    mean = np.mean([entropy.gradient(Y, repulsion) for _ in range(steps)], axis=0, dtype=float)
+    entropy = CrossEntropy(Edges.pack(sparse.csr_array(W)), a, b, repulsion, seed=0)
+    mean = np.mean([entropy.gradient(Y, step) for step in range(steps)], axis=0, dtype=float)
     assert_close(mean, finite_differences(objective, Y), tolerance)
 
 

@@ -7,9 +7,9 @@ GRADIENTS = np.random.default_rng(0).normal(0.5, 1, size=(30, 11, 2)).astype(np.
 
 def test_momentum_follows_the_rule_with_gains():
     positions = np.zeros((11, 2), np.float32)
-    optimizer, expected, velocity, gains = Momentum(positions, 0.8), 0.0, 0.0, 1.0
+    optimizer, expected, velocity, gains = Momentum(positions), 0.0, 0.0, 1.0
     for gradient in GRADIENTS:
-        optimizer.step(gradient, 0.7)
+        optimizer.step(gradient, 0.7, 0.8)
         gains = np.where(velocity * gradient < 0, gains + 0.2, np.maximum(0.8 * gains, 0.01))
         velocity = np.clip(0.8 * velocity - 0.7 * gains * gradient, -4, 4)
         expected += velocity

@@ -6,8 +6,8 @@ Distances come nearest first. An infinite one is an unknown neighbour, and gets 
 import math
 
 import numpy as np
-from scipy import sparse
 
+from beltrami.graph.symmetric import symmetrize
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.kernels import inline, kernel
 from beltrami.runtime.threads import run_tiles
@@ -73,7 +73,7 @@ def _relative(distances: Array) -> tuple[Array, Array]:
 
 
 @inline
-def _measure(excess: Array, beta: float, entropy: bool, weights: Array) -> tuple[float, float]:
+def _measure(excess: Array, beta: float, by_entropy: bool, weights: Array) -> tuple[float, float]:
     """Set the weights; return their entropy or log sum, and its derivative by log β."""
     total = first = second = 0.0
     for j in range(len(excess)):
@@ -83,14 +83,14 @@ def _measure(excess: Array, beta: float, entropy: bool, weights: Array) -> tuple
         first += weight * energy
         second += weight * energy * energy
     mean = first / total
-    if entropy:
+    if by_entropy:
         return math.log(total) + mean, mean * mean - second / total
     return math.log(total), -mean
 
 
 @kernel
 def _calibrate(
-    excess: Array, known: Array, target: float, entropy: bool, steepest: Array, weights: Array
+    excess: Array, known: Array, target: float, by_entropy: bool, steepest: Array, weights: Array
 ) -> None:
     """weights = exp(−β excess), by Newton's method on log β inside a shrinking bracket."""
     for i in range(len(excess)):
@@ -102,7 +102,7 @@ def _calibrate(
         low, high = 0.0, steepest[i]
         beta = min(2 / typical if typical > 1e-200 else 1.0, high)
         for _ in range(_MAX_ITERATIONS):
-            value, slope = _measure(row, beta, entropy, weights[i])
+            value, slope = _measure(row, beta, by_entropy, weights[i])
             if value > target:
                 low = beta
             else:
@@ -116,81 +116,20 @@ def _calibrate(
                 beta = math.sqrt(low * high)
 
 
-def symmetrize(indices: Array, weights: Array, of_sum: float, of_product: float = 0.0) -> Sparse:
-    """of_sum (W + Wᵀ) + of_product (W ∘ Wᵀ), where row i of W has ``weights[i]`` at ``indices[i]``.
-
-    SciPy can do this in several times the time and memory. Columns are left unsorted.
-    """
-    n, k = indices.shape
-    indices = np.require(indices, np.int32, "CW")
-    starts = np.zeros(n + 1, np.int64)
-    _count_incoming(indices, weights, starts[1:])
-    np.cumsum(starts + k * (np.arange(n + 1) > 0), out=starts)
-    columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-    _list_incoming(indices, weights, starts[:-1] + k, columns, values)
-    _merge(indices, weights, float(of_sum), float(of_product), starts, columns, values, np.zeros(n))
-    for array in columns, values:
-        array.resize(starts[-1], refcheck=False)
-    starts = starts.astype(sparse.get_index_dtype(maxval=starts[-1]))
-    return sparse.csr_array((values, columns, starts), shape=(n, n))
-
-
-@kernel
-def _count_incoming(indices: Array, weights: Array, counts: Array) -> None:
-    for i in range(len(indices)):
-        for slot in range(indices.shape[1]):
-            if weights[i, slot] > 0:
-                counts[indices[i, slot]] += 1
-
-
-@kernel
-def _list_incoming(
-    indices: Array, weights: Array, ends: Array, columns: Array, values: Array
-) -> None:
-    for i in range(len(indices)):
-        for slot in range(indices.shape[1]):
-            if weights[i, slot] > 0:
-                j = indices[i, slot]
-                columns[ends[j]], values[ends[j]] = i, weights[i, slot]
-                ends[j] += 1
-
-
-@kernel
-def _merge(
-    indices: Array,
-    weights: Array,
-    of_sum: float,
-    of_product: float,
-    starts: Array,
-    columns: Array,
-    values: Array,
-    reverse: Array,
-) -> None:
-    """Each row has a gap for its own edges, then its incoming ones. Merge them and close up."""
-    k = indices.shape[1]
-    end = 0
-    for i in range(len(indices)):
-        incoming = range(starts[i] + k, starts[i + 1])
-        starts[i] = end
-        for edge in incoming:
-            reverse[columns[edge]] = values[edge]
-        for slot in range(k):
-            forth, j = weights[i, slot], indices[i, slot]
-            if forth > 0:
-                both = of_sum * (forth + reverse[j]) + of_product * forth * reverse[j]
-                columns[end], values[end], reverse[j] = j, both, 0
-                end += both > 0
-        for edge in incoming:
-            j = columns[edge]
-            one_way = of_sum * reverse[j]
-            columns[end], values[end], reverse[j] = j, one_way, 0
-            end += one_way > 0
-    starts[-1] = end
-
-
 def fuzzy_graph(
     indices: Array, distances: Array, local_connectivity: float = 1.0, union_share: float = 1.0
 ) -> Sparse:
     """A blend of the union a + b − ab and the intersection ab of each pair's two memberships."""
     weights = memberships(distances, local_connectivity)
     return symmetrize(indices, weights, union_share, 1 - 2 * union_share)
+
+
+def entropy(probabilities: Array) -> float:
+    """−Σ p log p."""
+    flat = probabilities.reshape(-1)
+
+    def tile(start: int, stop: int) -> float:
+        p = flat[start:stop]
+        return -float(np.sum(p * np.log(np.maximum(p, 1e-37)), dtype=np.float64))
+
+    return sum(run_tiles(tile, len(flat), 64 * _TILE))

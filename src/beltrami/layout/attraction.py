@@ -18,8 +18,7 @@ def attract(
 
     ``tail`` is 1 for t-SNE, and 0 for the plain springs of SNE.
     """
-    packed = edges.starts, edges.words, edges.units, edges.index_bits
-    _attract(*packed, positions, lanes.axes_of(positions), tail, pull, start, stop)
+    _attract(*edges.packed, positions, lanes.axes_of(positions), tail, pull, start, stop)
 
 
 @kernel
@@ -48,9 +47,8 @@ def _attract(
 def tension(edges: Edges, positions: Array, heavy: bool) -> float:
     """Σ pᵢⱼ log(1 + ‖yᵢ − yⱼ‖²) if the tail is ``heavy``, else Σ pᵢⱼ ‖yᵢ − yⱼ‖²."""
     n = len(positions)
-    packed = edges.starts, edges.words, edges.units, edges.index_bits
     axes, energy = lanes.axes_of(positions), np.empty((n, 1), np.float32)
-    run_tiles(lambda a, b: _tension(*packed, positions, axes, heavy, energy, a, b), n, TILE)
+    run_tiles(lambda a, b: _tension(*edges.packed, positions, axes, heavy, energy, a, b), n, TILE)
     return float(energy.sum(dtype=np.float64)) * (math.log(2) if heavy else 1)
 
 

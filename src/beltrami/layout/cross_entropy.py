@@ -7,14 +7,17 @@ With ν(d) = 1 / (1 + a d²ᵇ), weights w, degrees kᵢ = Σⱼ wᵢⱼ and n p
 (Damrich and Hamprecht, 2021). The first sum is taken in full and the second from a sample.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.optimize import curve_fit
 
 from beltrami.layout import lanes
 from beltrami.layout.edges import TILE, Edges
 from beltrami.layout.lanes import WIDTH
-from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.arrays import Array
 from beltrami.runtime.kernels import inline, kernel
 from beltrami.runtime.threads import run_tiles
 
@@ -22,33 +25,46 @@ from beltrami.runtime.threads import run_tiles
 _POOL = 16384
 # Rows of WIDTH negative samples for each point and step.
 _DRAWS = 3
-# umap-learn's guards against the repulsion's pole at d = 0: added to d², and a cap on a force.
-_SOFTENING, _STRONGEST = 1e-3, 4.0
+#: umap-learn's guards against the repulsion's pole at d = 0: added to d², and a cap on a force.
+SOFTENING, STRONGEST = 1e-3, 4.0
 
 
+def fit_curve(min_dist: float) -> tuple[float, float]:
+    """The a and b that bring ν closest to min(1, exp(min_dist − d)), for d up to 3."""
+    d = np.linspace(0, 3, 300)[1:]
+    wanted = np.exp(np.minimum(min_dist - d, 0))
+    a, b = curve_fit(lambda d, a, b: 1 / (1 + a * d ** (2 * b)), d, wanted)[0]
+    return float(a), float(b)
+
+
+@dataclass(frozen=True)
 class CrossEntropy:
-    """Estimates the gradient. The samples depend only on the seed, the step and the point."""
+    """``repulsion`` is umap-learn's negative_sample_rate × repulsion_strength."""
 
-    def __init__(self, graph: Sparse, a: float, b: float, seed: int) -> None:
-        self.edges, self.a, self.b = Edges.pack(graph), a, b
-        self._degrees = np.asarray(graph.sum(axis=1), np.float32)
-        self._random = np.random.default_rng(seed)
-        self._queue = self._random.permutation(graph.shape[0])
+    edges: Edges
+    a: float
+    b: float
+    repulsion: float
+    seed: int
 
-    def gradient(self, positions: Array, repulsion: float) -> Array:
-        """``repulsion`` is umap-learn's negative_sample_rate × repulsion_strength."""
+    @cached_property
+    def _queue(self) -> Array:
+        return np.random.default_rng(self.seed).permutation(len(self.edges.degrees))
+
+    def gradient(self, positions: Array, step: int) -> Array:
+        """An estimate, whose samples depend only on the seed, the step and the point."""
         n, d = positions.shape
-        size = min(n, _POOL)
-        first, salt = self._random.integers([n, 2**62])
+        size, degrees = min(n, _POOL), self.edges.degrees
+        first, salt = np.random.default_rng([self.seed, step]).integers([n, 2**62])
         # The pool's start is repeated at its end, so that a draw may begin anywhere.
-        chosen = self._queue.take(first + np.arange(size + WIDTH) % size, mode="wrap")
+        chosen = self._queue.take(np.arange(first, first + size), mode="wrap")
+        chosen = np.append(chosen, chosen.take(range(WIDTH), mode="wrap"))
         pool = np.empty((d + 1, len(chosen)), np.float32)
-        pool[:d], pool[d] = positions.take(chosen, axis=0).T, self._degrees.take(chosen)
-        edges, gradient = self.edges, np.empty_like(positions)
-        arguments = (
-            *(edges.starts, edges.words, edges.units, edges.index_bits, self._degrees),
-            *(positions, lanes.axes_of(positions), pool, int(salt), _DRAWS),
-            *(self.a, self.b, float(repulsion), gradient),
+        pool[:d], pool[d] = positions.take(chosen, axis=0).T, degrees.take(chosen)
+        gradient = np.empty_like(positions)
+        arguments: tuple[Any, ...] = (
+            *(*self.edges.packed, degrees, positions, lanes.axes_of(positions)),
+            *(pool, int(salt), _DRAWS, self.a, self.b, float(self.repulsion), gradient),
         )
         run_tiles(lambda start, stop: _gradient(*arguments, start, stop), n, TILE)
         return gradient
@@ -102,8 +118,8 @@ def _gradient(
             j = _draw(salt + i * draws + draw, pool.shape[1] - WIDTH)
             gap = here - lanes.load(pool, j, axes)
             square = lanes.squared_norm(gap)
-            force = gap * (2 * b / ((_SOFTENING + square) * (1.0 + _odds(square, a, b))))
-            push += lanes.clip(force, _STRONGEST) * (
+            force = gap * (2 * b / ((SOFTENING + square) * (1.0 + _odds(square, a, b))))
+            push += lanes.clip(force, STRONGEST) * (
                 degrees[i] + lanes.load(pool, last_row + j, (0,))
             )
         lanes.store_sum(gradient, i, pull * (4 * b * units[i]) - push * per_sample)

@@ -19,14 +19,15 @@ _FEWEST_INDEX_BITS = 10
 class Edges:
     """One 32-bit word per edge: its far end in the low bits, its weight in the rest.
 
-    Point i owns ``words[starts[i] : starts[i + 1]]``, rows of ``WIDTH`` edges padded with weightless
-    ones. Weights are whole multiples of ``units[i]``.
+    Point i owns ``words[starts[i] : starts[i + 1]]``, rows of ``WIDTH`` edges padded with
+    weightless ones. Its weights are whole multiples of ``units[i]``, and sum to ``degrees[i]``.
     """
 
     starts: Array
     words: Array
     units: Array
     index_bits: int
+    degrees: Array
 
     @classmethod
     def pack(cls, affinities: Sparse) -> "Edges":
@@ -37,13 +38,15 @@ class Edges:
         weights = affinities.data.astype(np.float32, copy=False)
         starts = np.concatenate([[0], np.cumsum(-(-np.diff(rows) // WIDTH))])
         words, units = np.zeros((starts[-1], WIDTH), np.uint32), np.zeros(n, np.float32)
-        flat = words.reshape(-1)
-        run_tiles(
-            lambda a, b: _pack(rows, columns, weights, starts, index_bits, flat, units, a, b),
-            n,
-            TILE,
-        )
-        return cls(starts, words, units, index_bits)
+        degrees = np.zeros(n, np.float32)
+        packed = starts, words.reshape(-1), units, index_bits, degrees
+        run_tiles(lambda a, b: _pack(rows, columns, weights, *packed, a, b), n, TILE)
+        return cls(starts, words, units, index_bits, degrees)
+
+    @property
+    def packed(self) -> tuple[Array, Array, Array, int]:
+        """The leading arguments of every kernel that walks the edges."""
+        return self.starts, self.words, self.units, self.index_bits
 
 
 @kernel
@@ -52,9 +55,10 @@ def _pack(
     columns: Array,
     weights: Array,
     starts: Array,
-    index_bits: int,
     words: Array,
     units: Array,
+    index_bits: int,
+    degrees: Array,
     start: int,
     stop: int,
 ) -> None:
@@ -71,3 +75,4 @@ def _pack(
             level = int(running) - written
             written += level
             words[starts[i] * WIDTH + edge - rows[i]] = level << index_bits | columns[edge]
+        degrees[i] = written * units[i]

@@ -17,8 +17,8 @@ from beltrami.runtime.kernels import inline, kernel
 from beltrami.runtime.threads import run_tiles
 
 _TILE = 16384
-# Node spacings, heavy and Gaussian, that keep the error of the push near 1% on a finished map.
-_STEP = {True: 0.4, False: 0.25}
+#: Node spacings, heavy and Gaussian, that keep the error of the push near 1% on a finished map.
+STEP = {True: 0.4, False: 0.25}
 # A map that is still small gets a finer grid, with at least this many steps across it.
 _FEWEST_STEPS = 12
 # Spare nodes for the splines' reach, and for their ringing where the FFT wraps round.
@@ -40,7 +40,7 @@ class Grid:
     def covering(cls, extent: Array, heavy: bool) -> "Grid":
         # Sizes move in jumps, so that many steps of a descent share the kernel's spectrum.
         finest = max(float(extent.max()), 1e-12) / _FEWEST_STEPS
-        step = min(_STEP[heavy], 2.0 ** math.floor(math.log2(finest)))
+        step = min(STEP[heavy], 2.0 ** math.floor(math.log2(finest)))
         shape, period = [], []
         for length in extent:
             nodes = math.ceil(length / step) + _SPLINE_NODES

@@ -7,24 +7,26 @@ import numpy as np
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.kernels import kernel
 
-# Van der Maaten's constants for the gains.
-_GAIN_RISE, _GAIN_FALL, _LEAST_GAIN = np.float32([0.2, 0.8, 0.01])
-# No coordinate moves further in a step, so that no point is thrown past its neighbours' reach.
-_LONGEST_MOVE = np.float32(4)
-# Adam's memories of the gradient and of its square, short because the forces change quickly.
-_MEAN_MEMORY, _SQUARE_MEMORY = 0.8, 0.9
+#: Van der Maaten's rise, fall and floor of a gain.
+GAINS = 0.2, 0.8, 0.01
+#: No coordinate moves further in a step, so that no point is thrown past its neighbours' reach.
+LONGEST_MOVE = 4.0
+#: Adam's memories of the gradient and of its square, short because the forces change quickly.
+MEMORIES = 0.8, 0.9
+
+_GAIN_RISE, _GAIN_FALL, _LEAST_GAIN, _LONGEST_MOVE = np.array([*GAINS, LONGEST_MOVE], np.float32)
 
 
 class Momentum:
     """Descent with momentum, and a gain for each coordinate that grows while it keeps its course."""
 
-    def __init__(self, positions: Array, momentum: float) -> None:
-        self._flat, self._momentum = positions.reshape(-1), np.float32(momentum)
+    def __init__(self, positions: Array) -> None:
+        self._flat = positions.reshape(-1)
         self._velocity, self._gains = np.zeros_like(self._flat), np.ones_like(self._flat)
 
-    def step(self, gradient: Array, rate: float) -> None:
+    def step(self, gradient: Array, rate: float, momentum: float) -> None:
         state = self._flat, self._velocity, self._gains
-        _momentum_step(*state, gradient.reshape(-1), np.float32(rate), self._momentum)
+        _momentum_step(*state, gradient.reshape(-1), *np.array([rate, momentum], np.float32))
 
 
 @kernel
@@ -48,8 +50,9 @@ class Adam:
 
     def step(self, gradient: Array, rate: float) -> None:
         self._steps += 1
-        rate *= math.sqrt(1 - _SQUARE_MEMORY**self._steps) / (1 - _MEAN_MEMORY**self._steps)
-        constants = np.float32([rate, 1 - _MEAN_MEMORY, 1 - _SQUARE_MEMORY])
+        of_mean, of_square = MEMORIES
+        rate *= math.sqrt(1 - of_square**self._steps) / (1 - of_mean**self._steps)
+        constants = np.array([rate, 1 - of_mean, 1 - of_square], np.float32)
         _adam_step(self._flat, self._mean, self._square, gradient.reshape(-1), *constants)
 
 

@@ -27,7 +27,7 @@ class Repulsion:
 
     def __init__(self, n: int, heavy: bool, method: str = "auto", angle: float = 0.7) -> None:
         self.heavy, self.method, self.angle = heavy, method, angle
-        self.exact = method == "exact" or (method == "auto" and n <= _EXACT_POINTS)
+        self.exact = method == "exact" or n <= _EXACT_POINTS
         self._order = np.arange(n)
         self._spectrum = lru_cache(maxsize=2)(Grid.spectrum)
 

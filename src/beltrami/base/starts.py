@@ -1,0 +1,140 @@
+"""Where the points of a neighbour embedding start, which decides the map's large shapes."""
+
+from typing import TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+
+from beltrami.base import novelty
+from beltrami.base.pieces import arrange
+from beltrami.graph.graph import Graph
+from beltrami.layout.edges import Edges
+from beltrami.layout.smoothing import smoothed
+from beltrami.neighbors.cloud import Cloud
+from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.runtime.errors import check_choice
+from beltrami.runtime.seeds import sample
+from beltrami.runtime.threads import run_tiles
+
+#: The name of a start, or a position for each row.
+Init: TypeAlias = str | Data
+
+STARTS = ("auto", "pca", "spectral", "random")
+# Points that the principal axes are learned from, and rounds of subspace iteration on them.
+_SAMPLE, _ROUNDS, _SPARE_AXES = 2000, 3, 6
+# Without rows, a point's distances to this many others stand in for its row.
+_PIVOTS = 40
+# A point this many times further from its neighbours than usual has no say in the axes.
+_STRAY = 10
+# Parts points that a start puts in one place, and fills the axes that flat data leaves empty.
+_JITTER = 1e-3
+# Eigenvectors are only a start here, so a loose residual will do.
+_SPECTRAL_TOLERANCE = 1e-2
+
+
+def check_init(init: Init, metric: object) -> None:
+    """Refuse a name that is no start, before the search."""
+    if isinstance(init, str):
+        check_choice("init", init, STARTS)
+        if init == "pca" and metric == "precomputed":
+            raise ValueError(
+                'The parameter init="pca" cannot be used with metric="precomputed". '
+                'Use init="auto", which needs only distances.'
+            )
+
+
+def given_start(cloud: Cloud, init: Data, d: int) -> Array:
+    """The caller's positions for rows, as positions for points."""
+    positions = np.asarray(init, np.float64)
+    if positions.shape != (cloud.n_rows, d) or not (np.abs(positions) < 1e15).all():
+        raise ValueError(
+            f"init must be one of {', '.join(map(repr, STARTS))}, or an array of shape "
+            f"{(cloud.n_rows, d)} with finite values under 1e15; its shape is {positions.shape}."
+        )
+    return np.asarray(positions[cloud.first])
+
+
+def named_start(
+    name: str, cloud: Cloud, graph: Sparse, edges: Edges, pieces: Array, d: int, seed: int
+) -> Array:
+    """Positions with mean 0 and variance 1. ``edges`` and ``pieces`` are those of ``graph``."""
+    noise = np.random.default_rng(seed).standard_normal((cloud.n_points, d))
+    if name == "random":
+        return standardized(noise)
+    if name == "spectral":
+        positions = _eigenvectors(graph, d, seed)
+    else:
+        positions = principal_components(cloud, d, seed)
+    if name == "pca":
+        return standardized(standardized(positions) + _JITTER * noise)
+    positions = standardized(positions, pieces) + _JITTER * noise
+    if name == "auto":
+        positions = smoothed(edges, standardized(positions, pieces))
+    return standardized(arrange(cloud, pieces, positions))
+
+
+def standardized(positions: Array, pieces: Array | None = None) -> Array:
+    """Centred and evenly scaled to a variance of 1, in each piece."""
+    pieces = np.zeros(len(positions), np.intp) if pieces is None else pieces
+    sizes = np.bincount(pieces)
+    centred = np.column_stack([x - (np.bincount(pieces, x) / sizes)[pieces] for x in positions.T])
+    variances = np.bincount(pieces, np.einsum("ij,ij->i", centred, centred)) / sizes
+    spreads = np.sqrt(variances / positions.shape[1])
+    return np.asarray(centred / np.where(spreads > 0, spreads, 1)[pieces, None])
+
+
+def principal_components(cloud: Cloud, d: int, seed: int) -> Array:
+    """The leading components, in no particular unit. Strays are held at the edge of the rest."""
+    reach = cloud.nearest(novelty.NEIGHBORS)[1][:, -1]
+    usual = np.flatnonzero(reach <= _STRAY * np.quantile(reach, 0.9, method="lower"))
+    pivots = usual[sample(len(usual), _PIVOTS, seed)]
+
+    def rows(points: Array) -> Data:
+        return cloud.coordinates(points) if cloud.has_coordinates else squares[points]
+
+    if not cloud.has_coordinates:
+        squares = _centred_squares(cloud.between(pivots).T)
+    axes = _principal_axes(rows(usual[sample(len(usual), _SAMPLE, seed)]), d, seed)
+    components = np.zeros((cloud.n_points, d))
+
+    def project(start: int, stop: int) -> None:
+        components[start:stop, : axes.shape[1]] = rows(np.arange(start, stop)) @ axes
+
+    run_tiles(project, cloud.n_points, max(64, 2**17 // len(axes)))
+    kept = components[usual].T.copy()
+    return np.asarray(np.clip(components, kept.min(axis=1), kept.max(axis=1)))
+
+
+def _centred_squares(distances: Array) -> Array:
+    """Squared distances to pivots less each row's mean: a linear image of Euclidean rows."""
+    largest = np.max(distances, where=np.isfinite(distances), initial=0) or 1.0
+    squares = np.minimum(distances / largest, 1) ** 2
+    return np.asarray(squares - squares.mean(axis=1, keepdims=True))
+
+
+def _principal_axes(rows: Data, d: int, seed: int) -> Array:
+    """Subspace iteration, which takes dense and sparse rows alike and to the same result."""
+    unit = float(abs(rows).max()) or 1.0
+    rows = rows / unit if sp.issparse(rows) else (rows - rows.mean(axis=0)) / unit
+
+    def scores(axes: Array) -> Array:
+        projected = rows @ axes
+        return np.asarray(projected - projected.mean(axis=0))
+
+    axes = np.random.default_rng(seed).standard_normal((rows.shape[1], d + _SPARE_AXES))
+    for _ in range(_ROUNDS):
+        axes = np.linalg.qr(rows.T @ scores(axes))[0]
+    axes = axes @ np.linalg.svd(scores(axes), full_matrices=False)[2][:d].T
+    return np.asarray(axes * np.sign(np.sum(axes**3, axis=0) + 1e-12) / unit)
+
+
+def _eigenvectors(adjacency: Sparse, d: int, seed: int) -> Array:
+    """Laplacian eigenmaps of each piece that has enough points."""
+    graph = Graph.trusted(adjacency.astype(np.float64))
+    positions = np.zeros((len(graph), d))
+    for nodes in graph.pieces():
+        if len(nodes) > d + 1:
+            positions[nodes] = graph.subgraph(nodes).spectrum(
+                d + 1, "random_walk", tol=_SPECTRAL_TOLERANCE, random_state=seed
+            )[1][:, 1:]
+    return positions

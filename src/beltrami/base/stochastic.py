@@ -1,0 +1,150 @@
+"""The base of SNE and t-SNE, which differ only in their divergence."""
+
+import math
+from typing import ClassVar
+
+from beltrami.base.embedding import Embedding
+from beltrami.base.starts import Init, check_init, given_start, named_start
+from beltrami.graph.adjacency import label_components
+from beltrami.graph.affinities import conditional_probabilities
+from beltrami.layout.edges import Edges
+from beltrami.layout.placement import favour_nearest, settle
+from beltrami.layout.repulsion import METHODS
+from beltrami.layout.schedules import Callback, Phase, Schedule, on_rows
+from beltrami.layout.walkers import Divergence, descent
+from beltrami.neighbors.cloud import Cloud
+from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.runtime.errors import check_choice, check_count, check_number
+from beltrami.runtime.memory import require_memory
+
+_PERPLEXITY = 30.0
+# Van der Maaten's rule: beyond this many times the perplexity, neighbours have next to no weight.
+_REACH = 3
+# The early phase takes a quarter of the steps, up to van der Maaten's 250.
+_EARLY_SHARE, _MOST_EARLY_STEPS = 4, 250
+# A start this small lets the early phase, not the first repulsion, set the large shapes.
+_START_SPREAD = 1e-4
+# A new row is placed among this many neighbours, with this perplexity: few keep it in its cluster.
+_PLACE_NEIGHBORS, _PLACE_PERPLEXITY = 15, 10.0
+# Bytes for each neighbour of each point, while its weight is made symmetric and packed.
+_BYTES_AN_EDGE = 24
+
+
+class StochasticEmbedding(Embedding):
+    """A method writes ``_affinities``, ``_divergence`` and ``_stable_rate``."""
+
+    _label: ClassVar[str]
+
+    n_components: int
+    perplexity: float | str
+    early_exaggeration: float
+    learning_rate: float | str
+    max_iter: int
+    n_iter_without_progress: int
+    min_grad_norm: float
+    init: Init
+    verbose: int
+    method: str
+    angle: float
+    callback: Callback | None
+
+    def _affinities(self, indices: Array, conditional: Array) -> Sparse:
+        """The symmetric weights of the attraction, from p(j|i)."""
+        raise NotImplementedError
+
+    def _divergence(self, conditional: Array, affinities: Sparse, edges: Edges) -> Divergence:
+        raise NotImplementedError
+
+    def _stable_rate(self, n_points: int) -> float:
+        """The learning rate that takes a point about to the mean of its neighbours."""
+        raise NotImplementedError
+
+    def _start_choice(self) -> Init:
+        return self.init
+
+    def _lengths(self) -> tuple[int, int]:
+        """The numbers of early and late steps."""
+        n_steps = check_count("max_iter", self.max_iter)
+        n_early = min(n_steps // _EARLY_SHARE, _MOST_EARLY_STEPS)
+        return n_early, n_steps - n_early
+
+    def _late_exaggeration(self) -> float:
+        return 1.0
+
+    def _n_search(self) -> int:
+        check_count("n_components", self.n_components)
+        check_choice("method", self.method, METHODS)
+        check_number("angle", self.angle, high=1)
+        check_init(self._start_choice(), self.metric)
+        if self.method == "barnes_hut" and self.n_components > 3:
+            raise ValueError(
+                "'n_components' should be at most 3 with method='barnes_hut', whose tree saves "
+                "little in more dimensions. Use method='auto'."
+            )
+        self._schedule(1)
+        return math.ceil(_REACH * self._wanted_perplexity())
+
+    def _wanted_perplexity(self) -> float:
+        if self.perplexity == "auto":
+            return _PERPLEXITY
+        return check_number("perplexity", self.perplexity, strict=True)
+
+    def _schedule(self, n_points: int) -> Schedule:
+        def phase(n_steps: int, exaggeration: float) -> Phase:
+            if self.learning_rate == "auto":
+                return Phase(n_steps, exaggeration, self._stable_rate(n_points) / exaggeration)
+            rate = check_number("learning_rate", self.learning_rate, strict=True)
+            return Phase(n_steps, exaggeration, rate)
+
+        n_early, n_late = self._lengths()
+        return Schedule(
+            self._label,
+            phase(n_early, check_number("early_exaggeration", self.early_exaggeration, 1)),
+            phase(n_late, self._late_exaggeration()),
+            check_count("n_iter_without_progress", self.n_iter_without_progress, least=-1),
+            check_number("min_grad_norm", self.min_grad_norm),
+            bool(self.verbose),
+        )
+
+    def _embed(self, cloud: Cloud, y: Data) -> Array:
+        schedule, callback = self._schedule(cloud.n_points), on_rows(self.callback, cloud.inverse)
+        divergence, start = self._prepare(cloud)
+        walker = descent(divergence)
+        self.n_iter_ = schedule.run(walker, start, self.seed_, callback) - 1
+        self.kl_divergence_, self.learning_rate_ = walker.value(), schedule.early.rate
+        return walker.positions()
+
+    def _prepare(self, cloud: Cloud) -> tuple[Divergence, Array]:
+        """The objective and the start. The large arrays made on the way end with this call."""
+        n, init, perplexity = cloud.n_points, self._start_choice(), self._wanted_perplexity()
+        if self.perplexity == "auto":
+            perplexity = min(perplexity, max(1, (n - 1) / _REACH))
+        elif perplexity >= cloud.n_rows:
+            raise ValueError(
+                f"perplexity ({self.perplexity}) must be less than n_samples ({cloud.n_rows}). "
+                "Lower it, or leave it out."
+            )
+        self.perplexity_ = perplexity
+        k = n - 1 if self.method == "exact" else min(n - 1, math.ceil(_REACH * perplexity))
+        what = f"Weighing {k:,} neighbours of {n:,} rows"
+        require_memory(_BYTES_AN_EDGE * n * k, what, "Use method='auto' and a lower perplexity.")
+        indices, distances = cloud.nearest(k)
+        conditional = conditional_probabilities(distances, perplexity)
+        affinities = self._affinities(indices, conditional)
+        edges, pieces = Edges.pack(affinities), label_components(affinities)
+        self.piece_of_point_ = pieces
+        if isinstance(init, str):
+            start = _START_SPREAD * named_start(
+                init, cloud, affinities, edges, pieces, self.n_components, self.seed_
+            )
+        else:
+            start = given_start(cloud, init, self.n_components)
+        return self._divergence(conditional, affinities, edges), start
+
+    def _n_place(self) -> int:
+        return _PLACE_NEIGHBORS
+
+    def _place(self, X: Data, indices: Array, distances: Array) -> Array:
+        distances = self._within_piece(indices, distances)
+        weights = conditional_probabilities(distances, min(_PLACE_PERPLEXITY, self.perplexity_))
+        return settle(self.positions_, indices, favour_nearest(weights, distances), 1.0, 1.0)
