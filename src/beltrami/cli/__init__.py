@@ -3,6 +3,7 @@
 These modules import the library inside their functions, so that ``--help`` loads none of it.
 """
 
+import gc
 import os
 import sys
 import warnings
@@ -38,6 +39,8 @@ def _app() -> App:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. BELTRAMI_TRACEBACK=1 shows where errors arise."""
+    if arguments is None:
+        return _as_process()
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
@@ -62,10 +65,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _as_process() -> int:
+    """Importing makes many objects that never die. Looking for garbage among them, during
+    the imports and again at exit, would take a fifth of a small run."""
+    gc.set_threshold(100_000)
+    status = main(sys.argv[1:])
+    gc.freeze()
+    return status
+
+
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    if isinstance(error, ValueError | OSError | MemoryError):
+    if isinstance(error, ValueError | OSError | MemoryError | ImportError):
         return str(error) or "Out of memory."
     return (
         f"{type(error).__name__}: {error}. This is a fault in Beltrami; "

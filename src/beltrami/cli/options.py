@@ -1,5 +1,9 @@
 """Options and checks that the commands share."""
 
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -9,6 +13,7 @@ from cyclopts import Group, Parameter
 
 from beltrami.cli.messages import note
 from beltrami.io.atomic import check_writable
+from beltrami.runtime.errors import check_count
 
 if TYPE_CHECKING:
     from beltrami.io.preparation import Prepared
@@ -39,6 +44,7 @@ Metric: TypeAlias = Annotated[
 Neighbors: TypeAlias = Annotated[int | None, Parameter(help="Neighbours of each row.")]
 Seed: TypeAlias = Annotated[int, Parameter(help="The same seed gives the same result.")]
 Jobs: TypeAlias = Annotated[int | None, Parameter(help="Threads to use; all cores by default.")]
+_Repeated: TypeAlias = Annotated[tuple[str, ...], Parameter(show_default=False)]
 
 
 @Parameter(name="*", group=Group("Reading the file", sort_key=1))
@@ -70,7 +76,7 @@ class Reading:
     header: int | None = None
     sheet: str | None = None
     use: str | None = None
-    missing: tuple[str, ...] = ()
+    missing: _Repeated = ()
 
     def read(self, file: Path | None, demo: str | None = None) -> "Table":
         if (file is None) == (demo is None):
@@ -96,8 +102,8 @@ class Features:
         Whether to standardise the features; auto does so when their units differ.
     """
 
-    columns: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
+    columns: _Repeated = ()
+    ignore: _Repeated = ()
     scale: Literal["auto", "standard", "none"] = "auto"
 
     def prepare(
@@ -111,7 +117,52 @@ class Features:
         return prepared
 
 
-READING, FEATURES = Reading(), Features()
+@Parameter(name="*", group=Group("Other machines and devices", sort_key=2))
+@dataclass(frozen=True, kw_only=True)
+class Computing:
+    """Where the heavy steps run.
+
+    Parameters
+    ----------
+    backend
+        cpu is this machine's cores, dask a cluster, and torch a GPU.
+    device
+        For torch: cpu, cuda, cuda:1 and so on; CUDA where there is one by default.
+    scheduler
+        The address of a Dask scheduler, such as tcp://127.0.0.1:8786.
+    """
+
+    backend: Literal["cpu", "dask", "torch"] | None = None
+    device: str | None = None
+    scheduler: str | None = None
+
+    @contextmanager
+    def active(self, jobs: int | None = None) -> Iterator[None]:
+        """Run the enclosed work there, with ``jobs`` threads on this machine."""
+        from beltrami.backends.choice import require, using
+        from beltrami.runtime.threads import threads
+
+        implied = "dask" if self.scheduler else "torch" if self.device else "cpu"
+        backend = self.backend or implied
+        if (backend == "dask") != bool(self.scheduler):
+            raise ValueError("--backend dask and --scheduler ADDRESS go together.")
+        with ExitStack() as stack:
+            stack.enter_context(using(backend, self.device))
+            if self.scheduler:
+                distributed = require("distributed", "--scheduler", "dask")
+                stack.enter_context(distributed.Client(self.scheduler))
+            stack.enter_context(threads(jobs))
+            yield
+
+
+READING, FEATURES, COMPUTING = Reading(), Features(), Computing()
+
+
+def check_numbers(**given: int | None) -> None:
+    """Refuse a count that is too small, under the name of its flag."""
+    for name, value in given.items():
+        if value is not None and not (name == "jobs" and value < 0):
+            check_count(f"--{name}", value, least=0 if name == "seed" else 1)
 
 
 def default_output(file: Path | None, demo: str | None, ending: str) -> Path:
@@ -125,11 +176,19 @@ def default_output(file: Path | None, demo: str | None, ending: str) -> Path:
 
 def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
     """Before any work, refuse outputs that cannot be written or would replace a file in use."""
-    used = [(path, "an input") for path in inputs if path and str(path) != "-"]
+    used = [(path.expanduser(), "an input") for path in inputs if path and str(path) != "-"]
     for output in (path for path in outputs if path and str(path) != "-"):
         for other, what in used:
             both = output.exists() and other.exists()
             if output.samefile(other) if both else output.resolve() == other.resolve():
                 raise ValueError(f"The output {output} is also {what}. Choose another name.")
+        if output.is_file() and Path("-") in inputs and _is_standard_input(output):
+            raise ValueError(f"The output {output} is also an input. Choose another name.")
         check_writable(output)
         used.append((output, "another output"))
+
+
+def _is_standard_input(path: Path) -> bool:
+    with suppress(OSError):  # A replaced sys.stdin need not be a file.
+        return os.path.samestat(path.stat(), os.fstat(sys.stdin.fileno()))
+    return False

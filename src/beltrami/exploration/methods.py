@@ -15,6 +15,8 @@ ARGUMENTS = {
     "metric": "metric",
     "perplexity": "perplexity",
     "min_dist": "min_dist",
+    "supervised": "supervised",
+    "keep_rows": "keep_rows",
 }
 _EVERY_METHOD = ("dims", "seed", "jobs")
 
@@ -67,12 +69,13 @@ class Method:
 
 _GRAPH = ("neighbors", "metric")
 _LLE = "lle.LocallyLinearEmbedding"
+_LINEAR = "linear.LinearMap"
 METHODS = {
     method.name: method
     for method in (
         Method("eigenmaps", "Laplacian eigenmaps", "eigenmaps.SpectralEmbedding", _GRAPH),
         Method("diffusion", "Diffusion map", "diffusion.DiffusionMap", _GRAPH),
-        Method("lpp", "LPP", "lpp.LocalityPreservingProjection", (*_GRAPH, "target")),
+        Method("lpp", "LPP", "lpp.LocalityPreservingProjection", (*_GRAPH, "target", "supervised")),
         Method("kpca", "Kernel PCA", "kernel_pca.KernelPCA", ("metric",), {"kernel": "rbf"}),
         Method("isomap", "Isomap", "isomap.Isomap", _GRAPH),
         Method("mds", "MDS", "mds.MDS", _GRAPH),
@@ -81,9 +84,11 @@ METHODS = {
         Method("sne", "SNE", "sne.SNE", ("perplexity", "metric")),
         Method("tsne", "t-SNE", "tsne.TSNE", ("perplexity", "metric")),
         Method("umap", "UMAP", "umap.UMAP", (*_GRAPH, "min_dist", "target")),
-        Method("pca", "PCA", "linear.LinearMap", (), {"method": "pca"}),
-        Method("ica", "ICA", "linear.LinearMap", (), {"method": "ica"}),
-        Method("lda", "LDA", "linear.LinearMap", ("target",), {"method": "lda"}, needs_target=True),
+        Method("pca", "PCA", _LINEAR, ("keep_rows",), {"method": "pca"}),
+        Method("ica", "ICA", _LINEAR, ("keep_rows",), {"method": "ica"}),
+        Method(
+            "lda", "LDA", _LINEAR, ("keep_rows", "target"), {"method": "lda"}, needs_target=True
+        ),
     )
 }
 

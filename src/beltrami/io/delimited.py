@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -12,13 +13,14 @@ from typing import IO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from beltrami.io import limits
 from beltrami.io.header import HEAD_ROWS, Layout, assemble, find_layout, usual_width
 from beltrami.io.limits import Refusal
 from beltrami.io.notation import cell_kind
-from beltrami.io.numbers import Column
+from beltrami.io.numbers import Column, as_array
 from beltrami.io.table import Table, counted
 from beltrami.runtime.arrays import Array
 
@@ -158,7 +160,7 @@ def _refuse_decimal_commas(body: list[list[str]], name: str) -> None:
 def _split_lines(
     data: bytes, sep: str, start: int, width: int
 ) -> tuple[list[Column], Array] | None:
-    """Split with Arrow's threaded parser, if every line is one row of ``width`` cells."""
+    """Split with Arrow's threaded parser, if every row has ``width`` cells."""
     if sep == " " or not width or (b'"' in data and f'{sep} "'.encode() in data):
         return None
     names = [str(j) for j in range(width)]
@@ -166,7 +168,9 @@ def _split_lines(
         cells = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(column_names=names, skip_rows=start - 1, block_size=1 << 24),
-            pyarrow.csv.ParseOptions(delimiter=sep, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=sep, ignore_empty_lines=False, newlines_in_values=b'"' in data
+            ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), check_utf8=False
             ),
@@ -174,7 +178,22 @@ def _split_lines(
     except pa.ArrowInvalid:
         return None
     end = data.count(b"\n") + 1 + (not data.endswith(b"\n"))
-    return (cells.columns, np.arange(start, end)) if len(cells) == end - start else None
+    if len(cells) == end - start:
+        return cells.columns, np.arange(start, end)
+    heights = 1 + sum(as_array(pc.count_substring(column, "\n")) for column in cells.columns)
+    if np.sum(heights) != end - start or not _quotes_close(data, sep):
+        return None
+    return cells.columns, start + np.cumsum(heights) - heights
+
+
+def _quotes_close(data: bytes, sep: str) -> bool:
+    """Whether cells that span lines are meant to. Arrow lets a stray quote swallow rows."""
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+    try:
+        deque(csv.reader(text, delimiter=sep, strict=True), maxlen=0)
+    except csv.Error:
+        return False
+    return True
 
 
 def _split_ragged(

@@ -81,6 +81,14 @@ def load(path: str | os.PathLike[str]) -> Any:
             return model
 
 
+def is_model_file(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(30 + len(_MANIFEST))
+    return start.endswith(_MANIFEST.encode()) and _starts_as_ours(start)
+
+
 def _starts_as_ours(start: bytes) -> bool:
     """A zip's first member has its name 30 bytes in, so even a stump can be recognised."""
     return b"PK\3\4".startswith(start[:4]) and _MANIFEST.encode().startswith(start[30:])

@@ -24,6 +24,18 @@ class TableModel:
     preparation: Preparation
     estimator: Any
 
+    @classmethod
+    def of(cls, model: Any, name: str) -> "TableModel":
+        """``model``, or one for a loaded estimator that was fitted in Python."""
+        if isinstance(model, cls):
+            return model
+        if not hasattr(model, "n_features_in_"):
+            raise ValueError(f"{name} holds a {type(model).__name__}, not a fitted estimator.")
+        # The preparation matches the names from here on, and passes the estimator plain arrays.
+        names = vars(model).pop("feature_names_in_", None)
+        steps = Preparation(model.n_features_in_, None if names is None else list(names))
+        return cls(type(model).__name__.lower(), steps, model)
+
     def prepare(self, source: Any, **reading: Any) -> Prepared:
         """Read ``source`` and prepare it as the training table was."""
         suffix = Path(source).suffix.lower() if isinstance(source, str | PathLike) else None

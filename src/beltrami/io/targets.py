@@ -68,6 +68,20 @@ def read_target(prepared: Prepared, name: str, kind: str = "auto") -> Target:
     return Target(y, classes, notes)
 
 
+def read_classes(prepared: Prepared, name: str) -> Target:
+    """Read a column that has to hold classes, of which two at least are given."""
+    target = read_target(prepared, name, "classes")
+    n_classes, n_known = int(target.y.max()) + 1, int(target.known.sum())
+    if n_classes < 2:
+        raise ValueError(f"--target needs two classes or more, and {name!r} has {n_classes}.")
+    if n_classes > max(_FEW, n_known / 2):
+        raise ValueError(
+            f"--target needs classes, and {name!r} has {n_classes:,} different values in "
+            f"{n_known:,} rows. Group them into a few."
+        )
+    return target
+
+
 def _unknown(labels: list[str], values: Array, missing: tuple[str, ...]) -> Array:
     """Which labels mean "unknown".
 

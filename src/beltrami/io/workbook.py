@@ -35,7 +35,9 @@ def read_workbook(path: Path, sheet: str | None, header: int | None) -> Table:
             names = book.sheet_names
             wanted = names if sheet is None else [_find_sheet(names, sheet, path.name)]
             grids = {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 for name in wanted
             }
     chosen = _data_sheet(grids, path.name)

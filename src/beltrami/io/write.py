@@ -24,7 +24,7 @@ from beltrami.runtime.threads import run_tiles
 
 _FORMATS = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".xlsx", ".parquet", ".npy", ".h5ad")
 # Text is joined in blocks of about this many cells.
-_BLOCK_CELLS = 1 << 21
+_BLOCK_CELLS = 1 << 20
 _FORMULA = r"^\s*([=@].|[+-].*[(|!])"
 
 
@@ -159,22 +159,20 @@ def _write_rows(
     headings: list[str], columns: list[Column], stream: IO[bytes] | gzip.GzipFile, sep: str
 ) -> None:
     """Arrow's own writer quotes every cell of text, which would make numbers look like text."""
-    special = f'[{sep}"\r\n]'
+    special = [sep, '"', "\r", "\n"]
 
-    def quoted(cells: Column) -> Column:
-        needed = pc.match_substring_regex(cells, special)
+    def quoted(column: Column) -> Column:
+        cells = as_text(column)
+        text = b"" if pa.types.is_primitive(column.type) else bytes(_bytes(cells))
+        if not any(character.encode() in text for character in special):
+            return cells
+        needed = pc.match_substring_regex(cells, f"[{''.join(special)}]")
         doubled = pc.replace_substring(cells, '"', '""')
         return pc.if_else(needed, pc.binary_join_element_wise('"', doubled, '"', ""), cells)
 
-    def lines(block: list[Column]) -> bytes:
-        block = [as_text(cells) for cells in block]
-        text = "\n".join([*pc.binary_join_element_wise(*block, sep).to_pylist(), ""]).encode()
-        n = len(block[0])
-        plain = text.count(sep.encode()) == n * (len(block) - 1) and text.count(b"\n") == n
-        if plain and b'"' not in text and b"\r" not in text:
-            return text
-        joined = pc.binary_join_element_wise(*map(quoted, block), sep)
-        return "\n".join([*joined.to_pylist(), ""]).encode()
+    def lines(block: list[Column]) -> Any:
+        rows = pc.binary_join_element_wise(*map(quoted, block), sep)
+        return _bytes(pc.binary_join_element_wise(rows, "\n", ""))
 
     stream.write((sep.join(quoted(pa.array(headings, pa.string())).to_pylist()) + "\n").encode())
     n, tile = len(columns[0]), max(1, _BLOCK_CELLS // len(columns))
@@ -182,6 +180,14 @@ def _write_rows(
         part = [column[first : first + 8 * tile] for column in columns]
         blocks = run_tiles(lambda a, b: lines([c[a:b] for c in part]), len(part[0]), tile)  # noqa: B023
         stream.writelines(blocks)
+
+
+def _bytes(cells: Column) -> Any:
+    """The cells' text end to end, which is how Arrow stores it."""
+    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    _, offsets, text = cells.buffers()
+    start, stop = np.frombuffer(offsets, np.int32)[[cells.offset, cells.offset + len(cells)]]
+    return memoryview(text or b"")[start:stop]
 
 
 def _formula_notes(table: Table) -> list[str]:

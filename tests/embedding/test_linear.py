@@ -1,0 +1,81 @@
+"""PCA, ICA and LDA give scikit-learn's maps, on any kind of rows."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from sklearn.datasets import load_wine
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+import beltrami as bt
+from beltrami.embedding.linear import LinearMap
+
+WINE, KINDS = load_wine(return_X_y=True)
+WINE = (WINE - WINE.mean(0)) / WINE.std(0)
+
+
+def assert_same_axes(Y, expected, atol=1e-7):
+    np.testing.assert_allclose(Y * np.sign((Y * expected).sum(0)), expected, atol=atol)
+
+
+FORMS = {
+    "rows": np.asarray,
+    "sparse": scipy.sparse.csr_array,
+    "far from the origin": lambda X: X + 1e6,
+    "a search": bt.find_neighbors,
+}
+
+
+@pytest.mark.parametrize("keep_rows", [True, False])
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_pca_is_scikit_learns_and_counts_every_copy(form, keep_rows):
+    X = np.vstack([WINE, WINE[[0] * 30]])
+    Y = LinearMap(3, keep_rows=keep_rows).fit_transform(form(X))
+    assert_same_axes(Y, PCA(3).fit_transform(X))
+
+
+@pytest.mark.parametrize("unit", [1, 1e-20, 1e20])
+def test_lda_is_scikit_learns_on_the_labelled_rows(unit):
+    y = np.where(np.arange(len(KINDS)) % 5, KINDS, -1)
+    expected = LinearDiscriminantAnalysis().fit(WINE[y >= 0], y[y >= 0]).transform(WINE)
+    assert_same_axes(LinearMap(method="lda").fit_transform(unit * WINE, y), expected)
+
+
+def test_lda_of_two_classes_has_one_axis():
+    assert LinearMap(method="lda").fit_transform(WINE, KINDS == 0).shape[1] == 1
+    with pytest.raises(ValueError, match="at most 1 dimensions, not 2"):
+        LinearMap(2, method="lda").fit(WINE, KINDS == 0)
+
+
+def test_lda_of_wide_rows_separates_new_ones():
+    y = np.arange(260) % 2
+    X = np.random.default_rng(0).normal(size=(260, 60)) + 0.6 * y[:, None]
+    side = LinearMap(method="lda").fit(X[:60], y[:60]).transform(X[60:])[:, 0] > 0
+    assert abs(np.mean(side == y[60:]) - 0.5) > 0.45
+
+
+def test_ica_unmixes_independent_sources():
+    rng = np.random.default_rng(0)
+    sources = np.column_stack([rng.uniform(-1, 1, 2000), rng.laplace(size=2000)])
+    Y = LinearMap(method="ica").fit_transform(sources @ rng.normal(size=(2, 5)))
+    assert np.abs(np.corrcoef(Y.T, sources.T)[:2, 2:]).max(axis=0).min() > 0.99
+
+
+def test_ica_refuses_axes_that_would_be_rounding_noise():
+    with pytest.raises(ValueError, match="at most 1 dimensions"):
+        LinearMap(2, method="ica").fit(np.outer(WINE[:, 0], [1, 2, 3]))
+
+
+@pytest.mark.parametrize("keep_rows", [True, False])
+def test_a_new_row_is_projected_alike_in_any_batch(keep_rows):
+    model = LinearMap(keep_rows=keep_rows).fit(WINE[::2])
+    Y = model.transform(WINE[1::2])
+    assert_same_axes(Y, PCA(2).fit(WINE[::2]).transform(WINE[1::2]))
+    np.testing.assert_array_equal(model.transform(WINE[1:2]), Y[:1])
+
+
+def test_a_row_off_the_data_is_novel_though_it_lands_on_the_map():
+    model = LinearMap().fit(WINE)
+    off = WINE[:1] + 20 * PCA().fit(WINE).components_[-1]
+    np.testing.assert_allclose(model.transform(off), model.embedding_[:1], atol=1e-9)
+    assert model.novelty(off)[0] > 3
