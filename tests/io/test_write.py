@@ -119,7 +119,7 @@ def test_anndata_keeps_its_maps_and_columns(tmp_path):
     after = anndata.read_h5ad(tmp_path / "out.h5ad")
     np.testing.assert_array_equal(after.obsm["X_umap"], -MAP)
     np.testing.assert_array_equal(after.obsm["X_umap_beltrami"], MAP)
-    assert after.obs.iloc[3].to_dict() == {"cluster": "mine", "cluster_beltrami": 3}
+    assert after.obs.iloc[3].to_dict() == {"cluster": "mine", "cluster_beltrami": "3"}
     assert after.uns["note"] == "kept"
     assert (list(data.obsm), list(data.obs)) == (["X_umap"], ["cluster"])
 

@@ -81,6 +81,7 @@ def earlier_results(names: Collection[str]) -> list[str]:
     """The columns that a command added to this table before."""
     bare = {name: re.sub(r"(_beltrami)+$", "", name) for name in names}
     patterns = {"dim_1": r"dim_\d+|novelty", "predicted": "predicted|confidence|suspect"}
+    patterns["cluster"] = "distance_km"
     found = [pattern for first, pattern in patterns.items() if first in bare.values()]
     return [name for name in names if any(re.fullmatch(p, bare[name]) for p in found)]
 

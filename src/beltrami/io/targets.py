@@ -33,6 +33,13 @@ class Target:
         known: Array = ~np.isnan(self.y) if self.classes is None else self.y >= 0
         return known
 
+    def spelled(self, y: Array) -> Array:
+        """Answers in the form of the column's own cells: numbers, whole numbers or text."""
+        if self.classes is None:
+            return y
+        whole = all(re.fullmatch(r"0|-?[1-9]\d{0,14}", name, re.ASCII) for name in self.classes)
+        return np.asarray((self.classes.astype(np.int64) if whole else self.classes)[y])
+
 
 def read_target(prepared: Prepared, name: str, kind: str = "auto") -> Target:
     """Read the column ``name`` as "classes", as "numbers", or as whichever it looks like."""

@@ -236,6 +236,8 @@ def _write_h5ad(
         [key] = _free([f"X_{results.method}"], data.obsm)
         maps[key] = prepared.spread(results.coordinates)
         notes.append(f"The map is obsm[{key!r}].")
+    # Clusters and classes must be categories of text, or scanpy colours them as quantities.
+    new = {n: c.cast(pa.string()) if pa.types.is_integer(c.type) else c for n, c in new.items()}
     data = annotated.with_results(data, new, maps)
     with atomic(path) as temporary:
         (data if only is None else data[only].copy()).write_h5ad(temporary)

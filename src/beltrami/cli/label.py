@@ -1,0 +1,142 @@
+"""``beltrami label``: fill a column's empty cells from the few that are known."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from beltrami.cli import options
+from beltrami.cli.messages import note
+from beltrami.cli.options import COMPUTING, FEATURES, READING, Computing, Features, Reading
+from beltrami.cli.output import choose_output, write
+
+if TYPE_CHECKING:
+    from beltrami.io.preparation import Prepared
+    from beltrami.io.targets import Target
+
+_CLASSIFIERS = {
+    "propagation": "LabelPropagation",
+    "spreading": "LabelSpreading",
+    "poisson": "PoissonLearning",
+    "laprls": "LapRLSClassifier",
+    "lapsvm": "LapSVM",
+}
+# Enough neighbours for the learner and the check of labels to share one search.
+_NEIGHBORS = 20
+
+
+def label(
+    file: options.File = None,
+    /,
+    *,
+    target: str | None = None,
+    output: options.Output = None,
+    suggest: int | None = None,
+    kind: Literal["auto", "classes", "numbers"] = "auto",
+    method: Literal["propagation", "spreading", "poisson", "laprls", "lapsvm"] | None = None,
+    metric: options.Metric = None,
+    demo: options.Demo = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    features: Features = FEATURES,
+    reading: Reading = READING,
+    computing: Computing = COMPUTING,
+) -> None:
+    """Fill a column's empty cells from the few that are known, and flag those that look wrong.
+
+    Parameters
+    ----------
+    target
+        The column to fill. It is left as it is; the answers go in a new column, predicted.
+    suggest
+        Instead, write this many rows that are the most worth labelling next.
+    kind
+        What the target holds.
+    method
+        By default, propagation for classes. Numbers always use laprls.
+    """
+    options.check_numbers(suggest=suggest, jobs=jobs, seed=seed)
+    if target is None and suggest is None:
+        raise ValueError("Name the column to fill with --target, or ask for rows with --suggest.")
+    if suggest and method:
+        raise ValueError("--suggest does not use --method.")
+    path = choose_output(output, file, demo, "to-label" if suggest else "labelled")
+
+    from beltrami.io.targets import read_target
+    from beltrami.io.write import Results, output_format
+
+    with computing.active(jobs):
+        table = reading.read(file, demo)
+        output_format(path, None if suggest else table)
+        reserved = () if target is None else (table.find(target, "--target"),)
+        prepared = features.prepare(table, metric, reserved)
+        given = read_target(prepared, reserved[0], kind) if reserved else None
+        note(*given.notes if given else ())
+        if suggest:
+            picked = _suggestions(prepared, given, suggest, metric, seed)
+            rows = prepared.rows if table.lines is None else table.lines[prepared.rows]
+            write(prepared, Results({"input_row": rows}), path, prepared.rows[picked])
+        elif given:
+            estimator = _estimator(given, reserved[0], method, seed)
+            columns = _fill(prepared, given, estimator, _search(prepared, metric, seed))
+            write(prepared, Results(columns), path)
+
+
+def _search(prepared: "Prepared", metric: str | None, seed: int) -> Any:
+    from beltrami.neighbors.neighbors import find_neighbors
+
+    return find_neighbors(prepared.X, _NEIGHBORS, metric=metric or "euclidean", random_state=seed)
+
+
+def _suggestions(
+    prepared: "Prepared", given: "Target | None", n: int, metric: str | None, seed: int
+) -> Any:
+    from beltrami.learning.suggest import suggest_labels
+
+    free = len(prepared.rows) - (int(given.known.sum()) if given else 0)
+    if n > free:
+        raise ValueError(f"--suggest {n} asks for more than the {free:,} rows without a label.")
+    y = given.y if given else None
+    picked = suggest_labels(_search(prepared, metric, seed), n, y=y, random_state=seed)
+    where = "counting from 0" if prepared.table.lines is None else "as a spreadsheet numbers it"
+    note(f"The most useful row is first. input_row is its row in the input, {where}.")
+    return picked
+
+
+def _estimator(given: "Target", name: str, method: str | None, seed: int) -> Any:
+    import numpy as np
+
+    import beltrami
+
+    if len(np.unique(given.y[given.known])) < 2:
+        raise ValueError(
+            f"{name!r} needs at least two different values to learn from. "
+            "--suggest 20 finds the rows most worth labelling."
+        )
+    if given.classes is None and method not in (None, "laprls"):
+        raise ValueError(f"--method {method} is for classes. Leave it out, or pass --kind classes.")
+    chosen = "LapRLSRegressor" if given.classes is None else _CLASSIFIERS[method or "propagation"]
+    return getattr(beltrami, chosen)(random_state=seed)
+
+
+def _fill(prepared: "Prepared", given: "Target", estimator: Any, neighbors: Any) -> dict[str, Any]:
+    """A given label is kept, and its confidence is how well it agrees with the rows around it."""
+    import numpy as np
+
+    from beltrami.io.table import counted
+    from beltrami.learning.suspect import LOOKS_WRONG, suspect_labels
+
+    known = given.known
+    estimator.fit(neighbors, given.y)
+    kind = "numbers" if given.classes is None else "classes"
+    doubt = suspect_labels(neighbors, given.y, kind=kind, random_state=estimator.random_state)
+    suspect = doubt > LOOKS_WRONG
+    note(
+        f"Predicted {counted(int((~known).sum()), 'row')}. "
+        "Confidence ranks the rows from 0 to 1; it is not a probability."
+    )
+    if suspect.any():
+        worst = prepared.table.place(int(prepared.rows[doubt.argmax()]))
+        note(f"Marked {counted(int(suspect.sum()), 'given label')} as suspect, worst at {worst}.")
+    return {
+        "predicted": given.spelled(np.where(known, given.y, estimator.transduction_)),
+        "confidence": np.where(known, 1 - doubt, estimator.confidence_).astype(float).round(4),
+        "suspect": suspect,
+    }
