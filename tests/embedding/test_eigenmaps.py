@@ -50,12 +50,13 @@ def test_coordinates_solve_the_generalised_eigenproblem():
 
 
 @pytest.mark.parametrize("method", [bt.SpectralEmbedding, bt.DiffusionMap])
-@pytest.mark.parametrize("length", [4.5, 12])
-def test_the_second_coordinate_of_a_strip_follows_its_width(method, length):
+@pytest.mark.parametrize(("length", "least"), [(4.5, 0.85), (12, 0.6)])
+def test_the_second_coordinate_of_a_strip_follows_its_width(method, length, least):
+    # On the long strip cos y and cos x cos y have eigenvalues 0.7% apart, so a sample mixes them.
     strip = np.random.default_rng(0).uniform(size=(3000, 2)) * [length, 1]
     robust, plain = (method(robust=robust).fit_transform(strip) for robust in (True, False))
     assert abs(spearmanr(robust[:, 0], strip[:, 0])[0]) > 0.99
-    assert abs(spearmanr(robust[:, 1], strip[:, 1])[0]) > 0.8
+    assert abs(spearmanr(robust[:, 1], strip[:, 1])[0]) > least
     assert abs(spearmanr(plain[:, 1], strip[:, 1])[0]) < 0.1
 
 

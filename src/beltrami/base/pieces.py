@@ -10,18 +10,22 @@ from beltrami.solvers.eigen import largest_eigenpairs
 
 # Each piece keeps clear a ball this much wider than itself, so that gaps are plain to see.
 _CLEARANCE = 1.25
+# A piece that keeps its size gets at least this share of the largest one's radius to itself.
+_LEAST_ROOM = 0.03
 # Placing is quadratic in the pieces. Those past this many, the smallest, go on a grid at the side.
 _MOST_PLACED = 1000
 # Points of a piece among which a central one is sought.
 _CANDIDATES = 16
 
 
-def arrange(cloud: Cloud | Nodes, piece_of_point: Array, coordinates: Array) -> Array:
+def arrange(
+    cloud: Cloud | Nodes, piece_of_point: Array, coordinates: Array, rescale: bool = True
+) -> Array:
     """Move each piece, and scale it evenly, so that its area follows its size and none overlap.
 
     Pieces are numbered by size, and the largest keeps its scale. Each of the others lies beside
     the piece nearest to it in the data, in the direction that the data gives. The gaps are not to
-    scale, so a far piece does not flatten the rest.
+    scale, so a far piece does not flatten the rest. Without ``rescale``, pieces are only moved.
     """
     sizes, dimensions = np.bincount(piece_of_point), coordinates.shape[1]
     if len(sizes) == 1:
@@ -33,7 +37,8 @@ def arrange(cloud: Cloud | Nodes, piece_of_point: Array, coordinates: Array) -> 
     extents = np.zeros(len(sizes))
     np.maximum.at(extents, piece_of_point, np.linalg.norm(centred, axis=1))
     radii = (extents[0] or 1.0) * (sizes / sizes[0]) ** (1 / min(dimensions, 2))
-    scales = np.divide(radii, extents, out=np.ones(len(sizes)), where=extents > 0)
+    radii = radii if rescale else np.maximum(extents, _LEAST_ROOM * (extents.max() or 1.0))
+    scales = np.divide(radii, extents, out=np.ones(len(sizes)), where=rescale & (extents > 0))
 
     room, count = _CLEARANCE * radii, min(len(sizes), _MOST_PLACED)
     centres = _pack(_separations(cloud, piece_of_point, count), room[:count], dimensions)

@@ -8,7 +8,7 @@ eigenvector from those already chosen, by local linear regression (Dsilva et al.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.spatial import KDTree
 
 from beltrami.graph.graph import Graph
 from beltrami.runtime.arrays import Array
@@ -19,9 +19,11 @@ _UNEXPLAINED = 0.3
 # Eigenvectors whose eigenvalues are within this factor come out mixed. Of such rivals, the first
 # that is nearly as unexplained as any is the purest.
 _RIVAL, _AS_NEW = 1.3, 0.85
-# Points that the regression is judged on, and the share of them in each neighbourhood. Wide
-# neighbourhoods let only smooth functions count, and not a look-up of clusters.
-_SAMPLE, _SPAN = 600, 0.08
+# Points that the regression is judged on.
+_SAMPLE = 1200
+# The share of them in a neighbourhood. For the first few eigenvectors it is wide, so that only
+# smooth functions count and not a look-up of clusters. Later harmonics are too quick for that.
+_WIDE, _FIRST_FEW, _NARROW = 0.05, 4, 0.008
 # Below this many points, or past this many coordinates, a regression can show nothing.
 _FEWEST_POINTS, _MOST_TESTED = 100, 4
 # Spare eigenvectors to look through: first enough for a 5 × 1 strip, then for 20 × 1.
@@ -75,9 +77,10 @@ def _independent(values: Array, vectors: Array, count: int, seed: int) -> list[i
     few = (few - few.mean(axis=0)) / np.where(spread > 0, spread, 1)
     ranks = [1]
     while len(ranks) < count:
-        news = (
-            unexplained(few[:, ranks], few) if len(ranks) <= _MOST_TESTED else np.ones(len(values))
-        )
+        news, slow = np.ones(len(values)), slice(len(ranks) + _FIRST_FEW)
+        if len(ranks) <= _MOST_TESTED:
+            news = unexplained(few[:, ranks], few, _NARROW)
+            news[slow] = unexplained(few[:, ranks], few[:, slow], _WIDE)
         news[: ranks[-1] + 1] = 0
         if news.max() < _UNEXPLAINED:
             break
@@ -86,15 +89,13 @@ def _independent(values: Array, vectors: Array, count: int, seed: int) -> list[i
     return ranks
 
 
-def unexplained(inputs: Array, targets: Array) -> Array:
+def unexplained(inputs: Array, targets: Array, span: float) -> Array:
     """The root mean square error of each target's leave-one-out local linear regression."""
-    k = max(int(_SPAN * len(inputs)), 4 * (inputs.shape[1] + 1))
-    squares = cdist(inputs, inputs, "sqeuclidean")
-    np.fill_diagonal(squares, np.inf)
-    near = np.argpartition(squares, k, axis=1)[:, :k]
+    k = max(int(span * len(inputs)), 4 * (inputs.shape[1] + 1))
+    near = KDTree(inputs).query(inputs, k + 1)[1][:, 1:]
     design = np.dstack([np.ones(near.shape), inputs[near] - inputs[:, None]])
-    # The ridge keeps slopes from feeding on tiny differences within a tight cluster.
-    ridge = np.diag([0.0] + [1e-3 * k] * inputs.shape[1])
+    # The ridge keeps slopes from feeding on differences far smaller than a neighbourhood.
+    ridge = np.diag([0.0] + [k * span**4] * inputs.shape[1])
     smoother = np.linalg.solve(design.mT @ design + ridge, design.mT)[:, :1]
     errors = targets - (smoother @ targets[near])[:, 0]
     return np.asarray(np.sqrt(np.mean(errors**2, axis=0)))

@@ -29,6 +29,9 @@ _DEPENDENT = 1e-9
 # Inner products of X and P are carried from step to step until residuals are this small, where
 # the errors that build up would show.
 _DRIFT = 1e-8
+# Nor are they carried past a step that mixes columns with weights this large, whose square
+# multiplies their errors.
+_CANCELLING = 10.0
 _NOTHING = np.empty((2, 0, 0))
 
 
@@ -188,4 +191,6 @@ def _rayleigh_ritz(
     mixings = [frame @ ritz[:, :width], frame @ moved][: len(targets)]
     _combine(pencil, basis, overlaps, mixings, targets)
     mixing = np.hstack(mixings)
+    if np.abs(mixing * np.sqrt(lengths)[:, None]).max() > _CANCELLING:
+        return values[:width], _NOTHING
     return values[:width], mixing.T @ np.stack([stiffness, gram]) @ mixing

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from beltrami.backends.choice import torch_device
 from beltrami.runtime.arrays import Array
 from beltrami.solvers.direct import factorize
 from beltrami.solvers.lanczos import lanczos
@@ -63,7 +64,25 @@ class Search:
         if solver == "multilevel" or structure.like_laplacian:
             routes.append(self.multilevel)
         routes.append(self.shift_invert if self.can_factorize else self.polynomial)
+        if solver == "auto" and structure.like_laplacian and torch_device() is not None:
+            routes.insert(0, self.on_device)
         return list(dict.fromkeys(routes))
+
+    def on_device(self, x: Array) -> tuple[Array, float]:
+        """Iterate with PyTorch, on a block twice as wide; then check the residuals here."""
+        from beltrami.backends.torch_solver import smallest_eigenvectors
+
+        pencil, root = self.pencil, np.sqrt(self.pencil.mass)[:, None]
+        scale = sp.diags_array(1 / root[:, 0])
+        matrix, excluded = scale @ pencil.operator.rows() @ scale, root * pencil.excluded
+        start = self.rng.standard_normal((len(x), 2 * x.shape[1]))
+        found = smallest_eigenvectors(
+            matrix, pencil.bound, excluded, start, self.k, self.tol / 2, torch_device()
+        )
+        if found is None:
+            return np.empty(0), np.inf
+        x[:] = found[:, : x.shape[1]] / root
+        return self._refine(x, self._chebyshev(_TRIAL_DEGREE), 0)
 
     def shift_invert(self, x: Array) -> tuple[Array, float]:
         """Lanczos on the inverse, whose largest eigenvalues stand well apart."""
