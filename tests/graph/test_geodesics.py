@@ -78,4 +78,4 @@ def test_pieces_with_no_listed_distance_are_still_joined():
     listed = kneighbors_graph([[0], [1], [3], [20], [21], [23]], 2, mode="distance")
     cloud = as_cloud(listed, 2, "precomputed")
     paths = shortest_paths(bridged(cloud, edge_lengths(cloud, 2)), np.arange(6))
-    assert paths[0].tolist() == [0, 1, 3, 6, 7, 9]
+    assert paths[0].tolist() == [0, 1, 3, 30, 31, 33]

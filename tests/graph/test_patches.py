@@ -40,7 +40,7 @@ def test_on_a_plane_only_affine_functions_have_no_energy(method):
     rng = np.random.default_rng(0)
     flat = rng.uniform(size=(150, 2))
     cloud = as_cloud(flat @ rng.normal(size=(2, 5)), 10)
-    matrix = by_row(cloud, alignment_matrix(cloud, 10, method, 2, reg=1e-9))
+    matrix = by_row(cloud, alignment_matrix(cloud, cloud.nearest(10), method, 2, reg=1e-9))
     np.testing.assert_allclose(matrix, matrix.T, atol=1e-9)
     np.testing.assert_allclose(matrix @ np.insert(flat, 0, 1, axis=1), 0, atol=1e-6)
     values = np.linalg.eigvalsh(matrix)

@@ -25,31 +25,38 @@ def pieces_of(lengths: Sparse) -> tuple[int, Array]:
 
 
 def bridged(cloud: Cloud, lengths: Sparse) -> Sparse:
-    """``lengths`` with one more edge for each piece after the first, so that it is connected.
+    """``lengths`` with its ``bridges`` added, so that it is connected."""
+    return with_edges(lengths, *bridges(cloud, lengths))
 
-    The bridges form a spanning tree of the pieces, grown by Borůvka's rule: each piece takes its
-    shortest way out. Where the caller listed no distance between two pieces, it is taken to be
-    twice the longest edge.
+
+def bridges(cloud: Cloud, lengths: Sparse) -> Edges:
+    """A short spanning tree of the pieces, grown by Borůvka's rule: each takes its shortest way out.
+
+    Where the caller listed no distance between two pieces, it is taken to be ten times the longest
+    edge.
     """
     count, piece = pieces_of(lengths)
-    found = []
+    found = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))]
     while count > 1:
         a, b, length = _ways_out(cloud, piece, count)
         if not len(a):
             ends = np.unique(piece, return_index=True)[1]
-            gap = 2 * lengths.data.max(initial=cloud.spacing)
+            gap = 10 * lengths.data.max(initial=cloud.spacing)
             found.append((np.full(count - 1, ends[0]), ends[1:], np.full(count - 1, gap)))
             break
-        order = np.argsort(length, kind="stable")
-        ranks = shortest_of_each(piece[a[order]], piece[b[order]], np.arange(len(a)) + 1.0, count)
-        tree = minimum_spanning_tree(ranks)
-        chosen = order[tree.data.astype(np.int64) - 1]
+        chosen, merged = spanning_edges(piece[a], piece[b], length, count)
         found.append(_shortened(cloud, piece, (a[chosen], b[chosen], length[chosen])))
-        count, merged = connected_components(tree, directed=False)
-        piece = merged[piece]
-    return (
-        _with_edges(lengths, *map(np.concatenate, zip(*found, strict=True))) if found else lengths
-    )
+        count, piece = merged.max() + 1, merged[piece]
+    a, b, length = map(np.concatenate, zip(*found, strict=True))
+    return a, b, length
+
+
+def spanning_edges(a: Array, b: Array, length: Array, count: int) -> tuple[Array, Array]:
+    """Which edges form a shortest spanning forest of ``count`` nodes, and the tree of each node."""
+    order = np.argsort(length, kind="stable")
+    ranks = shortest_of_each(a[order], b[order], np.arange(len(a)) + 1.0, count)
+    forest = minimum_spanning_tree(ranks)
+    return order[forest.data.astype(np.int64) - 1], connected_components(forest, False)[1]
 
 
 def _ways_out(cloud: Cloud, piece: Array, count: int) -> Edges:
@@ -91,8 +98,10 @@ def _shortened(cloud: Cloud, piece: Array, edges: Edges) -> Edges:
     return a, b, length
 
 
-def _with_edges(lengths: Sparse, a: Array, b: Array, length: Array) -> Sparse:
+def with_edges(lengths: Sparse, a: Array, b: Array, length: Array) -> Sparse:
     """Add new edges both ways. Unlike a sparse sum, this keeps edges of length zero."""
+    if not len(a):
+        return lengths
     rows, columns = np.concatenate([a, b]), np.concatenate([b, a])
     order = np.argsort(rows, kind="stable")
     at, n = lengths.indptr[rows[order]], lengths.shape[0]

@@ -108,6 +108,8 @@ class Kernel:
         """k(query, point) for every query and each of ``points``, on this thread."""
         if self.name in ("rbf", "laplacian"):
             return np.exp(-self.gamma * self._spans(cloud, queries, points))
+        if self.name == "precomputed":  # The cloud's rows are those of the kernel matrix.
+            return dense(queries[:, cloud.first[points]])
         rows = cloud.space.take(points)
         if callable(self.name):
             left, right, params = dense(queries), dense(rows), self.params or {}

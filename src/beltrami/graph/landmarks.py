@@ -42,6 +42,15 @@ def random_points(among: Array, m: int, seed: int) -> Array:
     return among[np.random.default_rng(seed).integers(bounds[:-1], bounds[1:])]
 
 
+def weighted_points(counts: Array, m: int, seed: int) -> tuple[Array, Array]:
+    """Up to ``m`` points drawn by how many rows equal them, and how many rows each stands for."""
+    if len(counts) <= m:
+        return np.arange(len(counts)), counts.astype(np.float64)
+    drawn = random_points(np.repeat(np.arange(len(counts)), counts), m, seed)
+    points, times = np.unique(drawn, return_counts=True)
+    return points, times * (counts.sum() / m)
+
+
 def landmark_count(n_landmarks: int | str | None, n: int, exact_up_to: int, usual: int) -> int:
     """How many of ``n`` points are landmarks: all for ``None``, and for "auto" on small data."""
     if n_landmarks is None:

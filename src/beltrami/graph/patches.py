@@ -80,8 +80,9 @@ def known_neighbors(indices: Array, distances: Array) -> tuple[Array, Array]:
     known = np.isfinite(distances)
     if known.all():
         return indices, distances
-    nearest = np.where(known[:, :1], distances[:, :1], 0)
-    return np.where(known, indices, indices[:, :1]), np.where(known, distances, nearest)
+    nearest = np.arange(len(indices))[:, None], distances.argmin(axis=1)[:, None]
+    step = np.where(known[nearest], distances[nearest], 0)
+    return np.where(known, indices, indices[nearest]), np.where(known, distances, step)
 
 
 def barycentric_weights(grams: Array, reg: float) -> Array:
@@ -89,6 +90,29 @@ def barycentric_weights(grams: Array, reg: float) -> Array:
     k = grams.shape[1]
     weights = np.linalg.solve(grams + max(reg, _ROUNDING) * np.eye(k), np.ones(k))
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def rebuilt_from(
+    cloud: Cloud, queries: Data, indices: Array, distances: Array, values: Array, reg: float
+) -> Array:
+    """The neighbours' ``values``, mixed with the weights that rebuild each query from them."""
+    indices, distances = known_neighbors(indices, distances)
+
+    def mix(start: int, stop: int) -> Array:
+        rows = slice(start, stop)
+        grams = local_grams(cloud, queries[rows], indices[rows], distances[rows])
+        return np.asarray(
+            np.einsum("ij,ijd->id", barycentric_weights(grams, reg), values[indices[rows]])
+        )
+
+    return np.concatenate(run_tiles(mix, len(indices), tile_for(cloud, indices.shape[1])))
+
+
+def rebuilt(
+    cloud: Cloud, X_new: Data, indices: Array, distances: Array, values: Array, reg: float = 1e-3
+) -> Array:
+    """``rebuilt_from`` for new rows."""
+    return rebuilt_from(cloud, cloud.new_coordinates(X_new), indices, distances, values, reg)
 
 
 def tangent_coordinates(grams: Array, d: int) -> Array:
@@ -158,10 +182,18 @@ def _modified_forms(grams: Array, reg: float, d: int, typical: float) -> Array:
     return np.asarray(projector + cross + cross.swapaxes(1, 2))
 
 
-def alignment_matrix(cloud: Cloud, k: int, method: str, d: int, reg: float = 1e-3) -> Sparse:
-    """The sum of every patch's form, for "standard", "modified", "hessian" or "ltsa"."""
-    indices, distances = known_neighbors(*cloud.nearest(k))
+def alignment_matrix(
+    cloud: Cloud, lists: tuple[Array, Array], method: str, d: int, reg: float = 1e-3
+) -> Sparse:
+    """The sum of every patch's form, for "standard", "modified", "hessian" or "ltsa".
+
+    ``lists`` are each point's neighbours and their distances, infinite for those to leave out.
+    """
+    indices, distances = known_neighbors(*lists)
     n, k = indices.shape
+    # A patch of one point, repeated, adds nothing.
+    alone = np.isinf(lists[1]).all(axis=1)
+    indices = np.where(alone[:, None], np.arange(n, dtype=np.int32)[:, None], indices)
     require_memory(160 * n * k, f"Aligning {n:,} patches of {k:,} rows", "Use fewer neighbours.")
     patches = np.column_stack([np.arange(n, dtype=np.int32), indices])
     tile = tile_for(cloud, k)
@@ -201,4 +233,4 @@ def _summed(patches: Array, forms: Array) -> tuple[Array, Array, Array]:
 
 def lle_matrix(cloud: Cloud, k: int, reg: float = 1e-3) -> Sparse:
     """(I − W)ᵀ(I − W), where row i of W rebuilds point i from its ``k`` nearest."""
-    return alignment_matrix(cloud, k, "standard", 0, reg)
+    return alignment_matrix(cloud, cloud.nearest(k), "standard", 0, reg)

@@ -1,0 +1,191 @@
+"""Removes the edges that leave the manifold. One of them is enough to fold a map.
+
+An edge is sound if neither end is a stray and it is not much longer than those around both ends.
+Any other is kept only if it joins what nothing shorter does, if two such edges make the same trip,
+or if it carries a curve straight on across a gap. So an edge goes only where it would change the
+graph's shape.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from beltrami.graph.bridges import Edges, bridges, pieces_of, spanning_edges, with_edges
+from beltrami.graph.geodesics import edge_lengths
+from beltrami.graph.weights import reach
+from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.listed import ListedSpace, both_ways
+from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.kernels import kernel
+from beltrami.runtime.threads import run_tiles
+
+# A point's spacing is its mean distance to this many neighbours, and is compared with that of
+# twice as many. Few, so that a stray stands out while it is still close to the manifold.
+_SPACING_NEIGHBORS = 5
+# On an evenly sampled surface, about 1% of the points have this many times their neighbours'.
+_STRAY = 1.75
+# A sound edge is at most this many times the usual reach of a neighbourhood at both ends.
+_LONGEST = 1.25
+# Sampling alone leaves gaps of up to this many reaches. Wider ones part the data into pieces.
+# A curve, whose reach is short and whose direction is plain, is followed across wider ones.
+_GAP, _CURVE_GAP = 3.0, 10.0
+# An end of a curve has its neighbours behind it: their mean cosine with the way ahead is below −this.
+_STRAIGHT = 0.9
+_TILE = 8192
+
+
+def _around(cloud: Cloud, values: Array) -> Array:
+    """The median of ``values`` over each point's neighbours."""
+    indices, distances = cloud.nearest(2 * _SPACING_NEIGHBORS)
+
+    def median(start: int, stop: int) -> Array:
+        known = np.isfinite(distances[start:stop])
+        near = np.where(known, values[indices[start:stop]], values[start:stop, None])
+        return np.sort(near, axis=1)[:, near.shape[1] // 2]
+
+    return np.concatenate(run_tiles(median, len(values), _TILE))
+
+
+def mean_distances(cloud: Cloud, k: int) -> Array:
+    """Each point's mean distance to those of its ``k`` nearest that are known. Never zero."""
+    distances = cloud.nearest(k)[1]
+    known = np.isfinite(distances)
+    means = distances.sum(axis=1, where=known) / np.maximum(known.sum(axis=1), 1)
+    return np.where(means > 0, means, cloud.spacing)
+
+
+def strays(cloud: Cloud) -> Array:
+    """Whether each point lies much farther from its neighbours than they do from theirs."""
+    spacing = mean_distances(cloud, _SPACING_NEIGHBORS)
+    return np.asarray(spacing > _STRAY * _around(cloud, spacing))
+
+
+@kernel
+def _confirm(
+    indptr: Array, indices: Array, sound: Array, start: int, stop: int, kept: Array
+) -> None:
+    """Keep each edge whose ends share a neighbour along sound edges."""
+    for i in range(start, stop):
+        for edge in range(indptr[i], indptr[i + 1]):
+            j, onward = indices[edge], indptr[indices[edge]]
+            while not kept[edge] and onward < indptr[j + 1]:
+                if sound[onward]:
+                    for own in range(indptr[i], indptr[i + 1]):
+                        kept[edge] |= sound[own] & (indices[own] == indices[onward])
+                onward += 1
+
+
+def _only(lengths: Sparse, kept: Array) -> Sparse:
+    indptr = lengths.indptr - np.searchsorted(np.flatnonzero(~kept), lengths.indptr)
+    parts = lengths.data[kept], lengths.indices[kept], indptr.astype(np.int32)
+    return sp.csr_array(parts, lengths.shape)
+
+
+def _in_line(cloud: Cloud, lengths: Sparse, edges: Edges, asked: Array) -> Array:
+    """Which of the ``asked`` edges have, at both ends, the end's neighbours straight behind it."""
+    a, b, length = edges
+    straight = asked & (not isinstance(cloud.space, ListedSpace))  # It lacks the distances needed.
+    for end, other in (a, b), (b, a):
+        at = np.flatnonzero(straight)
+        behind = lengths[end[at]].tocoo()
+        if not behind.nnz:
+            return np.zeros(len(a), bool)
+        farther = cloud.pair_distances(other[at][behind.row], behind.col) - length[at][behind.row]
+        extra, steps = (np.bincount(behind.row, each, len(at)) for each in (farther, behind.data))
+        straight[at] = extra > _STRAIGHT * steps
+    return np.asarray(straight)
+
+
+def without_shortcuts(cloud: Cloud, lengths: Sparse, longest: Array) -> tuple[Sparse, Array]:
+    """Drop shortcuts, given the ``longest`` sound edge at each point, which is −1 at a stray.
+
+    No piece falls apart. Also returns the size of each point's piece along sound edges alone.
+    """
+    indptr, indices, n = lengths.indptr, lengths.indices, len(longest)
+    owners = np.repeat(np.arange(n, dtype=np.int32), np.diff(indptr))
+    sound = (lengths.data <= longest[owners]) & (lengths.data <= longest[indices])
+    count, group = pieces_of(_only(lengths, sound))
+    doubtful = np.flatnonzero(~sound)
+    across = doubtful[group[owners[doubtful]] != group[indices[doubtful]]]
+    a, b = owners[across].astype(np.int64), indices[across].astype(np.int64)
+    needed = spanning_edges(group[a], group[b], lengths.data[across], count)[0]
+    pairs = np.minimum(a, b) * n + np.maximum(a, b)
+    sound[across[np.isin(pairs, pairs[needed])]] = True
+    kept = sound.copy()
+    run_tiles(lambda start, stop: _confirm(indptr, indices, sound, start, stop, kept), n, _TILE)
+    trimmed, cut = _only(lengths, kept), np.flatnonzero(~kept)
+    a, b, length = owners[cut], indices[cut], lengths.data[cut]
+    onward = (a < b) & (np.maximum(longest[a], longest[b]) >= 0)
+    onward = _in_line(cloud, trimmed, (a, b, length), onward)
+    return with_edges(trimmed, a[onward], b[onward], length[onward]), np.bincount(group)[group]
+
+
+@dataclass(frozen=True)
+class Routes:
+    """A graph of lengths to measure the manifold along."""
+
+    lengths: Sparse
+    #: The piece of each point, 0 being the largest.
+    piece: Array
+    #: False for strays, and for groups no larger than a neighbourhood that hang by a long edge.
+    core: Array
+
+    @classmethod
+    def of(cls, cloud: Cloud, k: int, radius: float | None = None, robust: bool = True) -> Self:
+        """Join ``k`` neighbours, or all within ``radius``, and bridge the gaps.
+
+        With ``robust``, drop the shortcuts, and leave wide gaps open.
+        """
+        n = cloud.n_points
+        lengths = edge_lengths(cloud, k) if radius is None else both_ways(cloud.within(radius))
+        if not robust:
+            lengths = with_edges(lengths, *bridges(cloud, lengths))
+            return cls(lengths, np.zeros(n, np.int32), np.ones(n, bool))
+        own = reach(cloud, k) if radius is None else np.full(n, radius)
+        usual = np.minimum(own, _around(cloud, own))
+        longest = np.where(strays(cloud), -1, _LONGEST * usual)
+        lengths, company = without_shortcuts(cloud, lengths, longest)
+        a, b, gap = bridges(cloud, lengths)
+        reaches = gap / np.minimum(usual[a], usual[b])
+        narrow = (reaches <= _GAP) | _in_line(cloud, lengths, (a, b, gap), reaches <= _CURVE_GAP)
+        lengths = with_edges(lengths, a[narrow], b[narrow], gap[narrow])
+        piece = by_size(pieces_of(lengths)[1]) if len(gap) else np.zeros(n, np.int32)
+        largest = np.zeros(piece.max() + 1, np.int64)
+        np.maximum.at(largest, piece, company)
+        return cls(lengths, piece, (company > k) | (largest[piece] <= k))
+
+    def part(self, points: Array) -> Sparse:
+        """The lengths among the points of one piece."""
+        whole = len(points) == len(self.piece)
+        return self.lengths if whole else self.lengths[points][:, points]
+
+
+def sound_distances(cloud: Cloud, k: int) -> tuple[Array, Array]:
+    """The distances of ``cloud.nearest(k)``, infinite across shortcuts and to or from strays.
+
+    Also returns the points that keep a neighbour.
+    """
+    routes, (indices, distances) = Routes.of(cloud, k), cloud.nearest(k)
+    lengths = routes.lengths
+    joined = sp.csr_array(
+        (np.ones(lengths.nnz, bool), lengths.indices, lengths.indptr), lengths.shape
+    )
+    owners = np.repeat(np.arange(len(indices), dtype=np.int32), indices.shape[1])
+    sound = joined[owners, indices.ravel()].reshape(indices.shape) & np.isfinite(distances)
+    core = routes.core & (sound & routes.core[indices]).any(axis=1)
+    sound &= core[indices] & core[:, None]
+    if core.sum() < 2:
+        return distances, np.arange(len(core))
+    return np.where(sound, distances, np.inf), np.flatnonzero(core)
+
+
+def by_size(piece: Array) -> Array:
+    """The same pieces, numbered from the largest."""
+    return np.argsort(np.argsort(-np.bincount(piece), kind="stable")).astype(np.int32)[piece]
+
+
+def members(piece: Array) -> list[Array]:
+    """The points of each piece."""
+    return np.split(np.argsort(piece, kind="stable"), np.cumsum(np.bincount(piece))[:-1])

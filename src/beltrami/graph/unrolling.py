@@ -1,0 +1,186 @@
+"""Flat coordinates whose distances are the path lengths of a graph: the mathematics of Isomap."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.sparse.csgraph import floyd_warshall
+from scipy.spatial.distance import cdist
+
+from beltrami.graph.bridges import pieces_of
+from beltrami.graph.geodesics import edge_lengths, shortest_paths
+from beltrami.graph.gram import Projection, double_centred, gram_projection
+from beltrami.graph.landmarks import landmark_count, random_points
+from beltrami.graph.shortcuts import Routes, members
+from beltrami.neighbors.cloud import Cloud
+from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.memory import require_memory
+from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.direct import interruptible
+from beltrami.solvers.eigen import fix_signs
+
+# Every path among this many points takes about half a second.
+_EXACT_UP_TO = 2000
+# Beyond that, landmarks get half that time. This many still match the exact error on a surface.
+_FEWEST_LANDMARKS, _PER_DIMENSION = 128, 8
+# The numbers of neighbours to choose from. Large data, where the choice matters less, has fewer.
+_CHOICES, _FEW_CHOICES, _SMALL = (6, 7, 8, 10, 12, 15, 20), (8, 15), 10_000
+# Landmarks that judge a choice on small and on large data.
+_JUDGES, _FEW_JUDGES = 64, 16
+# A graph that falls apart with this share of the neighbours is already torn in places.
+_MARGIN = 2 / 3
+# Residual variance is measured between this many landmarks and this many points, at most.
+_FROM, _TO = 256, 2048
+
+
+def _require_paths(m: int, n: int) -> None:
+    """Refuse path lengths from ``m`` landmarks to ``n`` points, if they would not fit."""
+    what = f"A {m:,} × {n:,} matrix of path lengths"
+    require_memory(4 * m * n + 28 * m * m, what, "Use n_landmarks='auto', or fewer landmarks.")
+
+
+@dataclass(frozen=True)
+class Unrolling:
+    """Classical scaling of the landmarks' path lengths, with the other points placed from theirs.
+
+    De Silva and Tenenbaum, 2004. ``paths`` is (landmarks × points), in ``unit``s; ``projection``
+    takes −½ of the squares of a column to coordinates in those units.
+    """
+
+    positions: Array
+    landmarks: Array
+    paths: Array
+    unit: float
+    projection: Projection
+
+    @classmethod
+    def of(
+        cls,
+        lengths: Sparse,
+        landmarks: Array,
+        d: int,
+        seed: int,
+        solver: str | None = "auto",
+        path_method: str = "auto",
+    ) -> Self:
+        """Map a connected graph to ``d`` dimensions."""
+        m, n = len(landmarks), lengths.shape[0]
+        # A power of two changes no digit, and keeps large tables within the range of float32.
+        typical = np.median(lengths.data[:: 1 + lengths.nnz // 1000]) if lengths.nnz else 1.0
+        unit = float(2.0 ** np.frexp(typical)[1])
+        lengths = type(lengths)((lengths.data / unit, lengths.indices, lengths.indptr), (n, n))
+        if path_method == "FW":
+            _require_paths(n, n)
+            paths = interruptible(lambda: floyd_warshall(lengths), "Finding paths")[landmarks]
+        else:
+            paths = shortest_paths(lengths, landmarks, np.float64 if 2 * m > n else np.float32)
+        projection = gram_projection(_gram(paths[:, landmarks]), np.ones(m), d, solver, seed)
+
+        def place(start: int, stop: int) -> Array:
+            return projection(-0.5 * np.square(paths[:, start:stop].T, dtype=np.float64))
+
+        positions = np.concatenate(run_tiles(place, n, 1 + 2**18 // m))
+        projection, positions = projection.signed_like(positions)
+        return cls(positions * unit, landmarks, paths, unit, projection)
+
+    def strain(self) -> float:
+        """The Frobenius norm of what the map misses of the landmarks' dot products, over m."""
+        m = len(self.landmarks)
+        centred = double_centred(_gram(self.paths[:, self.landmarks]), np.ones(m))[0]
+        flat = centred @ self.projection.axes
+        centred -= flat @ flat.T
+        return float(np.linalg.norm(centred)) / m * self.unit**2
+
+    def residual_variance(self, among: Array) -> Array:
+        """1 − r² between path lengths and distances in the first 1, 2, … coordinates."""
+        rows = random_points(np.arange(len(self.landmarks)), _FROM, 0)
+        sources, targets = self.landmarks[rows], random_points(among, _TO, 0)
+        apart = sources[:, None] != targets
+        paths = self.paths[np.ix_(rows, targets)][apart].astype(np.float64)
+        squares, residuals = np.zeros(len(paths)), []
+        for axis in self.positions.T / self.unit:
+            squares += cdist(axis[sources, None], axis[targets, None], "sqeuclidean")[apart]
+            residuals.append(_unexplained(paths, np.sqrt(squares)))
+        return np.array(residuals)
+
+
+def _gram(paths: Array) -> Array:
+    gram = np.square(paths, dtype=np.float64)
+    gram += gram.T
+    gram *= -0.25
+    return np.asarray(gram)
+
+
+def _unexplained(a: Array, b: Array) -> float:
+    if len(a) == 0 or not np.ptp(a):
+        return 0.0
+    a, b = a - a.mean(), b - b.mean()
+    return max(0.0, float(1 - (a @ b) ** 2 / ((a @ a) * (b @ b) or 1.0)))
+
+
+def _principal(positions: Array, core: Array) -> Array:
+    """``positions``, centred on the ``core`` and turned to its principal axes."""
+    centred = positions - positions[core].mean(axis=0)
+    inner = centred[core] / (np.abs(centred[core]).max() or 1.0)
+    return fix_signs(centred @ np.linalg.eigh(inner.T @ inner)[1][:, ::-1])
+
+
+def path_landmarks(n_landmarks: int | str | None, n: int, d: int) -> int:
+    """How many of ``n`` points to measure paths from. Refuses more than fit in memory."""
+    usual = max(_FEWEST_LANDMARKS, _PER_DIMENSION * d, _EXACT_UP_TO**2 // (2 * n))
+    count = landmark_count(n_landmarks, n, _EXACT_UP_TO, usual)
+    _require_paths(count, n)
+    return count
+
+
+def unroll(
+    routes: Routes,
+    m: int,
+    d: int,
+    seed: int,
+    solver: str | None = "auto",
+    path_method: str = "auto",
+) -> tuple[Array, Unrolling]:
+    """Each piece's map about the origin, from ``m`` landmarks; and the largest one's details."""
+    positions = np.empty((len(routes.piece), d))
+    for points in reversed(members(routes.piece)):
+        core = np.flatnonzero(routes.core[points])
+        landmarks = random_points(core, m, seed)
+        flat = Unrolling.of(routes.part(points), landmarks, d, seed, solver, path_method)
+        if len(landmarks) < len(core):
+            flat = replace(flat, positions=_principal(flat.positions, core))
+        positions[points] = flat.positions
+    return positions, flat
+
+
+def best_routes(
+    cloud: Cloud, routes_for: Callable[[int], Routes], d: int, seed: int
+) -> tuple[int, Routes]:
+    """The number of neighbours that leaves the least residual variance, and its graph.
+
+    A torn graph unrolls all too well, so numbers that barely hold the data together are passed
+    over. So are those above a quarter of the points, whose paths are little but straight lines.
+    """
+    n = cloud.n_points
+    choices, judges = (_CHOICES, _JUDGES) if n <= _SMALL else (_FEW_CHOICES, _FEW_JUDGES)
+    choices = tuple(k for k in choices if 4 * k <= n) or choices[:1]
+
+    def n_pieces(k: int) -> int:
+        return int((np.bincount(pieces_of(edge_lengths(cloud, k))[1]) > choices[-1]).sum())
+
+    fewest, best = n_pieces(choices[-1]), (np.inf, choices[-1], routes_for(choices[-1]))
+    points, sound = np.flatnonzero(best[2].piece == 0), best[2].core
+    for k in reversed(choices):
+        if k < choices[-1] and n_pieces(int(_MARGIN * k)) > fewest:
+            break
+        routes = best[2] if k == choices[-1] else routes_for(k)
+        # The same landmarks judge every choice, as long as the largest piece stays the same.
+        if not np.array_equal(np.flatnonzero(routes.piece == 0), points):
+            points, sound = np.flatnonzero(routes.piece == 0), routes.core
+        core = np.flatnonzero(sound[points])
+        landmarks = random_points(core, max(judges, 4 * d), seed)
+        residual = Unrolling.of(routes.part(points), landmarks, d, seed).residual_variance(core)[-1]
+        if residual < best[0]:
+            best = residual, k, routes
+    return min(best[1], n - 1), best[2]
