@@ -13,6 +13,7 @@ from beltrami.layout.repulsion import METHODS
 from beltrami.layout.schedules import Callback, Phase, Schedule, on_rows
 from beltrami.layout.walkers import Divergence, descent
 from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.listed import ListedSpace
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.memory import require_memory
@@ -20,8 +21,8 @@ from beltrami.runtime.memory import require_memory
 _PERPLEXITY = 30.0
 # Van der Maaten's rule: beyond this many times the perplexity, neighbours have next to no weight.
 _REACH = 3
-# The early phase takes a quarter of the steps, up to van der Maaten's 250.
-_EARLY_SHARE, _MOST_EARLY_STEPS = 4, 250
+# Half of van der Maaten's 250, because the start is already smooth and the momentum is higher.
+_EARLY_STEPS = 125
 # A start this small lets the early phase, not the first repulsion, set the large shapes.
 _START_SPREAD = 1e-4
 # A new row is placed among this many neighbours, with this perplexity: few keep it in its cluster.
@@ -33,6 +34,7 @@ _BYTES_AN_EDGE = 24
 class StochasticEmbedding(Embedding):
     """A method writes ``_affinities``, ``_divergence`` and ``_stable_rate``."""
 
+    _dtype = np.float32
     _label: ClassVar[str]
 
     n_components: int
@@ -65,7 +67,7 @@ class StochasticEmbedding(Embedding):
     def _lengths(self) -> tuple[int, int]:
         """The numbers of early and late steps."""
         n_steps = check_count("max_iter", self.max_iter)
-        n_early = min(n_steps // _EARLY_SHARE, _MOST_EARLY_STEPS)
+        n_early = min(n_steps // 2, _EARLY_STEPS)
         return n_early, n_steps - n_early
 
     def _late_exaggeration(self) -> float:
@@ -125,6 +127,11 @@ class StochasticEmbedding(Embedding):
                 "Lower it, or leave it out."
             )
         self.perplexity_ = perplexity
+        if self.method == "exact" and isinstance(cloud.space, ListedSpace):
+            raise TypeError(
+                "method='exact' needs the distance between every pair, and a sparse matrix lists "
+                "only some. Pass a dense one, or use method='auto'."
+            )
         k = n - 1 if self.method == "exact" else min(n - 1, math.ceil(_REACH * perplexity))
         what = f"Weighing {k:,} neighbours of {n:,} rows"
         require_memory(_BYTES_AN_EDGE * n * k, what, "Use method='auto' and a lower perplexity.")

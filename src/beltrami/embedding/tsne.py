@@ -49,8 +49,8 @@ class TSNE(StochasticEmbedding):
         angle: A cell of the tree that looks smaller than this acts as one point.
         exaggeration: The factor on the attraction in the late phase. About 4 gives a map like
             UMAP's.
-        early_exaggeration_iter: The steps of the early phase; by default a quarter of
-            ``max_iter``, up to 250.
+        early_exaggeration_iter: The steps of the early phase; by default 125, or half of
+            ``max_iter`` if that is less.
         n_iter: The steps of the late phase, in place of what ``max_iter`` leaves.
         initialization: openTSNE's name for ``init``.
         callback: Called as ``callback(step, positions)`` after each step. A true result stops
@@ -79,7 +79,7 @@ class TSNE(StochasticEmbedding):
         perplexity: float | str = "auto",
         early_exaggeration: float = 12.0,
         learning_rate: float | str = "auto",
-        max_iter: int = 750,
+        max_iter: int = 500,
         n_iter_without_progress: int = 300,
         min_grad_norm: float = 1e-7,
         init: Init = "auto",

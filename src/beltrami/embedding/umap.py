@@ -77,6 +77,8 @@ class UMAP(Embedding):
         [0, 0, 1, 1]
     """
 
+    _dtype = np.float32
+
     def __init__(
         self,
         n_neighbors: int = 15,

@@ -7,6 +7,7 @@ With ν(d) = 1 / (1 + a d²ᵇ), weights w, degrees kᵢ = Σⱼ wᵢⱼ and n p
 (Damrich and Hamprecht, 2021). The first sum is taken in full and the second from a sample.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -51,8 +52,11 @@ class CrossEntropy:
     def _queue(self) -> Array:
         return np.random.default_rng(self.seed).permutation(len(self.edges.degrees))
 
-    def gradient(self, positions: Array, step: int) -> Array:
-        """An estimate, whose samples depend only on the seed, the step and the point."""
+    def gradient(self, positions: Array, step: int, share: float = 1.0) -> Array:
+        """An estimate with a ``share`` of the repulsion, and of the samples.
+
+        The samples depend only on the seed, the step and the point.
+        """
         n, d = positions.shape
         size, degrees = min(n, _POOL), self.edges.degrees
         first, salt = np.random.default_rng([self.seed, step]).integers([n, 2**62])
@@ -64,7 +68,8 @@ class CrossEntropy:
         gradient = np.empty_like(positions)
         arguments: tuple[Any, ...] = (
             *(*self.edges.packed, degrees, positions, lanes.axes_of(positions)),
-            *(pool, int(salt), _DRAWS, self.a, self.b, float(self.repulsion), gradient),
+            *(pool, int(salt), math.ceil(share * _DRAWS), self.a, self.b),
+            *(float(share * self.repulsion), gradient),
         )
         run_tiles(lambda start, stop: _gradient(*arguments, start, stop), n, TILE)
         return gradient

@@ -18,7 +18,7 @@ _GAIN_RISE, _GAIN_FALL, _LEAST_GAIN, _LONGEST_MOVE = np.array([*GAINS, LONGEST_M
 
 
 class Momentum:
-    """Descent with momentum, and a gain for each coordinate that grows while it keeps its course."""
+    """Descent with momentum. Each coordinate has a gain that grows while it keeps its course."""
 
     def __init__(self, positions: Array) -> None:
         self._flat = positions.reshape(-1)

@@ -40,7 +40,7 @@ def exact_field(positions: Array, charges: Array, heavy: bool) -> tuple[Array, A
 
 
 def tree_field(tree: Tree, heavy: bool, angle: float) -> tuple[Array, Array]:
-    """Barnes and Hut's approximation: a cell that looks smaller than ``angle`` acts as one point."""
+    """Barnes and Hut's sum: a cell that looks smaller than ``angle`` acts as one point."""
     n, d = tree.points.shape[0], tree.points.shape[1] - 1
     positions = np.ascontiguousarray(tree.points[:, :d])
     potential, push = np.empty((n, 1), np.float32), np.empty_like(positions)

@@ -14,14 +14,16 @@ from beltrami.runtime.progress import progress
 Callback: TypeAlias = Callable[[int, Array], object]
 
 # Higher than the classic 0.5 and 0.8: the same divergence is reached in fewer steps.
-_EARLY_MOMENTUM, _LATE_MOMENTUM = 0.8, 0.85
+_EARLY_MOMENTUM, _LATE_MOMENTUM = 0.8, 0.9
 # Exaggeration can squeeze a tight group into one float32 point, which no force could then part.
 _JITTER = 1e-4
 # It can also shrink a whole map, which is then enlarged to this, so that the jitter is harmless.
 _LEAST_SPREAD = 1e-2
 _CHECK_EVERY = 50
 # Adam's first stride at learning rate 1, in the units of a map whose neighbours are about 1 apart.
-_STRIDE = 0.5
+_STRIDE = 0.6
+# The repulsion grows from this share to all of it, geometrically, over this share of the steps.
+_FIRST_REPULSION, _RAMP = 0.05, 0.3
 
 
 def on_rows(callback: Callback | None, inverse: Array, unit: float = 1.0) -> Callback | None:
@@ -94,13 +96,16 @@ def _loosened(positions: Array, seed: int) -> Array:
 def anneal(
     annealing: Annealing, n_steps: int, rate: float, callback: Callback | None, verbose: bool
 ) -> None:
-    """Take strides that shrink to nothing.
+    """Take strides that shrink to nothing, under a repulsion that starts weak.
 
-    They shrink quadratically: the many short last steps are what sorts out each neighbourhood.
+    While it is weak, the parts of a cluster can pass through others and join. The strides shrink
+    quadratically: the many short last steps are what sorts out each neighbourhood.
     """
     with progress("UMAP", n_steps) as advance:
         for step in range(1, n_steps + 1):
-            annealing.step(step, _STRIDE * rate * (1 - (step - 1) / n_steps) ** 2)
+            done = (step - 1) / n_steps
+            share = _FIRST_REPULSION ** max(0, 1 - done / _RAMP)
+            annealing.step(step, _STRIDE * rate * (1 - done) ** 2, share)
             advance()
             if verbose and step % _CHECK_EVERY == 0:
                 print(f"[UMAP] Epoch {step} of {n_steps}")

@@ -31,7 +31,7 @@ class Descent(Protocol):
 class Annealing(Protocol):
     """Follows the noisy gradient of the cross-entropy, by Adam's rule."""
 
-    def step(self, number: int, stride: float) -> None: ...
+    def step(self, number: int, stride: float, share: float) -> None: ...
 
     def positions(self) -> Array: ...
 
@@ -63,8 +63,8 @@ class _Annealing:
         self._objective, self._positions = objective, np.array(positions, np.float32, order="C")
         self._optimizer = Adam(self._positions)
 
-    def step(self, number: int, stride: float) -> None:
-        self._optimizer.step(self._objective.gradient(self._positions, number), stride)
+    def step(self, number: int, stride: float, share: float) -> None:
+        self._optimizer.step(self._objective.gradient(self._positions, number, share), stride)
 
     def positions(self) -> Array:
         return self._positions.astype(np.float64)
