@@ -3,6 +3,8 @@
 import math
 from typing import ClassVar
 
+import numpy as np
+
 from beltrami.base.embedding import Embedding
 from beltrami.base.starts import Init, check_init, given_start, named_start
 from beltrami.graph.adjacency import label_components

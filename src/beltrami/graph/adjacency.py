@@ -66,34 +66,10 @@ def label_components(adjacency: Sparse) -> Array:
     return np.argsort(by_size).astype(np.int32)[labels]
 
 
-@kernel
-def _laplacian_rows(
-    starts: Array, indices: Array, weights: Array, first: int, columns: Array, values: Array
-) -> None:
-    for i in range(len(starts) - 1):
-        node, total = first + i, 0.0
-        for at in range(starts[i], starts[i + 1]):
-            weight = weights[at] if indices[at] != node else 0.0
-            columns[at + node + 1], values[at + node + 1] = indices[at], -weight
-            total += weight
-        columns[starts[i] + node], values[starts[i] + node] = node, total
-
-
-def degrees_minus(adjacency: Sparse) -> Sparse:
-    """D − W. Loops cancel, and are left out of both so that they cost no digits."""
-    n, starts = adjacency.shape[0], adjacency.indptr
-    index = sp.get_index_dtype(maxval=adjacency.nnz + n)
-    columns, values = np.empty(adjacency.nnz + n, index), np.empty(adjacency.nnz + n)
-
-    def fill(start: int, stop: int) -> None:
-        rows = starts[start : stop + 1]
-        _laplacian_rows(rows, adjacency.indices, adjacency.data, start, columns, values)
-
-    run_tiles(fill, n, _TILE)
-    laplacian = sp.csr_array((values, columns, starts + np.arange(n + 1, dtype=index)), (n, n))
-    if not values.all():
-        laplacian.eliminate_zeros()
-    return laplacian
+def without_loops(adjacency: Sparse) -> Sparse:
+    """Loops cancel in D − W; leaving them out of both terms saves digits."""
+    loops = adjacency.diagonal()
+    return adjacency - sp.diags_array(loops) if loops.any() else adjacency
 
 
 def scaled(matrix: Sparse, left: Array, right: Array) -> Sparse:

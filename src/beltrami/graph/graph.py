@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from beltrami.graph.adjacency import as_adjacency, degrees_minus, label_components, scaled
+from beltrami.graph.adjacency import as_adjacency, label_components, scaled, without_loops
 from beltrami.graph.heat import heat_flow
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
@@ -15,7 +15,7 @@ from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import threads
 from beltrami.solvers.eigen import fix_signs, smallest_eigenpairs
-from beltrami.solvers.products import multiply
+from beltrami.solvers.products import Operator, multiply
 
 KINDS = ("unnormalized", "symmetric", "random_walk")
 
@@ -91,7 +91,7 @@ class Graph:
     def laplacian(self, kind: str = "unnormalized") -> Sparse:
         """The Laplacian, as CSR."""
         check_choice("kind", kind, KINDS)
-        laplacian = degrees_minus(self.adjacency)
+        laplacian = Operator.laplacian(without_loops(self.adjacency)).rows()
         if kind == "unnormalized":
             return laplacian
         left, right = (-0.5, -0.5) if kind == "symmetric" else (-1, 0)
@@ -125,7 +125,7 @@ class Graph:
             for nodes in pieces:
                 if wanted := min(k - len(pieces), len(nodes) - 1):
                     values, vectors = smallest_eigenpairs(
-                        self.subgraph(nodes).laplacian(),
+                        Operator.laplacian(without_loops(self.subgraph(nodes).adjacency)),
                         wanted,
                         mass=mass[nodes],
                         null=np.ones(len(nodes)),

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.kernels import kernel
 from beltrami.runtime.threads import run_tiles
-from beltrami.solvers.products import Operator
+from beltrami.solvers.products import Operator, Parts
 
 # A link is strong for a row if it has this share of the weight of the row's heaviest link.
 _STRONG = 0.25
@@ -20,20 +20,19 @@ _TILES_PER_PRODUCT = 4
 
 
 @kernel
-def _aggregate(
-    indptr: Array, indices: Array, data: Array, heaviest: Array, group: Array, leader: Array
-) -> int:
+def _aggregate(parts: Parts, sign: float, heaviest: Array, group: Array, leader: Array) -> int:
     """Group rows with their strong neighbours where all are free; give each other row a leader."""
+    indptr, indices, data, _ = parts
     n, count = len(group), 0
     for row in range(n):
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-            heaviest[row] = max(heaviest[row], -data[entry])
+            heaviest[row] = max(heaviest[row], -sign * data[entry])
     for row in range(n):
         members = 0
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             if group[row] >= 0:
                 break
-            if -data[entry] > _STRONG * max(heaviest[row], heaviest[indices[entry]]):
+            if -sign * data[entry] > _STRONG * max(heaviest[row], heaviest[indices[entry]]):
                 members += 1
                 if group[indices[entry]] >= 0:
                     members = 0
@@ -41,7 +40,7 @@ def _aggregate(
         if members > 0:
             group[row] = count
             for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-                if -data[entry] > _STRONG * max(heaviest[row], heaviest[indices[entry]]):
+                if -sign * data[entry] > _STRONG * max(heaviest[row], heaviest[indices[entry]]):
                     group[indices[entry]] = count
             count += 1
     for row in range(n):
@@ -49,7 +48,7 @@ def _aggregate(
         if group[row] < 0 and heaviest[row] < np.inf:
             for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
                 # A strong link to a grouped row outranks any link to a free one.
-                pull = -data[entry] / (1.0 if group[indices[entry]] >= 0 else 1 / _STRONG)
+                pull = -sign * data[entry] / (1.0 if group[indices[entry]] >= 0 else 1 / _STRONG)
                 if pull > best:
                     leader[row], best = indices[entry], pull
     return count
@@ -60,7 +59,7 @@ def aggregate(operator: Operator, alone: Array) -> Array:
     n = len(operator)
     group, leader, heaviest = np.full(n, -1, np.int32), np.empty(n, np.int32), np.zeros(n)
     heaviest[alone] = np.inf  # Then none of their links is strong.
-    count = _aggregate(operator.indptr, operator.indices, operator.data, heaviest, group, leader)
+    count = _aggregate(operator.parts, operator.sign, heaviest, group, leader)
     group[alone] = count + np.arange(len(alone))
     # Leaders' leaders have ever heavier links, so each chain ends; doubling finds the end.
     waiting = np.arange(n)

@@ -1,7 +1,5 @@
 """Eigenpairs of symmetric matrices: one entry point for each end of the spectrum."""
 
-from dataclasses import replace
-
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.linalg import splu
@@ -44,7 +42,7 @@ def fix_signs(vectors: Array) -> Array:
 
 
 def smallest_eigenpairs(
-    matrix: Sparse | Array,
+    matrix: Sparse | Array | Operator,
     k: int,
     *,
     mass: Array | None = None,
@@ -80,7 +78,7 @@ def smallest_eigenpairs(
         absolute, unit = structure.absolute, 1.0
         if not 1e-6 < (largest := absolute.max() or 1.0) < 1e6:
             unit = largest
-            operator, absolute = replace(operator, data=operator.data / unit), absolute / unit
+            operator, absolute = Operator.of(operator.rows() / unit), absolute / unit
         heaviest = mass.max()
         mass, null = mass / heaviest, None if null is None else null / np.abs(null).max()
         if (order := structure.better_order) is not None:

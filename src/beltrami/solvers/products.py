@@ -5,7 +5,7 @@ then costs one cache line and one vector instruction for eight columns. Numba un
 loop into scalar code, so the four vector operations are written out in LLVM's terms.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from numba import types
 from numba.extending import intrinsic, models, register_model
 
 from beltrami.runtime.arrays import Array, Sparse
-from beltrami.runtime.kernels import kernel
+from beltrami.runtime.kernels import inline, kernel
 from beltrami.runtime.threads import run_tiles
 
 LANES = 8
@@ -23,6 +23,8 @@ LANES = 8
 _TILE_ENTRIES = 250_000
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+Parts = tuple[Array, Array, Array, Array]
 
 
 class _Lanes(types.Type):
@@ -72,21 +74,30 @@ def _add_scaled(_: Any, total: Any, factor: Any, values: Any) -> Any:
     return _lanes(_lanes, types.float64, _lanes), emit
 
 
+@inline
+def _row_times(parts: Parts, row: int, x: Array, column: int) -> Any:
+    indptr, indices, data, diagonal = parts
+    total = _zeros()
+    for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+        total = _add_scaled(total, data[entry], _load(x, indices[entry], column))
+    if len(diagonal):
+        return _add_scaled(_add_scaled(_zeros(), diagonal[row], _load(x, row, column)), -1.0, total)
+    return total
+
+
 @kernel
-def _product(indptr: Array, indices: Array, data: Array, x: Array, add: bool, out: Array) -> None:
+def _product(parts: Parts, x: Array, add: bool, out: Array, start: int) -> None:
     for row in range(len(out)):
         for column in range(0, x.shape[1], LANES):
-            total = _load(out, row, column) if add else _zeros()
-            for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-                total = _add_scaled(total, data[entry], _load(x, indices[entry], column))
+            total = _row_times(parts, start + row, x, column)
+            if add:
+                total = _add_scaled(total, 1.0, _load(out, row, column))
             _store(out, row, column, total)
 
 
 @kernel
 def _relax(
-    indptr: Array,
-    indices: Array,
-    data: Array,
+    parts: Parts,
     x: Array,
     rhs: Array,
     weights: Array,
@@ -99,9 +110,7 @@ def _relax(
     for row in range(start, stop):
         weight = step * weights[row]
         for column in range(0, x.shape[1], LANES):
-            total = _zeros()
-            for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-                total = _add_scaled(total, data[entry], _load(x, indices[entry], column))
+            total = _row_times(parts, row, x, column)
             total = _add_scaled(_zeros(), weight, _add_scaled(_load(rhs, row, column), -1.0, total))
             total = _add_scaled(total, keep, _load(x, row, column))
             if previous != 0:
@@ -132,16 +141,28 @@ def add_mixed(left: Array, weights: Array, mixing: Array, out: Array) -> None:
 
 @dataclass(frozen=True)
 class Operator:
-    """A CSR matrix in the types that the kernels take. Its methods work on blocks."""
+    """A CSR matrix in the types that the kernels take. Its methods work on blocks.
+
+    With a ``diagonal``, it stands for that diagonal less the stored matrix, so that a Laplacian
+    shares the memory of its graph.
+    """
 
     indptr: Array
     indices: Array
     data: Array
     n_columns: int
+    diagonal: Array = field(default_factory=lambda: np.empty(0))
 
     @classmethod
-    def of(cls, matrix: Sparse | Array) -> "Operator":
+    def laplacian(cls, weights: Sparse) -> "Operator":
+        """D − W, for weights without loops."""
+        return replace(cls.of(weights), diagonal=weights @ np.ones(weights.shape[1]))
+
+    @classmethod
+    def of(cls, matrix: "Sparse | Array | Operator") -> "Operator":
         """Wrap a sparse or dense matrix, without a copy where its types allow."""
+        if isinstance(matrix, Operator):
+            return matrix
         n_rows, n_columns = matrix.shape
         if sp.issparse(matrix):
             rows = sp.csr_array(matrix)
@@ -160,6 +181,19 @@ class Operator:
         return len(self.indptr) - 1
 
     @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), self.n_columns
+
+    @property
+    def sign(self) -> float:
+        """The sign with which the stored entries count."""
+        return -1.0 if len(self.diagonal) else 1.0
+
+    @property
+    def parts(self) -> Parts:
+        return self.indptr, self.indices, self.data, self.diagonal
+
+    @property
     def tile(self) -> int:
         """The number of rows in a tile."""
         return 1 + _TILE_ENTRIES * len(self) // (len(self.data) + 4 * len(self) + 1)
@@ -169,13 +203,17 @@ class Operator:
         bounds = self.indptr[start : None if stop is None else stop + 1]
         entries = slice(bounds[0], bounds[-1])
         indptr = (bounds - bounds[0]).astype(np.int32 if bounds[-1] < 2**31 else np.int64)
-        return sp.csr_array(
-            (self.data[entries], self.indices[entries], indptr), (len(bounds) - 1, self.n_columns)
-        )
+        shape = len(bounds) - 1, self.n_columns
+        data, indices = self.data[entries], self.indices[entries]
+        if len(self.diagonal):
+            indices = np.insert(indices, indptr[:-1], start + np.arange(shape[0]))
+            data = np.insert(-data, indptr[:-1], self.diagonal[start:stop])
+            indptr = indptr + np.arange(len(indptr), dtype=indptr.dtype)
+        return sp.csr_array((data, indices, indptr), shape)
 
     def rows_times(self, x: Array, start: int, stop: int, out: Array) -> Array:
         """Write A[start:stop] x to ``out``, on this thread."""
-        _product(self.indptr[start:], self.indices, self.data, x, False, out[: stop - start])
+        _product(self.parts, x, False, out[: stop - start], start)
         return out
 
     def times(self, x: Array, out: Array | None = None, *, add: bool = False) -> Array:
@@ -183,7 +221,7 @@ class Operator:
         result = empty_block(len(self), x.shape[1]) if out is None else out
 
         def work(start: int, stop: int) -> None:
-            _product(self.indptr[start:], self.indices, self.data, x, add, result[start:stop])
+            _product(self.parts, x, add, result[start:stop], start)
 
         run_tiles(work, len(self), self.tile)
         return result
@@ -199,7 +237,7 @@ class Operator:
         previous: float = 0.0,
     ) -> None:
         """out ← step · diag(weights)(rhs − A x) + keep · x + previous · out, in one pass."""
-        arrays = self.indptr, self.indices, self.data, x, rhs, weights
+        arrays = self.parts, x, rhs, weights
         factors = float(step), float(keep), float(previous)
         run_tiles(lambda a, b: _relax(*arrays, factors, out, a, b), len(self), self.tile)
 

@@ -7,7 +7,7 @@ import numpy as np
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.kernels import kernel
 from beltrami.runtime.threads import run_together
-from beltrami.solvers.products import Operator
+from beltrami.solvers.products import Operator, Parts
 
 # A polynomial needs several products for each hop across the graph, and a multilevel solver
 # about a hundred in all. They break even near this many hops.
@@ -17,14 +17,15 @@ _CACHED_ROWS = 16_000
 
 
 @kernel
-def _row_sums(indptr: Array, indices: Array, data: Array, absolute: Array) -> bool:
+def _row_sums(parts: Parts, sign: float, absolute: Array) -> bool:
     """Fill in Σⱼ|aᵢⱼ|, and say whether any entry off the diagonal is positive."""
+    indptr, indices, data, diagonal = parts
     positive = 0
     for row in range(len(absolute)):
-        total = 0.0
+        total = diagonal[row] if len(diagonal) else 0.0
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             total += abs(data[entry])
-            positive += (data[entry] > 0) & (indices[entry] != row)
+            positive += (sign * data[entry] > 0) & (indices[entry] != row)
         absolute[row] = total
     return positive > 0
 
@@ -68,7 +69,7 @@ class Structure:
         n, indptr, indices = len(operator), operator.indptr, operator.indices
         absolute, order, hops = np.empty(n), np.empty(n, np.int32), np.zeros(n, np.int32)
         positive, _ = run_together(
-            lambda: _row_sums(indptr, indices, operator.data, absolute),
+            lambda: _row_sums(operator.parts, operator.sign, absolute),
             lambda: _breadth_first(indptr, indices, order, hops),
         )
         if not np.isfinite(absolute).all():
@@ -86,7 +87,7 @@ class Structure:
 def row_sizes(operator: Operator) -> Array:
     """Σⱼ|aᵢⱼ| for each row."""
     absolute = np.empty(len(operator))
-    _row_sums(operator.indptr, operator.indices, operator.data, absolute)
+    _row_sums(operator.parts, operator.sign, absolute)
     return absolute
 
 
