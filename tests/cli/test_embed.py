@@ -43,6 +43,7 @@ def test_every_method_maps_saves_and_places(run, method):
     frame.assign(kind=np.array([*"pqr"])[kind]).to_csv("in.csv", index=False)
     target = "--target kind" if METHODS[method].takes("target") else ""
     run(f"embed in.csv --method {method} {target} -o out.csv --save-model m.bt")
+    assert list(read_cells("out.csv")) == [*"abc", "kind", *DIMS]
     Y = coordinates("out.csv")
     centres = np.array([Y[kind == k].mean(0) for k in range(3)])
     assert np.mean(np.linalg.norm(Y[:, None] - centres, axis=2).argmin(1) == kind) > 0.8
@@ -55,6 +56,14 @@ def test_options_reach_the_estimator(run):
     expected = bt.UMAP(n_components=3, n_neighbors=7, min_dist=0.4, metric="cosine", random_state=3)
     X = prepare(read_table("t.csv")).X
     np.testing.assert_array_equal(np.load("out.npy"), expected.fit_transform(X))
+
+
+def test_a_search_made_first_brings_its_metric_to_any_method(run):
+    run("embed t.csv --method pca --search 20 --metric cosine -o out.csv --save-model m.bt")
+    run("transform m.bt t.csv -o again.csv")
+    expected = PCA(2).fit_transform(STANDARD / np.linalg.norm(STANDARD, axis=1, keepdims=True))
+    for name in ("out.csv", "again.csv"):
+        np.testing.assert_allclose(coordinates(name), expected, atol=1e-6)
 
 
 def test_the_default_output_is_always_a_new_file(run):

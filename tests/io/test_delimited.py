@@ -46,6 +46,8 @@ SAVED = {
     "footnote": CLEAN + "\nSource: the survey\n",
     "pandas index": as_csv([["", *NAMES], *([7 * i % 41, *r] for i, r in enumerate(ROWS))]),
     "R row names": as_csv([NAMES, *([f"r{i}", *row] for i, row in enumerate(ROWS))]),
+    "numpy.savetxt": "# " + as_csv([NAMES, *ROWS], " "),
+    "two files joined": as_csv([NAMES, *ROWS[:9]]) + "\ufeff" + as_csv([NAMES, *ROWS[9:]]),
     "minus signs": CLEAN.replace("-", "−"),
 }
 
@@ -62,6 +64,16 @@ def test_without_a_header_the_first_row_is_data(tmp_path):
     prepared = features(tmp_path, as_csv(ROWS))
     assert prepared.feature_names == ["column_2", "column_3", "column_4"]
     np.testing.assert_array_equal(prepared.original(), VALUES)
+
+
+def test_a_first_row_with_gaps_is_not_taken_for_a_title(tmp_path):
+    assert features(tmp_path, as_csv([[41.5, "", ""], *VALUES])).original()[0, 0] == 41.5
+
+
+def test_an_unquoted_thousands_comma_does_not_shift_the_columns(tmp_path):
+    text = "a,b\n" + "".join(f"{i}.5,{mass:,}\n" for i, mass in enumerate(VALUES[:, 1]))
+    with pytest.raises(ValueError, match="line 2: 3 cells where the table has 2"):
+        features(tmp_path, text)
 
 
 def test_rows_of_rising_numbers_are_data(tmp_path):

@@ -97,6 +97,7 @@ def test_an_npy_file_is_mapped_and_pictures_become_rows(tmp_path):
     pictures = np.arange(120, dtype=np.uint8).reshape(10, 3, 4)
     np.save(tmp_path / "t.npy", pictures)
     X = prepare(read_table(tmp_path / "t.npy")).X
+    assert read_table(tmp_path / "t.npy").block_shape == (3, 4)
     assert not X.flags.owndata
     assert X.dtype == np.uint8
     np.testing.assert_array_equal(X, pictures.reshape(10, 12))

@@ -26,6 +26,12 @@ COLUMNS = {
     "dates": ("seen", [f"2024-01-{n:02}" for n in rng.integers(1, 29, 40)], "text"),
     "seats": ("seat", [f"{n}{'ACF'[n % 3]}" for n in range(40)], "text"),
     "class codes": ("label", rng.integers(0, 3, 40), "class"),
+    "classes in blocks": ("cultivar", np.repeat([1, 2, 3, 4], 10), "class"),
+    "subjects": ("Subject", rng.integers(100, 110, 40), "id"),
+    "a key in capitals": ("CUSTOMERID", rng.integers(0, 9, 40), "id"),
+    "months": ("Month", rng.integers(1, 13, 40), "date"),
+    "clock times": ("time", 1.7e9 + rng.random(40), "date"),
+    "a word that ends like a key": ("acid", rng.integers(0, 9, 40), "feature"),
     "true or false": ("alive", rng.random(40) > 0.5, "flag"),
     "one value": ("dose", [1e6] * 40, "constant"),
     "nothing": ("remark", [""] * 40, "empty"),
@@ -64,6 +70,7 @@ FAMILIES = {
     "spectra": (rng.normal(size=(200, 60)).cumsum(axis=1), False),
     "shares": (rng.dirichlet([20, 3, 0.1, 0.1], 200), False),
     "word counts": (rng.poisson(2 * rng.random(80) ** 4 + 0.05, (200, 80)), False),
+    "counts and an income": (np.c_[rng.poisson(0.5, (200, 60)), rng.integers(9e4, size=200)], True),
     "wine chemistry": (load_wine().data, True),
     "tumour shapes": (load_breast_cancer().data, True),
 }
@@ -79,6 +86,11 @@ def test_an_array_is_used_as_it_is_unless_asked():
     assert prepare(read_table(VALUES)).X is VALUES
     scaled = prepare(read_table(VALUES), scale="standard").X
     np.testing.assert_allclose(scaled, (VALUES - VALUES.mean(0)) / VALUES.std(0))
+
+
+def test_a_table_of_mostly_flags_uses_them():
+    frame = pd.get_dummies(pd.DataFrame({"size": VALUES[:, 0], "kind": [*"abcd"] * 10}))
+    np.testing.assert_array_equal(prepare(read_table(frame)).original(), frame.astype(float))
 
 
 def test_a_rare_flag_does_not_make_outliers(tmp_path):

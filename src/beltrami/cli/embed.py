@@ -26,6 +26,7 @@ def embed(
     min_dist: float | None = None,
     metric: options.Metric = None,
     target: str | None = None,
+    search: int | None = None,
     save_model: Path | None = None,
     demo: options.Demo = None,
     seed: options.Seed = 0,
@@ -46,6 +47,8 @@ def embed(
         For umap: how tightly rows may pack on the map, from 0 to 1.
     target
         A column of classes that the map should separate. lda needs one; umap and lpp can use one.
+    search
+        Find this many neighbours first, as explore does. A report's commands name it.
     save_model
         Also write a model file, for beltrami transform. It holds the rows' features.
     """
@@ -57,12 +60,13 @@ def embed(
         "min_dist": min_dist,
         "metric": metric,
     }
-    chosen.check(**given, target=target)
-    options.check_numbers(dims=dims, neighbors=neighbors, jobs=jobs, seed=seed)
+    chosen.check(**given | ({"metric": None} if search else {}), target=target)
+    options.check_numbers(dims=dims, neighbors=neighbors, search=search, jobs=jobs, seed=seed)
     path = choose_output(output, file, demo, method, save_model=save_model)
 
     from beltrami.io.targets import read_classes
     from beltrami.io.write import Results, output_format
+    from beltrami.neighbors.neighbors import find_neighbors
 
     with computing.active(jobs):
         table = reading.read(file, demo)
@@ -77,7 +81,10 @@ def embed(
         estimator = chosen.build(
             **given, seed=seed, supervised=bool(reserved) or None, keep_rows=save_model is not None
         )
-        results = Results({}, estimator.fit_transform(prepared.X, y), method)
+        X = prepared.X
+        if search:
+            X = find_neighbors(X, search, metric=metric or "euclidean", random_state=seed)
+        results = Results({}, estimator.fit_transform(X, y), method)
         # The model takes its name only once the table is written, so a failure leaves neither.
         with ExitStack() as stack:
             if save_model is not None:

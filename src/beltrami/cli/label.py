@@ -65,16 +65,16 @@ def label(
     with computing.active(jobs):
         table = reading.read(file, demo)
         output_format(path, None if suggest else table)
-        reserved = () if target is None else (table.find(target, "--target"),)
-        prepared = features.prepare(table, metric, reserved)
-        given = read_target(prepared, reserved[0], kind) if reserved else None
+        name = "" if target is None else table.find(target, "--target")
+        prepared = features.prepare(table, metric, (name,))
+        given = read_target(prepared, name, kind) if name else None
         note(*given.notes if given else ())
         if suggest:
             picked = _suggestions(prepared, given, suggest, metric, seed)
             rows = prepared.rows if table.lines is None else table.lines[prepared.rows]
             write(prepared, Results({"input_row": rows}), path, prepared.rows[picked])
         elif given:
-            estimator = _estimator(given, reserved[0], method, seed)
+            estimator = _estimator(given, name, method, seed)
             columns = _fill(prepared, given, estimator, _search(prepared, metric, seed))
             write(prepared, Results(columns), path)
 

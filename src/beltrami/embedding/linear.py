@@ -76,7 +76,7 @@ class LinearMap(Embedding):
             self._n_search()
             matrix = as_matrix(X)
             check_finite(matrix)
-            self._find_axes(lambda rows: matrix[rows], *matrix.shape, y)
+            self._find_axes(lambda rows: matrix[rows], matrix.shape[0], matrix.shape[1], y)
             self.embedding_ = self._project(lambda a, b: matrix[a:b], matrix.shape[0])
         return self
 

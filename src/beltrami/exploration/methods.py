@@ -69,6 +69,7 @@ class Method:
 
 _GRAPH = ("neighbors", "metric")
 _LLE = "lle.LocallyLinearEmbedding"
+_RBF = {"kernel": "rbf", "n_components": 2}
 _LINEAR = "linear.LinearMap"
 METHODS = {
     method.name: method
@@ -76,7 +77,7 @@ METHODS = {
         Method("eigenmaps", "Laplacian eigenmaps", "eigenmaps.SpectralEmbedding", _GRAPH),
         Method("diffusion", "Diffusion map", "diffusion.DiffusionMap", _GRAPH),
         Method("lpp", "LPP", "lpp.LocalityPreservingProjection", (*_GRAPH, "target", "supervised")),
-        Method("kpca", "Kernel PCA", "kernel_pca.KernelPCA", ("metric",), {"kernel": "rbf"}),
+        Method("kpca", "Kernel PCA", "kernel_pca.KernelPCA", ("metric",), _RBF),
         Method("isomap", "Isomap", "isomap.Isomap", _GRAPH),
         Method("mds", "MDS", "mds.MDS", _GRAPH),
         Method("lle", "LLE", _LLE, _GRAPH),

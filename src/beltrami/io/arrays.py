@@ -1,6 +1,7 @@
 """Arrays: in memory, as .npy, and as dense or sparse .npz."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +26,13 @@ def from_array(data: Data, name: str, columns: dict[str, Column] | None = None) 
     if matrix.ndim < 2 or not all(matrix.shape):
         raise Refusal(f"{name} has shape {matrix.shape}, and rows × features are needed.")
     notes = []
-    if matrix.ndim > 2:
-        shape = " × ".join(map(str, matrix.shape[1:]))
-        notes.append(f"Each {shape} block is one row.")
+    block = tuple(matrix.shape[1:]) if matrix.ndim > 2 else None
+    if block:
+        notes.append(f"Each {' × '.join(map(str, block))} block is one row.")
         matrix = matrix.reshape(len(matrix), -1)
     if scipy.sparse.issparse(matrix):
         matrix = scipy.sparse.csr_array(matrix)
-    return Table(name, columns or {}, matrix, notes=notes)
+    return Table(name, columns or {}, matrix, block_shape=block, notes=notes)
 
 
 def read_npy(path: Path) -> Table:
@@ -73,7 +74,7 @@ def read_npz(path: Path, use: str | None) -> Table:
         notes.append(f"Left out, as not one value for each row: {listing(unused)}.")
     if pickled:
         notes.append(f"Left out, since loading Python objects can run code: {listing(pickled)}.")
-    return Table(path.name, table.columns, table.matrix, matrix_key=key, notes=notes)
+    return replace(table, name=path.name, matrix_key=key, notes=notes)
 
 
 def _read_sparse(path: Path) -> Any:

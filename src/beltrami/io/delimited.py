@@ -47,6 +47,13 @@ def read_delimited(
     layout = find_layout(head, header, "line")
     body = [row for line, row in head.items() if line >= layout.start]
     width = usual_width(body)[0]
+    if (
+        layout.headings
+        and sep == " "
+        and layout.headings[0] == "#"
+        and len(layout.headings) > width
+    ):
+        layout = replace(layout, headings=layout.headings[1:])  # As numpy.savetxt writes it.
     if layout.headings is not None:
         named = len(layout.headings)
         if width == named + 1 and all(row[-1].strip() for row in body):
@@ -143,7 +150,8 @@ def _with_row_names(layout: Layout, body: list[list[str]], name: str) -> Layout:
     assert layout.headings is not None
     if len(layout.headings) == 1:
         _refuse_decimal_commas(body, name)
-    if len({row[0] for row in body}) < len(body):
+    names = {row[0] for row in body}
+    if len(names) < len(body) or all(re.fullmatch(r"-?\d+\.\d+", name) for name in names):
         return layout
     note = "The header is one name short, so the first column holds the rows' names."
     return Layout(["", *layout.headings], layout.start, [*layout.notes, note])

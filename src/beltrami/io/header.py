@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from beltrami.io.limits import Refusal
 from beltrami.io.notation import cell_kind
-from beltrami.io.numbers import Column, as_array
+from beltrami.io.numbers import Column, as_array, is_text
 from beltrami.io.table import Table, as_text, counted, listing, unique_names
 from beltrami.runtime.arrays import Array
 
@@ -77,12 +77,15 @@ def _find_header(cells: Array, kinds: Array, lines: list[int], unit: str) -> tup
         top = int(full.argmax())
         if _are_names(cells[top:][:, numeric], kinds[top:][:, numeric], f"{unit} {lines[top]}"):
             return top, top + 1
+        while top and n_numbers[top - 1] and not n_words[top - 1]:
+            top -= 1  # A row with many gaps is no title.
         return None, top
     # Group names above the header, and units below it, repeat themselves or leave gaps.
     distinct = [len(set(cells[i][filled[i]])) for i in named]
     best = [int(i) for i, count in zip(named, distinct, strict=True) if count == max(distinct)]
     names = best[-1]
-    if names - 1 in best and lines[names - 1] == lines[names] - 1 and _are_units(cells[names]):
+    adjacent = names - 1 in best and lines[names - 1] == lines[names] - 1
+    if adjacent and breadth[names - 1] == max(distinct) and _are_units(cells[names]):
         names -= 1
     below = names + 1
     units = (
@@ -177,6 +180,9 @@ def assemble(name: str, columns: list[Column], lines: Array, layout: Layout, **m
         or len(_blank_rows([column], filled)) < len(filled)
     ]
     columns, headings = [columns[j] for j in used], [headings[j] for j in used]
+    if layout.headings and len(again := _header_rows(columns, headings)):
+        keep[again] = False
+        notes.append(f"Skipped {counted(len(again), 'repeat')} of the header.")
     footnotes = _footnotes(columns, filled)
     if len(footnotes):
         keep[footnotes] = False
@@ -203,6 +209,20 @@ def _blank_rows(columns: list[Column], rows: Array) -> Array:
         if not len(rows):
             break
         rows = rows[as_array(pc.equal(pc.utf8_trim_whitespace(as_text(column.take(rows))), ""))]
+    return rows
+
+
+def _header_rows(columns: list[Column], headings: list[str]) -> Array:
+    """The rows that repeat the header, as where files were joined end to end."""
+    words = [j for j, heading in enumerate(headings) if cell_kind(heading) == "word"]
+    if not words or not is_text(columns[words[-1]]):
+        return np.empty(0, np.intp)
+    rows = np.flatnonzero(as_array(pc.equal(as_text(columns[words[-1]]), headings[words[-1]])))
+    for column, heading in zip(columns, headings, strict=True):
+        if len(rows):
+            rows = rows[
+                as_array(pc.equal(pc.utf8_ltrim(as_text(column.take(rows)), "\ufeff"), heading))
+            ]
     return rows
 
 

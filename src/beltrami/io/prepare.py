@@ -126,8 +126,10 @@ def _judge(table: Table, names: list[str], body: Array) -> dict[str, Role]:
     results = [name for name in earlier_results(table.columns) if roles.get(name) == "feature"]
     if len(features) - len(results) >= max(2, len(results) - 1):
         roles.update(dict.fromkeys(results, "result"))
-    if not features:
-        roles.update({name: "feature" for name, role in roles.items() if role == "flag"})
+    # A flag or two describe the rows; where flags are most of the table, they are its data.
+    flags = [name for name, role in roles.items() if role == "flag"]
+    if len(flags) > len(features):
+        roles.update(dict.fromkeys(flags, "feature"))
     return roles
 
 

@@ -25,7 +25,12 @@ Role: TypeAlias = Literal[
 ]
 
 _ID_WORDS = {"id", "uid", "key", "code", "zip", "zipcode", "postcode", "idx", "rowid"}
-_ID_WORDS |= {"fips", "sku", "isbn", "ean", "upc", "phone", "ssn", "plz", "userid", "itemid"}
+_ID_WORDS |= {"fips", "sku", "isbn", "ean", "upc", "phone", "ssn", "plz"}
+# What rows are about. Such a word names an id by itself only where it cannot name a count.
+_THINGS = "customer|user|item|order|product|sample|employee|student|record|case|account|store|obj"
+_ID_NAME = re.compile(
+    f"(subject|patient|participant)(id|no|nr|num|number)?|({_THINGS})(id|no|nr|number)"
+)
 _NUMBERING_WORDS = {"no", "nr", "num", "number", "index"}
 _CLASS_WORDS = {"label", "labels", "class", "target", "cluster", "group", "category", "type"}
 _CLASS_WORDS |= {"batch", "species", "digit", "fold", "outcome", "diagnosis"}
@@ -58,7 +63,10 @@ def column_role(table: Table, name: str, rows: Array | slice) -> Role:
         return "feature"
     whole = whole and not read.unit  # Nobody numbers rows in dollars.
     words = _words(name)
-    if _DATE_WORDS & {*words[:1], *words[-1:]} or (whole and _are_dates(values, words)):
+    ends = {*words[:1], *words[-1:]}
+    if _DATE_WORDS & ends or ("time" in ends and values.min() >= 1e8):
+        return "date"
+    if whole and _are_dates(values, words, table):
         return "date"
     if whole and _is_id(values, words):
         return "id"
@@ -94,9 +102,11 @@ def _words(name: str) -> list[str]:
     return re.findall(r"[a-z]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
-def _are_dates(values: Array, words: list[str]) -> bool:
-    """Years, or days written as 20240131."""
+def _are_dates(values: Array, words: list[str], table: Table) -> bool:
+    """Years, months, the days beside them, or days written as 20240131."""
     low, high = float(values.min()), float(values.max())
+    if words in (["month"], ["day"]) and table.match("month"):
+        return low >= 1 and high <= (12 if words == ["month"] else 31)
     if low >= (1000 if {"year", "yr"} & set(words) else 1900) and high <= 2100:
         return True
     if low < 19000101 or high > 21001231:
@@ -107,7 +117,7 @@ def _are_dates(values: Array, words: list[str]) -> bool:
 
 def _is_id(values: Array, words: list[str]) -> bool:
     """Row numbers, counters that restart, and keys. Being sorted is no sign of any of them."""
-    if words and (words[-1] in _ID_WORDS or words[0] == "id"):
+    if words and (words[-1] in _ID_WORDS or words[0] == "id" or _ID_NAME.fullmatch("".join(words))):
         return True
     n, low, high = len(values), float(values.min()), float(values.max())
     if n >= 10 and low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}") and low < high:
@@ -137,7 +147,14 @@ def named_like_classes(name: str) -> bool:
 
 
 def _is_class(values: Array, name: str, table: Table) -> bool:
-    """Codes look just like counts and scores, so only a name such as "label" tells them apart."""
+    """Codes look just like counts and scores. They show in a name such as "label", or in a first
+    or last column by which the rows come in a few blocks, numbered in turn from 0 or 1."""
     named = named_like_classes(name)
     outcome = _words(name) == ["y"] and table.match("x") is None
-    return (named or outcome) and len(np.unique(values)) <= len(values) / (2 if named else 10)
+    if named or outcome:
+        return len(np.unique(values)) <= len(values) / (2 if named else 10)
+    if name not in (next(iter(table.columns)), next(reversed(table.columns))):
+        return False
+    steps = np.diff(values.astype(float))
+    in_turn = values[0] in (0, 1) and np.all((steps == 0) | (steps == 1))
+    return bool(in_turn and len(table.columns) > 2 and 1 <= steps.sum() < min(10, len(values) / 5))

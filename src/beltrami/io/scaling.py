@@ -68,9 +68,16 @@ def _shares(X: Array) -> bool:
 
 
 def _counts(X: Array) -> bool:
-    """Counts of words or genes: many columns of whole numbers from zero up, most of them zero."""
-    sparse = X.shape[1] >= 50 and X.min() == 0 and np.mean(X == 0) > 0.5
-    return bool(sparse and np.all(np.rint(X) == X) and np.mean(X.max(0) == 1) < 0.5)
+    """Counts of words or genes: many columns of whole numbers from zero up, most of them zero.
+
+    Some are far commoner than most, but none stands apart as an income among answers does.
+    """
+    if X.shape[1] < 50 or X.min() != 0 or np.mean(X == 0) <= 0.5:
+        return False
+    top = np.sort((X / X.max()).std(0))[-10:]
+    if np.any(top[1:] > 10 * top[:-1]):
+        return False
+    return bool(np.all(np.rint(X) == X) and np.mean(X.max(0) == 1) < 0.5)
 
 
 def sentinels(columns: Collection[Array]) -> tuple[str, ...]:

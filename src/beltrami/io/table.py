@@ -29,6 +29,7 @@ class Table:
     matrix : The features of an array source, whose ``columns`` are only carried; else None.
     matrix_names : The names of the matrix's columns, where the source has them.
     matrix_key : Where in an .npz or AnnData the matrix was found.
+    block_shape : The shape of each row in an array of pictures or other blocks.
     headings : The column names as the source wrote them, which may be blank or repeated.
     lines : The line, or sheet row, of each row.
     notes : One line for each decision taken in reading.
@@ -42,6 +43,7 @@ class Table:
     matrix: Array | Sparse | None = None
     matrix_names: list[str] | None = None
     matrix_key: str | None = None
+    block_shape: tuple[int, ...] | None = None
     headings: list[str] | None = None
     lines: Array | None = None
     notes: list[str] = field(default_factory=list)

@@ -62,13 +62,13 @@ def read_target(prepared: Prepared, name: str, kind: str = "auto") -> Target:
         reason = f" (--kind {'classes' if kind == 'numbers' else 'numbers'})" if plain else ""
     if kind == "numbers":
         y = values[codes] if read.form == "other" else measurements(table, name, rows, False)[rows]
-        given = counted(np.count_nonzero(~np.isnan(y)), "row")
+        given = counted(int(np.sum(~np.isnan(y))), "row")
         return Target(y.astype(float), None, [f"{name!r} gives numbers for {given}{reason}."])
     classes, class_of = _classes(labels, values, unknown, merge=read.form != "code")
     y = class_of[codes]
     notes = [
         f"{name!r} gives {len(classes):,} class{'' if len(classes) == 1 else 'es'} for "
-        f"{counted(np.count_nonzero(y >= 0), 'row')}: {listing(classes)}{reason}."
+        f"{counted(int(np.sum(y >= 0)), 'row')}: {listing(classes)}{reason}."
     ]
     if spelled := [label for label, gap in zip(labels, unknown, strict=True) if gap and label]:
         notes.append(f"Took {listing(spelled)} in {name!r} to mean unknown.")
