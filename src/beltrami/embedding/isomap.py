@@ -12,7 +12,7 @@ from beltrami.embedding.metric_params import with_params
 from beltrami.graph.geodesics import shortest_paths
 from beltrami.graph.patches import rebuilt
 from beltrami.graph.shortcuts import Routes, mean_distances
-from beltrami.graph.unrolling import best_routes, path_landmarks, unroll
+from beltrami.graph.unrolling import best_routes, held_in, path_landmarks, unroll
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Data
@@ -132,7 +132,7 @@ class Isomap(Embedding):
         self.residual_variance_, self.strain_ = flat.residual_variance(core), flat.strain()
         self.lengths_ = routes.lengths if m == cloud.n_points else None
         self.landmarks_, self.projection_, self.unit_ = flat.landmarks, flat.projection, flat.unit
-        return arrange(cloud, routes.piece, positions, rescale=False)
+        return arrange(cloud, routes.piece, held_in(positions, routes), rescale=False)
 
     def _routes(self, cloud: Cloud, k: int) -> Routes:
         radius = _EVERYTHING if self.radius == np.inf else self.radius

@@ -49,7 +49,7 @@ class LocalityPreservingProjection(Embedding):
         weights: As in ``build_graph``.
         sigma: The width of ``weights="heat"``.
         supervised: Join only rows of the same class, from the labels ``y``.
-        reg: Adds this share of its mean eigenvalue to XᵀLX, so that directions in which the rows
+        reg: Adds this share to the diagonal of XᵀLX, so that directions in which the rows
             agree by chance are not chosen. "auto" is (rank / rows)², which matters only when
             columns are nearly as many as rows.
 
@@ -129,7 +129,9 @@ class LocalityPreservingProjection(Embedding):
         basis = whitening(spread)
         rank = basis.shape[1]
         reg = (rank / np.count_nonzero(degrees)) ** 2 if self.reg == "auto" else float(self.reg)
-        ridge = reg * np.trace(roughness) / rank * (basis.T @ basis)
+        # Each column has a ridge in its own units. Principal axes share one, which damps the faint.
+        ridges = roughness.diagonal() if _is_narrow(cloud) else np.trace(roughness) / rank
+        ridge = reg * (basis.T * ridges) @ basis
         values, vectors = all_eigenpairs(basis.T @ roughness @ basis + ridge)
         values = np.maximum(values[:d], 0)
         # Along a direction in which no neighbours differ, the spread stands in for their gaps.
@@ -185,10 +187,14 @@ def _between(features: Features, mean: Array, classes: list[Array], tile: int) -
     return np.asarray(sums.T @ sums / sum(map(len, classes)))
 
 
+def _is_narrow(cloud: Cloud) -> bool:
+    return bool(cloud.coordinates(np.arange(1)).shape[1] <= min(cloud.n_points, EXACT_UP_TO))
+
+
 def _features(cloud: Cloud, d: int, seed: int) -> tuple[Features, Callable[[Array], Array]]:
     """The rows in orthonormal axes that span them, and the way from those axes back to columns."""
-    n, width = cloud.n_points, cloud.coordinates(np.arange(1)).shape[1]
-    if width <= min(n, EXACT_UP_TO):
+    n = cloud.n_points
+    if _is_narrow(cloud):
         return lambda points: dense(cloud.coordinates(points)), lambda axes: axes
     some = cloud.coordinates(random_points(np.arange(n), EXACT_UP_TO, seed))
     centre = 0 if sp.issparse(some) else some.mean(axis=0)

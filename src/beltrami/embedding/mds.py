@@ -17,7 +17,7 @@ from beltrami.graph.landmarks import landmark_count, weighted_points
 from beltrami.graph.patches import rebuilt
 from beltrami.graph.principal import PrincipalMap
 from beltrami.graph.shortcuts import Routes, by_size
-from beltrami.graph.unrolling import path_landmarks, unroll
+from beltrami.graph.unrolling import held_in, path_landmarks, unroll
 from beltrami.layout.stress import AllPairs, Pairs, place
 from beltrami.layout.stress_descent import Fit, minimize_stress
 from beltrami.layout.stress_pairs import checked_weights, graph_pairs, known_pairs, without_missing
@@ -161,7 +161,7 @@ class MDS(Embedding):
         fit = self._descend(pairs, n, start, lambda: unroll(routes, m, d, seed)[0])
         self._report(fit.stress, fit.spread)
         self.piece_of_point_ = routes.piece
-        return arrange(cloud, routes.piece, fit.positions, rescale=False)
+        return arrange(cloud, routes.piece, held_in(fit.positions, routes), rescale=False)
 
     def _fit_all_pairs(self, cloud: Cloud, start: Array | None) -> Array:
         n, counts = cloud.n_points, cloud.counts

@@ -30,7 +30,7 @@ def bridged(cloud: Cloud, lengths: Sparse) -> Sparse:
 
 
 def bridges(cloud: Cloud, lengths: Sparse) -> Edges:
-    """A short spanning tree of the pieces, grown by Borůvka's rule: each takes its shortest way out.
+    """A short spanning tree of the pieces, by Borůvka's rule: each takes its shortest way out.
 
     Where the caller listed no distance between two pieces, it is taken to be ten times the longest
     edge.

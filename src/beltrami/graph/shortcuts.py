@@ -31,7 +31,7 @@ _LONGEST = 1.25
 # Sampling alone leaves gaps of up to this many reaches. Wider ones part the data into pieces.
 # A curve, whose reach is short and whose direction is plain, is followed across wider ones.
 _GAP, _CURVE_GAP = 3.0, 10.0
-# An end of a curve has its neighbours behind it: their mean cosine with the way ahead is below −this.
+# A curve's end has its neighbours behind it: this is their least mean cosine with the way back.
 _STRAIGHT = 0.9
 _TILE = 8192
 

@@ -30,6 +30,8 @@ _CHOICES, _FEW_CHOICES, _SMALL = (6, 7, 8, 10, 12, 15, 20), (8, 15), 10_000
 _JUDGES, _FEW_JUDGES = 64, 16
 # A graph that falls apart with this share of the neighbours is already torn in places.
 _MARGIN = 2 / 3
+# The frame around a piece is this share of its length wider on every side.
+_FRAME = 0.5
 # Residual variance is measured between this many landmarks and this many points, at most.
 _FROM, _TO = 256, 2048
 
@@ -124,6 +126,19 @@ def _principal(positions: Array, core: Array) -> Array:
     centred = positions - positions[core].mean(axis=0)
     inner = centred[core] / (np.abs(centred[core]).max() or 1.0)
     return fix_signs(centred @ np.linalg.eigh(inner.T @ inner)[1][:, ::-1])
+
+
+def held_in(positions: Array, routes: Routes) -> Array:
+    """Draw strays in to the edge of their piece's frame, so that a far one cannot dwarf the map."""
+    if routes.core.all():
+        return positions
+    low, high = np.full((2, routes.piece.max() + 1, positions.shape[1]), [[[np.inf]], [[-np.inf]]])
+    np.minimum.at(low, routes.piece[routes.core], positions[routes.core])
+    np.maximum.at(high, routes.piece[routes.core], positions[routes.core])
+    margin = _FRAME * (high - low).max(axis=1, keepdims=True)
+    return np.asarray(
+        np.clip(positions, (low - margin)[routes.piece], (high + margin)[routes.piece])
+    )
 
 
 def path_landmarks(n_landmarks: int | str | None, n: int, d: int) -> int:
