@@ -165,6 +165,8 @@ def _describe(
     text = f"about {scales[at].mle:.1f} ({span})."
     if scales[0].mle > _AGREE * scales[at].mle:
         text += f" Noise or fine detail raises it to {scales[0].mle:.1f} at the finest scale."
+    if _AGREE * (least := min(scale.mle for scale in scales[at:])) < scales[at].mle:
+        text += f" It falls slowly to {least:.1f} at coarser scales."
     count = f"{need[0]} to {need[1]}" if need[0] < need[1] else f"{need[0]}"
     return f"{text} A faithful map needs {count} coordinate{'s' * (need[1] > 1)}."
 

@@ -58,7 +58,7 @@ class Distortion:
 
 
 def _principal_parts(cloud: Cloud, patches: Array, narrow: bool) -> tuple[Array, Array]:
-    """The sum of squares along each patch's principal axes, largest first, and its points' scores."""
+    """Each patch's sums of squares along its principal axes, largest first, and its scores."""
     if narrow:
         offsets = patch_offsets(cloud, patches)
         squares, axes = np.linalg.eigh(offsets.mT @ offsets)

@@ -35,7 +35,7 @@ def _as_frame(table: Data) -> Any:
 
 
 def _split(X: Data) -> tuple[Data, Array, Any]:
-    """A matrix of measurements or a ``Neighbors``, its columns' names, and a frame's other columns."""
+    """The measurements, or a ``Neighbors``; their names; and a frame's other columns."""
     if isinstance(X, Neighbors):
         if not X.cloud.has_coordinates or X.cloud.space.rule.change is not None:
             raise ValueError(

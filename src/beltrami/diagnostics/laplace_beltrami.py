@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.diagnostics.lengths import as_lengths, from_length
+from beltrami.diagnostics.lengths import as_lengths, from_length, nearest_lengths
 from beltrami.diagnostics.ranks import anchor_count
 from beltrami.diagnostics.spreading import spread
+from beltrami.graph.geodesics import listed_lengths
 from beltrami.graph.graph import Graph
+from beltrami.graph.landmarks import farthest_points
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.listed import ListedSpace
 from beltrami.neighbors.metrics import MetricLike
@@ -23,14 +25,18 @@ _CUT = 3.0
 # The bandwidth gives nine points in ten this much weight from others, and small data a share of
 # its rows. With less, chance gaps between points lower the eigenvalues.
 _WEIGHT, _WEIGHT_SHARE = 16.0, 1 / 50
-# A point with less weight than this from others is a stray, which would add an eigenvalue of its own.
-_STRAY = 0.5
-# The sample is as large as these allow: its rows, its kernel's entries, and multiply-adds to search it.
+# A point with under this share of that weight is a stray, and would add an eigenvalue of its own.
+_STRAY = 0.25
+# Paths from this many landmarks, over this many neighbours, show which pairs lie across a fold.
+_LANDMARKS, _NEIGHBORS = 6, 15
+# Limits on the sample: its rows, its kernel's entries, and the multiply-adds to search it.
 _MOST_POINTS, _ENTRIES, _WORK = 25_000, 3_000_000, 4e9
 # Points whose distances to the sample choose the bandwidth.
 _ANCHORS = 200
 # An eigenfunction is resolved if one step of the walk damps it by less than this: λσ²/4.
-_RESOLVED = 2.0
+_RESOLVED = 1.0
+# A kernel that joins more than this share of all pairs is not local.
+_LOCAL = 0.5
 
 
 class Spectrum(NamedTuple):
@@ -77,8 +83,18 @@ def _sample_and_bandwidth(
         size = int(0.95 * size * np.sqrt(_ENTRIES / entries))
 
 
+def _far_along(cloud: Cloud, left: Array, right: Array, sigma: float, seed: int) -> Array:
+    """Whether each pair is surely over twice the kernel's reach apart along the manifold."""
+    graph = listed_lengths(*nearest_lengths(cloud, _NEIGHBORS))
+    far = np.zeros(len(left), bool)
+    for paths in farthest_points(graph, _LANDMARKS, seed)[1] / (2 * _CUT * sigma):
+        paths[np.isinf(paths)] = -2
+        far |= np.abs(paths[left] - paths[right]) > 1
+    return far
+
+
 def _kernel(cloud: Cloud, points: Array, sigma: float, seed: int) -> Sparse:
-    """exp(−d²/σ²) between different ones of ``points``, cut at three bandwidths."""
+    """exp(−d²/σ²) between different ones of ``points``, cut at 3σ and where it spans a fold."""
     radius = from_length(cloud, _CUT * sigma)
     if len(points) ** 2 <= 4 * _ENTRIES or isinstance(cloud.space, ListedSpace):
         distances = np.triu(cloud.between(points, points), 1)
@@ -86,8 +102,11 @@ def _kernel(cloud: Cloud, points: Array, sigma: float, seed: int) -> Sparse:
     else:
         part = cloud.subset(points, 1, seed)
         near = sp.triu(part.within(radius)[part.inverse][:, part.inverse], 1, format="csr")
-    near.data = np.exp(-((as_lengths(cloud, near.data) / sigma) ** 2))
-    return near + near.T
+    near = near.tocoo()
+    lengths = as_lengths(cloud, near.data)
+    across = (lengths > sigma) & _far_along(cloud, points[near.row], points[near.col], sigma, seed)
+    near.data = np.where(across, 0, np.exp(-((lengths / sigma) ** 2)))
+    return sp.csr_array(near + near.T)
 
 
 def laplace_beltrami(
@@ -110,7 +129,7 @@ def laplace_beltrami(
         X: Rows, or a ``Neighbors``.
         n_eigenvalues: How many, counting zero and repeats.
         sigma: The bandwidth, in the data's units. By default the smallest at which most rows have
-            the weight of 16 others. It must be well below the gap between folds.
+            the weight of 16 others.
         n_samples: How many rows to solve on; the others are interpolated. By default up to 25,000,
             and fewer where rows are wide or the dimension is high.
         metric: As in ``find_neighbors``.
@@ -130,7 +149,7 @@ def laplace_beltrami(
     if sigma is not None:
         check_number("sigma", sigma, strict=True)
     with threads(n_jobs):
-        cloud = as_cloud(X, 10, metric, seed)
+        cloud = as_cloud(X, _NEIGHBORS, metric, seed)
         if n_samples is not None:
             size = check_count("n_samples", n_samples, least=2)
         elif isinstance(cloud.space, ListedSpace):
@@ -141,15 +160,15 @@ def laplace_beltrami(
         size = min(size, cloud.n_points)
         points, sigma = _sample_and_bandwidth(cloud, size, n_samples is None, sigma, seed)
         kernel = _kernel(cloud, points, sigma, seed)
-        if (strays := kernel.sum(axis=1) < _STRAY).any():
-            points, kernel = points[~strays], kernel[~strays][:, ~strays]
+        least = _STRAY * min(_WEIGHT, np.quantile(kernel.sum(axis=1), 0.5))
+        while (strays := kernel.sum(axis=1) <= least).any():
+            points, kernel, least = points[~strays], kernel[~strays][:, ~strays], least / 2
         if k > len(points):
             raise ValueError(
                 f"{len(points)} distinct rows with others near them cannot give {k} eigenvalues. "
                 "Ask for fewer, or raise sigma."
             )
-        kernel = kernel + sp.eye_array(len(points))
-        volumes = sp.diags_array(1 / kernel.sum(axis=1))
+        volumes = sp.diags_array(1 / (1 + kernel.sum(axis=1)))
         graph = Graph.trusted(volumes @ kernel @ volumes)
         rates, vectors = graph.spectrum(k, "random_walk", tol=1e-3, random_state=seed)
         vectors = spread(cloud, points, vectors * np.sqrt(graph.degrees.sum()))
@@ -158,5 +177,10 @@ def laplace_beltrami(
         warn(
             f"The rows lie too far apart to resolve more than {np.sum(damping <= _RESOLVED)} of "
             f"{k} eigenvalues; the rest are not the manifold's. Give more rows, or ask for fewer."
+        )
+    elif kernel.nnz > _LOCAL * len(points) ** 2:
+        warn(
+            "The rows are so few for their dimension that the kernel reaches across most of the "
+            "data, so the eigenvalues are rough. Give more rows, or raise n_samples."
         )
     return Spectrum(4 * damping / sigma**2, vectors[cloud.inverse])

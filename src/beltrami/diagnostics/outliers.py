@@ -17,7 +17,7 @@ from beltrami.runtime.kernels import kernel
 from beltrami.runtime.seeds import RandomState, as_seed, sample
 from beltrami.runtime.threads import run_tiles, threads
 
-#: Rows that score more are odd. Under 1% of a Gaussian cloud's rows do, in any dimension.
+#: Rows that score more are odd. Under 1% of a Gaussian cloud's do, in two or more columns.
 ODD = 3.0
 # A cell this many standard deviations from its neighbours' scores 1, so 5 of them make a row odd.
 _USUAL_CELL = 5 / ODD

@@ -32,8 +32,8 @@ class Persistence:
     diameter: float
 
 
-def _path_graph(indices: Array, lengths: Array) -> tuple[Sparse, float]:
-    """The neighbour graph, and the usual radius of a neighbourhood.
+def _path_graph(indices: Array, lengths: Array) -> tuple[Sparse, Array, float]:
+    """The neighbour graph and the radii of its neighbourhoods, in units of the usual radius.
 
     An edge that is x times longer than the neighbourhood at either end counts as x² times longer
     still. A cut across a fold then costs about as much as the way round, and closes no loop.
@@ -43,24 +43,28 @@ def _path_graph(indices: Array, lengths: Array) -> tuple[Sparse, float]:
     usual = float(np.median(radii[radii > 0])) if radii.any() else 1.0
     radii[radii == 0] = usual
     excess = np.clip(lengths / np.minimum(radii[:, None], radii[indices]), 1, 1e3)
-    return listed_lengths(indices, np.maximum(lengths / usual, 1e-9) * excess**2), usual
+    return (
+        listed_lengths(indices, np.maximum(lengths / usual, 1e-9) * excess**2),
+        radii / usual,
+        usual,
+    )
 
 
-def _landmark_paths(graph: Sparse, seed: int) -> tuple[Array, Array]:
-    """Path lengths between farthest-point landmarks, and the covering radius after each.
+def _landmark_paths(graph: Sparse, seed: int) -> tuple[Array, Array, Array]:
+    """Farthest-point landmarks, the path lengths between them, and the covering radius after each.
 
     Each point belongs to its nearest landmark. Paths run from landmark to landmark across the
     edges that join their cells, which costs a few searches of the graph instead of one for each.
     """
     n = graph.shape[0]
     nearest, cell, radii = np.full((1, n), np.inf), np.zeros(n, np.int32), list[float]()
-    landmark, fine = np.random.default_rng(seed).integers(n, size=1), 0.0
+    landmarks, fine = [np.random.default_rng(seed).integers(n)], 0.0
     while not radii or (len(radii) < _LANDMARKS and radii[-1] > fine):
         before = nearest[0].copy()
-        lower_paths(graph, landmark, nearest)
+        lower_paths(graph, np.array(landmarks[-1:]), nearest)
         cell[nearest[0] < before] = len(radii)
-        landmark[0] = nearest.argmax()
-        radii.append(nearest[0, landmark[0]])
+        landmarks.append(nearest.argmax())
+        radii.append(nearest[0, landmarks[-1]])
         fine = fine or max(_OF_NEIGHBORHOOD, 2 * _OF_WIDTH * float(np.median(nearest)))
     edges = graph.tocoo()
     across = cell[edges.row] != cell[edges.col]
@@ -70,7 +74,15 @@ def _landmark_paths(graph: Sparse, seed: int) -> tuple[Array, Array]:
     np.minimum.at(steps, (cell[left], cell[right]), through)
     steps[np.isinf(steps)] = 0
     paths = shortest_paths(sp.csr_array(steps), np.arange(len(radii)))
-    return np.minimum(paths, paths.T), np.array(radii)
+    return np.array(landmarks[:-1]), np.minimum(paths, paths.T), np.array(radii)
+
+
+def _spacing_at(paths: Array, deaths: Array, spacing: Array) -> Array:
+    """How far apart the points lie at each loop: at the denser end of the edge that fills it."""
+    order = np.argsort(paths, axis=None)
+    at = np.searchsorted(paths.ravel()[order].astype(np.float32), deaths.astype(np.float32))
+    left, right = np.divmod(order[at], len(paths))
+    return np.asarray(np.minimum(spacing[left], spacing[right]))
 
 
 def _triangles(paths: Array, scale: float) -> float:
@@ -86,8 +98,8 @@ def persistence(indices: Array, lengths: Array, triangles: float, seed: int) -> 
     """
     from ripser import ripser
 
-    graph, unit = _path_graph(indices, lengths)
-    paths, radii = _landmark_paths(graph, seed)
+    graph, spacing, unit = _path_graph(indices, lengths)
+    landmarks, paths, radii = _landmark_paths(graph, seed)
     radii = np.maximum(radii, 1)
     pieces, loops = ripser(paths, 1, distance_matrix=True)["dgms"]
     m = len(paths)
@@ -95,10 +107,11 @@ def persistence(indices: Array, lengths: Array, triangles: float, seed: int) -> 
         m = int(0.9 * m)
     horizon = _HORIZON * radii[m - 1]
     voids = np.minimum(ripser(paths[:m, :m], 2, horizon, distance_matrix=True)["dgms"][2], horizon)
+    # A loop among sparse points, or born across a wide gap, is held to that coarser resolution.
+    local = np.maximum(_spacing_at(paths, loops[:, 1], spacing[landmarks]), loops[:, 0] / 2)
     strengths = [
         np.diff(pieces)[:, 0] / radii[-1],
-        # A loop born late, among sparse points, is held to the coarser resolution there.
-        np.diff(loops)[:, 0] / np.maximum(radii[-1], loops[:, 0] / 2),
+        np.diff(loops)[:, 0] / np.maximum(radii[-1], local),
         np.diff(voids)[:, 0] / radii[m - 1],
     ]
     diagrams = [diagram * unit for diagram in (pieces, loops, voids)]

@@ -49,7 +49,7 @@ def _count_below(ascending: Array, value: float) -> int:
 
 @kernel
 def _mid_ranks(ascending: Array, values: Array, tie: float, out: Array) -> None:
-    """The rank, from 1, of each of ``values[i]`` in ``ascending[i]``; ties share their mean rank."""
+    """The rank, from 1, of each of ``values[i]`` in ``ascending[i]``; ties share their mean."""
     for i in range(len(values)):
         for c in range(values.shape[1]):
             low = _count_below(ascending[i], values[i, c] * (1 - tie))

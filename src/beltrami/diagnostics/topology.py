@@ -43,9 +43,9 @@ class Topology:
         diagrams: For pieces, loops and voids, an (m, 2) array of the path lengths at which each
             is born and dies. A void that outlives the search dies where the search ends.
         strengths: Each of those lifetimes, in units of the sampling's resolution.
-        significant: Which of them ``betti`` counts.
+        features: Which of them ``betti`` counts.
         piece: (n,) the piece of each row, 0 being the largest; −1 for a row in no group.
-        parts: The ``Topology`` of each group, by label, or else of each piece, if there are several.
+        parts: The ``Topology`` of each group, by label, or else of each of several pieces.
     """
 
     betti: tuple[int, int, int]
@@ -54,7 +54,7 @@ class Topology:
     description: str
     diagrams: list[Array]
     strengths: list[Array]
-    significant: list[Array]
+    features: list[Array]
     piece: Array
     parts: dict[Any, "Topology"] = field(default_factory=dict)
 
@@ -76,15 +76,15 @@ def _topology(
     parts: dict[Any, Topology] | None = None,
 ) -> Topology:
     """Count the features that are strong enough, and put the result in words."""
-    significant = [np.isinf(strengths[0]), strengths[1] >= _SURE[0], strengths[2] >= _SURE[1]]
-    pieces, loops, voids = (int(mask.sum()) for mask in significant)
+    features = [np.isinf(strengths[0]), strengths[1] >= _SURE[0], strengths[2] >= _SURE[1]]
+    pieces, loops, voids = (int(mask.sum()) for mask in features)
     maybe = [int(np.sum(s >= least)) for s, least in zip(strengths[1:], _POSSIBLE, strict=True)]
     nouns = "closed loop", "enclosed void"
     found = [_counted(n, noun) for n, noun in zip((loops, voids), nouns, strict=True) if n]
     text = _counted(pieces, "piece")
     if found:
         text += f" with {' and '.join(found)}"
-        if pieces == 1 and (loops, voids) in _FAMILIAR:
+        if pieces == 1 and maybe == [loops, voids] and (loops, voids) in _FAMILIAR:
             text += f", {_FAMILIAR[loops, voids]}"
     more = zip((maybe[0] - loops, maybe[1] - voids), (loops, voids), ("loop", "void"), strict=True)
     if weak := [_counted(n, f"{'further ' * bool(sure)}{noun}") for n, sure, noun in more if n]:
@@ -95,7 +95,7 @@ def _topology(
         text += " with no loops or voids"
     betti, possible = (pieces, loops, voids), (pieces, maybe[0], maybe[1])
     return Topology(
-        betti, possible, not doubt, text, diagrams, strengths, significant, piece, parts or {}
+        betti, possible, not doubt, text, diagrams, strengths, features, piece, parts or {}
     )
 
 
@@ -118,7 +118,7 @@ def _of_piece(indices: Array, lengths: Array, n_rows: int, share: float, seed: i
     if len(indices) < _FEWEST:
         return _unsearched(piece, 1, "there are too few distinct rows")
     found = persistence(indices, lengths, _TRIANGLES * np.sqrt(share), seed)
-    coarse = found.diameter < _ACROSS * found.resolution
+    coarse = found.diameter < _ACROSS * found.resolution and not any(found.strengths[2] >= _SURE[1])
     doubt = "the rows lie too far apart to show any" if coarse else ""
     return _topology(found.diagrams, found.strengths, piece, doubt)
 
