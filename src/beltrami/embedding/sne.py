@@ -41,7 +41,7 @@ class SNE(StochasticEmbedding):
         n_components: int = 2,
         *,
         perplexity: float | str = "auto",
-        early_exaggeration: float = 1.0,
+        early_exaggeration: float = 12.0,
         learning_rate: float | str = "auto",
         max_iter: int = 400,
         n_iter_without_progress: int = 100,
