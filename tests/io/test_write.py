@@ -61,6 +61,14 @@ def test_cells_come_back_exactly(tmp_path, suffix, cells):
     np.testing.assert_allclose(frame[["dim_1", "dim_2"]].astype(float), MAP, rtol=1e-15)
 
 
+def test_bins_and_periods_are_written_as_pandas_shows_them(tmp_path):
+    months = pd.period_range("2020-01", periods=40, freq="M")
+    frame = pd.DataFrame(VALUES).assign(band=pd.cut(VALUES[:, 0], [0, 40, 99]), when=months)
+    write_results(prepare(read_table(frame)), RESULTS, tmp_path / "out.csv")
+    cells = read_cells(tmp_path / "out.csv")
+    assert (cells["band"][0], cells["when"][0]) == ("(40, 99]", "2020-01")
+
+
 def test_a_workbook_holds_no_formula(tmp_path):
     results = Results({"predicted": np.array(["=2+2"] * 40, object)})
     path, _ = written(tmp_path, with_column("=SUM(A1)", AWKWARD * 4), ".xlsx", results)

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from beltrami.io import limits
 from beltrami.io.arrays import from_array
 from beltrami.io.frames import frame_columns
 from beltrami.io.limits import Refusal
 from beltrami.io.numbers import Column
-from beltrami.io.table import Table, listing, unique_names
+from beltrami.io.table import Table, as_text, listing, unique_names
 from beltrami.runtime.arrays import Array, Data
 
 
@@ -78,10 +79,8 @@ def with_results(data: Any, columns: dict[str, Column], maps: dict[str, Array]) 
     for name, column in columns.items():
         kind = column.type
         plain = pa.types.is_integer(kind) or pa.types.is_floating(kind)
-        if not (
-            plain or pa.types.is_dictionary(kind) or (kind == pa.bool_() and not column.null_count)
-        ):
-            column = column.cast(pa.string()).dictionary_encode()
+        if not (plain or (kind == pa.bool_() and not column.null_count)):
+            column = pc.if_else(pc.is_valid(column), as_text(column), None).dictionary_encode()
         key = name.replace("/", "_")  # In HDF5 a slash starts a folder.
         while key in obs or (key != name and key in columns):
             key += "_"

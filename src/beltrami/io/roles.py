@@ -58,7 +58,7 @@ def column_role(table: Table, name: str, rows: Array | slice) -> Role:
     whole = values.dtype.kind != "f"
     if not whole:
         values = values[np.isfinite(values)]
-        whole = bool(np.all(values == np.rint(values)))
+        whole = bool(np.all((values == np.rint(values)) & (np.abs(values) < np.float64(1e300))))
     if len(values) < 2:
         return "feature"
     whole = whole and not read.unit  # Nobody numbers rows in dollars.

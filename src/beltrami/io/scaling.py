@@ -15,7 +15,7 @@ _SENTINELS = (-999, -9999, -99999, -999999, -999.9, -9999.9, -999.99, -999.25)
 
 def one_family(sample: Array) -> bool:
     """Whether the columns of ``sample``, rows without gaps, measure the same kind of thing."""
-    varying = sample[:, np.ptp(sample, axis=0) > 0]
+    varying = sample[:, sample.max(0) > sample.min(0)]
     if varying.shape[1] < 2:
         return True
     varying = varying / np.abs(varying).max()

@@ -150,8 +150,13 @@ def _key(name: str) -> str:
 def as_text(column: Column) -> Column:
     """Any column as text, with "" where there is no value."""
     if pa.types.is_dictionary(column.type):
-        column = pc.cast(column, column.type.value_type)
+        parts = getattr(column, "chunks", [column])
+        column = pa.chunked_array([p.dictionary_decode() for p in parts], column.type.value_type)
     kind = column.type
+    if getattr(kind, "extension_name", "").startswith("pandas."):  # Periods and intervals.
+        cells = pa.table({"cells": column}).to_pandas()["cells"]
+        column = pa.array(list(map(str, cells)), pa.string(), mask=cells.isna().to_numpy())
+        kind = column.type
     if pa.types.is_floating(kind):
         column = pc.cast(column, pa.float32()) if kind == pa.float16() else column
         column = pc.if_else(pc.is_nan(column), None, column)
