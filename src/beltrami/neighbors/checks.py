@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
+from beltrami.neighbors.sources import opened
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.threads import run_tiles
 
@@ -22,7 +23,7 @@ def rows_per_tile(n_columns: int, cells: int = 2**19) -> int:
 
 def as_matrix(X: Data) -> Data:
     """``X`` as a two-dimensional array of real numbers, or as canonical float64 CSR."""
-    matrix = check_array(X, accept_sparse=True, ensure_all_finite=False)
+    matrix = check_array(opened(X), accept_sparse=True, ensure_all_finite=False)
     if not sp.issparse(matrix):
         return matrix if matrix.dtype.kind in "biuf" else check_array(matrix.astype(np.float64))
     matrix = sp.csr_array(matrix, dtype=np.float64, copy=True)

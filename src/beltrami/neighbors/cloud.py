@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.neighbors.checks import as_matrix, check_finite, rows_per_tile
-from beltrami.neighbors.choice import choose_search
+from beltrami.neighbors.choice import METHODS, choose_search
 from beltrami.neighbors.exact import ExactSearch
 from beltrami.neighbors.given import MatrixSpace
 from beltrami.neighbors.intake import take_in
@@ -18,7 +18,7 @@ from beltrami.neighbors.metrics import MetricLike, check_metric
 from beltrami.neighbors.scan import TIE
 from beltrami.neighbors.space import BLOCK, Space
 from beltrami.runtime.arrays import Array, Data, Sparse
-from beltrami.runtime.errors import check_number
+from beltrami.runtime.errors import check_choice, check_number
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.seeds import sample
 from beltrami.runtime.storable import storable
@@ -46,6 +46,7 @@ class Cloud:
     @classmethod
     def of(cls, X: Data, k: int, metric: MetricLike, seed: int, method: str = "auto") -> Self:
         """Check ``X``, set copies aside and find ``k`` neighbours."""
+        check_choice("method", method, METHODS)
         space, earliest = take_in(X, check_metric(metric))
         return cls._searched(space, earliest, k, method, seed)
 
@@ -196,6 +197,11 @@ class Cloud:
         if not self.has_coordinates:
             raise ValueError("This needs the rows themselves, not only distances between them.")
         return self.space.take(np.arange(self.n_points) if points is None else points)
+
+    def project(self, centre: Array, axes: Array) -> Array:
+        """(``coordinates()`` − centre) @ axes, without holding the coordinates whole."""
+        self.coordinates(np.arange(1))
+        return self.search.projected(centre, axes)
 
     def new_coordinates(self, X_new: Data) -> Data:
         """New rows in the form of ``coordinates``."""

@@ -10,6 +10,9 @@ from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.kernels import inline, kernel
 from beltrami.runtime.threads import run_tiles
 
+#: Gives the rows at some places, in a type that kernels take.
+Reader = Callable[[Array | slice], Data]
+
 
 @inline
 def _mix(value: float, column: int) -> np.uint64:
@@ -45,32 +48,37 @@ def kernel_ready(block: Array) -> Array:
     return np.ascontiguousarray(block, dtype if dtype.itemsize <= 8 else np.float64)
 
 
-def hash_rows(rows: Data) -> Array:
-    """A 64-bit number for each row that depends only on its values."""
-    hashes = np.empty(rows.shape[0], np.uint64)
-    if sp.issparse(rows):
-        _hash_sparse(rows.indptr, rows.indices, rows.data, hashes)
-    else:
-        run_tiles(
-            lambda start, stop: _hash_dense(kernel_ready(rows[start:stop]), hashes[start:stop]),
-            len(hashes),
-            rows_per_tile(rows.shape[1]),
-        )
+def hash_rows(read: Reader, shape: tuple[int, int]) -> Array:
+    """A 64-bit number for each dense row that depends only on its values."""
+    hashes = np.empty(shape[0], np.uint64)
+    run_tiles(
+        lambda start, stop: _hash_dense(read(slice(start, stop)), hashes[start:stop]),
+        len(hashes),
+        rows_per_tile(shape[1]),
+    )
     return hashes
 
 
-def earliest_copies(rows: Data) -> Array:
-    """For each row, the earliest row that equals it."""
+def earliest_copies(rows: Data, read: Reader | None = None) -> Array:
+    """For each row, the earliest row that equals it; as ``read`` gives them, if they are dense."""
+    if sp.issparse(rows):
+        hashes, width = np.empty(rows.shape[0], np.uint64), rows.nnz // rows.shape[0]
+        _hash_sparse(rows.indptr, rows.indices, rows.data, hashes)
+        read = rows.__getitem__
+    else:
+        read = read or (lambda at: kernel_ready(rows[at]))
+        hashes, width = hash_rows(read, rows.shape), rows.shape[1]
 
     def differ(a: Array, b: Array) -> Array:
-        return np.ravel((rows[a] != rows[b]).sum(axis=1)) > 0
+        return np.ravel((read(a) != read(b)).sum(axis=1)) > 0
 
-    width = rows.nnz // rows.shape[0] if sp.issparse(rows) else rows.shape[1]
-    return earliest_equal(hash_rows(rows), differ, rows_per_tile(width))
+    return earliest_equal(hashes, differ, rows_per_tile(width))
 
 
 def earliest_equal(hashes: Array, differ: Callable[[Array, Array], Array], tile: int) -> Array:
     """For each item, the earliest with its hash, unless the two ``differ`` after all."""
+    if np.diff(np.sort(hashes)).all():  # The usual case, and a plain sort is far quicker.
+        return np.arange(len(hashes))
     _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
     earliest = first[group]
     later = np.flatnonzero(earliest != np.arange(len(hashes)))

@@ -1,28 +1,35 @@
 """Points that are dense rows, under a Euclidean or Manhattan base distance."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 
 from beltrami.neighbors.checks import rows_per_tile
 from beltrami.neighbors.copies import kernel_ready
-from beltrami.neighbors.metrics import Base, change_rows
-from beltrami.neighbors.scan import Nearest, pair_distances
+from beltrami.neighbors.metrics import Base, change_rows, change_to_float32
+from beltrami.neighbors.scan import Nearest, byte_distances, pair_distances
 from beltrami.neighbors.space import BLOCK, Space
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.kernels import kernel
 from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import checkpoint, run_tiles
 
-# Scaled values are clipped here, so that their squares fit float32. Clipping never lengthens a
-# distance, so lower bounds stay true.
-_CLIP = 1e15
+Result = TypeVar("Result")
+
+#: Scaled values are clipped here, so that their squares fit float32. Clipping never lengthens a
+#: distance, so lower bounds stay true.
+CLIP = 1e15
 # |x|² + |y|² − 2x·y has lost four of its digits when it is this small against |x|² + |y|².
 _CANCELLED = 1e-4
 # With fewer columns or queries than this, a plain loop beats a matrix product.
 _NARROW = 16
+# Rows that kernels cannot read in place are gathered up to this many cells at a time.
+_GATHERED = 2**25
+# Sums of squared differences of bytes fit 32 bits up to this width.
+_BYTE_COLUMNS = 2**15
 
 
 @kernel
@@ -32,7 +39,7 @@ def _centre(rows: Array, at: Array, centre: Array, scale: float, out: Array) -> 
         j = at[i]
         total = np.float32(0)
         for column in range(width):
-            value = np.float32(min(max((rows[j, column] - centre[column]) * scale, -_CLIP), _CLIP))
+            value = np.float32(min(max((rows[j, column] - centre[column]) * scale, -CLIP), CLIP))
             out[i, column] = value
             total += value * value
         out[i, width] = total
@@ -51,13 +58,22 @@ def centred(rows: Array, at: Array, centre: Array, scale: float) -> Array:
 @storable
 @dataclass(frozen=True, eq=False, repr=False)
 class DenseSpace(Space):
-    """Rows are stored in the narrowest type that holds them exactly; queries are float64."""
+    """Rows are stored in the narrowest type that holds them exactly; queries are float64.
+
+    ``settled`` rows are never copied whole: they are on disk, or already our own. ``unchanged``
+    rows get the metric's change as they are read, since storing it would widen or copy them.
+    """
+
+    settled: bool = False
+    unchanged: bool = False
 
     @property
     def absolute(self) -> bool:
         return self.rule.base == Base.ABSOLUTE
 
     def compact(self) -> Self:
+        if self.settled:
+            return self
         rows = np.empty((len(self), self.rows.shape[1]), self.rows.dtype)
 
         def copy(start: int, stop: int) -> None:
@@ -66,34 +82,69 @@ class DenseSpace(Space):
         run_tiles(copy, len(self), rows_per_tile(rows.shape[1]))
         return replace(self, rows=rows, where=np.arange(len(self), dtype=np.int32))
 
+    def in_parts(self, work: Callable[[Self], Result], label: str | None = None) -> list[Result]:
+        """The results of ``work`` on each of a series of small parts of this space."""
+        tile = max(128, rows_per_tile(self.rows.shape[1], 2**18))
+        return run_tiles(lambda a, b: work(self.select(np.arange(a, b))), len(self), tile, label)
+
+    def stored(self, at: Array | slice) -> Array:
+        """``rows[at]`` as the search compares them, in a type that kernels take."""
+        if not self.unchanged:
+            return kernel_ready(self.rows[at])
+        return change_to_float32(self.rule, self.rows[at], getattr(at, "start", 0))
+
+    def read(self, points: Array) -> Array:
+        """These points in their narrow type. Of the other methods, only ``pairs`` takes that."""
+        return self.stored(self.where[points])
+
+    @property
+    def _in_place(self) -> bool:
+        return (
+            isinstance(self.rows, np.ndarray)
+            and not self.unchanged
+            and self.rows.dtype in (np.uint8, np.float32, np.float64)
+            and self.rows.flags.c_contiguous
+        )
+
     def locate(self, points: Array) -> tuple[Array, Array]:
         """An array that kernels can read, and the places of ``points`` in it; −1 stays −1."""
         at = np.where(points >= 0, self.where[points], np.int32(-1))
-        if self.rows.dtype in (np.uint8, np.float32, np.float64) and self.rows.flags.c_contiguous:
+        if self._in_place:
             return np.asarray(self.rows), at
-        needed, local = np.unique(at, return_inverse=True)
-        return kernel_ready(self.rows[needed]), np.where(at >= 0, local, -1).astype(np.int32)
+        needed, local = np.unique(np.where(at >= 0, at, at.max(initial=0)), return_inverse=True)
+        return self.stored(needed), np.where(at >= 0, local, -1).astype(np.int32)
 
     def take(self, points: Array) -> Array:
-        return np.ascontiguousarray(super().take(points), np.float64)
+        return self.read(points).astype(np.float64, copy=False)
 
     def prepare(self, matrix: Data, offset: int) -> Array:
-        rows = change_rows(self.rule, matrix.toarray() if sp.issparse(matrix) else matrix, offset)
-        if self.rule.change is not None and self.rows.dtype == np.float32:
-            rows = rows.astype(np.float32)  # As the points were, so that a copy of one is equal.
+        rows = matrix.toarray() if sp.issparse(matrix) else matrix
+        # In the way that the points were changed, so that a copy of one is equal to it.
+        rounded = self.unchanged or (self.rule.change is not None and self.rows.dtype == np.float32)
+        rows = (change_to_float32 if rounded else change_rows)(self.rule, rows, offset)
         return np.array(rows, np.float64, order="C")
 
     def pairs(self, queries: Array, candidates: Array) -> Array:
         out = np.empty(candidates.shape)
-        rows, at = self.locate(candidates)
-        pair_distances(queries, rows, np.ascontiguousarray(at), self.absolute, out)
+        width = queries.shape[1]
+        whole = self._in_place or len(self) * width <= _GATHERED or not candidates.strides[0]
+        step = max(len(out), 1) if whole else rows_per_tile(width * out.shape[1], _GATHERED)
+        for start in range(0, len(out), step):
+            part = slice(start, start + step)
+            rows, at = self.locate(candidates[part])
+            left, at = queries[part], np.ascontiguousarray(at)
+            if left.dtype == rows.dtype == np.uint8 and width <= _BYTE_COLUMNS:
+                byte_distances(left, rows, at, self.absolute, out[part])
+            else:
+                left = left.astype(np.float64, copy=False)
+                pair_distances(left, rows, at, self.absolute, out[part])
         return out
 
     def measure(self, queries: Array, points: Array) -> Array:
         if self.absolute or min(queries.shape) < _NARROW:
             return self.pairs(queries, np.broadcast_to(points, (len(queries), len(points))))
         centre = np.median(queries[:9], axis=0)
-        left, right = queries - centre, super().take(points) - centre
+        left, right = queries - centre, self.read(points) - centre
         lengths = np.einsum("ij,ij->i", left, left)[:, None] + np.einsum("ij,ij->i", right, right)
         raw = (-2 * left) @ right.T
         raw += lengths

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import scipy.sparse as sp
 
 from beltrami.neighbors.listed import ListedSpace
 from beltrami.neighbors.scan import Nearest
@@ -53,7 +54,7 @@ class ExactSearch:
         return query, point, raw
 
     def finished(self, points: Array, raw: Array) -> tuple[Array, Array]:
-        """Sorted lists in the metric's units. Ties are sorted by row, so even out their rounding."""
+        """Sorted lists in the metric's units. Ties are sorted by row: even out their rounding."""
         return points, self.space.rule.finish(np.maximum.accumulate(raw, axis=1))
 
     def all_nearest(self, k: int) -> tuple[Array, Array]:
@@ -72,6 +73,17 @@ class ExactSearch:
         if k:
             run_tiles(search, len(self.space), self.tile, "Finding neighbours")
         return indices, distances
+
+    def projected(self, centre: Array, axes: Array) -> Array:
+        """(x − centre) @ axes for every point x."""
+
+        def project(start: int, stop: int) -> Array:
+            rows = self.space.take(np.arange(start, stop))
+            return np.asarray(
+                rows @ axes - centre @ axes if sp.issparse(rows) else (rows - centre) @ axes
+            )
+
+        return np.concatenate(run_tiles(project, len(self.space), self.space.tile))
 
     def nearest_to_points(self, points: Array, k: int) -> Nearest:
         return self.nearest(self.space.take(points), points, k)

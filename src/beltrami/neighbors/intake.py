@@ -1,5 +1,7 @@
 """Turns the caller's input into a space of distinct points."""
 
+from typing import TypeVar
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -8,12 +10,22 @@ from beltrami.neighbors.copies import earliest_copies
 from beltrami.neighbors.dense import DenseSpace
 from beltrami.neighbors.given import FunctionSpace, MatrixSpace
 from beltrami.neighbors.listed import ListedSpace
-from beltrami.neighbors.metrics import METRICS, Base, Metric, MetricLike, change_rows
+from beltrami.neighbors.metrics import (
+    METRICS,
+    Base,
+    Metric,
+    MetricLike,
+    change_rows,
+    change_to_float32,
+)
+from beltrami.neighbors.sources import is_mapped
 from beltrami.neighbors.space import Space
 from beltrami.neighbors.sparse import SparseSpace, tidy
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.threads import run_tiles
+
+Kind = TypeVar("Kind", bound=Space)
 
 # Sparse rows wider than this are never made dense.
 _WIDEST_DENSE = 4096
@@ -21,6 +33,10 @@ _WIDEST_DENSE = 4096
 _SMALL = 2**24
 # Sparse rows at least this full take no more than a few times their memory when dense.
 _FULL = 0.1
+# Rows of this many bytes are as quick to read in any order, so ours need not be reordered.
+_LONG_ROW = 512
+#: Rows of up to this many columns are no larger than their lists of neighbours.
+FEW_COLUMNS = 8
 
 
 def _better_dense(matrix: Sparse) -> bool:
@@ -61,30 +77,48 @@ def _changed(rule: Metric, matrix: Array) -> Array:
     width = change_rows(rule, matrix[:1], 0).shape[1]
     precise = len(matrix) * width <= _SMALL or width <= 3  # Places on the globe need float64.
     rows = np.empty((len(matrix), width), np.float64 if precise else np.float32)
+    changed = change_rows if precise else change_to_float32
 
     def change(start: int, stop: int) -> None:
-        rows[start:stop] = change_rows(rule, matrix[start:stop], start)
+        rows[start:stop] = changed(rule, matrix[start:stop], start)
 
     run_tiles(change, len(rows), checks.rows_per_tile(width, 2**17))
     return rows
 
 
-def _stored(matrix: Data, metric: MetricLike) -> tuple[type[Space], Data]:
-    """The kind of space that suits this input, and the rows as it stores them."""
+def _dense_space(matrix: Array, metric: str, every: Array) -> DenseSpace:
+    rule, width = METRICS[metric], matrix.shape[1]
+    on_disk = is_mapped(matrix) and width > FEW_COLUMNS
+    if on_disk or (rule.change and matrix.itemsize < 4 and matrix.size > _SMALL and width > 3):
+        change_rows(rule, matrix[:1], 0)  # Refuses a width that the metric does not take.
+        return DenseSpace(metric, width, matrix, every, every, on_disk, rule.change is not None)
+    rows = _changed(rule, matrix) if rule.change else _narrowest(matrix)
+    ours = not np.may_share_memory(rows, matrix)
+    return DenseSpace(metric, width, rows, every, every, ours and rows[0].nbytes >= _LONG_ROW)
+
+
+def _space(matrix: Data, metric: MetricLike) -> Space:
+    """All the rows, copies included, in the kind of space that suits them."""
+    every, width = np.arange(matrix.shape[0], dtype=np.int32), matrix.shape[1]
     if callable(metric):
-        return FunctionSpace, tidy(matrix) if sp.issparse(matrix) else matrix
+        rows = tidy(matrix) if sp.issparse(matrix) else matrix
+        return FunctionSpace(metric, width, rows, every, every)
     rule = METRICS[metric]
     if rule.base == Base.GIVEN:
         checks.check_symmetric(matrix, "distances")
-        return MatrixSpace, matrix
-    if rule.base == Base.JACCARD:
-        return SparseSpace, tidy(change_rows(rule, tidy(matrix), 0))
+        return MatrixSpace(metric, width, matrix, every, every)
+    stays_sparse = sp.issparse(matrix) and not _better_dense(matrix) and metric != "haversine"
+    if stays_sparse or rule.base == Base.JACCARD:
+        return SparseSpace(metric, width, tidy(change_rows(rule, tidy(matrix), 0)), every, every)
     if sp.issparse(matrix):
-        if not _better_dense(matrix) and metric != "haversine":
-            return SparseSpace, tidy(change_rows(rule, tidy(matrix), 0))
         require_memory(12.0 * np.prod(matrix.shape), "Searching these rows", "Use fewer rows.")
         matrix = matrix.toarray()
-    return DenseSpace, _changed(rule, matrix) if rule.change else _narrowest(matrix)
+    return _dense_space(matrix, metric, every)
+
+
+def distinct(space: Kind, earliest: Array) -> Kind:
+    """The space without the rows that copy an earlier one."""
+    return space.select(np.flatnonzero(earliest == np.arange(len(earliest))))
 
 
 def take_in(X: Data, metric: MetricLike) -> tuple[Space, Array]:
@@ -100,7 +134,6 @@ def take_in(X: Data, metric: MetricLike) -> tuple[Space, Array]:
         if sp.issparse(matrix):
             listed = ListedSpace.of(matrix)
             return listed, listed.earliest
-    kind, rows = _stored(matrix, metric)
-    earliest = earliest_copies(rows)
-    first = np.flatnonzero(earliest == np.arange(len(earliest))).astype(np.int32)
-    return kind(metric, matrix.shape[1], rows, first, first), earliest
+    space = _space(matrix, metric)
+    earliest = earliest_copies(space.rows, space.stored if isinstance(space, DenseSpace) else None)
+    return distinct(space, earliest), earliest

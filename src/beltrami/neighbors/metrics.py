@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.neighbors.checks import check_not_negative
+from beltrami.neighbors.checks import check_not_negative, rows_per_tile
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice
 
@@ -43,12 +43,14 @@ def _per_row(values: Data) -> Array:
 
 def _divided(rows: Data, by: Array) -> Data:
     if not sp.issparse(rows):
-        return rows / by[:, None]
+        return rows * (1 / by[:, None])
     data = rows.data / np.repeat(by, np.diff(rows.indptr))
     return sp.csr_array((data, rows.indices, rows.indptr), shape=rows.shape)
 
 
 def _lengths(rows: Data) -> Array:
+    if not sp.issparse(rows):
+        return np.asarray(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
     return np.sqrt(_per_row((rows * rows).sum(axis=1)))
 
 
@@ -122,7 +124,7 @@ def _chord_squared(angle: float) -> float:
 
 @dataclass(frozen=True)
 class Metric:
-    """``finish`` turns raw distances between ``change``d rows into the metric; ``raw`` undoes it."""
+    """``finish`` turns raw distances of ``change``d rows into the metric; ``raw`` undoes it."""
 
     base: Base
     change: Callable[[Data, int], Data] | None = None
@@ -176,3 +178,13 @@ def change_rows(metric: Metric, rows: Data, offset: int) -> Data:
     values = changed.data if sp.issparse(changed) else changed
     values[...] = np.rint(values * 2.0**44) / 2.0**44
     return changed
+
+
+def change_to_float32(metric: Metric, rows: Array, offset: int) -> Array:
+    """Dense rows as the search compares them, for data too large to keep in float64."""
+    assert metric.change is not None
+    out, step = np.empty(rows.shape, np.float32), rows_per_tile(rows.shape[1], 2**16)
+    for start in range(0, len(rows), step):
+        block = rows[start : start + step].astype(np.float64, order="C")
+        out[start : start + step] = metric.change(block, offset + start)
+    return out

@@ -1,6 +1,12 @@
 """The inner loops of exact search: distances between dense rows, and lists of the nearest."""
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.kernels import inline, kernel
@@ -8,6 +14,33 @@ from beltrami.runtime.kernels import inline, kernel
 # Distances this close are a tie, which the earlier row wins. Rounding then cannot choose between
 # equally distant neighbours, so they are the same in any units.
 TIE = 1e-11
+# Rows are asked for this many candidates early, which hides the wait for memory.
+_AHEAD = 3
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_: Any, rows: Any, offset: Any) -> Any:
+    """Start loading the cache line that is ``offset`` bytes into ``rows``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        word, pointer = ir.IntType(32), cgutils.voidptr_t
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        place = builder.gep(builder.bitcast(data, pointer), [arguments[1]])
+        builder.call(prefetch, [place, word(0), word(3), word(1)])
+
+    return types.void(rows, types.int64), emit
+
+
+@inline
+def _look_ahead(rows: Array, at: Array, i: int, c: int) -> None:
+    c += _AHEAD
+    if c >= at.shape[1]:
+        i, c = min(i + 1, at.shape[0] - 1), min(c - at.shape[1], at.shape[1] - 1)
+    size = rows.shape[1] * rows.itemsize
+    for offset in range(0, min(size, 1024), 64):
+        _prefetch(rows, max(at[i, c], 0) * size + offset)
 
 
 @inline
@@ -24,9 +57,10 @@ def _distance(queries: Array, i: int, rows: Array, j: int, absolute: bool) -> fl
 
 
 @inline
-def _insert(best: Array, ids: Array, i: int, raw: float, point: int, origin: Array) -> None:
-    """Put ``point`` in its place in the sorted list ``i``, if it belongs there."""
-    size = best.shape[1]
+def _insert(
+    best: Array, ids: Array, i: int, size: int, raw: float, point: int, origin: Array
+) -> None:
+    """Put ``point`` in its place among the first ``size`` of list ``i``, if it belongs there."""
     low, high = raw * (1 - TIE), raw * (1 + TIE)
     at = size
     while at > 0:
@@ -42,23 +76,53 @@ def _insert(best: Array, ids: Array, i: int, raw: float, point: int, origin: Arr
 
 @kernel
 def pair_distances(queries: Array, rows: Array, at: Array, absolute: bool, out: Array) -> None:
-    """``out[i, c]`` is the raw distance from query i to ``rows[at[i, c]]``; inf where that is −1."""
+    """``out[i, c]`` is the raw distance from query i to ``rows[at[i, c]]``, or inf at a −1."""
     for i in range(at.shape[0]):
         for c in range(at.shape[1]):
+            _look_ahead(rows, at, i, c)
             j = at[i, c]
             out[i, c] = _distance(queries, i, rows, j, absolute) if j >= 0 else np.inf
 
 
 @kernel
+def byte_distances(queries: Array, rows: Array, at: Array, absolute: bool, out: Array) -> None:
+    """The same as ``pair_distances`` between rows of bytes, in integers."""
+    for i in range(at.shape[0]):
+        for c in range(at.shape[1]):
+            _look_ahead(rows, at, i, c)
+            j, total = max(at[i, c], 0), np.int32(0)
+            if absolute:
+                for column in range(queries.shape[1]):
+                    gap = np.int32(np.int32(queries[i, column]) - np.int32(rows[j, column]))
+                    total = np.int32(total + abs(gap))
+            else:
+                for column in range(queries.shape[1]):
+                    gap = np.int32(np.int32(queries[i, column]) - np.int32(rows[j, column]))
+                    total = np.int32(total + gap * gap)
+            out[i, c] = total if at[i, c] >= 0 else np.inf
+
+
+@kernel
 def _keep(raw: Array, points: Array, own: Array, origin: Array, best: Array, ids: Array) -> None:
     for i in range(raw.shape[0]):
-        line = i if points.shape[0] > 1 else 0
+        line, size = i if points.shape[0] > 1 else 0, best.shape[1]
+        filled = 0 if best[i, 0] == np.inf else size
         for c in range(raw.shape[1]):
             distance = raw[i, c]
             if distance * (1 - TIE) <= best[i, -1] and distance < np.inf:
                 point = points[line, c]
                 if point != own[i]:
-                    _insert(best, ids, i, distance, point, origin)
+                    filled = min(filled + 1, size)
+                    _insert(best, ids, i, filled, distance, point, origin)
+
+
+@kernel
+def _keep_pairs(
+    queries: Array, points: Array, raw: Array, own: Array, origin: Array, best: Array, ids: Array
+) -> None:
+    for p in range(len(queries)):
+        if points[p] != own[queries[p]]:
+            _insert(best, ids, queries[p], best.shape[1], raw[p], points[p], origin)
 
 
 @kernel
@@ -79,7 +143,8 @@ def _sift(
         limit = np.float32(best[i, -1] * scale - shift[i])
         for c in range(bounds.shape[1]):
             if bounds[i, c] <= limit and points[c] != own[i]:
-                _insert(best, ids, i, _distance(queries, i, rows, at[c], False), points[c], origin)
+                raw = _distance(queries, i, rows, at[c], False)
+                _insert(best, ids, i, best.shape[1], raw, points[c], origin)
                 limit = np.float32(best[i, -1] * scale - shift[i])
 
 
@@ -100,6 +165,10 @@ class Nearest:
         points = np.ascontiguousarray(np.atleast_2d(points), np.int32)
         _keep(np.ascontiguousarray(raw), points, self.own, self.origin, self.raw, self.points)
         return self
+
+    def offer_pairs(self, queries: Array, points: Array, raw: Array) -> None:
+        """Offer ``points[p]`` to query ``queries[p]``, at the distance ``raw[p]``."""
+        _keep_pairs(queries, points, raw, self.own, self.origin, self.raw, self.points)
 
     def sift(
         self,

@@ -1,8 +1,10 @@
-"""Keeps each query's lowest scores from a stream of blocks.
+"""Scores queries against the cells that they visit, and keeps each one's lowest scores.
 
-A heap would mispredict a branch at every level. Here a vector comparison finds the few scores
-under the query's limit, they are appended to a buffer, and a full buffer is cut back by bisection
-on the limit, which is counting and so also runs on vectors.
+A sketch is coded as the length of its offset from the cell's centre and that offset's direction
+in 16-bit integers, whose products run twice as fast as float32's. A vector comparison finds the
+few scores under a query's limit, and they are appended to a buffer. A heap would mispredict a
+branch at every level; a full buffer is cut back by bisection on the limit, which is counting and
+so also runs on vectors.
 """
 
 from typing import Any
@@ -10,29 +12,76 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
+from beltrami.neighbors.partition import GROUP, LANES
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.kernels import inline, kernel
+from beltrami.runtime.threads import checkpoint
 
-#: Scores compared at once. A block of scores must be followed by this many spare places.
-LANES = 32
+#: The length of a coded direction. Its entries fit 16 bits, and a product of two fits 32.
+UNIT = 32000.0
+# Visits between looks for Ctrl-C.
+_VISITS = 2**16
+_EMPTY = 2**31 - 1
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _under(_: Any, scores: Any, at: Any, limit: Any) -> Any:
-    """A mask whose bit j says whether ``scores[at + j] < limit``."""
+def _score(_: Any, group: Any, about: Any, codes: Any, lengths: Any, panel: Any, out: Any) -> Any:
+    """Fill ``out[g]`` with the squared distances from the code ``group[g]`` to a panel's.
+
+    ``about[g]`` is that query's length and limit. Returns, for each query, a mask of the scores
+    under its limit.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.VectorType(ir.FloatType(), LANES)
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        place = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
-        one = builder.insert_element(vector(ir.Undefined), arguments[2], ir.IntType(32)(0))
-        limits = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), LANES)(None))
-        under = builder.fcmp_ordered("<", builder.load(place, align=4), limits)
-        return builder.zext(builder.bitcast(under, ir.IntType(LANES)), ir.IntType(64))
+        group, about, codes, lengths, out = (
+            context.make_array(signature.args[i])(context, builder, arguments[i])
+            for i in (0, 1, 2, 3, 5)
+        )
+        word, index = ir.IntType(32), ir.IntType(64)
+        floats, ints = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(word, LANES)
+        panel, n_pairs = arguments[4], builder.extract_value(codes.shape, 1)
 
-    return types.int64(scores, types.int64, types.float32), emit
+        def place(array: Any, at: Any, kind: Any) -> Any:
+            return builder.gep(builder.bitcast(array.data, kind.as_pointer()), [at])
+
+        def spread(array: Any, at: Any, kind: Any) -> Any:
+            value = builder.load(place(array, at, kind.element))
+            one = builder.insert_element(kind(None), value, word(0))
+            return builder.shuffle_vector(one, one, ints(None))
+
+        def halves(words: Any) -> Any:
+            shorts = builder.bitcast(words, ir.VectorType(ir.IntType(16), 2 * LANES))
+            return builder.sext(shorts, ir.VectorType(word, 2 * LANES))
+
+        sums = [cgutils.alloca_once_value(builder, ints(None)) for _ in range(GROUP)]
+        with cgutils.for_range(builder, n_pairs) as loop:
+            at = builder.add(builder.mul(panel, n_pairs), loop.index)
+            points = halves(builder.load(place(codes, at, ints), align=4))
+            for g, total in enumerate(sums):
+                at = builder.add(builder.mul(index(g), n_pairs), loop.index)
+                # LLVM turns this widen, multiply and add-in-pairs into one instruction.
+                both = builder.mul(points, halves(spread(group, at, ints)))
+                even, odd = (
+                    builder.shuffle_vector(both, both, ints(list(range(first, 2 * LANES, 2))))
+                    for first in (0, 1)
+                )
+                builder.store(builder.add(builder.load(total), builder.add(even, odd)), total)
+        b, masks = builder.load(place(lengths, panel, floats), align=4), []
+        for g, total in enumerate(sums):
+            a, limit = (spread(about, index(2 * g + i), floats) for i in (0, 1))
+            # a² + b² − 2ab·cos, in a form that stays infinite in spare lanes, where b is.
+            along = builder.fmul(a, floats([2 / UNIT**2] * LANES))
+            along = builder.fmul(along, builder.sitofp(builder.load(total), floats))
+            scores = builder.fadd(builder.fmul(b, builder.fsub(b, along)), builder.fmul(a, a))
+            builder.store(scores, place(out, index(g), floats), 4)
+            under = builder.bitcast(builder.fcmp_ordered("<", scores, limit), ir.IntType(LANES))
+            masks.append(builder.zext(under, index))
+        return context.make_tuple(builder, signature.return_type, masks)
+
+    return types.UniTuple(types.int64, GROUP)(group, about, codes, lengths, types.int64, out), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -43,101 +92,142 @@ def _lowest_bit(_: Any, mask: Any) -> Any:
     return types.int64(types.int64), emit
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _count(_: Any, bits: Any, at: Any, limit: Any) -> Any:
+    """How many of the ``LANES`` entries of ``bits.flat`` from ``at`` on are at most ``limit``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        ints = ir.VectorType(ir.IntType(32), LANES)
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        place = builder.bitcast(builder.gep(data, [arguments[1]]), ints.as_pointer())
+        one = builder.insert_element(ints(None), arguments[2], ints.element(0))
+        limits = builder.shuffle_vector(one, one, ints(None))
+        under = builder.icmp_signed("<=", builder.load(place, align=4), limits)
+        return builder.zext(builder.ctpop(builder.bitcast(under, ints.element)), ir.IntType(64))
+
+    return types.int64(bits, types.int64, types.int32), emit
+
+
 @inline
 def _cut(bits: Array, points: Array, i: int, count: int, least: int, most: int) -> tuple[int, int]:
     """Keep from ``least`` to ``most`` of the lowest scores; return their count and their limit.
 
     Scores are not negative, so their bits are in the same order as they are.
     """
-    low, high = np.int32(2**31 - 1), np.int32(0)
+    low, high = np.int32(_EMPTY), np.int32(0)
     for c in range(count):
         low, high = min(low, bits[i, c]), max(high, bits[i, c])
-    under = 0
-    while low < high:
-        middle = np.int32(low + (high - low) // 2)
-        n = np.int32(0)
-        for c in range(count):
-            n = np.int32(n + (bits[i, c] <= middle))
-        if n < least:
-            low, under = np.int32(middle + 1), n
+    first = i * bits.shape[1]
+    for c in range(count, count + -count % LANES):
+        bits[i, c] = _EMPTY
+    under, n = 0, count
+    while low < high and n > most:
+        middle, found = np.int32(low + (high - low) // 2), 0
+        for at in range(first, first + count, LANES):
+            found += _count(bits, at, middle)
+        if found < least:
+            low, under = np.int32(middle + 1), found
         else:
-            high = middle
-            if n <= most:
-                under = 0
-                break
-    kept, ties = 0, most - under
+            high, n = middle, found
+    kept, ties = np.uint64(0), most - under if n > most else n
     for c in range(count):
         score = bits[i, c]
         bits[i, kept], points[i, kept] = score, points[i, c]
-        tied = score == high
-        ties -= tied
-        kept += (score < high) | (tied & (ties >= 0))
-    return kept, int(high)
+        ties -= score == high
+        kept += np.uint64(score < high + (ties >= 0))
+    return int(np.int64(kept)), int(high)
+
+
+@inline
+def _encode(sketches: Array, i: int, centres: Array, cell: int, out: Array, line: int) -> float:
+    """Write the direction from a centre to a sketch into ``out[line]``; return its length."""
+    total = np.float32(0)
+    for axis in range(sketches.shape[1]):
+        gap = sketches[i, axis] - centres[cell, axis]
+        total += gap * gap
+    length = np.sqrt(total)
+    scale = np.float32(UNIT) / max(length, np.float32(1e-18))
+    for axis in range(sketches.shape[1]):
+        out[line, axis] = np.int32(np.rint((sketches[i, axis] - centres[cell, axis]) * scale))
+    return float(length)
 
 
 @kernel
-def _collect(
-    block: Array,
-    width: int,
-    first: int,
+def encode(sketches: Array, centres: Array, cells: Array, codes: Array, lengths: Array) -> None:
+    """Fill in each sketch's direction and distance from the centre of its cell."""
+    for i in range(len(sketches)):
+        lengths[i] = _encode(sketches, i, centres, cells[i], codes, i)
+
+
+@kernel
+def _scan(
+    sketches: Array,
     queries: Array,
+    cells: Array,
+    table: tuple[Array, Array, Array, Array, Array],
+    work: tuple[Array, Array, Array],
+    lists: tuple[Array, Array, Array, Array],
     size: int,
-    scores: Array,
-    bits: Array,
-    points: Array,
-    counts: Array,
-    limits: Array,
+    close: bool,
 ) -> None:
-    for line in range(len(queries)):
-        i = queries[line]
-        count, limit = counts[i], limits[i]
-        for start in range(0, width, LANES):
-            at = line * width + start
-            mask = _under(block, at, limit) & ((1 << min(LANES, width - start)) - 1)
-            if mask:
+    centres, codes, lengths, starts, first_panels = table
+    group, about, scores = work
+    bits, points, counts, limits = lists
+    at = 0
+    while at < len(cells):
+        cell, members = cells[at], 0
+        for g in range(GROUP):
+            about[g, 1] = -np.inf
+            if members == g and at + g < len(cells) and cells[at + g] == cell:
+                about[g, 0] = _encode(sketches, queries[at + g], centres, cell, group, g)
+                about[g, 1] = limits[queries[at + g]]
+                members += 1
+        for panel in range(first_panels[cell], first_panels[cell + 1]):
+            masks = _score(group, about, codes, lengths, panel, scores)
+            if masks[0] | masks[1] | masks[2] | masks[3] == 0:
+                continue
+            first = starts[cell] + (panel - first_panels[cell]) * LANES
+            for g in range(members):
+                i, mask = np.uint32(queries[at + g]), masks[g]
+                count = counts[i]
                 while mask:
                     lane = _lowest_bit(mask)
                     mask &= mask - 1
-                    scores[i, count] = abs(block[at + lane])  # Below zero only by rounding.
-                    points[i, count] = first + start + lane
+                    # Below zero only by rounding.
+                    bits[i, np.uint64(count)] = np.float32(abs(scores[g, lane])).view(np.int32)
+                    points[i, np.uint64(count)] = first + lane
                     count += 1
-                if count > scores.shape[1] - LANES:
-                    count, high = _cut(bits, points, i, count, size, size + size // 8)
-                    limit = np.int32(high).view(np.float32)
-        counts[i], limits[i] = count, limit
-
-
-@kernel
-def _close(size: int, bits: Array, points: Array, counts: Array) -> None:
-    for i in range(len(counts)):
+                if count > bits.shape[1] - LANES:
+                    count, high = _cut(bits, points, np.int64(i), count, size, size + size // 8 + 1)
+                    limits[i] = about[g, 1] = np.int32(high).view(np.float32)
+                counts[i] = count
+        at += members
+    for i in range(len(counts) if close else 0):
         count = counts[i]
         if count > size:
             count, _ = _cut(bits, points, i, count, size, size)
         for c in range(count, size):
-            points[i, c] = -1
+            bits[i, c], points[i, c] = _EMPTY, -1
 
 
-class Shortlists:
-    """The ``size`` lowest-scoring points of each of ``n`` queries."""
+def lowest_scores(
+    sketches: Array, queries: Array, cells: Array, table: tuple[Array, ...], size: int
+) -> Array:
+    """Each query's ``size`` best points, best first; −1 fills a list that stayed short.
 
-    def __init__(self, n: int, size: int) -> None:
-        self.size = size
-        self.scores = np.empty((n, size + size // 2 + 2 * LANES), np.float32)
-        self.points = np.empty(self.scores.shape, np.int32)
-        self.counts = np.zeros(n, np.int64)
-        self.limits = np.full(n, np.inf, np.float32)
-        self.state = self.scores, self.scores.view(np.int32), self.points, self.counts, self.limits
-
-    def collect(self, block: Array, queries: Array, first: int, width: int) -> None:
-        """``block`` is flat: ``width`` scores a query, for the points from ``first`` on."""
-        _collect(block, width, first, queries, self.size, *self.state)
-
-    def close(self) -> Array:
-        """Each query's points, lowest score first; −1 fills a list that stayed short."""
-        _close(self.size, *self.state[1:4])
-        # One sort of 64-bit keys is far quicker than an argsort.
-        points = self.points[:, : self.size]
-        keys = self.state[1][:, : self.size].astype(np.int64) << 32 | points
-        keys[points < 0] = np.iinfo(np.int64).max
-        keys.sort(axis=1)
-        return keys.astype(np.int32)
+    Query ``queries[v]`` visits cell ``cells[v]``, in this order. ``table`` is the cells' centres,
+    codes, lengths, first points and first panels.
+    """
+    n = len(sketches)
+    bits, points = np.empty((2, n, (size + size // 2 + 80) // LANES * LANES), np.int32)
+    lists = bits, points, np.zeros(n, np.int64), np.full(n, np.inf, np.float32)
+    group = np.zeros((GROUP, 2 * table[1].shape[1]), np.int16)
+    work = group, np.zeros((GROUP, 2), np.float32), np.empty((GROUP, LANES), np.float32)
+    for start in range(0, len(cells), _VISITS):
+        part, last = slice(start, start + _VISITS), start + _VISITS >= len(cells)
+        _scan(sketches, queries[part], cells[part], table, work, lists, size, last)
+        checkpoint()
+    # One sort of 64-bit keys is far quicker than an argsort.
+    keys = bits[:, :size].astype(np.int64) << 32 | points[:, :size].view(np.uint32)
+    keys.sort(axis=1)
+    return keys.astype(np.int32)

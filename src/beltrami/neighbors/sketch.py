@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 import scipy.linalg
 
-from beltrami.neighbors.checks import rows_per_tile
-from beltrami.neighbors.dense import DenseSpace, centred
+from beltrami.neighbors.dense import CLIP, DenseSpace, centred
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
 from beltrami.runtime.storable import storable
@@ -38,7 +37,7 @@ def _principal_axes(rows: Array, count: int, seed: int) -> tuple[Array, Array]:
 @storable
 @dataclass(frozen=True, eq=False, repr=False)
 class Sketch:
-    """Row x becomes ((x − centre) · scale) @ axes, and the squared length that the axes miss."""
+    """Row x becomes ((x − centre) · scale) @ axes, and last the length that the axes miss."""
 
     centre: Array
     scale: float
@@ -47,33 +46,39 @@ class Sketch:
     @classmethod
     def of(cls, space: DenseSpace, missed: float, most: int, seed: int) -> Self:
         """The fewest axes, up to ``most``, that miss at most that share of the variance."""
-        points = sample(len(space), _SAMPLE, seed)
-        few = space.take(points[:: 1 + len(points) // 128])
+        some = space.read(sample(len(space), _SAMPLE, seed))
+        few = some[:: 1 + len(some) // 128].astype(np.float64)
         # Medians and trimmed lengths keep a few wild rows from deciding anything.
         lengths = np.linalg.norm(few - np.median(few, axis=0), axis=1)
         usual = few[lengths <= np.quantile(lengths, 0.95)]
         centre, scale = usual.mean(axis=0), 1 / (float(np.median(lengths)) or 1.0)
-        rows = centred(*space.locate(points), centre, scale)
+        rows = centred(some, np.arange(len(some), dtype=np.int32), centre, scale)
         squares = np.maximum(rows[:, -1], 1e-30)
         trimmed = np.minimum(squares, np.quantile(squares, 0.98))
         rows = rows[:, :-1] * np.sqrt(trimmed / squares)[:, None]
         axes, along = _principal_axes(rows, most + most // 8, seed)
         needed = 1 + int(np.searchsorted(np.cumsum(along), (1 - missed) * trimmed.sum()))
-        # Axes up to the 64th cost next to nothing beside the scan of the scores.
-        return cls(centre, scale, np.ascontiguousarray(axes[:, : min(max(needed, 64), most)]))
+        # Axes up to the 64th cost little beside the rest. With the missed length, the count is
+        # rounded up to whole vectors.
+        count = min(max(needed | 15, 63), most)
+        return cls(centre, scale, np.ascontiguousarray(axes[:, :count]))
 
     def of_points(self, space: DenseSpace) -> Array:
-        """The sketch of every point; the last column is the squared length missed."""
-        out = np.empty((len(space), self.axes.shape[1] + 1), np.float32)
-
-        def project(start: int, stop: int) -> None:
-            rows = centred(*space.locate(np.arange(start, stop)), self.centre, self.scale)
-            kept = np.matmul(rows[:, :-1], self.axes, out=out[start:stop, :-1])
-            out[start:stop, -1] = rows[:, -1] - np.einsum("ij,ij->i", kept, kept)
-
-        run_tiles(project, len(space), max(128, rows_per_tile(len(self.centre), 2**18)))
-        return out
+        """The sketches of the few points in ``space``."""
+        rows = centred(*space.locate(np.arange(len(space))), self.centre, self.scale)
+        return self._projected(rows[:, :-1], rows[:, -1])
 
     def of_queries(self, queries: Array) -> Array:
-        """The kept components in float64, so that a query's do not depend on its batch."""
-        return np.asarray(np.clip((queries - self.centre) * self.scale, -1e15, 1e15) @ self.axes)
+        """Sketches worked out in float64, so that a query's does not depend on its batch."""
+        rows = queries - self.centre
+        rows *= self.scale
+        np.clip(rows, -CLIP, CLIP, out=rows)
+        return self._projected(rows, np.einsum("ij,ij->i", rows, rows)).astype(np.float32)
+
+    def _projected(self, rows: Array, squares: Array) -> Array:
+        out = np.empty((len(rows), self.axes.shape[1] + 1), rows.dtype)
+        kept = np.matmul(rows, self.axes.astype(rows.dtype, copy=False), out=out[:, :-1])
+        # The margin is for rounding, which would otherwise pass for a missed part in far rows.
+        missed = squares * (1 - 1e-5) - np.einsum("ij,ij->i", kept, kept)
+        out[:, -1] = np.sqrt(np.maximum(missed, 0))
+        return out
