@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 from sklearn import manifold
+from sklearn.datasets import load_digits
 
 from beltrami import Isomap
 from tests.data import shared_arrays, swiss_roll
@@ -109,9 +110,15 @@ def test_the_three_factors_of_the_faces_are_found():
         ({"n_neighbors": "many"}, "n_neighbors"),
         ({"radius": -1.0}, "radius"),
         ({"n_landmarks": 1}, "n_landmarks"),
-        ({"metric": "cosine", "p": 3}, "minkowski"),
+        ({"metric": "cosine", "metric_params": {"p": 3}}, "minkowski"),
     ],
 )
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         Isomap(**arguments).fit(swiss_roll(30)[0])
+
+
+def test_data_of_many_dimensions_keeps_its_edges():
+    X = load_digits().data[:900]
+    robust, plain = (Isomap(n_neighbors=15, robust=r).fit_transform(X) for r in (True, False))
+    assert error(plain, robust) < 0.01

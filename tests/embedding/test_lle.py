@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 from sklearn import manifold
+from sklearn.neighbors import KNeighborsClassifier
 
 from beltrami import LocallyLinearEmbedding
-from tests.data import swiss_roll
+from tests.data import shared_arrays, swiss_roll
 from tests.embedding.shapes import error, explained, with_strays
 
 FLATTENING = ["modified", "hessian", "ltsa"]
@@ -53,6 +54,16 @@ def test_strays_and_a_far_row_leave_the_roll_flat(method):
     assert explained(flat, LocallyLinearEmbedding(method=method).fit_transform(X)[:2000]) >= 0.95
 
 
+def test_the_second_coordinate_of_a_cut_sphere_is_its_latitude():
+    rng = np.random.default_rng(0)
+    longitude, height = rng.uniform(0, 1.8 * np.pi, 1000), rng.uniform(-0.85, 0.85, 1000)
+    ring = np.sqrt(1 - height**2)
+    X = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), height])
+    for robust in True, False:
+        Y = LocallyLinearEmbedding(method="ltsa", robust=robust).fit_transform(X)
+        assert (explained(np.column_stack([longitude, height]), Y) > 0.85) == robust
+
+
 def test_landmarks_carry_the_map_to_the_other_rows():
     X, flat = swiss_roll(6000)
     Y = LocallyLinearEmbedding(method="ltsa", n_landmarks=1500).fit_transform(X)
@@ -68,3 +79,11 @@ def test_standard_lle_follows_the_roll():
 def test_too_few_neighbours_for_a_hessian_is_an_error():
     with pytest.raises(ValueError, match=r"method='hessian'.* at least 6"):
         LocallyLinearEmbedding(method="hessian", n_neighbors=5).fit(swiss_roll(30)[0])
+
+
+@pytest.mark.parametrize("method", ["standard", "ltsa"])
+def test_a_map_of_images_is_no_spike(method):
+    mnist = shared_arrays("mnist")
+    Y = LocallyLinearEmbedding(method=method).fit_transform(mnist["X"][:3500])
+    assert (np.ptp(np.quantile(Y, [0.05, 0.95], axis=0), axis=0) > 0.1 * np.ptp(Y, axis=0)).all()
+    assert KNeighborsClassifier(15).fit(Y, mnist["y"][:3500]).score(Y, mnist["y"][:3500]) > 0.6

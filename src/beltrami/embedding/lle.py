@@ -6,6 +6,7 @@ import numpy as np
 
 from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
+from beltrami.embedding.harmonics import _independent
 from beltrami.graph.bridges import pieces_of
 from beltrami.graph.geodesics import listed_lengths
 from beltrami.graph.landmarks import landmark_count, random_points
@@ -13,7 +14,7 @@ from beltrami.graph.patches import alignment_matrix, rebuilt, rebuilt_from
 from beltrami.graph.shortcuts import by_size, members, sound_distances
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
 from beltrami.runtime.storable import storable
@@ -26,6 +27,10 @@ METHODS = ("standard", "modified", "hessian", "ltsa")
 _LANDMARKS = 20_000
 # Enough neighbours for a surface's patches to overlap well.
 _NEIGHBORS = 12
+# Eigenvectors to look through for one that is no harmonic, and the points that this takes.
+_SPARES, _FEWEST_SELECTED = 4, 100
+# The least mass of a point, against the mean: solvers are accurate at rows this light.
+_LIGHTEST = 1e-3
 
 
 @storable
@@ -44,7 +49,8 @@ class LocallyLinearEmbedding(Embedding):
         method: "standard", "modified", "hessian" or "ltsa".
         n_landmarks: The rows that are solved for; the others are rebuilt from them. "auto" is
             20,000, and None all.
-        robust: Leave strays and shortcuts out of the patches.
+        robust: Leave strays and shortcuts out of the patches, and pass over eigenvectors that are
+            functions of earlier ones.
         eigen_solver: "auto", "dense" or "arpack".
         tol: The residual allowed, as a share of the eigenvalue; by default it follows the size.
 
@@ -132,17 +138,35 @@ class LocallyLinearEmbedding(Embedding):
         positions, self.reconstruction_error_ = np.zeros((len(points), d)), 0.0
         for inside in members(piece):
             size, at = len(inside), points[inside]
-            values, vectors = smallest_eigenpairs(
-                matrix if size == cloud.n_points else matrix[at][:, at],
-                min(d, size - 1),
-                null=np.ones(size),
-                solver=self.eigen_solver,
-                tol=self.tol,
-                seed=self.seed_,
-            )
+            values, vectors = self._modes(matrix if size == cloud.n_points else matrix[at][:, at])
             positions[inside, : len(values)] = vectors
             self.reconstruction_error_ += float(values.sum())
         return points, positions, piece
+
+    def _modes(self, matrix: Sparse) -> tuple[Array, Array]:
+        """The lowest eigenpairs of one piece; if ``robust``, passing over harmonics."""
+        n, d = matrix.shape[0], self.n_components
+        selective = self.robust and d > 1 and n >= _FEWEST_SELECTED
+        mass = None
+        if self.robust and self.method != "standard":
+            # Otherwise the cheapest function is a spike at a point that few patches hold.
+            held = matrix.diagonal()
+            mass = np.maximum(held / (held.mean() or 1.0), _LIGHTEST)
+        values, vectors = smallest_eigenpairs(
+            matrix,
+            min(d + _SPARES * selective, n - 1),
+            mass=mass,
+            null=np.ones(n),
+            solver=self.eigen_solver,
+            tol=self.tol,
+            seed=self.seed_,
+        )
+        ranks = []
+        if selective:
+            with_constant = np.pad(values, (1, 0)), np.pad(vectors, ((0, 0), (1, 0)))
+            ranks = [rank - 1 for rank in _independent(*with_constant, d, self.seed_)]
+        ranks = (ranks + [rank for rank in range(len(values)) if rank not in ranks])[:d]
+        return values[ranks], vectors[:, ranks]
 
     def _extend(
         self, cloud: Cloud, points: Array, solved: Array, pieces: Array

@@ -13,7 +13,7 @@ def with_params(metric: MetricLike, params: dict[str, Any] | None, p: float = 2)
     """A metric that needs no more arguments."""
     if callable(metric):
         return partial(metric, **params) if params else metric
-    params = {"p": p, **(params or {})}
+    params = {"p": p if metric in ("minkowski", "euclidean") else 2, **(params or {})}
     if params == {"p": 2}:
         return metric
     if metric not in ("minkowski", "euclidean") or len(params) > 1:

@@ -28,6 +28,9 @@ _SPACING_NEIGHBORS = 5
 _STRAY = 1.75
 # A sound edge is at most this many times the usual reach of a neighbourhood at both ends.
 _LONGEST = 1.25
+# That holds up to this many dimensions. In more, there are no sheets to tell apart, and the longer
+# edges are the ones that hold tight and loose groups together: any but a gap is sound.
+_THIN = 5.5
 # Sampling alone leaves gaps of up to this many reaches. Wider ones part the data into pieces.
 # A curve, whose reach is short and whose direction is plain, is followed across wider ones.
 _GAP, _CURVE_GAP = 3.0, 10.0
@@ -60,6 +63,17 @@ def strays(cloud: Cloud) -> Array:
     """Whether each point lies much farther from its neighbours than they do from theirs."""
     spacing = mean_distances(cloud, _SPACING_NEIGHBORS)
     return np.asarray(spacing > _STRAY * _around(cloud, spacing))
+
+
+def _is_thin(cloud: Cloud) -> bool:
+    """Whether the data has few dimensions, by Levina and Bickel's estimate from ten neighbours."""
+    distances = cloud.nearest(2 * _SPACING_NEIGHBORS)[1][:: 1 + cloud.n_points // 2000]
+    distances = distances[np.isfinite(distances[:, -1]) & (distances[:, 0] > 0)]
+    if distances[:, 1:].size == 0:
+        return True
+    growth = np.log(distances[:, -1:] / distances[:, :-1]).mean()
+    squared = cloud.metric in ("cosine", "correlation")
+    return bool(growth / (1 + squared) * _THIN > 1)
 
 
 @kernel
@@ -145,7 +159,7 @@ class Routes:
             return cls(lengths, np.zeros(n, np.int32), np.ones(n, bool))
         own = reach(cloud, k) if radius is None else np.full(n, radius)
         usual = np.minimum(own, _around(cloud, own))
-        longest = np.where(strays(cloud), -1, _LONGEST * usual)
+        longest = np.where(strays(cloud), -1, (_LONGEST if _is_thin(cloud) else _GAP) * usual)
         lengths, company = without_shortcuts(cloud, lengths, longest)
         a, b, gap = bridges(cloud, lengths)
         reaches = gap / np.minimum(usual[a], usual[b])

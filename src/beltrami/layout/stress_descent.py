@@ -44,7 +44,12 @@ class Ranks:
 
     def __init__(self, pairs: Pairs) -> None:
         self.pairs = pairs
-        self.levels, self.level = np.unique(pairs.targets, return_inverse=True)
+        # Values that differ only by rounding are ties, whatever the units.
+        unit = pairs.targets.max() or 1.0
+        levels, self.level = np.unique(
+            (pairs.targets / unit).astype(np.float32), return_inverse=True
+        )
+        self.levels = unit * levels.astype(np.float64)
         self.sizes = np.bincount(self.level, pairs.weights)
         self.fitted = np.ones(len(self.levels))
 

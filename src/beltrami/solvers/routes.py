@@ -26,6 +26,8 @@ _SHIFT = 2.0**-48
 _AFFORDABLE_SEPARATOR, _CHEAP_SEPARATOR = 6000, 150
 # The factors hold about ten times the matrix's entries; this many keeps them near 3 GB.
 _AFFORDABLE_ENTRIES = 25_000_000
+# A factorisation costs about separator³, and a long trial of the polynomial this for each entry.
+_COSTLY_FILL = 5000
 # Steps before a route is given up. A polynomial yields early where aggregation can take over.
 _STEPS, _POLYNOMIAL_TRIAL, _LANCZOS_STEPS = 150, 25, 500
 # The highest degree of the polynomial, during that trial and after it.
@@ -61,6 +63,9 @@ class Search:
             routes = [self.polynomial_trial] if structure.like_laplacian else []
         if solver == "auto" and structure.separator <= _CHEAP_SEPARATOR and self.can_factorize:
             routes = [self.shift_invert]
+        fills_in = structure.separator**3 > _COSTLY_FILL * len(self.pencil.operator.data)
+        if solver == "auto" and fills_in and not structure.like_laplacian and self.can_factorize:
+            routes = [self.long_polynomial_trial]
         if solver == "multilevel" or structure.like_laplacian:
             routes.append(self.multilevel)
         routes.append(self.shift_invert if self.can_factorize else self.polynomial)
@@ -103,6 +108,11 @@ class Search:
         """Quick where the graph is a few hops wide and has no weak cut."""
         self._randomize(x, self.pencil.mass)
         return self._refine(x, self._chebyshev(_TRIAL_DEGREE), _POLYNOMIAL_TRIAL)
+
+    def long_polynomial_trial(self, x: Array) -> tuple[Array, float]:
+        """For LLE's matrices on data of many dimensions, whose factors would be nearly dense."""
+        self._randomize(x, self.pencil.mass)
+        return self._refine(x, self._chebyshev(_MAX_DEGREE), _POLYNOMIAL_TRIAL)
 
     def polynomial(self, x: Array) -> tuple[Array, float]:
         """The last resort: any matrix, in no more memory than a few blocks."""
