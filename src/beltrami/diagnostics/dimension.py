@@ -25,6 +25,10 @@ _SMALLEST, _DRAWS = 4, 6
 # Change in the estimate when the sample halves. A finite sample's own bias stays under _FLAT;
 # more than _STEEP means that noise is being left behind.
 _FLAT, _STEEP = 0.06, 0.12
+# A fall is levelling off once it is down to this share of its steepest.
+_SLOWING = 0.75
+# A subsample shows a plateau at d only with over 2^(d + this) rows; curvature fakes one in fewer.
+_SPARE = 3
 # On a plateau, the two nearest neighbours tell the same story as all k, to within this ratio.
 _AGREE = 1.25
 # With fewer distinct rows than this, or than 2 to the power of the estimate, it is only a hint.
@@ -95,8 +99,9 @@ def _estimate(size: int, lengths: Array, most: int) -> _Scale:
     # log(r₂/r₁) is exponential with rate d. Its median is not misled by a few near-copies.
     twonn = np.log(2) / max(np.median(np.log(lengths[:, 1] / lengths[:, 0])), np.log(2) / most)
     ratios = _log_ratios(lengths)
-    # Nor is the mean, once the rare row far above the rest is trimmed.
-    mle = 1 / max(np.minimum(ratios, 3 * np.median(ratios)).mean(), 1 / most)
+    # Nor is the mean of the ratios, without those six standard deviations above the rest.
+    limit = np.median(ratios) * (1 + 6 / np.sqrt(lengths.shape[1] - 1))
+    mle = 1 / max(ratios[ratios <= limit].mean(), 1 / most)
     error = (min(size, len(lengths)) * (lengths.shape[1] - 1)) ** -0.5
     return _Scale(size, float(np.median(lengths[:, -1])), float(mle), float(twonn), error)
 
@@ -133,9 +138,12 @@ def _plateau(scales: list[_Scale]) -> tuple[int, bool, bool]:
         # A rise, where folds begin to merge, ends a plateau that the last step had reached.
         flat = -_STEEP < fall[i] < _FLAT or (fall[i] < 0 and i > 0 and 0 < fall[i - 1] < _STEEP)
         agreed = abs(np.log(scale.twonn / scale.mle)) < np.log(_AGREE) + 8 * scale.error
-        if fell and flat and agreed:
+        supported = i == 0 or np.log2(scale.size) > scale.mle + _SPARE
+        if fell and flat and agreed and supported:
             chosen, fell = i, False
         fell = fell or bool(fall[i] > _STEEP)
+    if fell and len(fall) and fall[-1] < _SLOWING * fall.max() and fall.max() > 2 * _STEEP:
+        return len(fall), False, True  # The rows ran out as a long fall was levelling off.
     if chosen is None:
         return next(iter(np.flatnonzero(fall < _STEEP).tolist()), 0), False, True
     return chosen, True, fell

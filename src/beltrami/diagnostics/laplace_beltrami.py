@@ -31,6 +31,8 @@ _STRAY = 0.25
 _LANDMARKS, _NEIGHBORS = 6, 15
 # Limits on the sample: its rows, its kernel's entries, and the multiply-adds to search it.
 _MOST_POINTS, _ENTRIES, _WORK = 25_000, 3_000_000, 4e9
+# Where only neighbours' distances are listed, each row of the sample searches the whole graph.
+_MOST_LISTED = 1000
 # Points whose distances to the sample choose the bandwidth.
 _ANCHORS = 200
 # An eigenfunction is resolved if one step of the walk damps it by less than this: λσ²/4.
@@ -109,6 +111,16 @@ def _kernel(cloud: Cloud, points: Array, sigma: float, seed: int) -> Sparse:
     return sp.csr_array(near + near.T)
 
 
+def _own_weight(kernel: Sparse) -> float:
+    """How much a point counts toward its own row: 0 in a random sample, and 1 on a regular grid.
+
+    Among random points the others already sum to the kernel's integral; on a grid they leave a gap.
+    Integrals at σ, σ/√2 and σ/2 fall in a constant ratio, and this weight makes the sums do so.
+    """
+    a, b, c = (np.sum(kernel.data**power) / kernel.shape[0] for power in (1, 2, 4))
+    return float(np.clip((b * b - a * c) / (a + c - 2 * b), 0, 1)) if a + c > 2 * b else 1.0
+
+
 def laplace_beltrami(
     X: Data,
     n_eigenvalues: int = 10,
@@ -153,7 +165,7 @@ def laplace_beltrami(
         if n_samples is not None:
             size = check_count("n_samples", n_samples, least=2)
         elif isinstance(cloud.space, ListedSpace):
-            size = anchor_count(cloud, cloud.n_points)
+            size = _MOST_LISTED
         else:
             width = cloud.space.rows.shape[1] if cloud.has_coordinates else 16
             size = _MOST_POINTS if width <= 8 else int(np.sqrt(_WORK / min(width, 1000)))
@@ -169,6 +181,7 @@ def laplace_beltrami(
                 "Ask for fewer, or raise sigma."
             )
         volumes = sp.diags_array(1 / (1 + kernel.sum(axis=1)))
+        kernel = kernel + _own_weight(kernel) * sp.eye_array(len(points))
         graph = Graph.trusted(volumes @ kernel @ volumes)
         rates, vectors = graph.spectrum(k, "random_walk", tol=1e-3, random_state=seed)
         vectors = spread(cloud, points, vectors * np.sqrt(graph.degrees.sum()))

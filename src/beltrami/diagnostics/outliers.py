@@ -75,8 +75,8 @@ def _isolation(indices: Array, lengths: Array) -> Array:
 def _column_weights(cloud: Cloud, seed: int) -> Array:
     """One over each column's standard deviation.
 
-    A column that is mostly one value, such as a border pixel, has next to none. It is given that
-    of the columns which vary most, so that any other value in it is not an event.
+    A column that is mostly one value, such as a border pixel, has next to none. It is given the
+    median of the others, so that any other value in it is not an event.
     """
     width = cloud.space.rows.shape[1]
     rows = cloud.coordinates(sample(cloud.n_points, max(500, _SPREAD_CELLS // width), seed))

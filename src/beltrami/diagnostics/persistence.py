@@ -13,6 +13,8 @@ _LANDMARKS = 400
 # No more are added once they cover the piece this finely, as a share of its width or of a
 # neighbourhood's radius.
 _OF_WIDTH, _OF_NEIGHBORHOOD = 1 / 150, 1 / 4
+# Triangles that ripser gets through in about a fifth of a second.
+_TRIANGLES = 200_000
 # Voids are born by about 4 covering radii and are followed to this many, which bounds the work.
 _HORIZON = 6.5
 # A neighbourhood is at most this share of a small piece, or it would reach across any loop.
@@ -50,7 +52,7 @@ def _path_graph(indices: Array, lengths: Array) -> tuple[Sparse, Array, float]:
     )
 
 
-def _landmark_paths(graph: Sparse, seed: int) -> tuple[Array, Array, Array]:
+def _landmark_paths(graph: Sparse, most: float, seed: int) -> tuple[Array, Array, Array]:
     """Farthest-point landmarks, the path lengths between them, and the covering radius after each.
 
     Each point belongs to its nearest landmark. Paths run from landmark to landmark across the
@@ -59,7 +61,7 @@ def _landmark_paths(graph: Sparse, seed: int) -> tuple[Array, Array, Array]:
     n = graph.shape[0]
     nearest, cell, radii = np.full((1, n), np.inf), np.zeros(n, np.int32), list[float]()
     landmarks, fine = [np.random.default_rng(seed).integers(n)], 0.0
-    while not radii or (len(radii) < _LANDMARKS and radii[-1] > fine):
+    while not radii or (len(radii) < most and radii[-1] > fine):
         before = nearest[0].copy()
         lower_paths(graph, np.array(landmarks[-1:]), nearest)
         cell[nearest[0] < before] = len(radii)
@@ -90,20 +92,21 @@ def _triangles(paths: Array, scale: float) -> float:
     return float(np.sum(joined @ joined * joined, dtype=np.float64)) / 6
 
 
-def persistence(indices: Array, lengths: Array, triangles: float, seed: int) -> Persistence:
+def persistence(indices: Array, lengths: Array, share: float, seed: int) -> Persistence:
     """Vietoris–Rips persistence of a connected piece, given as lists of neighbours.
 
-    Voids are sought among as many landmarks as keep the complex to this many ``triangles``. That
-    bounds each call to ripser, which cannot be interrupted, to a fraction of a second.
+    Voids are sought among as many landmarks as keep the complex small. That bounds each call to
+    ripser, which cannot be interrupted, to about half a second. A piece that is a small ``share``
+    of the data gets fewer landmarks.
     """
     from ripser import ripser
 
     graph, spacing, unit = _path_graph(indices, lengths)
-    landmarks, paths, radii = _landmark_paths(graph, seed)
+    landmarks, paths, radii = _landmark_paths(graph, _LANDMARKS * share**0.25, seed)
     radii = np.maximum(radii, 1)
     pieces, loops = ripser(paths, 1, distance_matrix=True)["dgms"]
     m = len(paths)
-    while _triangles(paths[:m, :m], _HORIZON * radii[m - 1]) > triangles:
+    while _triangles(paths[:m, :m], _HORIZON * radii[m - 1]) > _TRIANGLES * share**0.5:
         m = int(0.9 * m)
     horizon = _HORIZON * radii[m - 1]
     voids = np.minimum(ripser(paths[:m, :m], 2, horizon, distance_matrix=True)["dgms"][2], horizon)

@@ -20,7 +20,7 @@ from beltrami.runtime.kernels import kernel
 from beltrami.runtime.seeds import RandomState, as_seed, sample
 from beltrami.runtime.threads import run_tiles, threads
 
-# Pairs behind each correlation, which is then good to about 0.005; and those kept for plotting.
+# Pairs behind each correlation, which add about 0.005 to its error; and those kept for plotting.
 _PAIRS, _SHEPARD_PAIRS = 50_000, 2000
 # Paths use few neighbours, since more cut across folds.
 _PATH_NEIGHBORS = 10

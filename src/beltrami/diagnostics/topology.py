@@ -19,10 +19,8 @@ from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.threads import run_tiles, threads
 
 # The strength of a sure loop and void, and of a possible one. On blobs, rolls and tables, chance
-# gave loops up to 2.8 and voids up to 0.9.
+# seldom gave a loop over 2.3 or a void over 1.
 _SURE, _POSSIBLE = (3.0, 1.5), (2.3, 1.0)
-# Triangles that ripser gets through in about a fifth of a second. Pieces share them.
-_TRIANGLES = 200_000
 # Only so many of the largest pieces are searched for loops and voids.
 _MOST_PIECES = 30
 # A piece with fewer distinct rows, or fewer resolutions across, has no room for a sure loop.
@@ -117,7 +115,7 @@ def _of_piece(indices: Array, lengths: Array, n_rows: int, share: float, seed: i
     piece = np.zeros(n_rows, np.int32)
     if len(indices) < _FEWEST:
         return _unsearched(piece, 1, "there are too few distinct rows")
-    found = persistence(indices, lengths, _TRIANGLES * np.sqrt(share), seed)
+    found = persistence(indices, lengths, share, seed)
     coarse = found.diameter < _ACROSS * found.resolution and not any(found.strengths[2] >= _SURE[1])
     doubt = "the rows lie too far apart to show any" if coarse else ""
     return _topology(found.diagrams, found.strengths, piece, doubt)

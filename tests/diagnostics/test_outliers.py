@@ -1,0 +1,75 @@
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from scipy.spatial.distance import cdist
+from sklearn.datasets import load_wine
+from sklearn.metrics import roc_auc_score
+
+import beltrami as bt
+from tests.data import swiss_roll
+from tests.diagnostics.shapes import blob, red_wine, standardized
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        lambda: blob(1000, 30),
+        lambda: swiss_roll(1000)[0],
+        lambda: load_wine().data,
+        lambda: standardized(red_wine()),
+        red_wine,
+    ],
+)
+def test_a_cell_moved_eight_deviations_is_found_and_blamed(table):
+    X, rng = np.array(table()), np.random.default_rng(0)
+    count = max(10, len(X) // 50)
+    rows, columns = rng.choice(len(X), count, replace=False), rng.integers(X.shape[1], size=count)
+    signs = rng.choice([-1, 1], count)
+    X[rows, columns] += 8 * signs * X.std(axis=0)[columns]
+    result = bt.outliers(X)
+    assert roc_auc_score(np.isin(np.arange(len(X)), rows), result.score) >= 0.95
+    assert np.mean((result.column[rows] == columns) & (result.deviation[rows] * signs > 0)) >= 0.9
+
+
+def test_the_deviation_is_the_gap_to_the_neighbours_mean():
+    X = blob(200, 4) * [1, 2, 3, 4]
+    gaps = (X - X[cdist(X, X).argsort(axis=1)[:, 1:16]].mean(axis=1)) / X.std(axis=0)
+    result = bt.outliers(X)
+    np.testing.assert_array_equal(result.column, np.abs(gaps).argmax(axis=1))
+    np.testing.assert_allclose(result.deviation, gaps[np.arange(200), result.column])
+
+
+def test_a_row_off_the_manifold_is_odd_though_no_cell_is():
+    x = np.linspace(0, 1, 300)
+    X = np.vstack([np.column_stack([x, x]), [[0.3, 0.6]] * 40])
+    np.testing.assert_array_equal(bt.outliers(X).odd, np.arange(300, 340))
+
+
+@pytest.mark.parametrize("d", [2, 5, 50])
+def test_few_rows_of_a_gaussian_cloud_are_odd(d):
+    result = bt.outliers(blob(2000, d))
+    assert len(result.odd) < 20
+    assert 0.9 < np.median(result.score) < 1.6
+
+
+def test_a_rare_value_in_a_steady_column_is_no_event():
+    X = np.column_stack([blob(2000, 3), np.arange(2000) == 5, np.zeros(2000)])
+    assert 0 < bt.outliers(X).deviation[5] < 1.1  # In its own standard deviations it is 45.
+
+
+def test_columns_are_named_as_the_caller_knows_them():
+    frame = pd.DataFrame(blob(100, 3), columns=["a", "b", "c"])
+    frame.loc[9, "b"] = 30
+    for rows in frame, bt.find_neighbors(frame):
+        assert bt.outliers(rows).column[9] == "b"
+    assert "row 9" in repr(bt.outliers(frame))
+    distances = bt.outliers(cdist(frame, frame), metric="precomputed")
+    assert (distances.odd[0], distances.column[9]) == (9, -1)
+
+
+def test_wide_sparse_rows():
+    X = sp.random_array((200, 50_000), density=0.001, rng=0).tolil()
+    X[33, 40_000] = 50
+    result = bt.outliers(X.tocsr())
+    assert (result.odd.tolist(), result.column[33]) == ([33], 40_000)
