@@ -56,7 +56,7 @@ def test_strays_and_a_far_row_leave_the_roll_flat(method):
 
 def test_the_second_coordinate_of_a_cut_sphere_is_its_latitude():
     rng = np.random.default_rng(0)
-    longitude, height = rng.uniform(0, 1.8 * np.pi, 1000), rng.uniform(-0.85, 0.85, 1000)
+    longitude, height = rng.uniform(0, 1.8 * np.pi, 1500), rng.uniform(-0.85, 0.85, 1500)
     ring = np.sqrt(1 - height**2)
     X = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), height])
     for robust in True, False:

@@ -1,6 +1,5 @@
 """Isomap: a map whose straight-line distances are the distances along the manifold."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from beltrami.embedding.metric_params import with_params
 from beltrami.graph.geodesics import shortest_paths
 from beltrami.graph.patches import rebuilt
 from beltrami.graph.shortcuts import Routes, mean_distances
-from beltrami.graph.unrolling import best_routes, held_in, path_landmarks, unroll
+from beltrami.graph.unrolling import SEARCHED, best_neighbor_count, held_in, path_landmarks, unroll
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Data
@@ -23,8 +22,6 @@ from beltrami.runtime.threads import run_tiles
 
 # Stands for an infinite radius: beyond any distance, yet its square is finite.
 _EVERYTHING = 1e150
-# Neighbours found before the data's size is known; the search is extended for small data.
-_SEARCHED = 15
 # Two neighbours of a new row are on different sheets if the path between them is this many times
 # the way through the row.
 _DETOUR = 3.0
@@ -113,19 +110,17 @@ class Isomap(Embedding):
         if self.radius is not None and self.n_neighbors not in ("auto", None):
             raise ValueError("Both n_neighbors and radius are provided. Give only one of them.")
         if self.radius is not None or self.n_neighbors == "auto":
-            return _SEARCHED
+            return SEARCHED
         return max(10, check_count('n_neighbors, unless it is "auto",', self.n_neighbors))
 
     def _embed(self, cloud: Cloud, y: Data) -> Array:
         d, seed = self.n_components, self.seed_
         m = path_landmarks(self.n_landmarks, cloud.n_points, d)
-        if self.radius is not None:
-            self.n_neighbors_, routes = None, self._routes(cloud, _SEARCHED)
-        elif isinstance(self.n_neighbors, str):
-            self.n_neighbors_, routes = best_routes(cloud, partial(self._routes, cloud), d, seed)
-        else:
-            self.n_neighbors_ = min(int(self.n_neighbors or 0), cloud.n_points - 1)
-            routes = self._routes(cloud, self.n_neighbors_)
+        k = SEARCHED if self.radius is not None else self.n_neighbors
+        if k is None or isinstance(k, str):
+            k = best_neighbor_count(cloud, self._routes, d, seed)
+        k = min(int(k), cloud.n_points - 1)
+        self.n_neighbors_, routes = k if self.radius is None else None, self._routes(cloud, k)
         positions, flat = unroll(routes, m, d, seed, self.eigen_solver, self.path_method)
         self.piece_of_point_ = routes.piece
         core = np.flatnonzero(routes.core[routes.piece == 0])
@@ -159,7 +154,7 @@ class Isomap(Embedding):
     def _n_place(self) -> int:
         if self.n_neighbors_ is None and self.lengths_ is not None:
             return int(np.diff(self.lengths_.indptr).max()) + 1
-        return self.n_neighbors_ or _SEARCHED
+        return self.n_neighbors_ or SEARCHED
 
     def _place(self, X: Data, indices: Array, distances: Array) -> Array:
         """By paths through the new row's neighbours; on large data, by rebuilding it from them."""

@@ -3,8 +3,13 @@
 A graph of lengths is a symmetric CSR matrix. A stored zero is an edge.
 """
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike
@@ -19,6 +24,21 @@ from beltrami.runtime.threads import run_tiles, threads
 # Edges visited in a tile: a few milliseconds, which hides the cost of handing it to a thread.
 _TILE_EDGES = 1_000_000
 _ONE, _TWO = np.uint64(1), np.uint64(2)
+
+
+@intrinsic
+def _prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start loading ``array[at]`` into the cache. A place past the end does no harm."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address], kind)
+        entry = builder.bitcast(builder.gep(data, [arguments[1]]), address)
+        builder.call(function, [entry, word(0), word(3), word(1)])
+
+    return types.none(array, types.intp), emit
 
 
 @inline
@@ -56,6 +76,11 @@ def _dijkstra(indptr: Array, indices: Array, data: Array, sources: Array, paths:
                 at, child = child, child << _ONE
             if size:
                 _rise(keys, nodes, places, at, key, last)
+            # The next node's edges arrive from memory while this one's are followed.
+            ahead = indptr[nodes[1]]
+            for offset in (0, 8, 16):
+                _prefetch(data, ahead + offset)
+                _prefetch(indices, ahead + offset)
             here = known[node]
             for edge in range(np.uint64(indptr[node]), np.uint64(indptr[node + _ONE])):
                 other, length = np.uint32(indices[edge]), here + data[edge]

@@ -24,10 +24,10 @@ from beltrami.solvers.eigen import fix_signs
 _EXACT_UP_TO = 2000
 # Beyond that, landmarks get half that time. This many still match the exact error on a surface.
 _FEWEST_LANDMARKS, _PER_DIMENSION = 128, 8
-# The numbers of neighbours to choose from. Large data, where the choice matters less, has fewer.
-_CHOICES, _FEW_CHOICES, _SMALL = (6, 7, 8, 10, 12, 15, 20), (8, 15), 10_000
-# Landmarks that judge a choice on small and on large data.
-_JUDGES, _FEW_JUDGES = 64, 16
+# The numbers of neighbours to choose from, the points that judge them, and those points' landmarks.
+_CHOICES, _SAMPLE, _JUDGES = (6, 7, 8, 10, 12, 15, 20), 10_000, 64
+#: Neighbours to find before the choice. Only small data is searched again for more.
+SEARCHED = 15
 # A graph that falls apart with this share of the neighbours is already torn in places.
 _MARGIN = 2 / 3
 # The frame around a piece is this share of its length wider on every side.
@@ -169,33 +169,36 @@ def unroll(
     return positions, flat
 
 
-def best_routes(
-    cloud: Cloud, routes_for: Callable[[int], Routes], d: int, seed: int
-) -> tuple[int, Routes]:
-    """The number of neighbours that leaves the least residual variance, and its graph.
+def best_neighbor_count(
+    cloud: Cloud, routes_for: Callable[[Cloud, int], Routes], d: int, seed: int
+) -> int:
+    """The number of neighbours that leaves the least residual variance; on large data, a sample's.
 
     A torn graph unrolls all too well, so numbers that barely hold the data together are passed
     over. So are those above a quarter of the points, whose paths are little but straight lines.
     """
-    n = cloud.n_points
-    choices, judges = (_CHOICES, _JUDGES) if n <= _SMALL else (_FEW_CHOICES, _FEW_JUDGES)
-    choices = tuple(k for k in choices if 4 * k <= n) or choices[:1]
+    choices = [k for k in _CHOICES if 4 * k <= cloud.n_points]
+    if len(choices) < 2:
+        return _CHOICES[0]
+    if cloud.n_points > _SAMPLE:
+        choices = [k for k in choices if k <= SEARCHED]
+        cloud = cloud.subset(
+            random_points(np.arange(cloud.n_points), _SAMPLE, seed), SEARCHED, seed
+        )
 
     def n_pieces(k: int) -> int:
         return int((np.bincount(pieces_of(edge_lengths(cloud, k))[1]) > choices[-1]).sum())
 
-    fewest, best = n_pieces(choices[-1]), (np.inf, choices[-1], routes_for(choices[-1]))
-    points, sound = np.flatnonzero(best[2].piece == 0), best[2].core
+    fewest, points, residuals = n_pieces(choices[-1]), np.empty(0), {}
     for k in reversed(choices):
-        if k < choices[-1] and n_pieces(int(_MARGIN * k)) > fewest:
+        if residuals and n_pieces(int(_MARGIN * k)) > fewest:
             break
-        routes = best[2] if k == choices[-1] else routes_for(k)
+        routes = routes_for(cloud, k)
         # The same landmarks judge every choice, as long as the largest piece stays the same.
         if not np.array_equal(np.flatnonzero(routes.piece == 0), points):
-            points, sound = np.flatnonzero(routes.piece == 0), routes.core
-        core = np.flatnonzero(sound[points])
-        landmarks = random_points(core, max(judges, 4 * d), seed)
-        residual = Unrolling.of(routes.part(points), landmarks, d, seed).residual_variance(core)[-1]
-        if residual < best[0]:
-            best = residual, k, routes
-    return min(best[1], n - 1), best[2]
+            points = np.flatnonzero(routes.piece == 0)
+            core = np.flatnonzero(routes.core[points])
+        landmarks = random_points(core, max(_JUDGES, 4 * d), seed)
+        flat = Unrolling.of(routes.part(points), landmarks, d, seed)
+        residuals[k] = flat.residual_variance(core)[-1]
+    return min(residuals, key=residuals.__getitem__)
