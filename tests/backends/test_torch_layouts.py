@@ -8,7 +8,7 @@ from sklearn.manifold import trustworthiness
 from sklearn.neighbors import NearestNeighbors
 
 import beltrami as bt
-from beltrami.layout import repulsion
+from beltrami.layout import cross_entropy, repulsion
 from beltrami.layout.cross_entropy import SOFTENING, STRONGEST, CrossEntropy
 from beltrami.layout.divergences import JointDivergence
 from beltrami.layout.edges import Edges
@@ -74,15 +74,17 @@ def test_tsne_gradient_and_value_are_the_cpus_with_any_tiles():
         assert descent.value() == pytest.approx(expected.value(positions), rel=1e-4)
 
 
-def test_umap_gradient_is_the_cpus_on_average():
+def test_umap_gradient_is_the_cpus_on_average(monkeypatch):
+    monkeypatch.setattr(layouts, "_SAMPLES", 2000)
+    monkeypatch.setattr(cross_entropy, "_DRAWS", 1000)
     edges, positions = random_edges(100, 500), clumps(100, 2, 2)[0]
     forces = 1.6, 0.9, 10, SOFTENING, STRONGEST
     walker = layouts.UmapAnnealing(
         layouts.DeviceEdges(*edges.packed, CPU), positions, forces, (0.8, 0.9), 0
     )
-    ours = np.mean([walker.gradient(0.9).numpy().T for _ in range(600)], axis=0)
+    ours = np.mean([walker.gradient(0.9).numpy().T for _ in range(200)], axis=0)
     objective = CrossEntropy(edges, 1.6, 0.9, 10, 0)
-    expected = np.mean([objective.gradient(positions, step, 0.9) for step in range(600)], axis=0)
+    expected = np.mean([objective.gradient(positions, step, 0.9) for step in range(200)], axis=0)
     assert distance(ours, expected) < 0.03
 
 

@@ -14,7 +14,6 @@ from beltrami.neighbors.cloud import Cloud
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice
 from beltrami.runtime.seeds import sample
-from beltrami.runtime.threads import run_tiles
 
 #: The name of a start, or a position for each row.
 Init: TypeAlias = str | Data
@@ -87,20 +86,13 @@ def principal_components(cloud: Cloud, d: int, seed: int) -> Array:
     """The leading components, in no particular unit. Strays are held at the edge of the rest."""
     reach = cloud.nearest(novelty.NEIGHBORS)[1][:, -1]
     usual = np.flatnonzero(reach <= _STRAY * np.quantile(reach, 0.9, method="lower"))
-    pivots = usual[sample(len(usual), _PIVOTS, seed)]
-
-    def rows(points: Array) -> Data:
-        return cloud.coordinates(points) if cloud.has_coordinates else squares[points]
-
-    if not cloud.has_coordinates:
-        squares = _centred_squares(cloud.between(pivots).T)
-    axes = _principal_axes(rows(usual[sample(len(usual), _SAMPLE, seed)]), d, seed)
-    components = np.zeros((cloud.n_points, d))
-
-    def project(start: int, stop: int) -> None:
-        components[start:stop, : axes.shape[1]] = rows(np.arange(start, stop)) @ axes
-
-    run_tiles(project, cloud.n_points, max(64, 2**17 // len(axes)))
+    chosen = usual[sample(len(usual), _SAMPLE, seed)]
+    if cloud.has_coordinates:
+        components = cloud.project(*_principal_axes(cloud.coordinates(chosen), d, seed))
+    else:
+        rows = _centred_squares(cloud.between(usual[sample(len(usual), _PIVOTS, seed)]).T)
+        components = rows @ _principal_axes(rows[chosen], d, seed)[1]
+    components = np.pad(components, ((0, 0), (0, d - components.shape[1])))
     kept = components[usual].T.copy()
     return np.asarray(np.clip(components, kept.min(axis=1), kept.max(axis=1)))
 
@@ -112,10 +104,12 @@ def _centred_squares(distances: Array) -> Array:
     return np.asarray(squares - squares.mean(axis=1, keepdims=True))
 
 
-def _principal_axes(rows: Data, d: int, seed: int) -> Array:
-    """Subspace iteration, which takes dense and sparse rows alike and to the same result."""
+def _principal_axes(rows: Data, d: int, seed: int) -> tuple[Array, Array]:
+    """The mean and the axes, by a subspace iteration that treats dense and sparse rows alike."""
+    centre = np.asarray(rows.mean(axis=0))
+    rows = rows if sp.issparse(rows) else rows - centre
     unit = float(abs(rows).max()) or 1.0
-    rows = rows / unit if sp.issparse(rows) else (rows - rows.mean(axis=0)) / unit
+    rows = rows / unit
 
     def scores(axes: Array) -> Array:
         projected = rows @ axes
@@ -125,7 +119,7 @@ def _principal_axes(rows: Data, d: int, seed: int) -> Array:
     for _ in range(_ROUNDS):
         axes = np.linalg.qr(rows.T @ scores(axes))[0]
     axes = axes @ np.linalg.svd(scores(axes), full_matrices=False)[2][:d].T
-    return np.asarray(axes * np.sign(np.sum(axes**3, axis=0) + 1e-12) / unit)
+    return centre, axes * np.sign(np.sum(axes**3, axis=0) + 1e-12) / unit
 
 
 def _eigenvectors(adjacency: Sparse, d: int, seed: int) -> Array:
