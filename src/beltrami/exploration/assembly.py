@@ -1,0 +1,145 @@
+"""Puts the measurements, the maps and the user's columns together as a report."""
+
+from collections import Counter
+
+import numpy as np
+
+from beltrami.exploration import findings, verdicts
+from beltrami.exploration.attempts import Attempts
+from beltrami.exploration.columns import Columns
+from beltrami.exploration.groups import describe_clusters, odd_reason
+from beltrami.exploration.images import ImageLayout, image_hint
+from beltrami.exploration.ranking import ScoredMap
+from beltrami.exploration.recipes import recipe
+from beltrami.exploration.settings import Settings
+from beltrami.exploration.survey import Survey
+from beltrami.io.preparation import Prepared
+from beltrami.neighbors.neighbors import Neighbors
+from beltrami.report.results import Cluster, Diagram, MapView, OddRow, Report, Scales
+from beltrami.report.wording import joined
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.seeds import sample
+
+#: A page draws at most this many rows: more add to its size, and nothing to the picture.
+MOST_DRAWN = 100_000
+# The odd rows that are listed, and the eigenvalues that are drawn.
+_LISTED, _EIGENVALUES = 12, 30
+
+
+def _drawn_rows(n: int, wanted: Array, seed: int) -> Array:
+    """All rows, or a sample with ``wanted`` among it; in order."""
+    others = np.delete(np.arange(n), wanted)
+    return np.union1d(wanted, others[sample(len(others), MOST_DRAWN - len(wanted), seed)])
+
+
+def _view(
+    one: ScoredMap, rows: Array, columns: Columns, settings: Settings, search: int
+) -> MapView:
+    return MapView(
+        name=one.name,
+        title=one.title,
+        about=verdicts.about_method(one),
+        verdict=verdicts.verdict(one),
+        coordinates=one.coordinates[rows],
+        scores=one.scores,
+        kept=one.quality.per_point[rows],
+        area=one.distortion.area[rows] if one.distortion else None,
+        angle=one.distortion.angle[rows] if one.distortion else None,
+        shepard=one.quality.shepard,
+        axes=columns.followed_by(one.coordinates),
+        recipe=recipe(one.plan, settings, search) if one.plan else None,
+    )
+
+
+def _by_reason(left_out: dict[str, str]) -> list[tuple[str, str]]:
+    reasons = dict.fromkeys(left_out.values())
+    return [(joined([t for t in left_out if left_out[t] == reason]), reason) for reason in reasons]
+
+
+def _evidence(survey: Survey) -> tuple[Array | None, Scales | None, Diagram | None]:
+    spectrum = scales = diagram = None
+    if survey.clustering is not None:
+        spectrum = survey.clustering.spectrum[:_EIGENVALUES]
+    if (found := survey.dimension) is not None:
+        scales = Scales(found.sizes, found.by_scale, found.plateau if found.clear else None)
+    if (shape := survey.topology) is not None and len(shape.diagrams[1]) + len(shape.diagrams[2]):
+        diagram = Diagram(shape.diagrams[1:], shape.features[1:])
+    return spectrum, scales, diagram
+
+
+def assemble(
+    prepared: Prepared,
+    neighbors: Neighbors,
+    survey: Survey,
+    maps: list[ScoredMap],
+    layout: ImageLayout | None,
+    colour: str | None,
+    settings: Settings,
+    attempts: Attempts,
+) -> Report:
+    table, cloud, n = prepared.table, neighbors.cloud, len(prepared.rows)
+    columns = Columns(prepared, telling=layout is None and settings.metric != "precomputed")
+    odd = np.empty(0, int) if survey.outliers is None else survey.outliers.odd
+    rows = _drawn_rows(n, odd[:_LISTED], settings.seed)
+    numbers = prepared.rows if table.lines is None else table.lines[prepared.rows]
+    word = "line" if table.sep and table.lines is not None else "row"
+
+    said = [findings.about_data(prepared, cloud, len(rows), layout is not None)]
+    if survey.dimension is not None:
+        said.append(
+            findings.about_dimension(survey.dimension, prepared.X.shape[1] * columns.telling)
+        )
+    if survey.topology is not None:
+        said.append(findings.about_shape(survey.topology))
+    labels, clusters, matched = None, list[Cluster](), Counter[str]()
+    if survey.clustering is not None:
+        if (labels := survey.clustering.labels) is not None:
+            clusters, matched = describe_clusters(columns, labels, settings.seed)
+        said.append(findings.about_clusters(survey.clustering, matched))
+    said += [verdicts.about_best(maps), verdicts.about_distortion(maps[0])]
+    odd_rows = []
+    if (found := survey.outliers) is not None and len(odd):
+        for row in odd[:_LISTED]:
+            reason = odd_reason(columns, cloud, found, row)
+            odd_rows.append(OddRow(int(np.searchsorted(rows, row)), found.score[row], reason))
+        said.append(findings.about_odd_rows(found, f"{word} {numbers[odd[0]]}", odd_rows[0].reason))
+
+    views = [_view(one, rows, columns, settings, neighbors.n_neighbors) for one in maps]
+    followed = [name for view in views for axis in view.axes for name, _ in axis]
+    colour = colour or columns.most_telling(cloud)
+    colour = colour or (followed[0] if followed and labels is None else None)
+    wanted = {colour or "", *followed, *(t.column for one in clusters for t in one.traits)}
+    notes = [*prepared.notes, *attempts.cautions]
+    notes += image_hint(columns.original[columns.some[::8]]) if columns.telling else []
+    notes += ["Rows are numbered from 0."] * (table.lines is None)
+    pixels = (
+        None if layout is None else columns.original if len(rows) == n else columns.original[rows]
+    )
+    spectrum, scales, diagram = _evidence(survey)
+    return Report(
+        title=table.name
+        if settings.file or settings.demo
+        else table.name.replace("the", "Your", 1),
+        summary="What shape the data has, and how far to trust its maps",
+        findings=said,
+        notes=notes,
+        maps=views,
+        left_out=_by_reason(attempts.left_out),
+        n_neighbors=maps[0].quality.n_neighbors,
+        n_rows=n,
+        row_word=word,
+        row_numbers=numbers[rows],
+        columns=columns.for_page(rows, wanted),
+        n_columns=len(prepared.carried) + prepared.X.shape[1],
+        colour=colour,
+        pictures=None if layout is None else layout.pictures(pixels),
+        labels=None if labels is None else labels[rows],
+        clusters=clusters,
+        sure_of_clusters=survey.clustering is not None and survey.clustering.verdict == "clear",
+        oddness=None if survey.outliers is None else survey.outliers.score[rows],
+        n_odd=len(odd),
+        odd_rows=odd_rows,
+        spectrum=spectrum,
+        scales=scales,
+        diagram=diagram,
+    )

@@ -1,0 +1,37 @@
+"""Steps that may fail or warn without ending the exploration."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from beltrami.runtime.errors import BeltramiWarning
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class Attempts:
+    """Keeps, by title, why each step is absent and what each warned of."""
+
+    announce: Callable[[str], None] = lambda title: None
+    left_out: dict[str, str] = field(default_factory=dict)
+    cautions: list[str] = field(default_factory=list)
+
+    def run(self, title: str, step: Callable[[], Result]) -> Result | None:
+        self.announce(title)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", BeltramiWarning)
+            try:
+                result = step()
+            except (ValueError, MemoryError) as error:
+                self.left_out[title] = f"It failed. {error or 'There is not enough memory.'}"
+                return None
+            except Exception as error:  # Its message is not for readers, and may name local paths.
+                self.left_out[title] = (
+                    f"It failed with {type(error).__name__}, a fault in Beltrami."
+                )
+                return None
+        ours = (one.message for one in caught if issubclass(one.category, BeltramiWarning))
+        self.cautions += dict.fromkeys(f"{title}: {message}" for message in ours)
+        return result

@@ -1,0 +1,140 @@
+"""What was found in the data, in sentences for someone who knows nothing of manifolds."""
+
+from collections import Counter
+
+import numpy as np
+
+from beltrami.diagnostics.dimension import Dimension
+from beltrami.diagnostics.outliers import Outliers
+from beltrami.diagnostics.topology import Topology
+from beltrami.exploration.survey import Clustering
+from beltrami.io.preparation import Prepared
+from beltrami.io.table import counted
+from beltrami.neighbors.cloud import Cloud
+from beltrami.report.results import Finding
+from beltrami.report.wording import joined, percent, quoted
+
+# The sizes of up to this many pieces or clusters are spelt out.
+_SPELT = 4
+
+
+def _sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
+def _part(used: int, total: int, noun: str) -> str:
+    return counted(total, noun) if used == total else f"{used:,} of {counted(total, noun)}"
+
+
+def _sizes(labels: np.ndarray) -> str:
+    sizes = np.sort(np.bincount(labels))[::-1]
+    if len(sizes) <= _SPELT:
+        return f"{joined([f'{size:,}' for size in sizes])} rows"
+    return (
+        f"{sizes[-1]:,} to {sizes[0]:,} rows" if sizes[0] > sizes[-1] else f"{sizes[0]:,} rows each"
+    )
+
+
+def about_data(prepared: Prepared, cloud: Cloud, n_drawn: int, pictures: bool) -> Finding:
+    table, (n, width) = prepared.table, prepared.X.shape
+    carried = len(prepared.carried)
+    if cloud.metric == "precomputed":
+        used, scaling = "the distances between them", ""
+    else:
+        total = width + carried * (table.matrix is None)
+        used = f"{width:,} pixel values" if pictures else _part(width, total, "column")
+        scaled = prepared.preparation.scale is not None
+        scaling = "Columns were put on a common scale." if scaled else "Values were not rescaled."
+    read = [table.numbers[name] for name, role in prepared.roles.items() if role == "feature"]
+    gaps = sum(
+        int(np.isnan(one.values[prepared.rows]).sum()) for one in read if one.count < table.n_rows
+    )
+    copies, absent = n - cloud.n_points, table.n_rows - n
+    named = cloud.metric if isinstance(cloud.metric, str) else "your own"
+    detail = _sentences(
+        scaling,
+        f"Rows were compared by {named} distance." * (named not in ("euclidean", "precomputed")),
+        f"{counted(gaps, 'empty cell')} took the column's median." * bool(gaps),
+        f"{counted(absent, 'row')} had no measurements of {'their' if absent > 1 else 'its'} own."
+        * bool(absent),
+        f"{counted(copies, 'row')} repeat{'s' * (copies == 1)} an earlier one." * bool(copies),
+        f"{counted(carried, 'other column')} only colour{'s' * (carried == 1)} and "
+        f"label{'s' * (carried == 1)} the maps." * bool(carried),
+        f"The maps show a sample of {n_drawn:,} rows." * (n_drawn < n),
+    )
+    return Finding(
+        "Data", f"{_part(n, table.n_rows, 'row')} and {used} were used.", detail, "steps"
+    )
+
+
+def about_dimension(found: Dimension, width: int) -> Finding:
+    whole = max(1, round(found.dimension))
+    low, high = found.interval
+    span = f"{low:.1f} to {high:.1f}" if high < 10 else f"{low:.0f} to {high:.0f}"
+    if whole <= 2:
+        meaning = "A flat map may be able to show it well."
+    elif whole == 3:
+        meaning = "A flat map must lose some of it."
+    else:
+        meaning = "A flat map has only two, so it must leave much out."
+    if found.clear:
+        headline = f"The rows vary in about {counted(whole, 'independent way')}."
+        fewer = f", though there are {width:,} columns" * (width >= 2 * whole and width > 3)
+        detail = f"That is the data's dimension (estimates run from {span}){fewer}. {meaning}"
+    else:
+        fewest, most = max(1, round(low)), max(1, round(high))
+        guess = f"{fewest} to {most}" if fewest < most else f"{most}"
+        headline = f"The rows vary in perhaps {guess} independent way{'s' * (most > 1)}."
+        reason = found.description.split(": ")[-1]
+        detail = f"The data's dimension is uncertain: {reason} {meaning * (fewest > 2)}"
+    return Finding("Dimension", headline, detail.strip(), "evidence")
+
+
+def about_shape(found: Topology) -> Finding:
+    pieces, loops, voids = found.betti
+    holes = [counted(n, noun) for n, noun in ((loops, "loop"), (voids, "hollow")) if n]
+    headline = "The data is in one piece" if pieces == 1 else f"The data is in {pieces:,} pieces"
+    headline += f", with {joined(holes)}." if holes else ", with no loops." if found.clear else "."
+    weak = sum(found.possible[1:]) - loops - voids
+    if weak:
+        doubt = (
+            f"{counted(weak, 'further hole' if holes else 'hole')} may be real or may be chance."
+        )
+    else:
+        doubt = f"The rows are too thinly spread to rule out {'more ' * bool(holes)}loops."
+    detail = _sentences(
+        "Steps between similar rows lead from any row to any other."
+        if pieces == 1
+        else f"No chain of similar rows joins them. They have {_sizes(found.piece)}.",
+        "A loop is a path that comes back around a hole, as in a cycle or a rotation."
+        * bool(loops),
+        "A hollow is an empty space enclosed by rows, as in a sphere." * bool(voids),
+        doubt * (not found.clear),
+    )
+    return Finding("Shape", headline, detail, "evidence")
+
+
+def about_clusters(found: Clustering, matched: Counter[str]) -> Finding:
+    if found.labels is None:
+        detail = "No way of dividing the rows stood out from chance. Clumps on a map can mislead."
+        return Finding("Clusters", "There are no clear clusters.", detail, "clusters")
+    count, clear = int(found.labels.max()) + 1, found.verdict == "clear"
+    headline = f"There are {count} clear clusters." if clear else f"There may be {count} clusters."
+    match = ""
+    for name, times in matched.most_common(1):
+        who = "Each" if times == count else "One" if times == 1 else f"{times} of them each"
+        match = f"{who} match{'es' * (times in (1, count))} a value of {quoted(name)}."
+    caveat = "They run into each other, so other counts may be as good." * (not clear)
+    detail = _sentences(f"They have {_sizes(found.labels)}.", caveat, match)
+    return Finding("Clusters", headline, detail, "clusters")
+
+
+def about_odd_rows(found: Outliers, place: str, reason: str) -> Finding:
+    """``place`` and ``reason`` are those of the oddest row."""
+    count = len(found.odd)
+    share = f" ({percent(count / len(found.score))})" * (
+        count >= 0.01 * len(found.score) and count > 9
+    )
+    headline = f"{counted(count, 'row')}{share} look{'s' * (count == 1)} odd."
+    detail = f"{'The oddest is' if count > 1 else 'It is'} {place}. {reason}"
+    return Finding("Odd rows", headline, detail, "odd")

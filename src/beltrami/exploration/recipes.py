@@ -1,0 +1,79 @@
+"""The command and the Python code that make one of the report's maps again."""
+
+import shlex
+from typing import Any
+
+from beltrami.exploration.choice import Plan
+from beltrami.exploration.settings import Settings
+from beltrami.report.results import Recipe
+
+_DEFAULTS = {"scale": "auto", "metric": "euclidean", "backend": "auto"}
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    """Those that differ from their default."""
+    return {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in options.items()
+        if value not in (None, (), [], _DEFAULTS.get(name))
+    }
+
+
+def _call(function: str, *first: str, **options: Any) -> str:
+    named = [f"{name}={value!r}" for name, value in _given(options).items()]
+    return f"{function}({', '.join([*first, *named])})"
+
+
+def _command(plan: Plan, settings: Settings, search: int, shared: dict[str, Any]) -> str | None:
+    if settings.demo:
+        words = ["--demo", settings.demo]
+    elif settings.file and isinstance(settings.metric, str):
+        dashed = settings.file != "-" and settings.file.startswith(("-", "~"))
+        words = ["./" * dashed + settings.file]
+    else:
+        return None
+    options = {"method": plan.method.name, "dims": plan.dims if plan.dims != 2 else None}
+    options |= {"neighbors": settings.neighbors if plan.method.takes("neighbors") else None}
+    options |= {"search": search, "metric": settings.metric, "seed": settings.seed or None}
+    for name, value in _given(options | settings.reading | settings.features | shared).items():
+        for text in map(str, value if isinstance(value, list) else [value]):
+            # A value that starts with a dash would be taken for an option.
+            words += [f"--{name}={text}"] if text.startswith("-") else [f"--{name}", text]
+    return shlex.join(["beltrami", "embed", *words])
+
+
+def _code(plan: Plan, settings: Settings, search: int, shared: dict[str, Any]) -> str:
+    module, name = plan.method.estimator.split(".")
+    imports = ["import beltrami as bt", "from beltrami.io.prepare import prepare"]
+    if module == "linear":
+        imports.insert(1, f"from beltrami.embedding.linear import {name}")
+    if settings.demo:
+        imports.insert(-1, "from beltrami.io.demos import demo_table")
+        table = _call("demo_table", repr(settings.demo))
+    else:
+        imports.append("from beltrami.io.read import read_table")
+        source = repr(settings.file) if settings.file else "data"
+        table = _call("read_table", source, **settings.reading)
+        table += "" if settings.file else "  # data is what explore was given."
+    named = isinstance(settings.metric, str)
+    metric = [] if settings.metric == "euclidean" else [f"metric={settings.metric!r}"]
+    metric = metric if named else ["metric=metric"]
+    seed = settings.seed or None
+    neighbors = _call("bt.find_neighbors", "X", str(search), *metric, random_state=seed, **shared)
+    arguments = plan.method.arguments(dims=plan.dims, neighbors=settings.neighbors, seed=seed)
+    estimator = name if module == "linear" else f"bt.{name}"
+    steps = [
+        f"table = {table}",
+        f"X = {_call('prepare', 'table', *metric, **settings.features)}.X",
+        f"neighbors = {neighbors}" + ("" if named else "  # metric is your function."),
+        f"Y = {_call(estimator, **arguments, **shared)}.fit_transform(neighbors)",
+    ]
+    return "\n".join([*imports, "", *steps])
+
+
+def recipe(plan: Plan, settings: Settings, search: int) -> Recipe:
+    """``search`` is the number of neighbours found, on which an approximate search depends."""
+    # A cluster gives the same map as one machine, and its address is not for readers.
+    on_device = settings.backend == "torch"
+    shared = {"backend": "torch", "device": settings.device} if on_device else {}
+    return Recipe(_command(plan, settings, search, shared), _code(plan, settings, search, shared))

@@ -1,0 +1,83 @@
+"""The data that the page's scripts work on."""
+
+from typing import Any
+
+import numpy as np
+
+from beltrami.report import palettes
+from beltrami.report.charts import charts, shepard_chart
+from beltrami.report.columns import pack_columns
+from beltrami.report.packing import Packed, pack_array, pack_bytes, size_of
+from beltrami.report.pictures import pack_pictures
+from beltrami.report.results import MapView, Report
+from beltrami.runtime.arrays import Array
+
+#: The bytes of data in a page. With the 5 MB of plotly.js, it stays under the 25 MB of most mail.
+ROOM = 19_500_000
+# The share of the remaining room that pictures may take, before the columns get theirs.
+_FOR_PICTURES = 0.9
+# The frame leaves out this share of rows at each end, if they lie further than one frame beyond.
+_TAIL = 0.005
+# Stretch and magnification are shown up to this power of two.
+_OCTAVES = 4
+
+
+def _framed(coordinates: Array) -> Packed:
+    """Coordinates around the middle of the frame, in half frames, and the frame's half sides."""
+    low, high = np.quantile(coordinates, [_TAIL, 1 - _TAIL], axis=0, method="nearest")
+    reach = (high - low).max() or np.inf
+    near = coordinates[np.all((coordinates >= low - reach) & (coordinates <= high + reach), axis=1)]
+    low, high = near.min(axis=0), near.max(axis=0)
+    unit = (high - low).max() / 2 or 1.0
+    places = ((coordinates - (low + high) / 2) / unit).clip(-1e6, 1e6).T.astype(np.float32)
+    # The last byte of each number is far below a pixel, and does not compress.
+    coarse = (np.ascontiguousarray(places).view(np.uint32) & 0xFFFFFF00).view(np.float32)
+    return {
+        "places": pack_array(coarse),
+        "frame": ((high - low) / 2 / unit).tolist(),
+        "beyond": len(coordinates) - len(near),
+    }
+
+
+def _octaves(values: Array | None, low: int) -> Packed | None:
+    if values is None:
+        return None
+    return pack_bytes(np.log2(np.maximum(values, 2.0**low)), low, _OCTAVES)
+
+
+def _map(view: MapView) -> Packed:
+    return _framed(view.coordinates) | {
+        "name": view.name,
+        "title": view.title,
+        "kept": pack_bytes(view.kept, 0, 1),
+        "area": _octaves(view.area, -_OCTAVES),
+        "angle": _octaves(view.angle, 0),
+        "shepard": shepard_chart(view.shepard),
+    }
+
+
+def payload(report: Report, room: int = ROOM) -> dict[str, Any]:
+    """All maps and measures; then pictures, then columns, as far as ``room`` bytes allow."""
+    labels, oddness = report.labels, report.oddness
+    data: dict[str, Any] = {
+        "palettes": {
+            name.lower(): getattr(palettes, name)
+            for name in ("FEW", "MANY", "MARKS", "GRADED", "DIVERGING", "ABSENT")
+        },
+        "title": report.title,
+        "neighbors": report.n_neighbors,
+        "rowWord": report.row_word,
+        "rowNumbers": pack_array(report.row_numbers.astype(np.int32)),
+        "sampled": len(report.row_numbers) < report.n_rows,
+        "colour": report.colour,
+        "columnCount": report.n_columns,
+        "clusters": None if labels is None else pack_array(labels.astype(np.int32)),
+        "oddness": None if oddness is None else pack_array(oddness.round(1).astype(np.float32)),
+        "maps": [_map(view) for view in report.maps],
+        "charts": charts(report),
+        "pictures": None,
+    }
+    if report.pictures is not None:
+        share = int(_FOR_PICTURES * (room - size_of(data)))
+        data["pictures"] = pack_pictures(report.pictures, share)
+    return data | {"columns": pack_columns(report.columns, room - size_of(data))}

@@ -1,0 +1,40 @@
+"""Numbers as a reader wants them."""
+
+import math
+
+
+def number(value: float, digits: int = 3) -> str:
+    """About ``digits`` significant digits, but never fewer than the whole part has."""
+    if not math.isfinite(value):
+        return "none"
+    if value == 0 or not 1e-4 <= abs(value) < 1e15:
+        return f"{value + 0:.{digits}g}".replace("-", "−", value < 0)
+    text = f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+    return (text.rstrip("0").rstrip(".") if "." in text else text).replace("-", "−")
+
+
+def contrast(first: float, second: float) -> tuple[str, str]:
+    """Two numbers, with the digits that it takes to tell them apart."""
+    written = [(number(first, digits), number(second, digits)) for digits in range(3, 13)]
+    return next((pair for pair in written if pair[0] != pair[1]), written[0])
+
+
+def percent(share: float) -> str:
+    """A whole percentage that is 0% or 100% only when that is exactly so."""
+    if 0 < share < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+
+
+def score(value: float) -> str:
+    return f"{round(value, 2) + 0:.2f}".replace("-", "−")
+
+
+def quoted(text: object, most: int = 60) -> str:
+    """The user's own words inside one of our sentences."""
+    text = str(text)
+    return f"“{text if len(text) <= most else text[: most - 1] + '…'}”"
+
+
+def joined(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
