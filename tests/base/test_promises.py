@@ -177,7 +177,8 @@ def test_new_rows_need_a_fit_and_the_same_columns(estimator):
         mapped(on_roll(estimator), fresh_rows()[:, :2])
 
 
-@each(lambda estimator: hasattr(estimator, "n_landmarks"))
+# LLE's exact matrix is sparse, and does fit.
+@each(lambda e: hasattr(e, "n_landmarks") and not isinstance(e, bt.LocallyLinearEmbedding))
 def test_exact_work_that_cannot_fit_is_refused(estimator):
     if estimator.get_params().get("kernel") == "linear":
         estimator = clone(estimator).set_params(kernel="laplacian")

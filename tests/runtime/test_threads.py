@@ -46,6 +46,26 @@ def test_the_blas_limit_is_restored_when_the_last_user_leaves():
         assert blas_limits() == {2}
 
 
+def test_the_limit_is_restored_when_another_thread_leaves_last():
+    before, entered, left = blas_limits(), threading.Event(), threading.Event()
+    seen = []
+
+    def outstay():
+        with threads():
+            entered.set()
+            left.wait(30)
+            seen.append(blas_limits())
+
+    other = threading.Thread(target=outstay)
+    with threads():
+        other.start()
+        entered.wait(30)
+    left.set()
+    other.join()
+    assert seen == [{1}]
+    assert blas_limits() == before
+
+
 def test_n_jobs_counts_back_from_all_cores_and_is_checked():
     everything = worker_count()
     with threads(-2):

@@ -21,6 +21,8 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     #: Set where ``_place`` by itself takes a fitted row to its fitted place, as a linear map does.
     _interpolates: ClassVar[bool] = False
+    #: The type of the coordinates.
+    _dtype: ClassVar[type] = np.float64
 
     piece_of_point_: Array
 
@@ -28,7 +30,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """Map the rows of ``X``, which may also be a ``Neighbors``."""
         with self._running():
             self._forget()
-            positions = np.asarray(self._embed(self._take_input(X), y), np.float64)
+            positions = np.asarray(self._embed(self._take_input(X), y), self._dtype)
             if not np.isfinite(positions).all():
                 raise ValueError(
                     f"{type(self).__name__} did not reach finite coordinates. "
@@ -55,8 +57,13 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             placed = self._place(X, indices, distances)
             fitted = self.embedding_[self.cloud_.first[indices[:, 0]]]
             if self._interpolates:
-                return np.where(distances[:, :1] == 0, fitted, placed)
-            return settle(placed, fitted, distances)
+                return np.where(distances[:, :1] == 0, fitted, placed).astype(self._dtype)
+            return settle(placed, fitted, distances).astype(self._dtype)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = [self._dtype.__name__]
+        return tags
 
     @property
     def positions_(self) -> Array:

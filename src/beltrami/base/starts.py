@@ -20,7 +20,7 @@ Init: TypeAlias = str | Data
 
 STARTS = ("auto", "pca", "spectral", "random")
 # Points that the principal axes are learned from, and rounds of subspace iteration on them.
-_SAMPLE, _ROUNDS, _SPARE_AXES = 2000, 3, 6
+_SAMPLE, _ROUNDS, _SPARE_AXES = 1024, 3, 6
 # Without rows, a point's distances to this many others stand in for its row.
 _PIVOTS = 40
 # A point this many times further from its neighbours than usual has no say in the axes.

@@ -59,7 +59,7 @@ def coordinate_modes(
             values, vectors = part.spectrum(
                 k, "random_walk", solver=solver, tol=tol, random_state=seed
             )
-            ranks = _independent(values, vectors, count, seed) if selective else []
+            ranks = independent_ranks(values, vectors, count, seed) if selective else []
             if len(ranks) == count:
                 break
         # Where the data has fewer directions than were asked for, harmonics fill the rest.
@@ -70,7 +70,7 @@ def coordinate_modes(
     return modes
 
 
-def _independent(values: Array, vectors: Array, count: int, seed: int) -> list[int]:
+def independent_ranks(values: Array, vectors: Array, count: int, seed: int) -> list[int]:
     """Up to ``count`` columns, in order, none a function of those before it."""
     few = vectors[sample(len(vectors), _SAMPLE, seed)]
     spread = few.std(axis=0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
-from beltrami.embedding.harmonics import _independent
+from beltrami.embedding.harmonics import independent_ranks
 from beltrami.graph.bridges import pieces_of
 from beltrami.graph.geodesics import listed_lengths
 from beltrami.graph.landmarks import landmark_count, random_points
@@ -164,7 +164,7 @@ class LocallyLinearEmbedding(Embedding):
         ranks = []
         if selective:
             with_constant = np.pad(values, (1, 0)), np.pad(vectors, ((0, 0), (1, 0)))
-            ranks = [rank - 1 for rank in _independent(*with_constant, d, self.seed_)]
+            ranks = [rank - 1 for rank in independent_ranks(*with_constant, d, self.seed_)]
         ranks = (ranks + [rank for rank in range(len(values)) if rank not in ranks])[:d]
         return values[ranks], vectors[:, ranks]
 

@@ -60,13 +60,21 @@ class _BlasGuard:
         with self.lock:
             if self.users == 0:
                 self.limit = _blas().limit(limits=1)
+                # threadpoolctl lets no other thread change OpenBLAS's limit until this one has
+                # left a with block, and the last user to leave may be on another thread.
+                with _blas().limit(limits=1):
+                    pass
             self.users += 1
 
     def __exit__(self, *_: object) -> None:
         with self.lock:
             self.users -= 1
             if self.users == 0:
-                self.limit.restore_original_limits()
+                self.restore()
+
+    def restore(self) -> None:
+        with self.limit:
+            pass
 
 
 _guard = _BlasGuard()
@@ -76,7 +84,7 @@ def _after_fork() -> None:
     """The parent's threads do not exist in the child: forget them, and what they held."""
     global _guard
     if _guard.users and _workers.get() is None:
-        _guard.limit.restore_original_limits()
+        _guard.restore()
     _guard = _BlasGuard()
     _pool.cache_clear()
 
