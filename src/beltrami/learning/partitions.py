@@ -1,0 +1,87 @@
+"""Partitions of a graph from its eigenvectors, and how many nodes they leave in doubt."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from beltrami.graph.graph import Graph
+from beltrami.learning.assignment import assign, by_pivots, by_rotation, directions, means
+from beltrami.learning.cuts import merges, normalized_cut, polished
+from beltrami.learning.kmeans import coreset, lloyd, nearest
+from beltrami.runtime.arrays import Array
+
+# Another partition replaces the usual one if its cut is below this share; near-ties are noise.
+_CLEARLY_LOWER = 0.8
+# When counting clusters the bar is higher, since in few dimensions low cuts occur by chance.
+_FAR_LOWER = 0.4
+# A node is in doubt if its two largest memberships are this close: the middle third between them.
+_DOUBT = 1 / 3
+# Centres are found on a weighted sample of this many nodes, in this many steps.
+_SAMPLE, _STEPS = 3000, 6
+
+
+def spare_vectors(k: int) -> int:
+    """Eigenvectors beyond ``k`` in which to look for a cut that the first ``k`` miss."""
+    return 4 + min(k, 12) // 2
+
+
+def best_partition(
+    graph: Graph, vectors: Array, k: int, method: str, n_init: int, seed: int
+) -> Array:
+    """``k`` clusters from the first ``k`` eigenvectors, unless the others show a lower cut.
+
+    The first eigenvectors of a long or large cluster vary inside it, and can come before the one
+    that parts it from a small neighbour. Cutting into too many and joining them again finds that.
+    """
+    cut, labels = polished(graph, assign(directions(vectors[:, :k]), k, method, n_init, seed), k)
+    others = [assign(vectors[:, :k], k, method, 1, seed)]
+    for m in {(k + vectors.shape[1] + 1) // 2, vectors.shape[1]} - {k}:
+        fine = by_rotation(vectors[:, :m])
+        others.append(merges(graph, fine, m)[k][fine])
+    lowest, rival = min((polished(graph, other, k) for other in others), key=lambda pair: pair[0])
+    return rival if lowest < _CLEARLY_LOWER * cut else labels
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Quick partitions into any number of clusters, from one set of eigenvectors."""
+
+    graph: Graph
+    vectors: Array
+
+    @cached_property
+    def _sample(self) -> tuple[Array, Array]:
+        return coreset(self.vectors, np.ones(len(self.vectors)), _SAMPLE, np.random.default_rng(0))
+
+    @cached_property
+    def _tree(self) -> tuple[Array, dict[int, Array]]:
+        m = self.vectors.shape[1]
+        fine = nearest(self.vectors, self._centres(m))[0]
+        return fine, merges(self.graph, fine, m)
+
+    def _centres(self, k: int) -> Array:
+        rows, weights = np.ascontiguousarray(self._sample[0][:, :k]), self._sample[1]
+        return lloyd(rows, weights, means(rows, by_pivots(rows), k), max_iter=_STEPS).centres
+
+    def labels(self, k: int) -> tuple[Array, Array, float]:
+        """The partition, the centres of the usual one, and its cut as a share of that one's."""
+        centres = self._centres(k)
+        labels = nearest(self.vectors[:, :k], centres)[0]
+        fine, parents = self._tree
+        usual, joined = (normalized_cut(self.graph, x, k) for x in (labels, parents[k][fine]))
+        if usual > 1e-12 and joined < _FAR_LOWER * usual:
+            return parents[k][fine], centres, joined / usual
+        return labels, centres, 1.0
+
+    def doubt(self, centres: Array) -> float:
+        """The share of nodes between clusters: the mean of it overall and in the closest pair."""
+        k, weights = len(centres), self._sample[1]
+        memberships = self._sample[0][:, :k] @ np.linalg.pinv(centres)
+        pair = np.argpartition(-memberships, 1, axis=1)[:, :2]
+        first, second = np.take_along_axis(memberships, pair, axis=1).T
+        unsure = weights * (first - second < _DOUBT)
+        between = np.bincount(pair[:, 0] * k + pair[:, 1], unsure, k * k).reshape(k, k)
+        sizes = np.maximum(np.bincount(pair[:, 0], weights, k), 1)
+        closest = np.max((between + between.T) * (1 / sizes[:, None] + 1 / sizes) / 4)
+        return float(unsure.sum() / weights.sum() + closest) / 2
