@@ -9,16 +9,21 @@ from functools import cached_property
 from typing import Self, TypeAlias
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.spatial.distance import pdist
 
 from beltrami.neighbors.cloud import Cloud
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.kernels import inline, kernel
 from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.multilevel import Level, hierarchy
+from beltrami.solvers.products import Operator, as_block, empty_block
 
 # Pairs in a tile: about a millisecond. All pairs are cut into a bounded number of tiles, since
 # each needs a gradient of its own.
 _TILE_PAIRS, _MOST_TILES = 500_000, 32
+# Added to the Laplacian, so that rounding errors along a shift of the map are not blown up.
+_SHIFT = 1e-9
 # A single point's step of majorisation goes this much farther; any factor below 2 still descends.
 _OVERSHOOT = 1.6
 # It stops after so many steps, or at one this small against its root mean square target.
@@ -139,10 +144,9 @@ class AllPairs:
         run_tiles(measure, n, min(256, cloud.space.tile), "Measuring distances")
         return cls(targets, counts)
 
-    @property
-    def degrees(self) -> Array:
-        """Half the curvature, along each point's own coordinates, of stress's majoriser."""
-        return np.asarray(self.counts * self.counts.sum())
+    def step(self, gradient: Array) -> Array:
+        """V⁺ gradient / 2, with V the Laplacian of the weights: how far SMACOF moves."""
+        return np.asarray(gradient / (2 * self.counts * self.counts.sum()))
 
     @cached_property
     def weights(self) -> Array:
@@ -176,9 +180,19 @@ class ListedPairs:
     def owners(self) -> Array:
         return np.repeat(np.arange(len(self.indptr) - 1, dtype=np.int32), np.diff(self.indptr))
 
-    @property
-    def degrees(self) -> Array:
-        return 2 * np.bincount(self.owners, self.weights, len(self.indptr) - 1)
+    @cached_property
+    def _multigrid(self) -> Level:
+        n = len(self.indptr) - 1
+        weights = sp.csr_array((4 * self.weights, self.indices, self.indptr), (n, n))
+        degrees = np.bincount(self.owners, weights.data, n)
+        return hierarchy(Operator.of(sp.diags_array(degrees) - weights), 2 * degrees, _SHIFT)
+
+    def step(self, gradient: Array) -> Array:
+        """About V⁺ gradient / 2. With it, a bend across the whole map is undone in a few steps."""
+        block = as_block(gradient.T)
+        solved = empty_block(*block.shape)
+        self._multigrid.cycle(block, solved)
+        return np.ascontiguousarray(solved[:, : len(gradient)].T)
 
     def lengths(self, y: Array) -> Array:
         return np.asarray(np.sqrt(sum((axis[self.owners] - axis[self.indices]) ** 2 for axis in y)))

@@ -12,6 +12,9 @@ from beltrami.runtime.arrays import Array
 from beltrami.runtime.progress import progress
 
 Objective = Callable[[Array], tuple[float, Array]]
+Inverse = Callable[[Array], Array]
+#: A step, the change in the gradient, that change under the first inverse, and step · change.
+Step = tuple[Array, Array, Array, float]
 
 # Steps remembered, and halvings of a step before only rounding error is taken to be left.
 _MEMORY, _HALVINGS = 8, 25
@@ -70,7 +73,7 @@ def minimize_stress(pairs: Pairs, start: Array, metric: bool, max_steps: int, ep
 
     Unless ``metric``, targets are refitted to the order of the dissimilarities at every step.
     """
-    y, degrees = np.array(start.T, np.float64, order="C"), pairs.degrees
+    y = np.array(start.T, np.float64, order="C")
     ranks = None if metric else Ranks(pairs)
     unit = float(pairs.targets.max(initial=0)) or 1.0
     size = float(np.abs(y - y[:, :1]).max()) or unit
@@ -82,23 +85,23 @@ def minimize_stress(pairs: Pairs, start: Array, metric: bool, max_steps: int, ep
     if ranks:
         y /= np.sqrt(np.average(pairs.lengths(y) ** 2, weights=pairs.weights))
     whole = objective(0 * y)[0] if metric else float(pairs.weights.sum())
-    scales = 0.5 / np.where(degrees > 0, degrees, np.inf)
-    y, steps, converged = _descend(objective, y, scales, max_steps, eps, whole)
+    y, steps, converged = _descend(objective, y, pairs.step, max_steps, eps, whole)
     stress = objective(y)[0]
     spread = pairs.stress(y, np.zeros(len(pairs.targets)))[0]
     return Fit(y.T.copy(), stress, spread, steps, converged, ranks.curve() if ranks else None)
 
 
 def _descend(
-    objective: Objective, y: Array, scales: Array, max_steps: int, eps: float, whole: float
+    objective: Objective, y: Array, inverse: Inverse, max_steps: int, eps: float, whole: float
 ) -> tuple[Array, int, bool]:
-    """``scales`` stands for the inverse Hessian until the steps have taught a better one."""
+    """``inverse`` stands for the inverse Hessian until the steps have taught a better one."""
     value, gradient = objective(y)
-    memory: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
+    plain = inverse(gradient)
+    memory: deque[Step] = deque(maxlen=_MEMORY)
     values = deque([value], maxlen=_WINDOW + 1)
     with progress("Lowering stress") as advance:
         for count in range(1, max_steps + 1):
-            step = _direction(gradient, scales, memory)
+            step = _direction(gradient, plain, memory)
             for _ in range(_HALVINGS):
                 trial, turned = objective(y + step)
                 if trial <= value + 1e-4 * np.vdot(gradient, step):
@@ -106,9 +109,9 @@ def _descend(
                 step /= 2
             else:
                 return y, count, True
-            change = turned - gradient
+            change, before, plain = turned - gradient, plain, inverse(turned)
             if (curvature := float(np.vdot(step, change))) > 0:
-                memory.append((step, change, curvature))
+                memory.append((step, change, plain - before, curvature))
             y, value, gradient = y + step, trial, turned
             values.append(value)
             against = min(whole, _CLOSE * value + _CLOSEST * whole)
@@ -118,16 +121,16 @@ def _descend(
     return y, max_steps, False
 
 
-def _direction(gradient: Array, scales: Array, memory: deque[tuple[Array, Array, float]]) -> Array:
-    """−H · gradient, by Nocedal's two loops."""
-    step, shares = -gradient, []
-    for moved, change, curvature in reversed(memory):
-        shares.append(np.vdot(moved, step) / curvature)
-        step -= shares[-1] * change
-    step *= scales
+def _direction(gradient: Array, plain: Array, memory: deque[Step]) -> Array:
+    """−H · gradient, by Nocedal's two loops. ``plain`` is the gradient under the first inverse."""
+    rest, step, shares = -gradient, -plain, []
+    for moved, change, inverted, curvature in reversed(memory):
+        shares.append(np.vdot(moved, rest) / curvature)
+        rest -= shares[-1] * change
+        step -= shares[-1] * inverted
     if memory:
-        _, change, curvature = memory[-1]
-        step *= curvature / np.vdot(change, scales * change)
-    for (moved, change, curvature), share in zip(memory, reversed(shares), strict=True):
+        _, change, inverted, curvature = memory[-1]
+        step *= curvature / np.vdot(change, inverted)
+    for (moved, change, _, curvature), share in zip(memory, reversed(shares), strict=True):
         step += (share - np.vdot(change, step) / curvature) * moved
     return step
