@@ -13,7 +13,6 @@ from beltrami.exploration.ranking import ScoredMap
 from beltrami.exploration.recipes import recipe
 from beltrami.exploration.settings import Settings
 from beltrami.exploration.survey import Survey
-from beltrami.io.preparation import Prepared
 from beltrami.neighbors.neighbors import Neighbors
 from beltrami.report.results import Cluster, Diagram, MapView, OddRow, Report, Scales
 from beltrami.report.wording import joined
@@ -43,8 +42,8 @@ def _view(
         coordinates=one.coordinates[rows],
         scores=one.scores,
         kept=one.quality.per_point[rows],
-        area=one.distortion.area[rows] if one.distortion else None,
-        angle=one.distortion.angle[rows] if one.distortion else None,
+        area=one.distortion.area[rows],
+        angle=one.distortion.angle[rows],
         shepard=one.quality.shepard,
         axes=columns.followed_by(one.coordinates),
         recipe=recipe(one.plan, settings, search) if one.plan else None,
@@ -68,7 +67,7 @@ def _evidence(survey: Survey) -> tuple[Array | None, Scales | None, Diagram | No
 
 
 def assemble(
-    prepared: Prepared,
+    columns: Columns,
     neighbors: Neighbors,
     survey: Survey,
     maps: list[ScoredMap],
@@ -77,14 +76,14 @@ def assemble(
     settings: Settings,
     attempts: Attempts,
 ) -> Report:
+    prepared = columns.prepared
     table, cloud, n = prepared.table, neighbors.cloud, len(prepared.rows)
-    columns = Columns(prepared, telling=layout is None and settings.metric != "precomputed")
     odd = np.empty(0, int) if survey.outliers is None else survey.outliers.odd
     rows = _drawn_rows(n, odd[:_LISTED], settings.seed)
     numbers = prepared.rows if table.lines is None else table.lines[prepared.rows]
     word = "line" if table.sep and table.lines is not None else "row"
 
-    said = [findings.about_data(prepared, cloud, len(rows), layout is not None)]
+    said = [findings.about_data(columns, cloud, len(rows), layout is not None)]
     if survey.dimension is not None:
         said.append(
             findings.about_dimension(survey.dimension, prepared.X.shape[1] * columns.telling)
@@ -96,7 +95,8 @@ def assemble(
         if (labels := survey.clustering.labels) is not None:
             clusters, matched = describe_clusters(columns, labels, settings.seed)
         said.append(findings.about_clusters(survey.clustering, matched))
-    said += [verdicts.about_best(maps), verdicts.about_distortion(maps[0])]
+    n_pieces = 1 if survey.topology is None else survey.topology.betti[0]
+    said += [verdicts.about_best(maps), verdicts.about_distortion(maps[0], n_pieces)]
     odd_rows = []
     if (found := survey.outliers) is not None and len(odd):
         for row in odd[:_LISTED]:
@@ -130,7 +130,7 @@ def assemble(
         row_word=word,
         row_numbers=numbers[rows],
         columns=columns.for_page(rows, wanted),
-        n_columns=len(prepared.carried) + prepared.X.shape[1],
+        n_columns=len(prepared.carried) + columns.original.shape[1],
         colour=colour,
         pictures=None if layout is None else layout.pictures(pixels),
         labels=None if labels is None else labels[rows],

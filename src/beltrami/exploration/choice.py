@@ -26,6 +26,9 @@ _MOST_POINTS = {
     "tsne": (250_000, 250_000),
     "sne": (1000, 1000),
 }
+# LPP's time also grows with the columns.
+_LPP_CELLS = 500_000
+_SLOW = "Too slow on data of this size for what would be gained. Use --methods to ask for any map."
 # Up to this dimension the data is a thin sheet, whose patches are flat and whose matrices factor.
 _THIN = 2.6
 # Estimates that data with three degrees of freedom gives, noise and curvature included.
@@ -48,7 +51,7 @@ class Plan:
 
     @property
     def title(self) -> str:
-        return self.method.title + " in 3-D" * (self.dims == 3)
+        return "3-D " * (self.dims == 3) + self.method.title
 
 
 def asked_plans(methods: str | Sequence[str] | None) -> list[Plan] | None:
@@ -69,12 +72,13 @@ def asked_plans(methods: str | Sequence[str] | None) -> list[Plan] | None:
     return list(plans.values())
 
 
-def _is_solid(cloud: Cloud, dimension: Dimension | None, shape: Topology | None) -> bool:
-    """Whether three dimensions would show what two cannot."""
-    three_columns = cloud.has_coordinates and cloud.space.n_columns == 3
+def _in_3d(cloud: Cloud, dimension: Dimension | None, shape: Topology | None) -> tuple[str, ...]:
+    """The methods to run in three dimensions, where those would show what two cannot."""
+    if cloud.has_coordinates and cloud.space.n_columns == 3:
+        return ("pca",)  # This is the data itself, turned.
     hollow = shape is not None and shape.betti[2] > 0
     three_ways = dimension is not None and _SOLID[0] <= dimension.dimension < _SOLID[1]
-    return three_columns or hollow or three_ways
+    return _IN_3D if hollow or three_ways else ()
 
 
 def default_plans(
@@ -82,15 +86,14 @@ def default_plans(
 ) -> tuple[list[Plan], dict[str, str]]:
     """The plans that suit the data, and why each other method is left out, by title."""
     thin = dimension is not None and dimension.dimension < _THIN
-    plans, left_out = [], {}
+    plans, left_out, cells = [], {}, cloud.n_points * cloud.space.n_columns
     for name, limits in _MOST_POINTS.items():
         method = METHODS[name]
         if name in _NEED_COLUMNS and not cloud.has_coordinates:
             left_out[method.title] = "Needs columns, and this data has only distances."
-        elif cloud.n_points > limits[thin]:
-            left_out[method.title] = "Slow for what it adds at this size. --methods runs it anyway."
+        elif cloud.n_points > limits[thin] or (name == "lpp" and cells > _LPP_CELLS):
+            left_out[method.title] = _SLOW
         else:
             plans.append(Plan(method))
-    if _is_solid(cloud, dimension, shape):
-        plans += [Plan(plan.method, 3) for plan in plans if plan.name in _IN_3D]
-    return plans, left_out
+    solid = _in_3d(cloud, dimension, shape)
+    return plans + [Plan(plan.method, 3) for plan in plans if plan.name in solid], left_out

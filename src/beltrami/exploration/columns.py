@@ -8,8 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.stats import rankdata
 
+from beltrami.io.annotated import from_annotated
 from beltrami.io.preparation import Prepared
-from beltrami.io.table import as_text
+from beltrami.io.table import Table, as_text
 from beltrami.neighbors.cloud import Cloud
 from beltrami.report.palettes import MOST_CATEGORIES
 from beltrami.report.results import Column
@@ -26,6 +27,8 @@ _FEW_PIXELS = 500_000
 _FOLLOWS, _NAMED = 0.5, 3
 # A carried column colours the first view if neighbours agree in it this much beyond chance.
 _AGREEMENT = 0.2
+# Within this share of the best, the earliest column wins: results are added after the facts.
+_NEARLY = 0.7
 
 
 def _rank_scores(values: Array) -> Array:
@@ -51,9 +54,20 @@ class Columns:
     telling: bool
 
     @cached_property
+    def genes(self) -> Table | None:
+        """An AnnData's named measurements, where the features are unnamed components of them.
+
+        They then stand in for the features in every description.
+        """
+        table = self.prepared.table
+        if table.annotated is None or table.matrix_names or table.annotated.X is None:
+            return None
+        return from_annotated(table.annotated, table.name, "X") if self.telling else None
+
+    @cached_property
     def original(self) -> Any:
         """The features in the user's units."""
-        matrix = self.prepared.table.matrix
+        matrix = (self.genes or self.prepared.table).matrix
         return self.prepared.original() if matrix is None else matrix
 
     @cached_property
@@ -61,9 +75,14 @@ class Columns:
         return sample(len(self.prepared.rows), _ROWS, 0)
 
     def feature_name(self, j: int) -> str:
-        names = self.prepared.feature_names
+        names = self.genes.matrix_names if self.genes else self.prepared.feature_names
         key = self.prepared.table.matrix_key
         return names[j] if names else f"{key}[{j}]" if key else f"column {j}"
+
+    def find(self, name: str) -> str:
+        """The column that the user named with --color."""
+        features = map(self.feature_name, range(self.original.shape[1]))
+        return name if name in features else self.prepared.table.find(name, "--color")
 
     @cached_property
     def carried(self) -> dict[str, Array]:
@@ -89,7 +108,7 @@ class Columns:
     @cached_property
     def _varying(self) -> Array:
         """Features by falling spread, and no more than are worth looking at."""
-        X: Any = self.prepared.X
+        X: Any = self.original if self.genes else self.prepared.X
         rows = X[self.some[:: 1 + X.shape[1] // 5000]].astype(float)
         rows = rows / (abs(rows).max() or 1.0)
         spread = rows.power(2).mean(axis=0) if sp.issparse(rows) else rows.var(axis=0)
@@ -126,15 +145,16 @@ class Columns:
             if 1 < len(shares) <= MOST_CATEGORIES:
                 classes[name] = (np.mean(own == near) - shares @ shares) / (1 - shares @ shares)
         for found in (classes, numbers):
-            if max(found.values(), default=0) >= _AGREEMENT:
-                return max(found, key=found.__getitem__)
+            least = max(_AGREEMENT, _NEARLY * max(found.values(), default=0))
+            if good := [name for name in found if found[name] >= least]:
+                return good[0]
         return None
 
     def for_page(self, rows: Array, wanted: set[str]) -> list[Column]:
         """Columns at ``rows``: the carried ones, the ``wanted`` features, then the others."""
         table = self.prepared.table
         positions = {name: position for position, name in enumerate(table.columns)}
-        n_features, at = self.prepared.X.shape[1], self.prepared.rows[rows]
+        n_features, at = self.original.shape[1], self.prepared.rows[rows]
 
         def of_table(name: str) -> Column:
             graded, cells = self._is_graded(name), table.columns[name].take(at)

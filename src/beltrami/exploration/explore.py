@@ -11,6 +11,7 @@ from beltrami.backends.choice import using
 from beltrami.exploration.assembly import assemble
 from beltrami.exploration.attempts import Attempts
 from beltrami.exploration.choice import asked_plans, default_plans
+from beltrami.exploration.columns import Columns
 from beltrami.exploration.foreign import foreign_maps
 from beltrami.exploration.images import image_layout, parse_shape
 from beltrami.exploration.ranking import ranked_maps
@@ -84,12 +85,6 @@ class Exploration:
         )
 
 
-def _colour_column(prepared: Prepared, color: str | None) -> str | None:
-    if color is None or color in (prepared.feature_names or ()):
-        return color
-    return prepared.table.find(color, "--color")
-
-
 def explore_prepared(
     prepared: Prepared,
     settings: Settings,
@@ -105,8 +100,10 @@ def explore_prepared(
     """``explore``, from features. ``announce`` is told the title of each step as it starts."""
     import pandas as pd
 
-    plans, colour = asked_plans(methods), _colour_column(prepared, color)
+    plans = asked_plans(methods)
     layout = image_layout(prepared, parse_shape(image_shape), transpose)
+    columns = Columns(prepared, telling=layout is None and settings.metric != "precomputed")
+    colour = None if color is None else columns.find(color)
     foreign = foreign_maps(embedding, prepared)
     wide = plans is None or any(plan.method.takes("perplexity") for plan in plans)
     k = max(_SEARCH_WIDE if wide else _SEARCH, settings.neighbors or 0)
@@ -132,7 +129,7 @@ def explore_prepared(
         attempts.left_out,
         prepared.rows,
         found,
-        assemble(prepared, neighbors, found, maps, layout, colour, settings, attempts),
+        assemble(columns, neighbors, found, maps, layout, colour, settings, attempts),
         inputs,
     )
 

@@ -7,8 +7,8 @@ import numpy as np
 from beltrami.diagnostics.dimension import Dimension
 from beltrami.diagnostics.outliers import Outliers
 from beltrami.diagnostics.topology import Topology
+from beltrami.exploration.columns import Columns
 from beltrami.exploration.survey import Clustering
-from beltrami.io.preparation import Prepared
 from beltrami.io.table import counted
 from beltrami.neighbors.cloud import Cloud
 from beltrami.report.results import Finding
@@ -16,6 +16,8 @@ from beltrami.report.wording import joined, percent, quoted
 
 # The sizes of up to this many pieces or clusters are spelt out.
 _SPELT = 4
+# A dimension further than this from a whole number could be either of the two.
+_BETWEEN = 0.2
 
 
 def _sentences(*parts: str) -> str:
@@ -35,7 +37,8 @@ def _sizes(labels: np.ndarray) -> str:
     )
 
 
-def about_data(prepared: Prepared, cloud: Cloud, n_drawn: int, pictures: bool) -> Finding:
+def about_data(columns: Columns, cloud: Cloud, n_drawn: int, pictures: bool) -> Finding:
+    prepared = columns.prepared
     table, (n, width) = prepared.table, prepared.X.shape
     carried = len(prepared.carried)
     if cloud.metric == "precomputed":
@@ -44,6 +47,7 @@ def about_data(prepared: Prepared, cloud: Cloud, n_drawn: int, pictures: bool) -
         total = width + carried * (table.matrix is None)
         used = f"{width:,} pixel values" if pictures else _part(width, total, "column")
         scaled = prepared.preparation.scale is not None
+        used += f" of {table.matrix_key}" * bool(columns.genes)
         scaling = "Columns were put on a common scale." if scaled else "Values were not rescaled."
     read = [table.numbers[name] for name, role in prepared.roles.items() if role == "feature"]
     gaps = sum(
@@ -52,14 +56,15 @@ def about_data(prepared: Prepared, cloud: Cloud, n_drawn: int, pictures: bool) -
     copies, absent = n - cloud.n_points, table.n_rows - n
     named = cloud.metric if isinstance(cloud.metric, str) else "your own"
     detail = _sentences(
-        scaling,
+        f"Groups are described by the {columns.original.shape[1]:,} named columns of X."
+        if columns.genes
+        else scaling,
         f"Rows were compared by {named} distance." * (named not in ("euclidean", "precomputed")),
         f"{counted(gaps, 'empty cell')} took the column's median." * bool(gaps),
         f"{counted(absent, 'row')} had no measurements of {'their' if absent > 1 else 'its'} own."
         * bool(absent),
         f"{counted(copies, 'row')} repeat{'s' * (copies == 1)} an earlier one." * bool(copies),
-        f"{counted(carried, 'other column')} only colour{'s' * (carried == 1)} and "
-        f"label{'s' * (carried == 1)} the maps." * bool(carried),
+        f"{counted(carried, 'other column')} served only for colours and labels." * bool(carried),
         f"The maps show a sample of {n_drawn:,} rows." * (n_drawn < n),
     )
     return Finding(
@@ -78,7 +83,11 @@ def about_dimension(found: Dimension, width: int) -> Finding:
     else:
         meaning = "A flat map has only two, so it must leave much out."
     if found.clear:
-        headline = f"The rows vary in about {counted(whole, 'independent way')}."
+        between = abs(found.dimension - whole) > _BETWEEN and 1 < found.dimension < 10
+        guess = (
+            f"{int(found.dimension)} or {int(found.dimension) + 1}" if between else f"about {whole}"
+        )
+        headline = f"The rows vary in {guess} independent way{'s' * (between or whole > 1)}."
         fewer = f", though there are {width:,} columns" * (width >= 2 * whole and width > 3)
         detail = f"That is the data's dimension (estimates run from {span}){fewer}. {meaning}"
     else:
@@ -103,7 +112,7 @@ def about_shape(found: Topology) -> Finding:
     else:
         doubt = f"The rows are too thinly spread to rule out {'more ' * bool(holes)}loops."
     detail = _sentences(
-        "Steps between similar rows lead from any row to any other."
+        "Chains of similar rows link any row to any other."
         if pieces == 1
         else f"No chain of similar rows joins them. They have {_sizes(found.piece)}.",
         "A loop is a path that comes back around a hole, as in a cycle or a rotation."

@@ -54,15 +54,15 @@ def describe_clusters(
 
 
 def odd_reason(columns: Columns, cloud: Cloud, found: Outliers, row: int) -> str:
-    j = int(found.column[row])
-    if not columns.telling or j < 0:
-        return "It is unusually far from the rows most like it."
+    far = "It is unusually far from the rows most like it."
+    if not columns.telling or found.column[row] < 0:
+        return far
     near = cloud.first[cloud.indices[cloud.inverse[row], :NEIGHBORS]]
-    cells = columns.original[np.append(row, near)][:, [j]]
-    values = np.ravel(cells.toarray() if sp.issparse(cells) else cells).astype(float)
-    own, usual = contrast(values[0], float(np.median(values[1:])))
-    name = quoted(columns.feature_name(j))
-    cell = f"{name} is {own}, where the rows most like it have about {usual}."
-    if abs(found.deviation[row]) >= _TO_BLAME:
-        return cell
-    return f"It is unusually far from all other rows. The largest difference: {cell}"
+    cells = columns.original[np.append(row, near)]
+    cells = np.asarray(cells.toarray() if sp.issparse(cells) else cells, float)
+    middle = np.median(cells[1:], axis=0)
+    j = int(np.abs(cells[0] - middle).argmax() if columns.genes else found.column[row])
+    (own, usual), name = contrast(cells[0, j], middle[j]), quoted(columns.feature_name(j))
+    if abs(found.deviation[row]) >= _TO_BLAME and not columns.genes:
+        return f"{name} is {own}, where the rows most like it have about {usual}."
+    return f"{far} It differs most in {name}: {own} against their {usual}."

@@ -14,6 +14,8 @@ from beltrami.runtime.arrays import Array
 
 # Overall scores closer than this are a tie, which the simpler method wins.
 _TIE = 0.002
+# Ranks from this many rows give the scores to the two digits that are shown.
+_RANKED = 1000
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class ScoredMap:
     plan: Plan | None
     coordinates: Array
     quality: Quality
-    distortion: Distortion | None
+    distortion: Distortion
 
     @property
     def solid(self) -> bool:
@@ -56,7 +58,7 @@ class ScoredMap:
 def _scored(
     neighbors: Neighbors, name: str, title: str, plan: Plan | None, Y: Array, seed: int
 ) -> ScoredMap:
-    scores = quality(neighbors, Y, NEIGHBORS, random_state=seed)
+    scores = quality(neighbors, Y, NEIGHBORS, n_samples=_RANKED, random_state=seed)
     stretches = distortion(neighbors, Y, NEIGHBORS, random_state=seed)
     return ScoredMap(name, title, plan, Y, scores, stretches)
 

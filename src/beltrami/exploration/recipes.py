@@ -32,7 +32,7 @@ def _command(plan: Plan, settings: Settings, search: int, shared: dict[str, Any]
         words = ["./" * dashed + settings.file]
     else:
         return None
-    options = {"method": plan.method.name, "dims": plan.dims if plan.dims != 2 else None}
+    options: dict[str, Any] = {"method": plan.method.name, "dims": 3 if plan.dims == 3 else None}
     options |= {"neighbors": settings.neighbors if plan.method.takes("neighbors") else None}
     options |= {"search": search, "metric": settings.metric, "seed": settings.seed or None}
     for name, value in _given(options | settings.reading | settings.features | shared).items():

@@ -21,8 +21,8 @@ _ABOUT = {
     "tsne": "keeps neighbours together and pushes all else apart, so gaps and sizes mean little.",
     "umap": "packs neighbours into tight groups, so gaps and sizes mean little.",
 }
-# Rank correlations of distances from which they can be read closely, and roughly.
-_CLOSELY, _ROUGHLY = 0.97, 0.8
+# Rank correlations of distances from which they can be read closely, fairly well and loosely.
+_CLOSELY, _FAIRLY, _LOOSELY = 0.97, 0.8, 0.6
 # The shares of neighbours kept at which a map is called faithful, and below which it loses most.
 _FAITHFUL, _MOST = 0.75, 0.5
 # Magnifications that differ by less than the first are even; by more than the second, misleading.
@@ -37,16 +37,13 @@ def about_method(one: ScoredMap) -> str:
 
 def _unevenness(one: ScoredMap) -> float:
     """How many times more the roomiest tenth of rows is magnified than the most crowded tenth."""
-    if one.distortion is None:
-        return float("nan")
     low, high = np.quantile(one.distortion.area, [0.1, 0.9])
     return float(high / low) if low > 0 else float("inf")
 
 
 def verdict(one: ScoredMap) -> str:
-    layout = (
-        "closely" if one.layout >= _CLOSELY else "roughly" if one.layout >= _ROUGHLY else "poorly"
-    )
+    grades = (_CLOSELY, "closely"), (_FAIRLY, "fairly well"), (_LOOSELY, "loosely")
+    layout = next((word for least, word in grades if one.layout >= least), "poorly")
     return f"Here it keeps {percent(one.local)} of neighbours, and the layout {layout}."
 
 
@@ -81,21 +78,25 @@ def about_best(maps: list[ScoredMap]) -> Finding:
         f"neighbours, and scores {score(best.layout)} out of 1 for the overall layout.",
         _why(best, rivals) if rivals else "",
     ]
-    if solid and solid[0].overall > best.overall - _CLOSE:
-        parts.append(f"See also {solid[0].title}, which you can turn.")
+    if solid and solid[0].overall > best.overall + _CLOSE:
+        parts.append(f"With a third axis, {solid[0].title} does better still.")
     return Finding("Best map", headline, " ".join(filter(None, parts)), "scores")
 
 
-def about_distortion(best: ScoredMap) -> Finding:
+def about_distortion(best: ScoredMap, n_pieces: int) -> Finding:
+    """The layout is scored within pieces, so the gaps between them are judged apart."""
     uneven, straight = _unevenness(best), best.quality.distance_correlation
-    if best.layout >= _CLOSELY and best.local >= _FAITHFUL and not uneven > _EVEN:
+    if best.layout >= _CLOSELY and best.local >= _FAITHFUL and uneven <= _EVEN:
         headline = "It distorts little."
         detail = "Distances, sizes and shapes on it are close to those along the data."
-        if straight < _ROUGHLY:
+        if n_pieces > 1 and straight < _CLOSELY:
+            headline = "It distorts little within each piece."
+            detail += " The gaps between pieces are not to scale."
+        elif straight < _FAIRLY:
             detail += " The data is curved, and this map has unrolled it."
         return Finding("What it distorts", headline, detail, "evidence")
     parts = []
-    if best.layout < _ROUGHLY:
+    if min(best.layout, straight if n_pieces > 1 else 1) < _FAIRLY:
         headline = "Do not read long distances off it."
         parts.append("Groups drawn far apart need not be more different than groups drawn close.")
     elif best.local < _MOST:

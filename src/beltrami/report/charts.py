@@ -51,12 +51,12 @@ def _dimension(scales: Scales) -> Chart:
 def _persistence(diagram: Diagram) -> Chart:
     top = max([float(lives.max()) for lives in diagram.lives if len(lives)], default=1.0)
     traces = [_dots([0, top], [0, top], {}, mode="lines", line={"color": _GREY, "width": 1})]
-    kinds = ("Loops", FEW[0], "circle"), ("Voids", FEW[1], "diamond")
+    kinds = ("Loops", FEW[0], "circle"), ("Hollows", FEW[1], "diamond")
     for (name, colour, mark), lives, real in zip(
         kinds, diagram.lives, diagram.counted, strict=False
     ):
         shown = np.argsort(lives[:, 0] - lives[:, 1], kind="stable")[:_LIVES]
-        marker = {"color": colour, "symbol": mark, "line": {"width": 0}}
+        marker: dict[str, Any] = {"color": colour, "symbol": mark, "line": {"width": 0}}
         marker |= {"size": np.where(real[shown], 12, 5).tolist(), "opacity": 0.75}
         traces.append(_dots(lives[shown, 0], lives[shown, 1], marker, name=name, showlegend=True))
     return _chart(traces, "Distance at which it appears", "Distance at which it fills in")

@@ -39,9 +39,7 @@ def _framed(coordinates: Array) -> Packed:
     }
 
 
-def _octaves(values: Array | None, low: int) -> Packed | None:
-    if values is None:
-        return None
+def _octaves(values: Array, low: int) -> Packed:
     return pack_bytes(np.log2(np.maximum(values, 2.0**low)), low, _OCTAVES)
 
 

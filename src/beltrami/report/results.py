@@ -54,8 +54,8 @@ class MapView:
     coordinates: Array
     scores: dict[str, float]
     kept: Array
-    area: Array | None
-    angle: Array | None
+    area: Array
+    angle: Array
     shepard: Array
     axes: list[list[tuple[str, float]]]
     recipe: Recipe | None

@@ -1,6 +1,6 @@
 // From a map's coordinates to pixels.
 
-const MARGIN = 0.93;
+const MARGIN = 0.9;
 const DEPTHS = 256;
 
 const homeCamera = () => ({ zoom: 1, panX: 0, panY: 0, yaw: 0.5, pitch: 0.35 });

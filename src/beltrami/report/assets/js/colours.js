@@ -63,11 +63,11 @@ const MEASURES = {
     low: 0, high: 1, ends: ["0%", "100%"], text: (row) => `${percent(kept[row])} of neighbours kept`,
     about: `The share of a row's ${data.neighbors} most similar rows that this map keeps beside it.`,
   }),
-  magnification: ({ area }) => area && byGrade("Magnification", area, {
+  magnification: ({ area }) => byGrade("Magnification", area, {
     low: -4, high: 4, ends: ["shrunk 16×", "enlarged 16×"], stops: data.palettes.diverging, text: (row) => times(area[row]),
     about: "The room that this map gives a region, against the usual.",
   }),
-  stretch: ({ angle }) => angle && byGrade("Stretch", angle, {
+  stretch: ({ angle }) => byGrade("Stretch", angle, {
     low: 0, high: 4, ends: ["even", "≥ 16×"], text: (row) => (angle[row] < 4 ? times(angle[row]) : "16× or more"),
     about: "How much more this map stretches one direction than another.",
   }),
@@ -78,10 +78,7 @@ const MEASURES = {
 };
 
 /** `key` is the name of a measure, or the place of a column. */
-function colouringOf(key, map) {
-  if (!Object.hasOwn(MEASURES, key)) return byColumn(data.columns[key]);
-  return MEASURES[key](map) ?? MEASURES.trust(map);
-}
+const colouringOf = (key, map) => (Object.hasOwn(MEASURES, key) ? MEASURES[key](map) : byColumn(data.columns[key]));
 
 function startColours() {
   const menu = $("#colour");
@@ -92,7 +89,7 @@ function startColours() {
     return colouring ? [new Option(colouring.name, key)] : [];
   }));
   group("Columns carried along", columns(false));
-  group("Columns used for the maps", columns(true));
+  group("Measurements", columns(true));
   const first = data.columns.findIndex((column) => column.name === data.colour);
   menu.value = first < 0 ? menu.options[0].value : first;
   const recolour = () => change({ colouring: colouringOf(menu.value, state.map) });

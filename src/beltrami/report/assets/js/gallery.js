@@ -25,7 +25,7 @@ function startGallery() {
     button.title = data.maps[button.dataset.choose].title;
     button.onclick = () => {
       change({ map: data.maps[button.dataset.choose] });
-      if (button.closest("table")) reveal($("#explorer"));
+      if (button.closest("table")) reveal($(".stage"));
     };
   }
   watch(["map"], () => {

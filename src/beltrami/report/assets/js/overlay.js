@@ -44,7 +44,7 @@ function drawNames(context, at, unit) {
     const spots = own.slice(0, 24).map((row) => ({ row, near: around(row, own) }));
     const { row, near } = spots.sort((a, b) => b.near.length - a.near.length)[0] ?? { near: [] };
     if (near.length < 4 || near.length < OWN_GROUND * around(row, rows).length) return;
-    const text = clipped(label, 26);
+    const text = clipped(label.length > 28 ? label.replace(/(?<=\S) \(.*/, "") : label, 28);
     const middle = (axis) => near.reduce((sum, other) => sum + axis[other], 0) / near.length;
     const box = { x: middle(at.x), y: middle(at.y), width: context.measureText(text).width + 6 * unit, height: 17 * unit };
     box.x = clamp(box.x, box.width / 2, context.canvas.width - box.width / 2);

@@ -10,9 +10,9 @@ function cellList(pairs) {
 /** The colour's value, then the first few carried columns and features. */
 function tipCells(row) {
   const { name, text, column } = state.colouring;
-  const others = (feature) => data.columns.filter((other) => other.feature === feature && other !== column);
+  const others = (feature) => data.columns.filter((other) => other.feature === feature && other !== column && other.levels?.length !== 1);
   const features = data.pictures ? [] : others(true);
-  const carried = others(false).slice(0, TIP_CELLS - Math.min(features.length, TIP_CELLS / 2));
+  const carried = others(false).filter((other) => other.text(row)).slice(0, TIP_CELLS - Math.min(features.length, TIP_CELLS / 2));
   const shown = [...carried, ...features].slice(0, TIP_CELLS);
   return [[name, text(row)], ...shown.map((other) => [other.name, clipped(other.brief(row), 120)])];
 }
@@ -34,7 +34,7 @@ function showTip(row) {
 function goToRow(row) {
   select([row]);
   bringIntoView(row);
-  reveal($("#explorer"), "nearest");
+  reveal($(".stage"), "nearest");
 }
 
 /** Rows with that number or that very cell come first, then those with a cell that contains it. */

@@ -75,7 +75,7 @@ function startSelection() {
     if (some.length) $(".strip", card)?.append(make("figure", {}, picture(some, 60)), ...some.slice(0, 6).map((row) => picture([row], 36)));
     $("button", card).onclick = () => {
       select(rowsWhere(member));
-      reveal($("#explorer"));
+      reveal($(".stage"));
     };
   }
 }

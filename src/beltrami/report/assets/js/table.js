@@ -28,7 +28,8 @@ class Column {
   /** The cell for reading: a computed number loses its tail of digits. */
   brief(row) {
     const text = this.text(row);
-    return this.graded && text.length > 9 && PLAIN_NUMBER.test(text) ? number(Number(text), 5) : text;
+    const computed = this.graded && text.length > (this.levels ? 9 : 6) && PLAIN_NUMBER.test(text);
+    return computed ? number(Number(text), 5) : text;
   }
 
   get numbers() {

@@ -12,7 +12,7 @@ const view = { canvas: $("#map"), camera: homeCamera(), unit: 1, at: null, boxes
 function drawScene(canvas, at, unit, withOverlay) {
   const context = canvas.getContext("2d");
   const side = Math.sqrt(canvas.width * canvas.height) / unit;
-  const radius = clamp((0.2 * side * Math.sqrt(view.camera.zoom)) / Math.sqrt(data.n), 0.9, 4.2);
+  const radius = clamp((0.16 * side * Math.sqrt(view.camera.zoom)) / Math.sqrt(data.n), 0.9, 4);
   const image = new ImageData(canvas.width, canvas.height);
   paintMap(image, at, paintingOrder(at, state.colouring, data.order), state.colouring, radius * unit);
   context.putImageData(image, 0, 0);
