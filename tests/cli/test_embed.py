@@ -6,10 +6,12 @@ import sys
 from pathlib import Path
 
 import anndata
+import h5py
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import zarr
 from sklearn.decomposition import PCA
 
 import beltrami as bt
@@ -129,6 +131,20 @@ def test_cells_get_their_map_where_scanpy_looks(run):
     assert data.obsm["X_pca"].shape == (700, 50)
     expected = PCA(2).fit_transform(data.obsm["X_pca"].astype(float))
     np.testing.assert_allclose(data.obsm["X_pca_beltrami"], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["t.h5", "t.zarr", "t.parquet"])
+def test_sources_read_in_blocks_are_mapped_and_placed(run, name):
+    codes = np.arange(40) % 4
+    with h5py.File("t.h5", "w") as file:
+        file["vectors"], file["code"] = VALUES, codes
+    zarr.save("t.zarr", vectors=VALUES, code=codes)
+    pd.DataFrame({"vectors": list(VALUES), "code": codes}).to_parquet("t.parquet")
+    run(f"embed {name} --method pca -o out.csv --save-model m.bt")
+    run(f"transform m.bt {name} -o again.csv")
+    for path in ("out.csv", "again.csv"):
+        np.testing.assert_allclose(coordinates(path), PCA(2).fit_transform(VALUES), atol=1e-8)
+        assert read_cells(path)["code"] == list(map(str, codes))
 
 
 REFUSALS = {

@@ -13,6 +13,7 @@ import scipy.sparse
 from beltrami.io import limits
 from beltrami.io.prepare import prepare
 from beltrami.io.read import read_table
+from beltrami.neighbors import sources
 from tests.data import shared_file
 from tests.tables import NAMES, ROWS, VALUES
 
@@ -101,6 +102,14 @@ def test_an_npy_file_is_mapped_and_pictures_become_rows(tmp_path):
     assert not X.flags.owndata
     assert X.dtype == np.uint8
     np.testing.assert_array_equal(X, pictures.reshape(10, 12))
+
+
+def test_scaled_rows_on_disk_stay_on_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 100)
+    np.save(tmp_path / "t.npy", VALUES)
+    X = prepare(read_table(tmp_path / "t.npy"), scale="standard").X
+    assert sources.is_mapped(X)
+    np.testing.assert_allclose(X, (VALUES - VALUES.mean(0)) / VALUES.std(0))
 
 
 def test_an_npz_file_carries_the_arrays_of_its_length(tmp_path):

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 File: TypeAlias = Annotated[
     Path | None,
-    Parameter(help="CSV, TSV, gzip, xlsx, Parquet, .npy, .npz or .h5ad; - is standard input."),
+    Parameter(
+        help="CSV, TSV, gzip, xlsx, Parquet, .npy, .npz, .h5ad, .h5 or .zarr; - is standard input."
+    ),
 ]
 Demo: TypeAlias = Annotated[
     Literal["digits", "swiss-roll"] | None, Parameter(help="Use built-in data instead of a file.")
@@ -65,7 +67,7 @@ class Reading:
     sheet
         The name or number of a workbook's sheet.
     use
-        The matrix in an .npz or .h5ad file that holds the features.
+        The array that holds the features, in a file with several.
     missing
         A further way in which the file writes "no value", such as -999. May be repeated.
     """

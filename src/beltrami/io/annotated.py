@@ -80,7 +80,11 @@ def with_results(data: Any, columns: dict[str, Column], maps: dict[str, Array]) 
         kind = column.type
         plain = pa.types.is_integer(kind) or pa.types.is_floating(kind)
         if not (plain or (kind == pa.bool_() and not column.null_count)):
-            column = pc.if_else(pc.is_valid(column), as_text(column), None).dictionary_encode()
+            cells = pc.if_else(pc.is_valid(column), as_text(column), None)
+            names = pc.unique(cells).drop_null().to_pylist()
+            order = pa.array(sorted(names, key=lambda n: (len(n) * n.isdigit(), n)), pa.string())
+            codes = pa.array(pc.index_in(cells, order))
+            column = pa.DictionaryArray.from_arrays(codes, order)
         key = name.replace("/", "_")  # In HDF5 a slash starts a folder.
         while key in obs or (key != name and key in columns):
             key += "_"

@@ -13,12 +13,13 @@ from beltrami.io.frames import as_column
 from beltrami.io.limits import Refusal
 from beltrami.io.numbers import Column
 from beltrami.io.table import Table, listing
+from beltrami.neighbors.sources import opened
 from beltrami.runtime.arrays import Array, Data
 
 
 def from_array(data: Data, name: str, columns: dict[str, Column] | None = None) -> Table:
     """Rows of features, which are not copied. ``columns`` are carried with them."""
-    matrix = data if scipy.sparse.issparse(data) else np.asarray(data)
+    matrix = data if scipy.sparse.issparse(data) else np.asarray(opened(data))
     if matrix.dtype.names:
         return Table(name, {key: as_column(matrix[key]) for key in matrix.dtype.names})
     if matrix.dtype.kind not in "biuf":

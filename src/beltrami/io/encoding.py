@@ -58,6 +58,8 @@ class Encoder:
         def entry(kind: str, **parts: Any) -> dict[str, Any]:
             return {"kind": kind} | {key: self.encode(part, where) for key, part in parts.items()}
 
+        if hasattr(value, "for_storage"):  # What lies on a Dask cluster gives its local form.
+            value = value.for_storage()
         name = type(value).__name__
         if STORABLE.get(name) is type(value):
             state = {key: self.encode(v, f"{where}.{key}") for key, v in _state(value).items()}

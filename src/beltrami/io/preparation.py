@@ -10,10 +10,14 @@ from beltrami.io.numbers import Numbers
 from beltrami.io.roles import Role
 from beltrami.io.summaries import body_rows
 from beltrami.io.table import Table, counted, listing
+from beltrami.neighbors.sources import is_mapped, scratch
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles
+
+# Rows prepared at a time: enough to hide the cost of a call for each column.
+_TILE = 2048
 
 
 @storable
@@ -39,7 +43,7 @@ class Preparation:
         """Prepare the rows of ``table``, matching its columns by name."""
         roles: dict[str, Role] = dict.fromkeys(table.columns, "set aside")
         if table.matrix is not None:
-            X = self._scaled(self._matched(table))
+            X = self._from_matrix(table.matrix, self._order(table))
             return Prepared(table, X, np.arange(table.n_rows), self, roles, list(table.notes))
         names = self._find(table)
         roles.update(dict.fromkeys(names, "feature"))
@@ -92,18 +96,35 @@ class Preparation:
                 f"on: {listing(absent)}."
             )
 
-    def _matched(self, table: Table) -> Array | Sparse:
+    def _order(self, table: Table) -> list[int] | None:
+        """Where the features are among a matrix's columns; None if they are all, in order."""
         matrix: Any = table.matrix
         if self.names and table.matrix_names and self.names != table.matrix_names:
             position = {name: j for j, name in enumerate(table.matrix_names)}
             self._require([name for name in self.names if name not in position], table)
-            return matrix[:, [position[name] for name in self.names]]
+            return [position[name] for name in self.names]
         if matrix.shape[1] != self.n_features:
             raise ValueError(
                 f"The model was fitted on {counted(self.n_features, 'column')}, and {table.name} "
                 f"has {matrix.shape[1]:,}."
             )
-        return matrix
+        return None
+
+    def _from_matrix(self, matrix: Any, order: list[int] | None) -> Array | Sparse:
+        """Rows that are on disk stay there, in a temporary file if they have to change."""
+
+        def changed(rows: Any) -> Any:
+            return self._scaled(rows if order is None else rows[:, order])
+
+        if not is_mapped(matrix) or (order is None and self.scale is None):
+            return changed(matrix)
+        X = scratch((len(matrix), self.n_features), np.result_type(matrix.dtype, np.float32))
+
+        def work(start: int, stop: int) -> None:
+            X[start:stop] = changed(matrix[start:stop])
+
+        run_tiles(work, len(matrix), _TILE)
+        return X
 
     def _scaled(self, matrix: Any) -> Array | Sparse:
         if self.scale is None:
@@ -132,7 +153,7 @@ class Preparation:
                 block = np.where(np.isnan(block), self.fill, block)
             X[start:stop] = self._scaled(block)
 
-        run_tiles(work, len(rows), 2048)
+        run_tiles(work, len(rows), _TILE)
         return X
 
 

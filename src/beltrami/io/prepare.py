@@ -122,10 +122,13 @@ def _select(table: Table, entries: Sequence[str], flag: str) -> list[str]:
 def _judge(table: Table, names: list[str], body: Array) -> dict[str, Role]:
     roles = {name: column_role(table, name, slice(len(body))) for name in names}
     roles.update({name: "id" for name in saved_index(table) if name in roles})
-    features = [name for name, role in roles.items() if role == "feature"]
-    results = [name for name in earlier_results(table.columns) if roles.get(name) == "feature"]
-    if len(features) - len(results) >= max(2, len(results) - 1):
-        roles.update(dict.fromkeys(results, "result"))
+    results = [name for name in earlier_results(table.columns) if name in roles]
+    features = [name for name, role in roles.items() if role == "feature" and name not in results]
+    # A map with few other numbers beside it came from an array, and is all there is to work on.
+    axes = [name for name in results if name.startswith("dim_")]
+    if axes and len(features) < max(2, len(axes) - 1):
+        results, features = [name for name in results if name not in axes], [*features, *axes]
+    roles.update(dict.fromkeys(results, "result"))
     # A flag or two describe the rows; where flags are most of the table, they are its data.
     flags = [name for name, role in roles.items() if role == "flag"]
     if len(flags) > len(features):
@@ -171,7 +174,9 @@ def _prepare_matrix(table: Table, columns: Sequence[str], scale: str) -> Prepare
         from sklearn.preprocessing import StandardScaler
 
         dense = not scipy.sparse.issparse(matrix)  # Centring would fill a sparse matrix.
-        scaler = StandardScaler(with_mean=dense).fit(matrix)
+        scaler, step = StandardScaler(with_mean=dense), max(1, _SAMPLE_CELLS // d) if dense else n
+        for start in range(0, n, step):
+            scaler.partial_fit(matrix[start : start + step].astype(float))
         center, spread = scaler.mean_ if dense else None, scaler.scale_
     steps = Preparation(d, table.matrix_names, None, center, spread, table.matrix_key)
     prepared = steps.apply(table)

@@ -10,6 +10,7 @@ from typing import Any
 from beltrami.io import limits
 from beltrami.io.annotated import from_annotated, read_h5ad
 from beltrami.io.arrays import from_array, read_npy, read_npz
+from beltrami.io.blocks import parquet_in_blocks, read_stored
 from beltrami.io.delimited import read_delimited
 from beltrami.io.frames import from_frame, read_parquet
 from beltrami.io.table import Table
@@ -18,6 +19,9 @@ from beltrami.runtime.errors import check_choice, check_count
 
 _TEXT = {"", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".xyz", ".gz"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+_STORES = {".zarr", ".h5", ".hdf5"}
+#: The formats that hold arrays under names, of which ``use`` picks one.
+NAMED_ARRAYS = {".npz", ".h5ad", *_STORES}
 
 
 def read_table(
@@ -67,19 +71,19 @@ def _read_file(
         return read_delimited(sys.stdin.buffer, "standard input", sep, encoding, header)
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path}.")
-    if path.is_dir():
+    suffix = path.suffix.lower()
+    if path.is_dir() and suffix != ".zarr":
         raise IsADirectoryError(f"{path} is a folder. Give the name of a file in it.")
     if path.is_file() and path.stat().st_size == 0:
         raise ValueError(f"{path.name} is empty.")
-    suffix = path.suffix.lower()
-    if use is not None and suffix not in (".npz", ".h5ad"):
-        raise ValueError(
-            "--use picks a matrix in an .npz or .h5ad file. For a table use --columns."
-        )
+    if suffix in (".parquet", ".pq"):
+        return parquet_in_blocks(path, use) or read_parquet(path)
+    if use is not None and suffix not in NAMED_ARRAYS:
+        raise ValueError("--use picks one of a file's arrays. For a table use --columns.")
+    if suffix in _STORES:
+        return read_stored(path, use)
     if suffix in _WORKBOOKS:
         return read_workbook(path, sheet, header)
-    if suffix in (".parquet", ".pq"):
-        return read_parquet(path)
     if suffix == ".npy":
         return read_npy(path)
     if suffix == ".npz":
@@ -89,7 +93,7 @@ def _read_file(
     if suffix not in _TEXT and sep is None:
         raise ValueError(
             f"Cannot read {suffix} files. The formats are .csv, .tsv, .gz, .xlsx, .parquet, .npy, "
-            f".npz and .h5ad. If {path.name} is a table in text, pass --sep."
+            f".npz, .h5ad, .h5 and .zarr. If {path.name} is a table in text, pass --sep."
         )
     limits.check_size(path.name, path.stat().st_size, limits.MAX_TEXT_BYTES)
     with path.open("rb") as file:

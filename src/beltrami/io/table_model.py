@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from beltrami.io.preparation import Preparation, Prepared
-from beltrami.io.read import read_table
+from beltrami.io.read import NAMED_ARRAYS, read_table
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.storable import storable
 
@@ -39,7 +39,7 @@ class TableModel:
     def prepare(self, source: Any, **reading: Any) -> Prepared:
         """Read ``source`` and prepare it as the training table was."""
         suffix = Path(source).suffix.lower() if isinstance(source, str | PathLike) else None
-        if hasattr(source, "obsm") or suffix in (".npz", ".h5ad"):
+        if hasattr(source, "obsm") or suffix in NAMED_ARRAYS:
             reading["use"] = reading.get("use") or self.preparation.matrix_key
         reading["missing"] = (*self.preparation.missing, *reading.get("missing", ()))
         return self.preparation.apply(read_table(source, **reading))
