@@ -83,7 +83,7 @@ def test_a_radius_search_finds_all_rows_within_it(metric, width):
     ):
         radius = np.quantile(D, 0.1) + 1e-6
         near = nb.within(radius, new).tocoo()
-        assert near.nnz == (D <= radius).sum()
+        assert near.nnz == np.count_nonzero(radius >= D)
         np.testing.assert_allclose(near.data, D[near.row, near.col], atol=1e-7)
 
 
@@ -111,6 +111,20 @@ def test_a_callable_is_a_metric(form):
     nb = find_neighbors(form(X), 4, metric=lambda a, b: np.abs(a - b).max())
     brute.assert_nearest(nb, brute.to_others(X, "chebyshev"))
     brute.assert_nearest(nb.query(new), brute.distances(new, X, "chebyshev"))
+
+
+@pytest.mark.parametrize(
+    "metric", ["braycurtis", "canberra", "chebyshev", "hamming", "sqeuclidean"]
+)
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_scipys_other_names_are_metrics(metric, form):
+    X, new = counts(200, 12), counts(5, 12, 1)
+    nb = find_neighbors(form(X), 4, metric=metric)
+    brute.assert_nearest(nb, brute.to_others(X, metric))
+    brute.assert_nearest(nb.query(new), brute.distances(new, X, metric))
+    np.testing.assert_allclose(
+        nb.cloud.pair_distances(np.arange(200), nb.cloud.indices), nb.cloud.distances
+    )
 
 
 def test_multiples_of_a_row_are_copies_under_cosine():
@@ -145,7 +159,7 @@ def test_a_row_that_the_metric_cannot_measure_is_named(form, width, metric, valu
         (np.degrees(places(20)), "haversine", "Convert degrees to radians"),
         (counts(20, 3), "haversine", "two columns"),
         (counts(20, 3), "chebyshov", "metric must be one of"),
-        (counts(20, 3), lambda a, b: np.nan, "The metric returned nan"),
+        (counts(20, 3), lambda a, b: np.nan, "the metric given returned nan"),
     ],
 )
 def test_a_misused_metric_is_explained(X, metric, message):

@@ -39,11 +39,7 @@ def map_queries(
     cloud: Cloud, X_new: Data, work: Callable[[Data], Array], label: str | None = None
 ) -> Array:
     """``work`` on each tile of the points, or of the new rows, with the results stacked."""
-    if X_new is None:
-        n, queries = cloud.n_points, lambda a, b: cloud.space.take(np.arange(a, b))
-    else:
-        rows = cloud.new_coordinates(X_new)
-        n, queries = rows.shape[0], lambda a, b: rows[a:b]
+    n, queries = cloud.queries(X_new)
     return np.concatenate(run_tiles(lambda a, b: work(queries(a, b)), n, cloud.space.tile, label))
 
 
@@ -92,22 +88,25 @@ class Kernel:
             return made
         # Drawn by row number, so that the order in which points are stored does not matter.
         points = np.argsort(cloud.first)[sample(cloud.n_points, _BANDWIDTH_SAMPLE, seed)]
-        spans = made._spans(cloud, cloud.space.take(points), points)
+        spans = made._distances(cloud, cloud.space.take(points), points) ** (1 + (name == "rbf"))
         spans = spans[(spans > 0) & np.isfinite(spans)]
         return replace(made, gamma=1 / float(np.median(spans)) if len(spans) else 1.0)
 
-    def _spans(self, cloud: Cloud, queries: Data, points: Array) -> Array:
+    def _distances(self, cloud: Cloud, queries: Data, points: Array) -> Array:
         """What a radial kernel decays with."""
         space = cloud.space
         if self.name == "laplacian" and cloud.metric == "euclidean":
             return np.asarray(manhattan_distances(queries, space.take(points)))
-        distances = space.rule.finish(space.measure(queries, points))
-        return distances**2 if self.name == "rbf" else distances
+        return space.rule.finish(space.measure(queries, points))
+
+    def of_distances(self, distances: Array) -> Array:
+        """The values of ``rbf`` or ``laplacian`` at these distances."""
+        return np.exp(-self.gamma * (distances**2 if self.name == "rbf" else distances))
 
     def __call__(self, cloud: Cloud, queries: Data, points: Array) -> Array:
         """k(query, point) for every query and each of ``points``, on this thread."""
         if self.name in ("rbf", "laplacian"):
-            return np.exp(-self.gamma * self._spans(cloud, queries, points))
+            return self.of_distances(self._distances(cloud, queries, points))
         if self.name == "precomputed":  # The cloud's rows are those of the kernel matrix.
             return dense(queries[:, cloud.first[points]])
         rows = cloud.space.take(points)

@@ -80,7 +80,7 @@ def check_not_negative(matrix: Data, what: str, offset: int = 0) -> None:
     if cell := first_cell(matrix, lambda values: values < 0):
         row, column, value = cell
         raise ValueError(
-            f"Negative values in data: {what} cannot be negative, "
+            f"Negative values in data: {what} cannot be negative, only zero or positive, "
             f"but row {row + offset}, column {column} is {value:g}."
         )
 
@@ -88,9 +88,10 @@ def check_not_negative(matrix: Data, what: str, offset: int = 0) -> None:
 def check_square(matrix: Data, what: str) -> None:
     """Refuse a matrix that does not have one row and one column for each item."""
     if matrix.shape[0] != matrix.shape[1]:
+        remedy = " Pass a square distance matrix, or rows and a metric." * (what == "distances")
         raise ValueError(
             f"The matrix of {what} must be square, with a row and a column for each item, "
-            f"not {matrix.shape[0]} × {matrix.shape[1]}."
+            f"not {matrix.shape[0]} × {matrix.shape[1]}.{remedy}"
         )
 
 

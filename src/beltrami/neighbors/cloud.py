@@ -1,6 +1,5 @@
 """The point cloud that every method works on: the distinct rows, and their neighbours."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,15 +7,21 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
+from beltrami.backends.choice import on_dask
+from beltrami.backends.cluster import Blocks, Cluster
 from beltrami.neighbors.checks import as_matrix, check_finite, rows_per_tile
 from beltrami.neighbors.choice import METHODS, choose_search
-from beltrami.neighbors.exact import ExactSearch
+from beltrami.neighbors.dense import DenseSpace
+from beltrami.neighbors.device import on_device
+from beltrami.neighbors.exact import ExactSearch, Tiles
 from beltrami.neighbors.given import MatrixSpace
-from beltrami.neighbors.intake import take_in
 from beltrami.neighbors.listed import ListedSpace
 from beltrami.neighbors.metrics import MetricLike, check_metric
+from beltrami.neighbors.remote import RemoteSearch, query_on
 from beltrami.neighbors.scan import TIE
+from beltrami.neighbors.sources import opened
 from beltrami.neighbors.space import BLOCK, Space
+from beltrami.neighbors.spread import as_spreadable, take_in_anywhere
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_number
 from beltrami.runtime.memory import require_memory
@@ -24,7 +29,8 @@ from beltrami.runtime.seeds import sample
 from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles
 
-Tiles = Callable[[int, int], Data]
+# Fewer new rows than this are not worth sending the search to a device or a cluster for.
+_FEW_ROWS = 256
 
 
 @storable
@@ -47,17 +53,21 @@ class Cloud:
     def of(cls, X: Data, k: int, metric: MetricLike, seed: int, method: str = "auto") -> Self:
         """Check ``X``, set copies aside and find ``k`` neighbours."""
         check_choice("method", method, METHODS)
-        space, earliest = take_in(X, check_metric(metric))
+        space, earliest = take_in_anywhere(X, check_metric(metric))
         return cls._searched(space, earliest, k, method, seed)
 
     @classmethod
     def _searched(cls, space: Space, earliest: Array, k: int, method: str, seed: int) -> Self:
         k = min(k, len(space) - 1)
         _require_lists(len(space), k)
-        search = choose_search(space, k, method, seed)
+        search: ExactSearch
+        if isinstance(space, DenseSpace) and isinstance(space.rows, Blocks):
+            search = RemoteSearch.of(space, k, method, seed)
+        else:
+            search = choose_search(space, k, method, seed)
         point_of = np.empty(int(space.origin.max()) + 1, np.int32)
         point_of[search.space.origin] = np.arange(len(space))
-        return cls(search, point_of[earliest], *search.all_nearest(k))
+        return cls(search, point_of[earliest], *on_device(search).all_nearest(k))
 
     def subset(self, points: Array, k: int, seed: int = 0) -> Self:
         """A new search among these different points alone; they are its rows, in this order."""
@@ -116,7 +126,7 @@ class Cloud:
         if found is None:
             _require_lists(self.n_points, k)
             self._longer.clear()
-            found = self._longer[k] = self.search.fit_for(k).all_nearest(k)
+            found = self._longer[k] = on_device(self.search.fit_for(k)).all_nearest(k)
         return found
 
     def edges(self, k: int) -> Sparse:
@@ -132,7 +142,7 @@ class Cloud:
         limit = self.space.rule.raw(check_number("radius", radius)) * (1 + TIE)
         if X_new is None and isinstance(self.space, ListedSpace):
             return self.space.within(limit)
-        n, queries = self._queries(X_new)
+        n, queries = self.queries(X_new)
 
         def search(start: int, stop: int) -> Sparse:
             i, points, raw = self.search.within(queries(start, stop), limit)
@@ -150,16 +160,22 @@ class Cloud:
     def query(self, X_new: Data, k: int) -> tuple[Array, Array]:
         """Each new row's ``k`` nearest points (all, if there are fewer), and their distances."""
         k = min(k, self.n_points)
-        n, queries = self._queries(X_new)
+        remote = isinstance(self.search, RemoteSearch)
+        cluster = (
+            Cluster.current() if on_dask(X_new) and isinstance(self.space, DenseSpace) else None
+        )
+        matrix = self._checked_width(
+            as_spreadable(X_new) if remote or cluster else as_matrix(X_new)
+        )
+        n, dense = matrix.shape[0], not sp.issparse(matrix)
         _require_lists(n, k)
         search = self.search.fit_for(min(k, self.n_points - 1))
-        indices, distances = np.empty((n, k), np.int32), np.empty((n, k))
-
-        def find(start: int, stop: int) -> None:
-            found = search.nearest(queries(start, stop), np.full(stop - start, -1), k)
-            indices[start:stop], distances[start:stop] = search.finished(found.points, found.raw)
-
-        run_tiles(find, n, search.tile, "Finding neighbours")
+        if isinstance(search, RemoteSearch):
+            return search.query_spread(matrix if dense else matrix.toarray(), k)
+        if cluster and dense and n >= _FEW_ROWS:
+            return query_on(cluster, search, matrix, k)
+        search = on_device(search, new_rows=True) if n >= _FEW_ROWS else search
+        indices, distances = search.query(*self._tiles(opened(matrix)), k)
         for row in np.flatnonzero(np.isinf(distances[:, 0]))[:1]:
             raise ValueError(f"Row {row} lists no distance to any fitted row. Give at least one.")
         return indices, distances
@@ -170,7 +186,7 @@ class Cloud:
 
     def distances_to(self, X_new: Data, targets: Array | None = None) -> Array:
         """The distance from each new row to each of the points ``targets``, or to all."""
-        return self._measure(*self._queries(X_new), targets)
+        return self._measure(*self.queries(X_new), targets)
 
     def pair_distances(self, sources: Array, targets: Array) -> Array:
         """The distance from point ``sources[i]`` to ``targets[i]``: one point, or a row of them."""
@@ -205,17 +221,22 @@ class Cloud:
 
     def new_coordinates(self, X_new: Data) -> Data:
         """New rows in the form of ``coordinates``."""
-        n, queries = self._queries(X_new)
+        n, queries = self.queries(X_new)
         return queries(0, n)
 
-    def _queries(self, X_new: Data) -> tuple[int, Tiles]:
+    def queries(self, X_new: Data) -> tuple[int, Tiles]:
         """The number of queries and a source of tiles of them: the new rows, or else the points."""
         if X_new is None:
             return self.n_points, lambda start, stop: self.space.take(np.arange(start, stop))
-        matrix = as_matrix(X_new)
+        return self._tiles(self._checked_width(as_matrix(X_new)))
+
+    def _checked_width(self, matrix: Data) -> Data:
         if matrix.shape[1] != self.space.n_columns:
             what = "columns" if self.has_coordinates else "distances, one to each fitted row"
             raise ValueError(f"New rows need {self.space.n_columns} {what}, not {matrix.shape[1]}.")
+        return matrix
+
+    def _tiles(self, matrix: Data) -> tuple[int, Tiles]:
         check_finite(matrix)
         return matrix.shape[0], lambda start, stop: self.space.prepare(matrix[start:stop], start)
 

@@ -55,6 +55,11 @@ def centred(rows: Array, at: Array, centre: Array, scale: float) -> Array:
     return out
 
 
+def product_slack(width: int) -> float:
+    """The share of |x|² + |y|² that bounds the error of |x − y|² from a float32 matrix product."""
+    return (width + 16) * 2.0**-22
+
+
 @storable
 @dataclass(frozen=True, eq=False, repr=False)
 class DenseSpace(Space):
@@ -87,11 +92,11 @@ class DenseSpace(Space):
         tile = max(128, rows_per_tile(self.rows.shape[1], 2**18))
         return run_tiles(lambda a, b: work(self.select(np.arange(a, b))), len(self), tile, label)
 
-    def stored(self, at: Array | slice) -> Array:
+    def stored(self, at: Array | slice, offset: int = 0) -> Array:
         """``rows[at]`` as the search compares them, in a type that kernels take."""
         if not self.unchanged:
             return kernel_ready(self.rows[at])
-        return change_to_float32(self.rule, self.rows[at], getattr(at, "start", 0))
+        return change_to_float32(self.rule, self.rows[at], offset + getattr(at, "start", 0))
 
     def read(self, points: Array) -> Array:
         """These points in their narrow type. Of the other methods, only ``pairs`` takes that."""
@@ -162,8 +167,7 @@ class DenseSpace(Space):
         few = queries[:: 1 + len(queries) // 16]
         centre = np.median(few, axis=0)
         scale = 1 / (float(np.median(np.abs(few - centre).max(axis=1))) or 1.0)
-        # The product's rounding error is at most this share of |x|² + |y|².
-        slack = (queries.shape[1] + 16) * 2.0**-22
+        slack = product_slack(queries.shape[1])
         left = centred(queries, np.arange(len(queries), dtype=np.int32), centre, scale)
         shift = left[:, -1].astype(np.float64) * (1 - slack) - 1e-30
         left *= -2

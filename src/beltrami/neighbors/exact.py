@@ -1,5 +1,6 @@
 """Exact search, by measuring every pair. The faster searches override parts of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,6 +16,8 @@ from beltrami.runtime.threads import checkpoint, run_tiles
 
 #: For each pair found: the query's place in its tile, the point, and their raw distance.
 Pairs = tuple[Array, Array, Array]
+#: Gives the queries from a start to a stop.
+Tiles = Callable[[int, int], Data]
 
 
 @storable
@@ -61,17 +64,24 @@ class ExactSearch:
         """Every point's ``k`` nearest others, and their distances."""
         if isinstance(self.space, ListedSpace):
             return self.space.nearest(k)
-        indices, distances = (
-            np.empty((len(self.space), k), np.int32),
-            np.empty((len(self.space), k)),
+        return self._in_tiles(
+            len(self.space),
+            k,
+            lambda a, b: self.nearest_to_points(np.arange(a, b, dtype=np.int32), k),
         )
 
+    def query(self, n: int, queries: Tiles, k: int) -> tuple[Array, Array]:
+        """The ``k`` nearest points to each of ``n`` new rows, and their distances."""
+        return self._in_tiles(n, k, lambda a, b: self.nearest(queries(a, b), np.full(b - a, -1), k))
+
+    def _in_tiles(self, n: int, k: int, find: Callable[[int, int], Nearest]) -> tuple[Array, Array]:
+        indices, distances = np.empty((n, k), np.int32), np.empty((n, k))
+
         def search(start: int, stop: int) -> None:
-            found = self.nearest_to_points(np.arange(start, stop, dtype=np.int32), k)
+            found = find(start, stop)
             indices[start:stop], distances[start:stop] = self.finished(found.points, found.raw)
 
-        if k:
-            run_tiles(search, len(self.space), self.tile, "Finding neighbours")
+        run_tiles(search, n if k else 0, self.tile, "Finding neighbours")
         return indices, distances
 
     def projected(self, centre: Array, axes: Array) -> Array:

@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.spatial.distance import cdist
 
-from beltrami.neighbors.checks import check_not_negative
+from beltrami.neighbors.checks import check_not_negative, rows_per_tile
 from beltrami.neighbors.space import Space
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.storable import storable
@@ -75,9 +76,36 @@ class FunctionSpace(Space):
             for start in range(0, candidates.shape[1], 64):
                 rows = self.take(candidates[i, start : start + 64])
                 out[i, start : start + 64] = [self.metric(query, row) for row in rows]
+        return self._checked(out, candidates)
+
+    def _checked(self, out: Array, points: Array) -> Array:
         for i, c in np.argwhere(~(np.isfinite(out) & (out > -1e-9)))[:1]:
+            row = self.origin[np.broadcast_to(points, out.shape)[i, c]]
             raise ValueError(
-                f"The metric returned {out[i, c]} for a distance to row "
-                f"{self.origin[candidates[i, c]]}. It must be finite and not negative."
+                f"All distances must be finite and not negative, but the metric given returned "
+                f"{out[i, c]} for a distance to row {row}."
             )
-        return np.maximum(out, 0)
+        return np.asarray(np.maximum(out, 0))
+
+
+@storable
+@dataclass(frozen=True, eq=False, repr=False)
+class NamedSpace(FunctionSpace):
+    """``metric`` names one of SciPy's distances."""
+
+    @property
+    def tile(self) -> int:
+        return min(256, rows_per_tile(self.n_columns, 2**17))
+
+    def measure(self, queries: Array, points: Array) -> Array:
+        out, step = np.empty((len(queries), len(points))), rows_per_tile(self.n_columns)
+        for start in range(0, len(points), step):
+            part = slice(start, start + step)
+            out[:, part] = cdist(queries, self.take(points[part]), self.metric)
+        if self.metric == "braycurtis":
+            out[np.isnan(out)] = 0  # Two rows of zeros.
+        return self._checked(out, points)
+
+    def pairs(self, queries: Array, candidates: Array) -> Array:
+        rows = [self.measure(queries[i : i + 1], points) for i, points in enumerate(candidates)]
+        return np.concatenate(rows).reshape(candidates.shape)

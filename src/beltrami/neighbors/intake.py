@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from beltrami.neighbors import checks
 from beltrami.neighbors.copies import earliest_copies
 from beltrami.neighbors.dense import DenseSpace
-from beltrami.neighbors.given import FunctionSpace, MatrixSpace
+from beltrami.neighbors.given import FunctionSpace, MatrixSpace, NamedSpace
 from beltrami.neighbors.listed import ListedSpace
 from beltrami.neighbors.metrics import (
     METRICS,
@@ -100,9 +100,11 @@ def _dense_space(matrix: Array, metric: str, every: Array) -> DenseSpace:
 def _space(matrix: Data, metric: MetricLike) -> Space:
     """All the rows, copies included, in the kind of space that suits them."""
     every, width = np.arange(matrix.shape[0], dtype=np.int32), matrix.shape[1]
-    if callable(metric):
+    if callable(metric) or METRICS[metric].base == Base.SCIPY:
         rows = tidy(matrix) if sp.issparse(matrix) else matrix
-        return FunctionSpace(metric, width, rows, every, every)
+        return (FunctionSpace if callable(metric) else NamedSpace)(
+            metric, width, rows, every, every
+        )
     rule = METRICS[metric]
     if rule.base == Base.GIVEN:
         checks.check_symmetric(matrix, "distances")

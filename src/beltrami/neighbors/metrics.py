@@ -30,6 +30,7 @@ class Base(IntEnum):
     CENTRED_SQUARES = 3
     CUMULATIVE = 4
     GIVEN = 5
+    SCIPY = 6  # Measured pair by pair, by scipy.spatial.distance.cdist.
 
 
 def _refuse_rows(bad: Array, offset: int, problem: str) -> None:
@@ -150,6 +151,8 @@ METRICS = {
     ),
     "wasserstein": Metric(Base.ABSOLUTE, _cumulative_histograms, sparse_base=Base.CUMULATIVE),
     "precomputed": Metric(Base.GIVEN),
+    "sqeuclidean": Metric(Base.SQUARES),
+    **dict.fromkeys(("braycurtis", "canberra", "chebyshev", "hamming"), Metric(Base.SCIPY)),
 }
 _SYNONYMS = {
     "l2": "euclidean",

@@ -15,7 +15,7 @@ from beltrami.runtime.errors import check_count
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.storable import storable
-from beltrami.runtime.threads import threads
+from beltrami.runtime.threads import run_tiles, threads
 
 
 @storable
@@ -24,7 +24,7 @@ class Neighbors:
     """The result of a neighbour search, which any estimator or diagnostic takes in place of rows.
 
     A method that needs more neighbours than were found extends the search. The object holds its
-    own copy of the distinct rows.
+    own copy of the distinct rows, unless they are a large memory map or lie on a Dask cluster.
 
     Attributes:
         indices: (n, k) row numbers, nearest first; of equally near rows, the earliest first. The
@@ -139,13 +139,24 @@ class Neighbors:
         rows[np.isinf(distances)] = -1
         return rows, distances
 
+    def _reordered(self, points: Array, distances: Array) -> tuple[Array, Array]:
+        """The points' lists as the rows', where no row has a copy."""
+        lists = np.empty_like(points), np.empty_like(distances)
+
+        def fill(start: int, stop: int) -> None:
+            own = self.cloud.inverse[start:stop]
+            found = self._as_rows(points.take(own, 0), distances.take(own, 0), self.n_neighbors)
+            lists[0][start:stop], lists[1][start:stop] = found
+
+        run_tiles(fill, len(points), 4096)
+        return lists
+
     @cached_property
     def _lists(self) -> tuple[Array, Array]:
         cloud, k = self.cloud, self.n_neighbors
         points, distances = cloud.nearest(k)
         if cloud.n_points == cloud.n_rows:
-            rows, distances = self._as_rows(points, distances, k)
-            return rows[cloud.inverse], distances[cloud.inverse]
+            return self._reordered(points, distances)
         # List k + 1 rows, starting with the point's own; each copy drops itself, or else the last.
         points = np.column_stack([np.arange(cloud.n_points), points])
         rows, distances = self._as_rows(points, np.pad(distances, ((0, 0), (1, 0))), k + 1)
@@ -183,11 +194,13 @@ def find_neighbors(
 
     Args:
         X: Rows, dense or sparse; with ``metric="precomputed"``, a square matrix of distances, in
-            which a sparse matrix lists the known ones.
+            which a sparse matrix lists the known ones. A memory map, a Zarr, HDF5 or Dask array
+            and a ``pyarrow.parquet.ParquetFile`` are read in blocks.
         n_neighbors: How many to find, or all the other rows if there are fewer.
         metric: ``euclidean``, ``cosine``, ``correlation``, ``manhattan``, ``jaccard``,
-            ``haversine``, ``hellinger``, ``fisher_rao``, ``wasserstein``, ``precomputed``, or a
-            function of two rows.
+            ``haversine``, ``hellinger``, ``fisher_rao``, ``wasserstein``, ``sqeuclidean``,
+            ``precomputed``; or, with an exact search only, ``braycurtis``, ``canberra``,
+            ``chebyshev``, ``hamming`` or a function of two rows.
         method: ``auto`` takes a KD-tree for few columns, an approximate search for large data
             with structure, and otherwise an exact one. ``exact``, ``tree`` and ``approximate``
             choose; the last still falls back to exact where it cannot reach its recall.

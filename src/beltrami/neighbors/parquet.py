@@ -11,6 +11,10 @@ from beltrami.neighbors.sources import BLOCK_BYTES, joined
 from beltrami.runtime.arrays import Array
 
 
+class BadRows(ValueError):
+    """The file can be read, but what it holds is no matrix of numbers."""
+
+
 def is_number(kind: Any) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
 
@@ -26,19 +30,25 @@ def data_columns(file: Any) -> dict[str, Any]:
     return {field.name: field.type for field in file.schema_arrow if field.name not in index}
 
 
+def first_length(file: Any, name: str) -> int:
+    """The length of the first list in a column of lists."""
+    first = next(file.iter_batches(1, columns=[name]), None)
+    return len(first[0][0].as_py() or ()) if first else 0
+
+
 def _values(column: Any, name: str, start: int, width: int) -> Array:
     """A batch of one column as (rows, width). A missing number is NaN, where the type has it."""
     if is_vector(column.type):
         sizes = pc.list_value_length(column).fill_null(0).to_numpy()
         for row in np.flatnonzero(sizes != width)[:1]:
-            raise ValueError(
+            raise BadRows(
                 f"Column {name!r}, row {start + row} holds {sizes[row]} numbers, and the first row "
                 f"holds {width}. Drop the rows of other lengths."
             )
         column = column.flatten()
     if column.null_count and pa.types.is_integer(column.type):
         row = start + pc.index(column.is_null(), True).as_py() // width
-        raise ValueError(f"Column {name!r}, row {row} has no value. Fill it in or drop the row.")
+        raise BadRows(f"Column {name!r}, row {row} has no value. Fill it in or drop the row.")
     return np.asarray(column.to_numpy(zero_copy_only=False)).reshape(-1, width)
 
 
@@ -50,17 +60,15 @@ def from_parquet(file: Any, names: list[str] | None = None) -> Array:
         names = vectors if len(vectors) == 1 else list(kinds)
     for name in names:
         if not (is_number(kinds[name]) or (is_vector(kinds[name]) and len(names) == 1)):
-            raise ValueError(
+            raise BadRows(
                 f"Column {name!r} holds {kinds[name]}. A Parquet file needs one column of lists "
                 "of numbers, or only columns of numbers."
             )
     types, width = [kinds[name] for name in names], 1
     if names and is_vector(types[0]):
-        first = next(file.iter_batches(1, columns=names), None)
-        types = [types[0].value_type]
-        width = len(first[0][0].as_py() or ()) if first else 0
+        types, width = [types[0].value_type], first_length(file, names[0])
     if not (names and width and file.metadata.num_rows):
-        raise ValueError("The Parquet file's first row holds no numbers.")
+        raise BadRows("The Parquet file's first row holds no numbers.")
     dtype = np.result_type(*{kind.to_pandas_dtype() for kind in types})
     shape = file.metadata.num_rows, width * len(names)
 

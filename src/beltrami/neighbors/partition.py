@@ -131,7 +131,7 @@ def founders(n: int, seed: int) -> Array:
 @storable
 @dataclass(frozen=True, eq=False, repr=False)
 class Partition:
-    """The cells' centres, numbered so that near cells have near numbers, and their squared radii."""
+    """The cells' centres, numbered so that near cells are close, and their mean squared radii."""
 
     centres: Array
     spreads: Array
@@ -153,6 +153,9 @@ class Partition:
 
     def __len__(self) -> int:
         return len(self.centres)
+
+    def __reduce__(self) -> Any:
+        return type(self), (self.centres, self.spreads)  # The panels would lose their alignment.
 
     @cached_property
     def _panels(self) -> Array:

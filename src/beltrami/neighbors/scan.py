@@ -17,6 +17,9 @@ TIE = 1e-11
 # Rows are asked for this many candidates early, which hides the wait for memory.
 _AHEAD = 3
 
+#: The points as columns, where each leaf starts, and each node's lowest and highest corner.
+Tree = tuple[Array, Array, Array]
+
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _prefetch(_: Any, rows: Any, offset: Any) -> Any:
@@ -62,16 +65,17 @@ def _insert(
 ) -> None:
     """Put ``point`` in its place among the first ``size`` of list ``i``, if it belongs there."""
     low, high = raw * (1 - TIE), raw * (1 + TIE)
-    at = size
-    while at > 0:
-        other = best[i, at - 1]
-        if other < low or (other <= high and origin[ids[i, at - 1]] < origin[point]):
-            break
-        if at < size:
-            best[i, at], ids[i, at] = other, ids[i, at - 1]
-        at -= 1
-    if at < size:
-        best[i, at], ids[i, at] = raw, point
+    at, one = np.uint64(size - 1), np.uint64(1)
+    last = best[i, at]
+    if last < low or (last <= high and origin[ids[i, at]] < origin[point]):
+        return
+    while at > 0 and best[i, at - one] > high:
+        best[i, at], ids[i, at] = best[i, at - one], ids[i, at - one]
+        at -= one
+    while at > 0 and best[i, at - one] >= low and origin[ids[i, at - one]] > origin[point]:
+        best[i, at], ids[i, at] = best[i, at - one], ids[i, at - one]
+        at -= one
+    best[i, at], ids[i, at] = raw, point
 
 
 @kernel
@@ -148,6 +152,57 @@ def _sift(
                 limit = np.float32(best[i, -1] * scale - shift[i])
 
 
+@kernel
+def _descend(
+    queries: Array,
+    tree: Tree,
+    absolute: bool,
+    work: tuple[Array, Array, Array],
+    own: Array,
+    origin: Array,
+    best: Array,
+    ids: Array,
+) -> None:
+    (columns, edges, boxes), (nodes, gaps, raw) = tree, work
+    n_leaves, width, k = len(edges) - 1, len(columns), best.shape[1]
+    for i in range(len(queries)):
+        nodes[0], gaps[0], top, filled, limit = 1, 0.0, 1, 0, np.inf
+        while top:
+            top -= 1
+            node, gap = nodes[top], gaps[top]
+            while gap <= limit and node < n_leaves:
+                left, right, child = 0.0, 0.0, np.uint64(2 * node)
+                for c in range(width):
+                    x, other = queries[i, c], child + np.uint64(1)
+                    a = max(max(boxes[child, 0, c] - x, x - boxes[child, 1, c]), 0.0)
+                    b = max(max(boxes[other, 0, c] - x, x - boxes[other, 1, c]), 0.0)
+                    left, right = (
+                        left + (a if absolute else a * a),
+                        right + (b if absolute else b * b),
+                    )
+                node, gap = 2 * node + (right < left), min(left, right)
+                nodes[top], gaps[top] = node ^ 1, max(left, right)
+                top += max(left, right) <= limit
+            if gap > limit:
+                continue
+            first, size = (
+                edges[node - n_leaves],
+                edges[node - n_leaves + 1] - edges[node - n_leaves],
+            )
+            for p in range(size):
+                raw[p] = 0.0
+            for c in range(width):
+                x = queries[i, c]
+                for p in range(size):
+                    step = columns[c, np.uint64(first + p)] - x
+                    raw[p] += abs(step) if absolute else step * step
+            for p in range(size):
+                if raw[p] <= limit and first + p != own[i]:
+                    filled = min(filled + 1, k)
+                    _insert(best, ids, i, filled, raw[p], first + p, origin)
+                    limit = best[i, k - 1] * (1 + 2 * TIE)
+
+
 class Nearest:
     """For each query, the ``k`` nearest points offered so far, nearest first.
 
@@ -169,6 +224,11 @@ class Nearest:
     def offer_pairs(self, queries: Array, points: Array, raw: Array) -> None:
         """Offer ``points[p]`` to query ``queries[p]``, at the distance ``raw[p]``."""
         _keep_pairs(queries, points, raw, self.own, self.origin, self.raw, self.points)
+
+    def descend(self, queries: Array, tree: Tree, absolute: bool) -> None:
+        """Fill the empty lists from a KD-tree, nearer child first."""
+        work = np.empty(64, np.int64), np.empty(64), np.empty(np.diff(tree[1][:2])[0] + 1)
+        _descend(queries, tree, absolute, work, self.own, self.origin, self.raw, self.points)
 
     def sift(
         self,

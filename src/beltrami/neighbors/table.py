@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -74,6 +74,15 @@ class CellTable:
 
         run_tiles(fill, len(parts), 1)
         return table, order
+
+    def __post_init__(self) -> None:
+        if self.codes.ctypes.data % 64:  # As after unpickling.
+            codes = aligned(self.codes.shape, np.int32)
+            codes[...] = self.codes
+            object.__setattr__(self, "codes", codes)
+
+    def __reduce__(self) -> Any:
+        return type(self), (self.partition, self.starts, self.codes, self.lengths)
 
     def __len__(self) -> int:
         return int(self.starts[-1])
