@@ -32,13 +32,13 @@ def _drawn_rows(n: int, wanted: Array, seed: int) -> Array:
 
 
 def _view(
-    one: ScoredMap, rows: Array, columns: Columns, settings: Settings, search: int
+    one: ScoredMap, rows: Array, columns: Columns, settings: Settings, search: int, caution: str
 ) -> MapView:
     return MapView(
         name=one.name,
         title=one.title,
         about=verdicts.about_method(one),
-        verdict=verdicts.verdict(one),
+        verdict=f"{verdicts.verdict(one)} {caution}".strip(),
         coordinates=one.coordinates[rows],
         scores=one.scores,
         kept=one.quality.per_point[rows],
@@ -83,6 +83,8 @@ def assemble(
     numbers = prepared.rows if table.lines is None else table.lines[prepared.rows]
     word = "line" if table.sep and table.lines is not None else "row"
 
+    colour = colour or columns.most_telling(cloud)
+
     said = [findings.about_data(columns, cloud, len(rows), layout is not None)]
     if survey.dimension is not None:
         said.append(
@@ -93,7 +95,7 @@ def assemble(
     labels, clusters, matched = None, list[Cluster](), Counter[str]()
     if survey.clustering is not None:
         if (labels := survey.clustering.labels) is not None:
-            clusters, matched = describe_clusters(columns, labels, settings.seed)
+            clusters, matched = describe_clusters(columns, labels, colour, settings.seed)
         said.append(findings.about_clusters(survey.clustering, matched))
     n_pieces = 1 if survey.topology is None else survey.topology.betti[0]
     said += [verdicts.about_best(maps), verdicts.about_distortion(maps[0], n_pieces)]
@@ -104,17 +106,23 @@ def assemble(
             odd_rows.append(OddRow(int(np.searchsorted(rows, row)), found.score[row], reason))
         said.append(findings.about_odd_rows(found, f"{word} {numbers[odd[0]]}", odd_rows[0].reason))
 
-    views = [_view(one, rows, columns, settings, neighbors.n_neighbors) for one in maps]
+    views = [
+        _view(
+            one,
+            rows,
+            columns,
+            settings,
+            neighbors.n_neighbors,
+            attempts.cautions.get(one.title, ""),
+        )
+        for one in maps
+    ]
     followed = [name for view in views for axis in view.axes for name, _ in axis]
-    colour = colour or columns.most_telling(cloud)
     colour = colour or (followed[0] if followed and labels is None else None)
     wanted = {colour or "", *followed, *(t.column for one in clusters for t in one.traits)}
-    notes = [*prepared.notes, *attempts.cautions]
+    notes = [*prepared.notes, *(f"{title}: {text}" for title, text in attempts.cautions.items())]
     notes += image_hint(columns.original[columns.some[::8]]) if columns.telling else []
     notes += ["Rows are numbered from 0."] * (table.lines is None)
-    pixels = (
-        None if layout is None else columns.original if len(rows) == n else columns.original[rows]
-    )
     spectrum, scales, diagram = _evidence(survey)
     return Report(
         title=table.name
@@ -132,8 +140,9 @@ def assemble(
         columns=columns.for_page(rows, wanted),
         n_columns=len(prepared.carried) + columns.original.shape[1],
         colour=colour,
-        pictures=None if layout is None else layout.pictures(pixels),
+        pictures=None if layout is None else layout.pictures(columns.original, rows),
         labels=None if labels is None else labels[rows],
+        n_clusters=0 if labels is None else int(labels.max()) + 1,
         clusters=clusters,
         sure_of_clusters=survey.clustering is not None and survey.clustering.verdict == "clear",
         oddness=None if survey.outliers is None else survey.outliers.score[rows],

@@ -16,7 +16,7 @@ class Attempts:
 
     announce: Callable[[str], None] = lambda title: None
     left_out: dict[str, str] = field(default_factory=dict)
-    cautions: list[str] = field(default_factory=list)
+    cautions: dict[str, str] = field(default_factory=dict)
 
     def run(self, title: str, step: Callable[[], Result]) -> Result | None:
         self.announce(title)
@@ -32,6 +32,6 @@ class Attempts:
                     f"It failed with {type(error).__name__}, a fault in Beltrami."
                 )
                 return None
-        ours = (one.message for one in caught if issubclass(one.category, BeltramiWarning))
-        self.cautions += dict.fromkeys(f"{title}: {message}" for message in ours)
+        if ours := [str(one.message) for one in caught if one.category is BeltramiWarning]:
+            self.cautions[title] = " ".join(dict.fromkeys(ours))
         return result

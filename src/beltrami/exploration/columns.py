@@ -29,6 +29,8 @@ _FOLLOWS, _NAMED = 0.5, 3
 _AGREEMENT = 0.2
 # Within this share of the best, the earliest column wins: results are added after the facts.
 _NEARLY = 0.7
+# Arrow types whose cells the page can write out from their numbers.
+_EXACT_TYPES = ("double", "float", "uint8", "int32")
 
 
 def _rank_scores(values: Array) -> Array:
@@ -37,6 +39,10 @@ def _rank_scores(values: Array) -> Array:
     ranks = rankdata(np.where(gaps, np.inf, values), axis=0)
     ranks = np.where(gaps, 0, ranks - (np.sum(~gaps, axis=0) + 1) / 2)
     return np.asarray(ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-9))
+
+
+def _finite(values: Array) -> Array:
+    return np.where(np.isinf(values), np.nan, values.astype(float))
 
 
 def _dense(rows: Any) -> Array:
@@ -91,7 +97,7 @@ class Columns:
         for name in self.prepared.carried:
             if self.prepared.roles[name] not in ("id", "empty", "constant"):
                 graded = self._is_graded(name)
-                values = table.numbers[name].values.astype(float) if graded else table.labels(name)
+                values = _finite(table.numbers[name].values) if graded else table.labels(name)
                 described[name] = values[rows]
         return described
 
@@ -159,7 +165,9 @@ class Columns:
         def of_table(name: str) -> Column:
             graded, cells = self._is_graded(name), table.columns[name].take(at)
             numbers = table.numbers[name].values[at] if graded else None
-            exact = graded and str(cells.type) in ("double", "float", "uint8", "int32")
+            exact = numbers is not None and str(cells.type) in _EXACT_TYPES
+            if numbers is not None and np.isinf(numbers).any():
+                numbers, exact = _finite(numbers), False
             feature = self.prepared.roles[name] == "feature"
             text = None if exact else as_text(cells)
             return Column(name, positions[name], feature, graded, text, numbers)

@@ -46,6 +46,7 @@ class Exploration:
         scores: A pandas DataFrame with a row for each map: ``overall``, which ranks them, and the
             scores of ``quality``.
         left_out: Why each other method is absent, by its title.
+        cautions: What any step warned of, by its title.
         rows: The positions of the input's rows that had measurements.
         survey: The ``dimension``, ``topology``, ``clustering`` and ``outliers`` of those rows.
         report: The page's content.
@@ -54,6 +55,7 @@ class Exploration:
     maps: dict[str, Array]
     scores: Any
     left_out: dict[str, str]
+    cautions: dict[str, str]
     rows: Array
     survey: Survey
     report: Report
@@ -75,6 +77,7 @@ class Exploration:
 
     def __repr__(self) -> str:
         lines = [f"  {finding.headline} {finding.detail}" for finding in self.report.findings]
+        lines += [f"  {title}: {text}" for title, text in self.cautions.items()]
         return "\n".join([f"Exploration of {self.report.title}", *lines])
 
     def _repr_html_(self) -> str:
@@ -83,6 +86,10 @@ class Exploration:
             'style="width: 100%; height: 860px; border: 1px solid #e1e4e9" '
             f'srcdoc="{html.escape(render(self.report))}"></iframe>'
         )
+
+
+def _names(given: Any) -> list[str]:
+    return [given] if isinstance(given, str) else [str(name) for name in given]
 
 
 def explore_prepared(
@@ -127,6 +134,7 @@ def explore_prepared(
         {one.name: prepared.spread(one.coordinates) for one in maps},
         pd.DataFrame.from_dict({one.name: one.scores for one in maps}, orient="index"),
         attempts.left_out,
+        attempts.cautions,
         prepared.rows,
         found,
         assemble(columns, neighbors, found, maps, layout, colour, settings, attempts),
@@ -142,8 +150,8 @@ def explore(
     image_shape: str | tuple[int, ...] | None = None,
     transpose: bool = False,
     color: str | None = None,
-    columns: Sequence[str] = (),
-    ignore: Sequence[str] = (),
+    columns: str | Sequence[str] = (),
+    ignore: str | Sequence[str] = (),
     scale: str = "auto",
     metric: MetricLike = "euclidean",
     n_neighbors: int | None = None,
@@ -188,7 +196,11 @@ def explore(
     if n_neighbors is not None:
         check_count("n_neighbors", n_neighbors)
     paths = (Path(data).expanduser().absolute(),) if isinstance(data, str | os.PathLike) else ()
-    features: dict[str, Any] = {"columns": columns, "ignore": ignore, "scale": scale}
+    features: dict[str, Any] = {
+        "columns": _names(columns),
+        "ignore": _names(ignore),
+        "scale": scale,
+    }
     settings = Settings(
         file=paths[0].name if paths else None,
         reading=reading,

@@ -103,7 +103,9 @@ def about_shape(found: Topology) -> Finding:
     pieces, loops, voids = found.betti
     holes = [counted(n, noun) for n, noun in ((loops, "loop"), (voids, "hollow")) if n]
     headline = "The data is in one piece" if pieces == 1 else f"The data is in {pieces:,} pieces"
-    headline += f", with {joined(holes)}." if holes else ", with no loops." if found.clear else "."
+    headline += (
+        f", with {joined(holes)}." if holes else ", and no loop was found." if found.clear else "."
+    )
     weak = sum(found.possible[1:]) - loops - voids
     if weak:
         doubt = (
@@ -125,13 +127,13 @@ def about_shape(found: Topology) -> Finding:
 
 def about_clusters(found: Clustering, matched: Counter[str]) -> Finding:
     if found.labels is None:
-        detail = "No way of dividing the rows stood out from chance. Clumps on a map can mislead."
-        return Finding("Clusters", "There are no clear clusters.", detail, "clusters")
+        detail = "No division of the rows was clearly better than data without groups would allow."
+        return Finding("Clusters", "No clear clusters were found.", detail, "clusters")
     count, clear = int(found.labels.max()) + 1, found.verdict == "clear"
     headline = f"There are {count} clear clusters." if clear else f"There may be {count} clusters."
     match = ""
     for name, times in matched.most_common(1):
-        who = "Each" if times == count else "One" if times == 1 else f"{times} of them each"
+        who = "Each" if times == count else "One" if times == 1 else f"Of these, {times}"
         match = f"{who} match{'es' * (times in (1, count))} a value of {quoted(name)}."
     caveat = "They run into each other, so other counts may be as good." * (not clear)
     detail = _sentences(f"They have {_sizes(found.labels)}.", caveat, match)

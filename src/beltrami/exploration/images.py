@@ -9,10 +9,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.io.preparation import Prepared
+from beltrami.neighbors.checks import rows_per_tile
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.threads import run_tiles
 
 # Blocks with a shorter side, or more than twice as long as wide, are more often series of readings.
 _LEAST_SIDE = 8
+# The most pixel values that are kept for thumbnails: several times what a page can hold.
+_MOST_VALUES = 200_000_000
 # In pictures, pixels one line apart correlate at least this well.
 _SMOOTH = 0.5
 
@@ -24,11 +28,18 @@ class ImageLayout:
     stored: tuple[int, ...]
     axes: tuple[int, ...]
 
-    def pictures(self, rows: Any) -> Array:
-        """(n, height, width, channels), with one channel or three."""
-        rows = rows.toarray() if sp.issparse(rows) else np.asarray(rows)
-        images: Array = rows.reshape(-1, *self.stored).transpose(0, *(a + 1 for a in self.axes))
-        return images[..., :3]
+    def pictures(self, matrix: Any, rows: Array) -> Array:
+        """(rows, height, width, channels), with one channel or three; coarser if they are huge."""
+        width = matrix.shape[1]
+        step = math.ceil(math.sqrt(len(rows) * width / _MOST_VALUES))
+
+        def take(start: int, stop: int) -> Array:
+            block = matrix[rows[start:stop]]
+            block = block.toarray() if sp.issparse(block) else np.asarray(block)
+            images = block.reshape(-1, *self.stored).transpose(0, *(a + 1 for a in self.axes))
+            return np.ascontiguousarray(images[:, ::step, ::step, :3])
+
+        return np.concatenate(run_tiles(take, len(rows), max(1, rows_per_tile(width))))
 
 
 def parse_shape(shape: str | tuple[int, ...] | None) -> tuple[int, ...] | None:

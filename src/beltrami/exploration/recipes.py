@@ -39,7 +39,8 @@ def _command(plan: Plan, settings: Settings, search: int, shared: dict[str, Any]
         for text in map(str, value if isinstance(value, list) else [value]):
             # A value that starts with a dash would be taken for an option.
             words += [f"--{name}={text}"] if text.startswith("-") else [f"--{name}", text]
-    return shlex.join(["beltrami", "embed", *words])
+    command = shlex.join(["beltrami", "embed", *("tab" if w == "\t" else w for w in words)])
+    return command if command.isprintable() else None  # A terminal obeys control characters.
 
 
 def _code(plan: Plan, settings: Settings, search: int, shared: dict[str, Any]) -> str:

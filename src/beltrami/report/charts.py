@@ -34,8 +34,9 @@ def _chart(traces: list[dict[str, Any]], x: str, y: str, **xaxis: Any) -> Chart:
 
 def _spectrum(values: Array, n_clusters: int) -> Chart:
     colours = [FEW[0] if rank < n_clusters else _GREY for rank in range(len(values))]
-    dots = _dots(range(1, len(values) + 1), values.clip(0), {"color": colours, "size": 8})
-    return _chart([dots], "Number of groups", "Leak between them (eigenvalue)")
+    marker = {"color": colours, "size": 8}
+    dots = _dots(range(1, len(values) + 1), values.clip(0), marker, cliponaxis=False)
+    return _chart([dots], "From the smallest up", "Eigenvalue")
 
 
 def _dimension(scales: Scales) -> Chart:
@@ -59,7 +60,7 @@ def _persistence(diagram: Diagram) -> Chart:
         marker: dict[str, Any] = {"color": colour, "symbol": mark, "line": {"width": 0}}
         marker |= {"size": np.where(real[shown], 12, 5).tolist(), "opacity": 0.75}
         traces.append(_dots(lives[shown, 0], lives[shown, 1], marker, name=name, showlegend=True))
-    return _chart(traces, "Distance at which it appears", "Distance at which it fills in")
+    return _chart(traces, "Appears at distance", "Fills in at distance")
 
 
 def shepard_chart(pairs: Array) -> Chart:
@@ -72,7 +73,7 @@ def charts(report: Report) -> dict[str, Chart]:
     """Those that do not depend on the map, where there is something to draw."""
     drawn = {}
     if report.spectrum is not None:
-        drawn["spectrum"] = _spectrum(report.spectrum, len(report.clusters))
+        drawn["spectrum"] = _spectrum(report.spectrum, report.n_clusters)
     if report.scales is not None:
         drawn["dimension"] = _dimension(report.scales)
     if report.diagram is not None:

@@ -13,6 +13,7 @@ Packed = dict[str, Any]
 
 # Higher levels take several times as long to save a few percent.
 _LEVEL = 3
+_TYPES = ("uint8", "uint16", "int32", "float32")
 
 
 def _deflated(content: bytes, strategy: int) -> str:
@@ -22,11 +23,8 @@ def _deflated(content: bytes, strategy: int) -> str:
 
 def pack_array(values: Array) -> Packed:
     """All first bytes, then all second bytes and so on, since like bytes compress together."""
-    if values.dtype.kind == "b":
-        values = values.astype(np.uint8)
-    if values.dtype.name not in ("uint8", "uint16", "int32", "float32"):
-        values = values.astype(np.float64)
-    flat = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).reshape(-1, 1)
+    kind = next((name for name in _TYPES if np.can_cast(values.dtype, name)), "float64")
+    flat = np.ascontiguousarray(values, np.dtype(kind).newbyteorder("<")).reshape(-1, 1)
     return {
         "type": flat.dtype.name,
         "bytes": _deflated(flat.view(np.uint8).T.tobytes(), zlib.Z_RLE),

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from importlib.metadata import version
 from importlib.resources import files
 
@@ -18,6 +19,7 @@ _SCRIPTS = (
     *("dom", "unpack", "table", "state", "pictures", "colours", "raster", "camera", "overlay"),
     *("view", "pointer", "gallery", "legend", "rows", "selection", "downloads", "charts", "main"),
 )
+_FLAG = re.compile(r"(?<![\w-])(--[a-z][a-z-]*)")
 
 
 def _digest(script: str) -> str:
@@ -40,6 +42,7 @@ def render(report: Report, room: int = ROOM) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(percent=wording.percent, score=wording.score, count="{:,}".format)
+    environment.filters.update(at_flags=_FLAG.split)
     return environment.get_template("page.html").render(
         report=report,
         contrast=wording.contrast,

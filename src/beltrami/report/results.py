@@ -121,6 +121,7 @@ class Report:
         colour: The column to colour by at first, or None for the clusters.
         pictures: (n, height, width, channels) the rows as images.
         labels: Each row's cluster, from 0.
+        clusters: The largest of the ``n_clusters``.
         sure_of_clusters: Whether the clusters are clear, and not just the best split there is.
     """
 
@@ -139,6 +140,7 @@ class Report:
     colour: str | None
     pictures: Array | None
     labels: Array | None
+    n_clusters: int
     clusters: list[Cluster]
     sure_of_clusters: bool
     oddness: Array | None

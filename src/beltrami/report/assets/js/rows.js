@@ -42,7 +42,7 @@ function findRows(query) {
   const found = new Map();
   const numbered = data.rowNumbers.indexOf(Number(query.replace(/^(row|line) */, "") || NaN));
   if (numbered >= 0) found.set(numbered, "");
-  const columns = data.columns.filter((column) => !column.feature && (column.levels || !column.graded));
+  const columns = data.columns.filter((column) => !column.feature && column.levels);
   for (const matches of [(name) => name === query, (name) => name.includes(query)]) {
     for (const column of columns) {
       const { names, codes } = column.categories;
@@ -74,9 +74,11 @@ function startRows() {
   search.oninput = search.onfocus = showMatches;
   search.onkeydown = ({ key }) => key === "Enter" && $("#matches button")?.click();
   document.addEventListener("pointerdown", ({ target }) => target.closest(".search") || ($("#matches").hidden = true));
+  const naming = data.columns.find((column) => !column.graded && column.levels.length > data.n / 2);
   for (const line of $$("[data-row]")) {
     const row = Number(line.dataset.row);
     $("button", line).onclick = () => goToRow(row);
+    if (naming) $("th", line).append(make("bdi", { className: "quiet" }, clipped(naming.text(row), 28)));
     if (data.pictures) $("th", line).append(picture([row], 44));
   }
 }

@@ -58,7 +58,8 @@ function showSelection() {
   const single = selected.length === 1;
   $("#panel-title").textContent = single ? rowName(selected[0]) : `${counted(selected.length, "row")} selected (${percent(selected.length / data.n)})`;
   $("#panel-body").replaceChildren(...(single ? describeOne(selected[0]) : describeMany()));
-  const held = data.columns.length < data.columnCount ? `This page holds ${data.columns.length.toLocaleString("en")} of the ${counted(data.columnCount, "column")}.` : "";
+  const some = `This page holds ${data.columns.length.toLocaleString("en")} of the ${counted(data.columnCount, "column")}.`;
+  const held = data.columns.length === data.columnCount ? "" : data.pictures ? "The file leaves out the pixels." : some;
   $("#download-note").textContent = `${data.sampled ? "Only rows of the drawn sample can be selected." : ""} ${held}`;
 }
 
@@ -74,6 +75,8 @@ function startSelection() {
     paintSwatch(some.length ? colouring.styles[colouring.styleOf[some[0]]] : absentStyle(), $(".swatch", card));
     if (some.length) $(".strip", card)?.append(make("figure", {}, picture(some, 60)), ...some.slice(0, 6).map((row) => picture([row], 36)));
     $("button", card).onclick = () => {
+      $("#colour").value = "cluster";
+      change({ colouring });
       select(rowsWhere(member));
       reveal($(".stage"));
     };
