@@ -4,8 +4,10 @@ from scipy.spatial.distance import cdist
 from sklearn import manifold
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
+from sklearn.neighbors import kneighbors_graph
 
 from beltrami import ClassicalMDS
+from tests.data import swiss_roll
 from tests.embedding.shapes import error
 
 DIGITS = load_digits().data
@@ -30,6 +32,12 @@ def test_distances_round_a_square_report_their_negative_share():
     np.testing.assert_allclose(model.eigenvalues_, [2, 2, 0, -1])
     np.testing.assert_allclose(np.linalg.norm(model.embedding_, axis=1), 1)
     assert not model.embedding_[:, 2:].any()
+
+
+def test_distances_that_are_not_listed_are_shortest_paths():
+    X, flat = swiss_roll(1500)
+    model = ClassicalMDS(metric="precomputed", n_landmarks=50)
+    assert error(flat, model.fit_transform(kneighbors_graph(X, 9, mode="distance"))) < 0.005
 
 
 def test_landmarks_are_exact_on_points_of_the_maps_own_dimension():

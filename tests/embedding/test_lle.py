@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 from sklearn import manifold
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, kneighbors_graph
 
 from beltrami import LocallyLinearEmbedding
 from tests.data import shared_arrays, swiss_roll
@@ -69,6 +69,12 @@ def test_landmarks_carry_the_map_to_the_other_rows():
     Y = LocallyLinearEmbedding(method="ltsa", n_landmarks=1500).fit_transform(X)
     assert explained(flat, Y) >= 0.98
     np.testing.assert_allclose(np.linalg.norm(Y, axis=0), 1, rtol=0.05)
+
+
+def test_listed_distances_are_enough_for_the_patches_inside_them():
+    X, flat = swiss_roll(1000)
+    model = LocallyLinearEmbedding(n_neighbors=9, method="ltsa", metric="precomputed")
+    assert explained(flat, model.fit_transform(kneighbors_graph(X, 45, mode="distance"))) >= 0.98
 
 
 def test_standard_lle_follows_the_roll():

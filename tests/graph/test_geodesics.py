@@ -33,8 +33,15 @@ def test_geodesics_are_in_the_callers_order_with_copies():
     expected = dijkstra(kneighbors_graph(X, 10, mode="distance"), directed=False)
     rows = np.r_[np.arange(400), 7, 7]
     for data in X[rows], find_neighbors(X[rows], 5):
-        found = geodesic_distances(data, sources=[0, 7, -1])
+        found = geodesic_distances(data, sources=[0, 7, -1], robust=False)
         np.testing.assert_allclose(found, expected[[0, 7, 7]][:, rows])
+
+
+def test_geodesics_follow_the_roll_past_stray_rows():
+    X, flat = swiss_roll(2000)
+    strays = np.random.default_rng(0).uniform(X.min(axis=0), X.max(axis=0), (40, 3))
+    found = geodesic_distances(np.vstack([X, strays]), sources=range(5))[:, :2000]
+    assert np.quantile(np.abs(found / (cdist(flat[:5], flat) + 1e-9) - 1), 0.95) < 0.15
 
 
 def test_geodesics_are_infinite_between_pieces():

@@ -10,7 +10,8 @@ from beltrami.base.pieces import arrange
 from beltrami.embedding.metric_params import with_params
 from beltrami.graph.geodesics import shortest_paths
 from beltrami.graph.patches import rebuilt
-from beltrami.graph.shortcuts import Routes, mean_distances
+from beltrami.graph.routing import Routes
+from beltrami.graph.shortcuts import mean_distances
 from beltrami.graph.unrolling import SEARCHED, best_neighbor_count, held_in, path_landmarks, unroll
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike

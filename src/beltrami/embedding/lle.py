@@ -7,12 +7,13 @@ import numpy as np
 from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
 from beltrami.embedding.harmonics import independent_ranks
-from beltrami.graph.bridges import pieces_of
+from beltrami.graph.bridges import by_size, members, pieces_of
 from beltrami.graph.geodesics import listed_lengths
-from beltrami.graph.landmarks import landmark_count, random_points
+from beltrami.graph.landmarks import landmark_count, nearest_among, random_points
 from beltrami.graph.patches import alignment_matrix, rebuilt, rebuilt_from
-from beltrami.graph.shortcuts import by_size, members, sound_distances
+from beltrami.graph.routing import sound_distances
 from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.listed import ListedSpace
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
@@ -113,7 +114,9 @@ class LocallyLinearEmbedding(Embedding):
     def _embed(self, cloud: Cloud, y: Data) -> Array:
         n, k = cloud.n_points, self._n_search()
         self.n_neighbors_ = min(k, n - 1)
-        m = landmark_count(self.n_landmarks, n, _LANDMARKS, _LANDMARKS)
+        # Listed distances reach only a point's own neighbours, and not its nearest landmarks.
+        limit = n if isinstance(cloud.space, ListedSpace) else _LANDMARKS
+        m = landmark_count(self.n_landmarks, n, limit, _LANDMARKS)
         if m == n:
             points, positions, piece = self._solve(cloud, k)
         else:
@@ -179,20 +182,17 @@ class LocallyLinearEmbedding(Embedding):
         if not len(others):
             return positions, by_size(piece)
         k = min(self.n_neighbors_, len(points))
-        anchors = cloud.subset(points, 1, self.seed_)
-        search = anchors.search.fit_for(min(k, len(points) - 1))
-        solved, pieces = solved[anchors.first], pieces[anchors.first]
+        nearest, solved_piece = nearest_among(cloud, points, k, self.seed_), piece.copy()
 
         def place(start: int, stop: int) -> None:
             at = others[start:stop]
-            queries = cloud.space.take(at)
-            found = search.nearest(queries, np.full(len(at), -1), k)
-            indices, distances = search.finished(found.points, found.raw)
-            piece[at] = pieces[indices[:, 0]]
-            distances = np.where(pieces[indices] == piece[at, None], distances, np.inf)
-            positions[at] = rebuilt_from(anchors, queries, indices, distances, solved, self.reg)
+            indices, distances = nearest(at)
+            piece[at] = solved_piece[indices[:, 0]]
+            distances = np.where(solved_piece[indices] == piece[at, None], distances, np.inf)
+            queries = cloud.space.take(at) if cloud.has_coordinates else at
+            positions[at] = rebuilt_from(cloud, queries, indices, distances, positions, self.reg)
 
-        run_tiles(place, len(others), search.tile, "Placing rows")
+        run_tiles(place, len(others), cloud.search.tile, "Placing rows")
         return positions, by_size(piece)
 
     def _n_place(self) -> int:

@@ -8,11 +8,11 @@ import scipy.sparse as sp
 
 from beltrami.base.embedding import Embedding
 from beltrami.base.labels import read_labels
+from beltrami.graph.bridges import members
 from beltrami.graph.gram import moments
 from beltrami.graph.kernels import dense, map_queries, whitening
 from beltrami.graph.landmarks import random_points
 from beltrami.graph.principal import EXACT_UP_TO
-from beltrami.graph.shortcuts import members
 from beltrami.graph.weights import neighbor_graph
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike

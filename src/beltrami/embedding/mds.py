@@ -10,13 +10,13 @@ from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
 from beltrami.embedding.classical_mds import all_distances, lists_distances
 from beltrami.embedding.metric_params import with_params
-from beltrami.graph.bridges import pieces_of
+from beltrami.graph.bridges import by_size, pieces_of
 from beltrami.graph.graph import Graph
 from beltrami.graph.kernels import map_queries
 from beltrami.graph.landmarks import landmark_count, weighted_points
 from beltrami.graph.patches import rebuilt
 from beltrami.graph.principal import PrincipalMap
-from beltrami.graph.shortcuts import Routes, by_size
+from beltrami.graph.routing import Routes
 from beltrami.graph.unrolling import held_in, path_landmarks, unroll
 from beltrami.layout.stress import AllPairs, Pairs, place
 from beltrami.layout.stress_descent import Fit, minimize_stress

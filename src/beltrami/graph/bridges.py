@@ -24,6 +24,16 @@ def pieces_of(lengths: Sparse) -> tuple[int, Array]:
     return int(count), piece
 
 
+def by_size(piece: Array) -> Array:
+    """The same pieces, numbered from the largest."""
+    return np.argsort(np.argsort(-np.bincount(piece), kind="stable")).astype(np.int32)[piece]
+
+
+def members(piece: Array) -> list[Array]:
+    """The points of each piece."""
+    return np.split(np.argsort(piece, kind="stable"), np.cumsum(np.bincount(piece))[:-1])
+
+
 def bridged(cloud: Cloud, lengths: Sparse) -> Sparse:
     """``lengths`` with its ``bridges`` added, so that it is connected."""
     return with_edges(lengths, *bridges(cloud, lengths))
@@ -36,7 +46,7 @@ def bridges(cloud: Cloud, lengths: Sparse) -> Edges:
     edge.
     """
     count, piece = pieces_of(lengths)
-    found = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))]
+    found: list[Edges] = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))]
     while count > 1:
         a, b, length = _ways_out(cloud, piece, count)
         if not len(a):
@@ -70,9 +80,8 @@ def _ways_out(cloud: Cloud, piece: Array, count: int) -> Edges:
         b = a[scouts.first[scouts.indices[scouts.inverse, 0]]]
         length = scouts.distances[scouts.inverse, 0]
     else:
-        members = np.split(np.argsort(piece, kind="stable"), np.cumsum(np.bincount(piece))[:-1])
         share = _SCOUTS if len(piece) <= _SCOUTS else _SCOUTS // count
-        a = np.concatenate([points[:: -(-len(points) // share)] for points in members])
+        a = np.concatenate([points[:: -(-len(points) // share)] for points in members(piece)])
         distances = cloud.between(a, a)
         distances[piece[a][:, None] == piece[a]] = np.inf
         b, length = a[distances.argmin(axis=1)], distances.min(axis=1)

@@ -11,6 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from beltrami.graph.shortcuts import usual_reach, without_shortcuts
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
@@ -26,7 +27,7 @@ _TILE_EDGES = 1_000_000
 _ONE, _TWO = np.uint64(1), np.uint64(2)
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _prefetch(_: Any, array: Any, at: Any) -> Any:
     """Start loading ``array[at]`` into the cache. A place past the end does no harm."""
 
@@ -42,7 +43,7 @@ def _prefetch(_: Any, array: Any, at: Any) -> Any:
 
 
 @inline
-def _rise(keys: Array, nodes: Array, places: Array, at: np.uint64, key: float, node: int) -> None:
+def _rise(keys: Array, nodes: Array, places: Array, at: np.uint64, key: float, node: Any) -> None:
     """Put ``node`` in the heap, at ``at`` or above. Place 0 holds −∞, so this stops at the root."""
     while keys[at >> _ONE] > key:
         above = at >> _ONE
@@ -97,10 +98,10 @@ def lower_paths(lengths: Sparse, sources: Array, paths: Array) -> None:
     Each row must be infinite, or hold the path lengths from other sources.
     """
     _dijkstra(
-        np.require(lengths.indptr, np.int32, "CW"),
-        np.require(lengths.indices, np.int32, "CW"),
-        np.require(lengths.data, np.float64, "CW"),
-        np.require(sources, np.int64, "CW"),
+        np.require(lengths.indptr, np.int32, ["C", "W"]),
+        np.require(lengths.indices, np.int32, ["C", "W"]),
+        np.require(lengths.data, np.float64, ["C", "W"]),
+        np.require(sources, np.int64, ["C", "W"]),
         paths,
     )
 
@@ -180,6 +181,7 @@ def geodesic_distances(
     sources: Data = None,
     n_neighbors: int = 10,
     *,
+    robust: bool = True,
     metric: MetricLike = "euclidean",
     random_state: RandomState = 0,
     n_jobs: int | None = None,
@@ -190,6 +192,7 @@ def geodesic_distances(
         X: Rows, or a ``Neighbors``.
         sources: The numbers of the rows to measure from; all rows by default.
         n_neighbors: Two rows are joined if either is among this many nearest of the other.
+        robust: Drop the edges that leave the manifold, such as those through a stray row.
         metric: As in ``find_neighbors``.
         random_state: Seeds the neighbour search.
         n_jobs: The number of threads; all cores by default.
@@ -203,11 +206,14 @@ def geodesic_distances(
     """
     k = check_count("n_neighbors", n_neighbors)
     with threads(n_jobs):
-        cloud = as_cloud(X, k, metric, as_seed(random_state))
+        cloud = as_cloud(X, max(k, 10), metric, as_seed(random_state))
         rows = _check_sources(sources, cloud.n_rows)
         what = f"A {len(rows):,} × {cloud.n_rows:,} matrix of path lengths"
         require_memory(16 * len(rows) * cloud.n_rows, what, "Name fewer rows in sources.")
-        return shortest_paths(edge_lengths(cloud, k), cloud.inverse[rows])[:, cloud.inverse]
+        lengths = edge_lengths(cloud, k)
+        if robust:
+            lengths = without_shortcuts(cloud, lengths, usual_reach(cloud, k))[0]
+        return shortest_paths(lengths, cloud.inverse[rows])[:, cloud.inverse]
 
 
 def _check_sources(sources: Data, n: int) -> Array:

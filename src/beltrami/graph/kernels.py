@@ -101,7 +101,7 @@ class Kernel:
 
     def of_distances(self, distances: Array) -> Array:
         """The values of ``rbf`` or ``laplacian`` at these distances."""
-        return np.exp(-self.gamma * (distances**2 if self.name == "rbf" else distances))
+        return np.asarray(np.exp(-self.gamma * distances ** (2 if self.name == "rbf" else 1)))
 
     def __call__(self, cloud: Cloud, queries: Data, points: Array) -> Array:
         """k(query, point) for every query and each of ``points``, on this thread."""

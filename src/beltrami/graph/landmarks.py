@@ -1,8 +1,12 @@
 """A few points that stand for all, so that a method needs only their distances to the rest."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from beltrami.graph.geodesics import lower_paths, shortest_paths
+from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.listed import ListedSpace
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.errors import check_count
 
@@ -49,6 +53,36 @@ def weighted_points(counts: Array, m: int, seed: int) -> tuple[Array, Array]:
     drawn = random_points(np.repeat(np.arange(len(counts)), counts), m, seed)
     points, times = np.unique(drawn, return_counts=True)
     return points, times * (counts.sum() / m)
+
+
+def nearest_among(
+    cloud: Cloud, landmarks: Array, k: int, seed: int
+) -> Callable[[Array], tuple[Array, Array]]:
+    """A function from a tile of points to their ``k`` nearest landmarks, and the distances.
+
+    Where only listed distances are known, it looks through five times k neighbours.
+    """
+    if isinstance(cloud.space, ListedSpace):
+        (indices, distances), chosen = cloud.nearest(5 * k), np.zeros(cloud.n_points, bool)
+        chosen[landmarks] = True
+
+        def listed(points: Array) -> tuple[Array, Array]:
+            apart = np.where(chosen[indices[points]], distances[points], np.inf)
+            cells = np.arange(len(points))[:, None], np.argsort(apart, kind="stable")[:, :k]
+            return np.where(apart[cells] < np.inf, indices[points][cells], landmarks[0]), apart[
+                cells
+            ]
+
+        return listed
+    inner = cloud.subset(landmarks, 1, seed)
+    search = inner.search.fit_for(min(k, len(landmarks) - 1))
+
+    def searched(points: Array) -> tuple[Array, Array]:
+        found = search.nearest(cloud.space.take(points), np.full(len(points), -1), k)
+        near, apart = search.finished(found.points, found.raw)
+        return landmarks[inner.first[near]].astype(np.int32), apart
+
+    return searched
 
 
 def landmark_count(n_landmarks: int | str | None, n: int, exact_up_to: int, usual: int) -> int:

@@ -61,6 +61,7 @@ def local_grams(cloud: Cloud, queries: Data, indices: Array, distances: Array) -
 def _sides(cloud: Cloud, indices: Array, distances: Array) -> Array:
     """Raw distances between the neighbours of each query."""
     space, k = cloud.space, indices.shape[1]
+    differ = indices[:, :, None] != indices[:, None]
     if isinstance(space, ListedSpace):
         others, lengths = cloud.nearest(_REACH * k)
         sides = distances[:, :, None] + distances[:, None]  # By way of the query, if not listed.
@@ -68,10 +69,10 @@ def _sides(cloud: Cloud, indices: Array, distances: Array) -> Array:
             listed = others[near][:, None] == indices[:, :, None]
             direct = np.where(listed, lengths[near][:, None], np.inf).min(axis=2)
             sides[:, slot] = np.minimum(sides[:, slot], direct)
-        return np.minimum(sides, sides.swapaxes(1, 2)) * (1 - np.eye(k))
+        return np.asarray(np.minimum(sides, sides.swapaxes(1, 2)) * differ)
     if isinstance(space, MatrixSpace):
         at = space.where[indices]
-        return np.asarray(space.rows[at[:, :, None], at[:, None]] * (1 - np.eye(k)))
+        return np.asarray(space.rows[at[:, :, None], at[:, None]] * differ)
     return np.stack([space.pairs(space.take(near), indices) for near in indices.T], axis=1)
 
 
@@ -192,8 +193,8 @@ def alignment_matrix(
     indices, distances = known_neighbors(*lists)
     n, k = indices.shape
     # A patch of one point, repeated, adds nothing.
-    alone = np.isinf(lists[1]).all(axis=1)
-    indices = np.where(alone[:, None], np.arange(n, dtype=np.int32)[:, None], indices)
+    alone = np.isinf(lists[1]).all(axis=1, keepdims=True)
+    indices = np.where(alone, np.arange(n, dtype=np.int32)[:, None], indices)
     require_memory(160 * n * k, f"Aligning {n:,} patches of {k:,} rows", "Use fewer neighbours.")
     patches = np.column_stack([np.arange(n, dtype=np.int32), indices])
     tile = tile_for(cloud, k)

@@ -1,5 +1,6 @@
 """Principal components of the points: under their metric, or in a kernel's feature space."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -15,9 +16,11 @@ from beltrami.graph.gram import (
 from beltrami.graph.kernels import Kernel, dense, map_queries, whitening
 from beltrami.graph.landmarks import landmark_count, weighted_points
 from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.listed import ListedSpace
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.storable import storable
+from beltrami.runtime.threads import run_tiles
 
 #: A square matrix of this many points or columns takes 32 MB, and a second to decompose.
 EXACT_UP_TO = 2000
@@ -60,26 +63,35 @@ class PrincipalMap:
         require_memory(24 * m * m, what, "Use n_landmarks='auto', or fewer landmarks.")
         width = cloud.space.n_columns
         if kernel is None and cloud.metric == "euclidean" and width <= min(n, EXACT_UP_TO):
-            made = cls(None, None)
-            spread = moments(lambda points: dense(cloud.space.take(points)), counts, tile)
-            return made._finished(
-                cloud, scatter_projection(*spread, d or width, None, solver, seed)
-            )
-        landmarks, weights = weighted_points(cloud.counts, m, seed)
-        made, gram = cls(kernel, landmarks)._with_gram(cloud)
-        d = d or len(landmarks)
-        if m < n and kernel is not None:
+            made, basis, d = cls(None, None), None, d or width
+            columns = made._point_columns(cloud)
+        else:
+            landmarks, weights = weighted_points(cloud.counts, m, seed)
+            made, gram = cls(kernel, landmarks)._with_gram(cloud)
+            d = d or len(landmarks)
+            if m == n:
+                projection = gram_projection(gram, weights, d, solver, seed)
+                return made._signed((projection,), projection(gram))
+            columns = made._point_columns(cloud)
+            if kernel is None:
+                projection = gram_projection(gram, weights, d, solver, seed)
+                positions = _projected(columns, projection, n, tile)
+                turn = scatter_projection(*moments(positions.__getitem__, counts, 2**14), d)
+                return made._signed((projection, turn), turn(positions))
             # Nyström's features of all the points, not just the landmarks, set the axes.
-            spread = moments(lambda at: made.columns(cloud, cloud.space.take(at)), counts, tile)
-            return made._finished(
-                cloud, scatter_projection(*spread, d, whitening(gram), solver, seed)
-            )
-        projection = gram_projection(gram, weights, d, solver, seed)
-        if m == n:
-            return made._signed((projection,), projection(gram))
-        positions = replace(made, steps=(projection,))(cloud) / made.unit
-        turn = scatter_projection(*moments(positions.__getitem__, counts, 2**14), d)
-        return made._signed((projection, turn), turn(positions))
+            basis = whitening(gram)
+        projection = scatter_projection(*moments(columns, counts, tile), d, basis, solver, seed)
+        return made._signed((projection,), _projected(columns, projection, n, tile))
+
+    def _point_columns(self, cloud: Cloud) -> Callable[[Array], Array]:
+        """A function from points to their columns."""
+        if self.landmarks is None or not isinstance(cloud.space, ListedSpace):
+            return lambda points: self.columns(cloud, cloud.space.take(points))
+        # Here a row of distances costs a search of the graph, so search from the landmarks only.
+        table, change = cloud.between(self.landmarks), self._products
+        if self.kernel is not None:
+            change = self.kernel.of_distances
+        return lambda points: change(table[:, points].T)
 
     def _with_gram(self, cloud: Cloud) -> tuple[Self, Array]:
         """This map with its scale set, and the columns of the landmarks."""
@@ -93,9 +105,6 @@ class PrincipalMap:
 
     def _products(self, distances: Array) -> Array:
         return np.asarray(-0.5 * (np.nan_to_num(distances, posinf=self.unknown) / self.unit) ** 2)
-
-    def _finished(self, cloud: Cloud, projection: Projection) -> tuple[Self, Array]:
-        return self._signed((projection,), replace(self, steps=(projection,))(cloud))
 
     def _signed(self, steps: tuple[Projection, ...], positions: Array) -> tuple[Self, Array]:
         last, positions = steps[-1].signed_like(positions)
@@ -119,8 +128,8 @@ class PrincipalMap:
             return self.kernel(cloud, queries, self.landmarks)
         return self._products(cloud.space.rule.finish(cloud.space.measure(queries, self.landmarks)))
 
-    def __call__(self, cloud: Cloud, X_new: Data = None) -> Array:
-        """The coordinates of new rows, or else of the points."""
+    def __call__(self, cloud: Cloud, X_new: Data) -> Array:
+        """The coordinates of new rows."""
 
         def place(queries: Data) -> Array:
             rows = self.columns(cloud, queries)
@@ -129,6 +138,15 @@ class PrincipalMap:
             return rows * self.unit
 
         return map_queries(cloud, X_new, place, "Placing rows")
+
+
+def _projected(
+    columns: Callable[[Array], Array], projection: Projection, n: int, tile: int
+) -> Array:
+    def place(start: int, stop: int) -> Array:
+        return projection(columns(np.arange(start, stop)))
+
+    return np.concatenate(run_tiles(place, n, tile, "Placing rows"))
 
 
 def negative_share(cloud: Cloud, seed: int) -> float:

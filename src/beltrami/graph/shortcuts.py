@@ -6,17 +6,13 @@ or if it carries a curve straight on across a gap. So an edge goes only where it
 graph's shape.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.graph.bridges import Edges, bridges, pieces_of, spanning_edges, with_edges
-from beltrami.graph.geodesics import edge_lengths
+from beltrami.graph.bridges import Edges, pieces_of, spanning_edges, with_edges
 from beltrami.graph.weights import reach
 from beltrami.neighbors.cloud import Cloud
-from beltrami.neighbors.listed import ListedSpace, both_ways
+from beltrami.neighbors.listed import ListedSpace
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.kernels import kernel
 from beltrami.runtime.threads import run_tiles
@@ -31,9 +27,8 @@ _LONGEST = 1.25
 # That holds up to this many dimensions. In more, there are no sheets to tell apart, and the longer
 # edges are the ones that hold tight and loose groups together: any but a gap is sound.
 _THIN = 5.5
-# Sampling alone leaves gaps of up to this many reaches. Wider ones part the data into pieces.
-# A curve, whose reach is short and whose direction is plain, is followed across wider ones.
-_GAP, _CURVE_GAP = 3.0, 10.0
+#: Sampling alone leaves gaps of up to this many reaches. Wider ones part the data into pieces.
+GAP = 3.0
 # A curve's end has its neighbours behind it: this is their least mean cosine with the way back.
 _STRAIGHT = 0.9
 _TILE = 8192
@@ -49,6 +44,12 @@ def _around(cloud: Cloud, values: Array) -> Array:
         return np.sort(near, axis=1)[:, near.shape[1] // 2]
 
     return np.concatenate(run_tiles(median, len(values), _TILE))
+
+
+def usual_reach(cloud: Cloud, k: int) -> Array:
+    """The distance to the k-th neighbour: a point's own, or that usual around it if shorter."""
+    own = reach(cloud, k)
+    return np.asarray(np.minimum(own, _around(cloud, own)))
 
 
 def mean_distances(cloud: Cloud, k: int) -> Array:
@@ -97,7 +98,7 @@ def _only(lengths: Sparse, kept: Array) -> Sparse:
     return sp.csr_array(parts, lengths.shape)
 
 
-def _in_line(cloud: Cloud, lengths: Sparse, edges: Edges, asked: Array) -> Array:
+def in_line(cloud: Cloud, lengths: Sparse, edges: Edges, asked: Array) -> Array:
     """Which of the ``asked`` edges have, at both ends, the end's neighbours straight behind it."""
     a, b, length = edges
     straight = asked & (not isinstance(cloud.space, ListedSpace))  # It lacks the distances needed.
@@ -112,11 +113,12 @@ def _in_line(cloud: Cloud, lengths: Sparse, edges: Edges, asked: Array) -> Array
     return np.asarray(straight)
 
 
-def without_shortcuts(cloud: Cloud, lengths: Sparse, longest: Array) -> tuple[Sparse, Array]:
-    """Drop shortcuts, given the ``longest`` sound edge at each point, which is −1 at a stray.
+def without_shortcuts(cloud: Cloud, lengths: Sparse, usual: Array) -> tuple[Sparse, Array]:
+    """Drop shortcuts, given the ``usual`` reach of a neighbourhood at each point.
 
     No piece falls apart. Also returns the size of each point's piece along sound edges alone.
     """
+    longest = np.where(strays(cloud), -1, (_LONGEST if _is_thin(cloud) else GAP) * usual)
     indptr, indices, n = lengths.indptr, lengths.indices, len(longest)
     owners = np.repeat(np.arange(n, dtype=np.int32), np.diff(indptr))
     sound = (lengths.data <= longest[owners]) & (lengths.data <= longest[indices])
@@ -132,74 +134,5 @@ def without_shortcuts(cloud: Cloud, lengths: Sparse, longest: Array) -> tuple[Sp
     trimmed, cut = _only(lengths, kept), np.flatnonzero(~kept)
     a, b, length = owners[cut], indices[cut], lengths.data[cut]
     onward = (a < b) & (np.maximum(longest[a], longest[b]) >= 0)
-    onward = _in_line(cloud, trimmed, (a, b, length), onward)
+    onward = in_line(cloud, trimmed, (a, b, length), onward)
     return with_edges(trimmed, a[onward], b[onward], length[onward]), np.bincount(group)[group]
-
-
-@dataclass(frozen=True)
-class Routes:
-    """A graph of lengths to measure the manifold along."""
-
-    lengths: Sparse
-    #: The piece of each point, 0 being the largest.
-    piece: Array
-    #: False for strays, and for groups no larger than a neighbourhood that hang by a long edge.
-    core: Array
-
-    @classmethod
-    def of(cls, cloud: Cloud, k: int, radius: float | None = None, robust: bool = True) -> Self:
-        """Join ``k`` neighbours, or all within ``radius``, and bridge the gaps.
-
-        With ``robust``, drop the shortcuts, and leave wide gaps open.
-        """
-        n = cloud.n_points
-        lengths = edge_lengths(cloud, k) if radius is None else both_ways(cloud.within(radius))
-        if not robust:
-            lengths = with_edges(lengths, *bridges(cloud, lengths))
-            return cls(lengths, np.zeros(n, np.int32), np.ones(n, bool))
-        own = reach(cloud, k) if radius is None else np.full(n, radius)
-        usual = np.minimum(own, _around(cloud, own))
-        longest = np.where(strays(cloud), -1, (_LONGEST if _is_thin(cloud) else _GAP) * usual)
-        lengths, company = without_shortcuts(cloud, lengths, longest)
-        a, b, gap = bridges(cloud, lengths)
-        reaches = gap / np.minimum(usual[a], usual[b])
-        narrow = (reaches <= _GAP) | _in_line(cloud, lengths, (a, b, gap), reaches <= _CURVE_GAP)
-        lengths = with_edges(lengths, a[narrow], b[narrow], gap[narrow])
-        piece = by_size(pieces_of(lengths)[1]) if len(gap) else np.zeros(n, np.int32)
-        largest = np.zeros(piece.max() + 1, np.int64)
-        np.maximum.at(largest, piece, company)
-        return cls(lengths, piece, (company > k) | (largest[piece] <= k))
-
-    def part(self, points: Array) -> Sparse:
-        """The lengths among the points of one piece."""
-        whole = len(points) == len(self.piece)
-        return self.lengths if whole else self.lengths[points][:, points]
-
-
-def sound_distances(cloud: Cloud, k: int) -> tuple[Array, Array]:
-    """The distances of ``cloud.nearest(k)``, infinite across shortcuts and to or from strays.
-
-    Also returns the points that keep a neighbour.
-    """
-    routes, (indices, distances) = Routes.of(cloud, k), cloud.nearest(k)
-    lengths = routes.lengths
-    joined = sp.csr_array(
-        (np.ones(lengths.nnz, bool), lengths.indices, lengths.indptr), lengths.shape
-    )
-    owners = np.repeat(np.arange(len(indices), dtype=np.int32), indices.shape[1])
-    sound = joined[owners, indices.ravel()].reshape(indices.shape) & np.isfinite(distances)
-    core = routes.core & (sound & routes.core[indices]).any(axis=1)
-    sound &= core[indices] & core[:, None]
-    if core.sum() < 2:
-        return distances, np.arange(len(core))
-    return np.where(sound, distances, np.inf), np.flatnonzero(core)
-
-
-def by_size(piece: Array) -> Array:
-    """The same pieces, numbered from the largest."""
-    return np.argsort(np.argsort(-np.bincount(piece), kind="stable")).astype(np.int32)[piece]
-
-
-def members(piece: Array) -> list[Array]:
-    """The points of each piece."""
-    return np.split(np.argsort(piece, kind="stable"), np.cumsum(np.bincount(piece))[:-1])

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.sparse.csgraph import floyd_warshall
 from scipy.spatial.distance import cdist
 
-from beltrami.graph.bridges import pieces_of
+from beltrami.graph.bridges import members, pieces_of
 from beltrami.graph.geodesics import edge_lengths, shortest_paths
 from beltrami.graph.gram import Projection, double_centred, gram_projection
 from beltrami.graph.landmarks import landmark_count, random_points
-from beltrami.graph.shortcuts import Routes, members
+from beltrami.graph.routing import Routes
 from beltrami.neighbors.cloud import Cloud
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.memory import require_memory
@@ -189,7 +189,8 @@ def best_neighbor_count(
     def n_pieces(k: int) -> int:
         return int((np.bincount(pieces_of(edge_lengths(cloud, k))[1]) > choices[-1]).sum())
 
-    fewest, points, residuals = n_pieces(choices[-1]), np.empty(0), {}
+    fewest, points = n_pieces(choices[-1]), np.empty(0, np.intp)
+    residuals: dict[int, float] = {}
     for k in reversed(choices):
         if residuals and n_pieces(int(_MARGIN * k)) > fewest:
             break

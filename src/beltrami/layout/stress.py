@@ -119,8 +119,8 @@ def place(anchors: Array, weights: Array, targets: Array) -> tuple[Array, Array]
     """
     known = np.isfinite(targets)
     points, stresses = anchors[targets.argmin(axis=1)], np.zeros(len(targets))
-    arrays = anchors.T, np.where(known, targets, 0), known * weights
-    _place(*(np.ascontiguousarray(array) for array in arrays), points, stresses)
+    targets = np.ascontiguousarray(np.where(known, targets, 0))
+    _place(anchors.T.copy(), targets, np.ascontiguousarray(known * weights), points, stresses)
     return points, stresses
 
 
