@@ -67,6 +67,11 @@ def test_a_given_start_is_in_the_callers_row_order_and_is_not_changed(method):
 
 
 @each
+def test_a_start_with_all_rows_in_one_place_does_not_hold_them_there(method):
+    assert trustworthiness(FEW, method(init=np.ones((300, 2))).fit_transform(FEW)) > 0.9
+
+
+@each
 def test_a_callback_watches_every_row_and_can_stop_the_fit(method):
     X, seen = np.vstack([FEW, FEW[:5]]), []
     model = method(callback=lambda step, Y: seen.append((step, Y)) or step == 30).fit(X)

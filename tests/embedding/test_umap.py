@@ -76,6 +76,13 @@ def test_a_numeric_target_orders_the_map():
     assert guided < plain / 3
 
 
+def test_copies_take_their_commonest_class():
+    y = np.concatenate([np.zeros(300, int), LABELS[:300], LABELS[:300]])
+    model = bt.UMAP(n_epochs=0)
+    pooled = model.fit(np.tile(FEW, (3, 1)), y).graph_[:300][:, :300]
+    assert abs(pooled - model.fit(FEW, LABELS[:300]).graph_).max() < 1e-6
+
+
 def test_copies_pool_their_labels():
     X = np.vstack([FEW, FEW])
     late = np.concatenate([np.full(300, -1), LABELS[:300]])

@@ -53,26 +53,29 @@ def given_start(cloud: Cloud, init: Data, d: int) -> Array:
     return np.asarray(positions[cloud.first])
 
 
-def named_start(
-    name: str, cloud: Cloud, graph: Sparse, edges: Edges, pieces: Array, d: int, seed: int
+def unit_start(
+    init: Init, cloud: Cloud, graph: Sparse, edges: Edges, pieces: Array, d: int, seed: int
 ) -> Array:
     """Positions with mean 0 and variance 1. ``edges`` and ``pieces`` are those of ``graph``."""
     noise = np.random.default_rng(seed).standard_normal((cloud.n_points, d))
+    name = init if isinstance(init, str) else "given"
     if name == "random":
-        return standardized(noise)
-    if name == "spectral":
+        return _standardized(noise)
+    if name == "given":
+        positions = given_start(cloud, init, d)
+    elif name == "spectral":
         positions = _eigenvectors(graph, d, seed)
     else:
         positions = principal_components(cloud, d, seed)
-    if name == "pca":
-        return standardized(standardized(positions) + _JITTER * noise)
-    positions = standardized(positions, pieces) + _JITTER * noise
+    if name in ("given", "pca"):
+        return _standardized(_standardized(positions) + _JITTER * noise)
+    positions = _standardized(positions, pieces) + _JITTER * noise
     if name == "auto":
-        positions = smoothed(edges, standardized(positions, pieces))
-    return standardized(arrange(cloud, pieces, positions))
+        positions = smoothed(edges, _standardized(positions, pieces))
+    return _standardized(arrange(cloud, pieces, positions))
 
 
-def standardized(positions: Array, pieces: Array | None = None) -> Array:
+def _standardized(positions: Array, pieces: Array | None = None) -> Array:
     """Centred and evenly scaled to a variance of 1, in each piece."""
     pieces = np.zeros(len(positions), np.intp) if pieces is None else pieces
     sizes = np.bincount(pieces)

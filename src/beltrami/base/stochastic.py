@@ -1,12 +1,14 @@
 """The base of SNE and t-SNE, which differ only in their divergence."""
 
 import math
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 
+from beltrami.base import novelty
 from beltrami.base.embedding import Embedding
-from beltrami.base.starts import Init, check_init, given_start, named_start
+from beltrami.base.starts import Init, check_init, given_start, unit_start
 from beltrami.graph.adjacency import label_components
 from beltrami.graph.affinities import conditional_probabilities
 from beltrami.layout.edges import Edges
@@ -97,7 +99,7 @@ class StochasticEmbedding(Embedding):
         def phase(n_steps: int, exaggeration: float) -> Phase:
             if self.learning_rate == "auto":
                 return Phase(n_steps, exaggeration, self._stable_rate(n_points) / exaggeration)
-            rate = check_number("learning_rate", self.learning_rate, strict=True)
+            rate = check_number("learning_rate", self.learning_rate, high=1e15, strict=True)
             return Phase(n_steps, exaggeration, rate)
 
         n_early, n_late = self._lengths()
@@ -110,17 +112,34 @@ class StochasticEmbedding(Embedding):
             bool(self.verbose),
         )
 
-    def _embed(self, cloud: Cloud, y: Data) -> Array:
-        schedule, callback = self._schedule(cloud.n_points), on_rows(self.callback, cloud.inverse)
-        divergence, start = self._prepare(cloud)
-        walker = descent(divergence)
+    def _take_input(self, X: Data) -> tuple[Divergence, Array]:
+        """The objective and the start. The large arrays made on the way end with this call."""
+        cloud, indices, conditional = self._probabilities(self._take(X, self._n_search()))
+        self.cloud_, init, d = cloud, self._start_choice(), self.n_components
+        affinities = self._affinities(indices, conditional)
+        edges, pieces = Edges.pack(affinities), label_components(affinities)
+        self.piece_of_point_ = pieces
+        if isinstance(init, str):
+            start = unit_start(init, cloud, affinities, edges, pieces, d, self.seed_)
+            start *= _START_SPREAD
+        else:
+            start = given_start(cloud, init, d)
+        return self._divergence(conditional, affinities, edges), start
+
+    def _embed(self, problem: tuple[Divergence, Array], y: Data) -> Array:
+        divergence, start = problem
+        schedule, walker = self._schedule(len(start)), descent(divergence)
+        callback = on_rows(self.callback, self.cloud_.inverse)
         self.n_iter_ = schedule.run(walker, start, self.seed_, callback) - 1
         self.kl_divergence_, self.learning_rate_ = walker.value(), schedule.early.rate
         return walker.positions()
 
-    def _prepare(self, cloud: Cloud) -> tuple[Divergence, Array]:
-        """The objective and the start. The large arrays made on the way end with this call."""
-        n, init, perplexity = cloud.n_points, self._start_choice(), self._wanted_perplexity()
+    def _probabilities(self, cloud: Cloud) -> tuple[Cloud, Array, Array]:
+        """The cloud without its long lists, each point's neighbours, and their p(j|i).
+
+        The lists would be most of a fit's memory, and of a saved model.
+        """
+        n, perplexity = cloud.n_points, self._wanted_perplexity()
         if self.perplexity == "auto":
             perplexity = min(perplexity, max(1, (n - 1) / _REACH))
         elif perplexity >= cloud.n_rows:
@@ -138,17 +157,9 @@ class StochasticEmbedding(Embedding):
         what = f"Weighing {k:,} neighbours of {n:,} rows"
         require_memory(_BYTES_AN_EDGE * n * k, what, "Use method='auto' and a lower perplexity.")
         indices, distances = cloud.nearest(k)
-        conditional = conditional_probabilities(distances, perplexity)
-        affinities = self._affinities(indices, conditional)
-        edges, pieces = Edges.pack(affinities), label_components(affinities)
-        self.piece_of_point_ = pieces
-        if isinstance(init, str):
-            start = _START_SPREAD * named_start(
-                init, cloud, affinities, edges, pieces, self.n_components, self.seed_
-            )
-        else:
-            start = given_start(cloud, init, self.n_components)
-        return self._divergence(conditional, affinities, edges), start
+        kept = cloud.nearest(novelty.NEIGHBORS)
+        short = replace(cloud, indices=kept[0], distances=kept[1])
+        return short, indices, conditional_probabilities(distances, perplexity)
 
     def _n_place(self) -> int:
         return _PLACE_NEIGHBORS

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from beltrami.base.labels import pooled, read_labels
+from beltrami.base.labels import read_labels
 from beltrami.graph.supervision import class_gaps, value_gaps
 from beltrami.neighbors.cloud import Cloud
 from beltrami.runtime.arrays import Array, Data, Sparse
@@ -29,10 +29,14 @@ def _are_measurements(values: Array) -> bool:
 def _classes(cloud: Cloud, y: Data) -> Array:
     """Each point's class: the commonest among its copies, or −1."""
     classes, codes = read_labels(y, cloud.n_rows)
-    if cloud.n_points == cloud.n_rows or not len(classes):
-        return np.asarray(codes[cloud.first])
-    counts = pooled(cloud, codes, len(classes))
-    return np.where(counts.any(axis=1), counts.argmax(axis=1), -1)
+    # Only the pairs that occur are counted: there may be nearly as many classes as rows.
+    pairs = (cloud.inverse.astype(np.int64) * len(classes) + codes)[codes >= 0]
+    pairs, counts = np.unique(pairs, return_counts=True)
+    points, choices = np.divmod(pairs[np.argsort(-counts, kind="stable")], max(1, len(classes)))
+    points, commonest = np.unique(points, return_index=True)
+    result = np.full(cloud.n_points, -1)
+    result[points] = choices[commonest]
+    return result
 
 
 def _means(cloud: Cloud, y: Data) -> Array:

@@ -121,7 +121,9 @@ class TSNE(StochasticEmbedding):
 
     def _affinities(self, indices: Array, conditional: Array) -> Sparse:
         # The total is n, less the points that have no known neighbour.
-        return symmetrize(indices, conditional, 0.5 / max(1, np.count_nonzero(conditional[:, 0])))
+        return symmetrize(
+            indices, conditional, 0.5 / (int(np.count_nonzero(conditional[:, 0])) or 1)
+        )
 
     def _divergence(self, conditional: Array, affinities: Sparse, edges: Edges) -> JointDivergence:
         repulsion = Repulsion(len(conditional), True, self.method, self.angle)

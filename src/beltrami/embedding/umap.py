@@ -7,7 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from beltrami.base.embedding import Embedding
 from beltrami.base.inverse import rows_at
-from beltrami.base.starts import Init, check_init, given_start, named_start, standardized
+from beltrami.base.starts import Init, check_init, unit_start
 from beltrami.base.targets import TARGET_METRICS, target_gaps
 from beltrami.graph import build
 from beltrami.graph.adjacency import label_components
@@ -26,7 +26,7 @@ from beltrami.runtime.seeds import RandomState
 from beltrami.runtime.storable import storable
 
 # Small maps get more epochs because they are cheap; beyond the fewer, scores hardly move.
-_SMALL, _EPOCHS_IF_SMALL, _EPOCHS = 10_000, 500, 250
+_SMALL, _EPOCHS_IF_SMALL, _EPOCHS = 10_000, 500, 200
 # The standard deviation of a start, in units of the spread: about that of a finished map.
 _START_SPREAD = 4.0
 
@@ -45,7 +45,7 @@ class UMAP(Embedding):
     Args:
         n_neighbors: The size of a neighbourhood, the row itself included.
         n_components: The map's dimensions.
-        n_epochs: Passes over the graph; by default 500 up to 10,000 rows and 250 beyond.
+        n_epochs: Passes over the graph; by default 500 up to 10,000 rows and 200 beyond.
         learning_rate: A factor on the length of the steps.
         init: ``pca``, ``spectral``, ``random`` or an (n, d) array, of which only the shape counts.
             ``auto`` is the principal components smoothed over the graph, with its pieces set
@@ -149,7 +149,7 @@ class UMAP(Embedding):
         check_init(self.init, self.metric)
         check_choice("target_metric", self.target_metric, TARGET_METRICS)
         for name in "learning_rate", "spread":
-            check_number(name, getattr(self, name), strict=True)
+            check_number(name, getattr(self, name), high=1e6, strict=True)
         for name in "local_connectivity", "repulsion_strength", "negative_sample_rate":
             check_number(name, getattr(self, name))
         for name in "set_op_mix_ratio", "target_weight":
@@ -175,10 +175,7 @@ class UMAP(Embedding):
         edges, pieces = Edges.pack(graph), label_components(graph)
         self.point_graph_, self.piece_of_point_ = graph, pieces
 
-        if isinstance(self.init, str):
-            start = named_start(self.init, cloud, graph, edges, pieces, d, self.seed_)
-        else:
-            start = standardized(given_start(cloud, self.init, d))
+        start = unit_start(self.init, cloud, graph, edges, pieces, d, self.seed_)
         repulsion = self.negative_sample_rate * self.repulsion_strength
         a = self.a_ * unit ** (2 * self.b_)  # The layout works in units of the spread.
         objective = CrossEntropy(edges, a, self.b_, repulsion, self.seed_)

@@ -23,7 +23,7 @@ from beltrami.runtime.kernels import inline, kernel
 from beltrami.runtime.threads import run_tiles
 
 # Each step's negative samples come from a pool of this many points, which stays in the cache.
-_POOL = 16384
+_POOL = 8192
 # Rows of WIDTH negative samples for each point and step.
 _DRAWS = 3
 #: umap-learn's guards against the repulsion's pole at d = 0: added to d², and a cap on a force.
@@ -50,7 +50,9 @@ class CrossEntropy:
 
     @cached_property
     def _queue(self) -> Array:
-        return np.random.default_rng(self.seed).permutation(len(self.edges.degrees))
+        """The points in a random order, repeated far enough for a pool to start anywhere."""
+        n = len(self.edges.degrees)
+        return np.resize(np.random.default_rng(self.seed).permutation(n), n + min(n, _POOL))
 
     def gradient(self, positions: Array, step: int, share: float = 1.0) -> Array:
         """An estimate with a ``share`` of the repulsion, and of the samples.
@@ -61,12 +63,12 @@ class CrossEntropy:
         size, degrees = min(n, _POOL), self.edges.degrees
         first, salt = np.random.default_rng([self.seed, step]).integers([n, 2**62])
         # The pool's start is repeated at its end, so that a draw may begin anywhere.
-        chosen = self._queue.take(np.arange(first, first + size), mode="wrap")
+        chosen = self._queue[first : first + size]
         chosen = np.append(chosen, chosen.take(range(WIDTH), mode="wrap"))
         pool = np.empty((d + 1, len(chosen)), np.float32)
         pool[:d], pool[d] = positions.take(chosen, axis=0).T, degrees.take(chosen)
         gradient = np.empty_like(positions)
-        arguments: tuple[Any, ...] = (
+        arguments = (
             *(*self.edges.packed, degrees, positions, lanes.axes_of(positions)),
             *(pool, int(salt), math.ceil(share * _DRAWS), self.a, self.b),
             *(float(share * self.repulsion), gradient),

@@ -87,12 +87,14 @@ class Grid:
         run_tiles(lambda a, b: _interpolate(*frame, potential, push, a, b), len(positions), _TILE)
         return potential, push
 
-    def _frame(self, positions: Array, corner: Array, nodes: Array) -> tuple[Any, ...]:
+    def _frame(
+        self, positions: Array, corner: Array, nodes: Array
+    ) -> tuple[Array, Any, Any, Any, Array]:
         strides = tuple(stride // nodes.itemsize for stride in nodes.strides)
         return positions, tuple(corner), np.float32(1 / self.step), strides, nodes.reshape(-1)
 
 
-_ONE, _HALF, _SIXTH, _TWO_THIRDS = np.float32([1, 1 / 2, 1 / 6, 2 / 3])
+_ONE, _HALF, _SIXTH, _TWO_THIRDS = np.array([1, 1 / 2, 1 / 6, 2 / 3], np.float32)
 
 
 @inline

@@ -195,13 +195,6 @@ def load(code: _Code, columns: Any, start: Any, axes: Any) -> Any:
 
 
 @_instruction(_nothing)
-def store(code: _Code, columns: Any, start: Any, lanes: Any) -> None:
-    """``columns[:, start : start + WIDTH] = lanes``."""
-    for axis, vector in enumerate(lanes):
-        code.builder.store(vector, code.address(columns, axis, start, _FLOATS), align=4)
-
-
-@_instruction(_nothing)
 def store_sum(code: _Code, points: Any, row: Any, lanes: Any) -> None:
     """``points[row]`` = the sum over the lanes."""
     for axis, vector in enumerate(lanes):
@@ -236,10 +229,8 @@ def gather(code: _Code, points: Any, words: Any, row: Any, mask: Any, axes: Any)
 
     rows = []
     for axis in axes[:-1:2]:
-        halves = [
-            collect(half, axis, _PAIR) for half in (starts[: WIDTH // 2], starts[WIDTH // 2 :])
-        ]
-        rows += [code.pick(*halves, range(first, 2 * WIDTH, 2)) for first in (0, 1)]
+        low, high = (collect(starts[at : at + WIDTH // 2], axis, _PAIR) for at in (0, WIDTH // 2))
+        rows += [code.pick(low, high, range(first, 2 * WIDTH, 2)) for first in (0, 1)]
     return rows + [collect(starts, axis, _FLOAT) for axis in axes[len(rows) :]]
 
 
