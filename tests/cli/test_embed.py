@@ -147,6 +147,21 @@ def test_sources_read_in_blocks_are_mapped_and_placed(run, name):
         assert read_cells(path)["code"] == list(map(str, codes))
 
 
+def test_a_model_fitted_on_a_cluster_works_without_it(run):
+    from distributed import LocalCluster
+
+    np.save("t.npy", np.random.default_rng(0).normal(size=(300, 12)))
+    local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, processes=False, **local) as cluster:
+        flags = f"--scheduler {cluster.scheduler_address} --save-model m.bt"
+        run(f"embed t.npy --method eigenmaps {flags} -o far.csv")
+        assert cluster.scheduler.n_tasks > 0
+    run("embed t.npy --method eigenmaps -o near.csv")
+    run("transform m.bt t.npy -o again.csv")
+    for name in ("far.csv", "again.csv"):
+        np.testing.assert_allclose(coordinates(name), coordinates("near.csv"), atol=1e-6)
+
+
 REFUSALS = {
     "embed": "Give one file",
     "embed t.csv --demo digits": "Give one file",

@@ -18,9 +18,9 @@ def target(folder, cells, kind="auto", name="answer"):
 @pytest.mark.parametrize(
     ("cells", "classes"),
     [
-        (["b", "a", "", "NA", "?", "-1", " a "], ["a", "b"]),
+        (["b", "a", "", "NA", "?", "Unknown", "-1", " a "], ["a", "b"]),
         (["b", "a", "None"], ["a", "b"]),
-        (["mild", "None", ""], ["None", "mild"]),
+        (["mild", "None", ""], ["mild", "None"]),
         (["NA", "ZA", "BW", ""], ["BW", "NA", "ZA"]),
         (["NA", "NY", "CA"], ["CA", "NY"]),
         (["+", "-", ""], ["+", "-"]),
@@ -50,6 +50,12 @@ def test_quantities_are_numbers(tmp_path, values):
     found = target(tmp_path, [*values, *[""] * (40 - len(values))])
     assert found.classes is None
     np.testing.assert_array_equal(found.y[found.known], values)
+
+
+def test_slips_of_the_shift_key_are_not_classes_but_genotypes_are(tmp_path):
+    found = target(tmp_path, ["male", "Male", "Male", "Male.", "AA", "Aa", "aa", "b", "B", ""])
+    assert list(found.classes) == ["AA", "Aa", "B", "aa", "b", "Male"]
+    assert list(found.y[:4]) == [5] * 4
 
 
 def test_the_kind_can_be_chosen(tmp_path):

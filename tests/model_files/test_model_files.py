@@ -1,9 +1,11 @@
 """The committed model files load whole, and give the outputs that they gave when written."""
 
 import json
+import re
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -62,7 +64,11 @@ def test_loading_drops_nothing_and_leaves_no_argument_unset(path, tmp_path):
         assert clone(model).get_params() == model.get_params()
 
 
-def test_a_new_process_finds_every_class_by_itself():
-    code = "import sys, beltrami as bt; print(len([bt.load(path) for path in sys.argv[1:]]))"
-    done = subprocess.run([sys.executable, "-c", code, *FILES], capture_output=True, text=True)
-    assert done.stdout.split() == [str(len(FILES))], done.stderr
+def test_a_new_process_finds_every_storable_class_by_itself():
+    source = "".join(path.read_text("utf-8") for path in Path(bt.__file__).parent.rglob("*.py"))
+    names = re.findall(r"^@storable\n(?:@.*\n)*class (\w+)", source, re.MULTILINE)
+    code = "import sys; from beltrami.io.encoding import _find_class as find; "
+    code += "print(*(find(name).__name__ for name in sys.argv[1:]))"
+    done = subprocess.run([sys.executable, "-c", code, *names], capture_output=True, text=True)
+    assert "Cloud" in names
+    assert done.stdout.split() == names, done.stderr

@@ -128,10 +128,9 @@ def _fill(prepared: "Prepared", given: "Target", estimator: Any, neighbors: Any)
     kind = "numbers" if given.classes is None else "classes"
     doubt = suspect_labels(neighbors, given.y, kind=kind, random_state=estimator.random_state)
     suspect = doubt > LOOKS_WRONG
-    note(
-        f"Predicted {counted(int((~known).sum()), 'row')}. "
-        "Confidence ranks the rows from 0 to 1; it is not a probability."
-    )
+    done = f"Predicted {counted(int((~known).sum()), 'row')}"
+    done = "No cell is empty, so the labels were only checked" if known.all() else done
+    note(f"{done}. Confidence ranks the rows from 0 to 1; it is not a probability.")
     if suspect.any():
         worst = prepared.table.place(int(prepared.rows[doubt.argmax()]))
         note(f"Marked {counted(int(suspect.sum()), 'given label')} as suspect, worst at {worst}.")

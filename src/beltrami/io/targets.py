@@ -64,7 +64,9 @@ def read_target(prepared: Prepared, name: str, kind: str = "auto") -> Target:
         y = values[codes] if read.form == "other" else measurements(table, name, rows, False)[rows]
         given = counted(int(np.sum(~np.isnan(y))), "row")
         return Target(y.astype(float), None, [f"{name!r} gives numbers for {given}{reason}."])
-    classes, class_of = _classes(labels, values, unknown, merge=read.form != "code")
+    if read.form == "code":  # 007 is not 7.
+        values[:] = np.nan
+    classes, class_of = _classes(labels, np.bincount(codes), values, unknown)
     y = class_of[codes]
     notes = [
         f"{name!r} gives {len(classes):,} class{'' if len(classes) == 1 else 'es'} for "
@@ -72,6 +74,8 @@ def read_target(prepared: Prepared, name: str, kind: str = "auto") -> Target:
     ]
     if spelled := [label for label, gap in zip(labels, unknown, strict=True) if gap and label]:
         notes.append(f"Took {listing(spelled)} in {name!r} to mean unknown.")
+    if slips := [a for a, k in zip(labels, class_of, strict=True) if k >= 0 and a != classes[k]]:
+        notes.append(f"Took {listing(slips)} in {name!r} for other spellings of those classes.")
     return Target(y, classes, notes)
 
 
@@ -97,7 +101,7 @@ def _unknown(labels: list[str], values: Array, missing: tuple[str, ...]) -> Arra
     """
     words = np.array([label.lower() for label in labels], object)
     told = np.isin(words, [word.strip().lower() for word in missing])
-    unknown = np.isin(words, list(MISSING)) | told
+    unknown = np.isin(words, [*MISSING, "unknown", "unlabeled", "unlabelled"]) | told
     others = [label for label, gap in zip(labels, unknown, strict=True) if not gap]
     numbers = values[~unknown & (values != -1)]
     minus_one = values == -1
@@ -127,15 +131,20 @@ def _are_quantities(values: Array, counts: Array, name: str) -> bool:
     return not (len(distinct) <= _FEW and (numbered or repeated))
 
 
-def _classes(labels: list[str], values: Array, unknown: Array, merge: bool) -> tuple[Array, Array]:
-    """The classes in order, and each label's class. With ``merge``, 1 and 1.0 are one class."""
+def _classes(
+    labels: list[str], counts: Array, values: Array, unknown: Array
+) -> tuple[Array, Array]:
+    """The classes in order, each in its commonest spelling, and each label's class."""
 
     def key(j: int) -> tuple[float, str]:
-        if not (merge and abs(values[j]) < 2**53):
-            return np.inf, labels[j]
-        return float(values[j]), "" if values[j] % 1 == 0 else labels[j]
+        if abs(values[j]) < 2**53:  # 1 and 1.0 are one class, but sections 1.1 and 1.10 are two.
+            return float(values[j]), "" if values[j] % 1 == 0 else labels[j]
+        word = " ".join(labels[j].casefold().split()).removesuffix(".")
+        # Case is all that tells apart letters, and genotypes such as Aa and aaBB.
+        return np.inf, labels[j] if re.fullmatch(r".|((.)\2)+", word) else word
 
-    spelling = {key(j): labels[j] for j in np.flatnonzero(~unknown)[::-1]}
+    keys = {j: key(j) for j in np.argsort(-counts, kind="stable")[::-1] if not unknown[j]}
+    spelling = {each: labels[j] for j, each in keys.items()}
     position = {each: i for i, each in enumerate(sorted(spelling))}
-    class_of = [-1 if gap else position[key(j)] for j, gap in enumerate(unknown)]
+    class_of = [position[keys[j]] if j in keys else -1 for j in range(len(labels))]
     return np.array([spelling[each] for each in position], object), np.array(class_of)
