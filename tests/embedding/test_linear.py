@@ -34,6 +34,12 @@ def test_pca_is_scikit_learns_and_counts_every_copy(form, keep_rows):
     assert_same_axes(Y, PCA(3).fit_transform(X))
 
 
+def test_pca_of_many_rows_is_scikit_learns_with_its_signs():
+    X = np.random.default_rng(0).normal(size=(40_000, 30)) * np.geomspace(1, 9, 30)
+    Y = LinearMap(3, keep_rows=False).fit_transform(X + 1e6)
+    np.testing.assert_allclose(Y, PCA(3).fit_transform(X), atol=1e-7)
+
+
 @pytest.mark.parametrize("unit", [1, 1e-20, 1e20])
 def test_lda_is_scikit_learns_on_the_labelled_rows(unit):
     y = np.where(np.arange(len(KINDS)) % 5, KINDS, -1)

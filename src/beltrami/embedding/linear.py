@@ -1,9 +1,11 @@
-"""PCA, ICA and Fisher's discriminant: scikit-learn finds the axes, and they are kept as arrays."""
+"""PCA, ICA and Fisher's discriminant: scikit-learn's axes, kept as arrays."""
 
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg import eigh
+from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_is_fitted
 
 from beltrami.base.embedding import Embedding
@@ -15,9 +17,11 @@ from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count
 from beltrami.runtime.seeds import RandomState, as_seed, sample
 from beltrami.runtime.storable import storable
-from beltrami.runtime.threads import run_tiles
+from beltrami.runtime.threads import checkpoint, run_tiles
 
-# The axes come from at most this many cells, half a gigabyte, which covers all of MNIST.
+# Past this many cells, PCA sums a covariance in tiles, if it has no more columns than _NARROW.
+_MANY, _NARROW = 2**20, 1100
+# Other axes come from at most this many cells, half a gigabyte, which covers all of MNIST.
 _CELLS = 2**26
 # However wide the rows, this many are needed to steady the axes.
 _LEAST_ROWS = 2000
@@ -110,7 +114,12 @@ class LinearMap(Embedding):
         seed = as_seed(self.random_state)
         codes = read_labels(y, n)[1] if self.method == "lda" else np.zeros(n, int)
         rows = np.flatnonzero(codes >= 0)
-        size = len(rows) if sp.issparse(take(rows[:1])) else max(_LEAST_ROWS, _CELLS // width)
+        sparse = sp.issparse(take(rows[:1]))
+        if self.method == "pca" and not sparse and n * width > _MANY and width <= min(n, _NARROW):
+            d = _dimensions(self.n_components, min(width, n - 1), f"{width:,} columns")
+            self.mean_, self.components_ = _principal_of_many(take, n, d)
+            return
+        size = len(rows) if sparse else max(_LEAST_ROWS, _CELLS // width)
         rows = rows[sample(len(rows), size, seed)]
         if len(rows) < 2:
             which = "labelled rows" if self.method == "lda" else "rows"
@@ -156,6 +165,29 @@ def _principal(X: Data, d: int, seed: int) -> Array:
 
     X = X.toarray() if sp.issparse(X) and d >= min(X.shape) else X
     return np.asarray(PCA(d, random_state=seed).fit(X).components_)
+
+
+def _principal_of_many(take: Any, n: int, d: int) -> tuple[Array, Array]:
+    """The mean and scikit-learn's axes, on all threads and without holding the rows at once."""
+    shift = take(sample(n, 256, 0)).mean(
+        axis=0, dtype=np.float64
+    )  # Keeps the sums from cancelling.
+
+    def moments(start: int, stop: int) -> tuple[Array, Array]:
+        total, scatter = np.zeros_like(shift), np.zeros((len(shift), len(shift)))
+        for first in range(start, stop, 2048):
+            rows = take(np.arange(first, min(first + 2048, stop))) - shift
+            total += rows.sum(axis=0)
+            scatter += rows.T @ rows
+            checkpoint()
+        return total, scatter
+
+    total, scatter = map(np.add.reduce, zip(*run_tiles(moments, n, -(-n // 8)), strict=True))
+    if not scatter.any():
+        raise ValueError("All rows are equal, so they have no shape.")
+    centred = scatter - np.outer(total, total / n)
+    axes = eigh(centred, subset_by_index=[len(shift) - d, len(shift) - 1])[1].T[::-1]
+    return shift + total / n, np.ascontiguousarray(svd_flip(None, axes, u_based_decision=False)[1])
 
 
 def _independent(X: Data, principal: Array, seed: int) -> Array:

@@ -1,6 +1,7 @@
 """A column as the thing to be learned: its classes or numbers, and which rows lack one."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -139,7 +140,9 @@ def _classes(
     def key(j: int) -> tuple[float, str]:
         if abs(values[j]) < 2**53:  # 1 and 1.0 are one class, but sections 1.1 and 1.10 are two.
             return float(values[j]), "" if values[j] % 1 == 0 else labels[j]
-        word = " ".join(labels[j].casefold().split()).removesuffix(".")
+        word = " ".join(unicodedata.normalize("NFKC", labels[j]).casefold().split()).removesuffix(
+            "."
+        )
         # Case is all that tells apart letters, and genotypes such as Aa and aaBB.
         return np.inf, labels[j] if re.fullmatch(r".|((.)\2)+", word) else word
 
