@@ -81,15 +81,25 @@ def _is_thin(cloud: Cloud) -> bool:
 def _confirm(
     indptr: Array, indices: Array, sound: Array, start: int, stop: int, kept: Array
 ) -> None:
-    """Keep each edge whose ends share a neighbour along sound edges."""
+    """Keep each edge whose ends share a neighbour along sound edges.
+
+    The end with more edges decides for both, so a hub's list is read only once.
+    """
+    reached = np.full(len(indptr) - 1, -1, np.int32)
     for i in range(start, stop):
         for edge in range(indptr[i], indptr[i + 1]):
-            j, onward = indices[edge], indptr[indices[edge]]
-            while not kept[edge] and onward < indptr[j + 1]:
-                if sound[onward]:
-                    for own in range(indptr[i], indptr[i + 1]):
-                        kept[edge] |= sound[own] & (indices[own] == indices[onward])
-                onward += 1
+            if sound[edge]:
+                reached[indices[edge]] = i
+        for edge in range(indptr[i], indptr[i + 1]):
+            j = indices[edge]
+            more = (indptr[i + 1] - indptr[i]) - (indptr[j + 1] - indptr[j])
+            if sound[edge] or more < 0 or (more == 0 and i < j):
+                continue
+            shared, mirror = False, edge
+            for onward in range(indptr[j], indptr[j + 1]):
+                shared |= sound[onward] & (reached[indices[onward]] == i)
+                mirror = onward if indices[onward] == i else mirror
+            kept[edge] = kept[mirror] = shared
 
 
 def _only(lengths: Sparse, kept: Array) -> Sparse:
@@ -102,6 +112,8 @@ def in_line(cloud: Cloud, lengths: Sparse, edges: Edges, asked: Array) -> Array:
     """Which of the ``asked`` edges have, at both ends, the end's neighbours straight behind it."""
     a, b, length = edges
     straight = asked & (not isinstance(cloud.space, ListedSpace))  # It lacks the distances needed.
+    degrees = np.diff(lengths.indptr)
+    straight &= np.maximum(degrees[a], degrees[b]) <= 2 * degrees.mean()  # A hub is no end.
     for end, other in (a, b), (b, a):
         at = np.flatnonzero(straight)
         behind = lengths[end[at]].tocoo()
