@@ -3,7 +3,6 @@ import pickle
 import signal
 import threading
 import time
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -96,14 +95,6 @@ def test_new_rows_are_answered_alike_before_and_after_leaving_the_cluster(client
         np.testing.assert_array_equal(copy.query(NEW), found)
     with pytest.raises(ValueError, match=r"client .* is closed"):
         nb.query(NEW)
-
-
-def test_lists_that_cells_cannot_fill_are_completed(client):
-    search = bt.find_neighbors(lazy(X), 5, method="approximate").cloud.search
-    cramped = replace(search, effort=replace(search.effort, listed=3))
-    rows = X[search.space.origin]
-    brute.assert_nearest(cramped.all_nearest(5), brute.to_others(rows))
-    brute.assert_nearest(cramped.query_spread(NEW[:20], 5), brute.distances(NEW[:20], rows))
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import pytest
 
 from beltrami import find_neighbors
 from beltrami.neighbors.cells import CellSearch
+from beltrami.runtime.seeds import sample
 from tests.data import fashion_mnist, shared_arrays
 from tests.neighbors import brute
 
@@ -54,6 +55,24 @@ def test_an_extended_search_keeps_its_recall(searched):
     X, nb = searched
     cloud = nb.cloud
     assert brute.recall(X[cloud.first], cloud.nearest(90)[0]) >= 0.97
+
+
+def test_a_tiny_far_group_fills_its_lists_from_beyond_its_cell():
+    X = brute.clustered(3000)
+    X[:4] += 500
+    nb = find_neighbors(X, method="approximate")
+    assert isinstance(nb.cloud.search, CellSearch)
+    np.testing.assert_allclose(nb.distances[:4], np.sort(brute.distances(X[:4], X))[:, 1:16], 1e-3)
+
+
+def test_rows_that_differ_only_where_the_sketch_is_blind_find_their_like():
+    X = np.pad(brute.clustered(20_000, 200), ((0, 0), (0, 1)))
+    rare = np.setdiff1d(np.arange(20_000), sample(20_000, 3072, 0))[:8]
+    X[rare, -1] = 300
+    nb = find_neighbors(X, 7, method="approximate")
+    assert nb.query(X[rare], 1)[0].ravel().tolist() == rare.tolist()
+    X[rare, :-1] = X[rare[0], :-1] + 0.01 * np.arange(8)[:, None]
+    assert np.isin(find_neighbors(X, 7, method="approximate").indices[rare], rare).all()
 
 
 @pytest.mark.parametrize("metric", ["manhattan", "cosine", "correlation"])

@@ -93,9 +93,11 @@ class Cluster:
 
 
 def block_height(X: Data) -> int:
-    """Rows in a block. It depends on neither the input's chunks nor the workers, nor do results."""
+    """Rows in a block. It does not depend on the number of workers, and so neither do results."""
     most = max(1, _BLOCK_BYTES // (X.shape[1] * X.dtype.itemsize))
-    return int(min(most, max(-(-X.shape[0] // _FEWEST_BLOCKS), _FEWEST_ROWS)))
+    height = int(min(most, max(-(-X.shape[0] // _FEWEST_BLOCKS), _FEWEST_ROWS)))
+    chunk = getattr(X, "chunksize", (0,))[0]
+    return chunk if height / 2 <= chunk <= 2 * height else height  # Rechunking moves the rows.
 
 
 @dataclass(frozen=True, eq=False)

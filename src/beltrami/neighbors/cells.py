@@ -70,9 +70,4 @@ class CellSearch(ExactSearch):
         return self.ranked(self.space.read(points), points, k, lists)
 
     def ranked(self, queries: Array, own: Array, k: int, lists: Array) -> Nearest:
-        nearest = Nearest(own, k, self.space.origin).offer(lists, self.space.pairs(queries, lists))
-        short = np.flatnonzero(np.isinf(nearest.raw[:, -1]))
-        if len(short):
-            found = super().nearest(queries[short].astype(np.float64), own[short], k)
-            nearest.points[short], nearest.raw[short] = found.points, found.raw
-        return nearest
+        return Nearest(own, k, self.space.origin).offer(lists, self.space.pairs(queries, lists))

@@ -133,7 +133,7 @@ class DenseSpace(Space):
         out = np.empty(candidates.shape)
         width = queries.shape[1]
         whole = self._in_place or len(self) * width <= _GATHERED or not candidates.strides[0]
-        step = max(len(out), 1) if whole else rows_per_tile(width * out.shape[1], _GATHERED)
+        step = max(len(out), 1) if whole else rows_per_tile(width * candidates.shape[1], _GATHERED)
         for start in range(0, len(out), step):
             part = slice(start, start + step)
             rows, at = self.locate(candidates[part])

@@ -48,7 +48,7 @@ class _DeviceExact(ExactSearch):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _DeviceCells(CellSearch):
-    """The points of a cell are scored in one product, against every cell that any of them visits."""
+    """A cell's points are scored in one product, against every cell that any of them visits."""
 
     vectors: "Vectors"
 
@@ -64,6 +64,8 @@ class _DeviceCells(CellSearch):
             centre = table.partition.centres[home]
             found = self.vectors.lowest(queries[own], among, effort.listed, centre)[0]
             lists[own, : found.shape[1]] = found
+        if (short := lists[:, -1] < 0).any():
+            lists[short] = table.shortlists(queries[short], effort.reach, effort.listed)
         return self.ranked(self.space.read(points), points, k, lists)
 
 

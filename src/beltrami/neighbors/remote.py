@@ -156,17 +156,7 @@ class RemoteSearch(ExactSearch):
     def _ranked(self, own: Array, k: int, lists: Future, *queries: Future) -> tuple[Array, Array]:
         needed = self.cluster.submit(partial(tasks.needed, own, len(self.space)), lists)
         points, job = needed.result(), partial(tasks.rank, own, k)
-        if not len(points):  # Every cell in reach was empty.
-            return self._exactly(own, k, *queries)
         found, raw = on_points(self.space, points, job, needed, lists, *queries).result()
-        short = np.flatnonzero(np.isinf(raw[:, -1]))
-        if len(short):
-            if queries:
-                again = self.cluster.submit(partial(np.take, indices=short, axis=0), *queries)
-            else:
-                again = on_points(self.space, own[short], tasks.read)
-            found, raw = found.copy(), raw.copy()
-            found[short], raw[short] = self._exactly(own[short], k, again)
         return found, raw
 
 

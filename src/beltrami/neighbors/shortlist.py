@@ -26,6 +26,9 @@ UNIT = 32000.0
 _VISITS = 2**16
 _EMPTY = 2**31 - 1
 
+#: The cells' centres, codes, lengths, first points and first panels.
+Table = tuple[Array, Array, Array, Array, Array]
+
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _score(_: Any, group: Any, about: Any, codes: Any, lengths: Any, panel: Any, out: Any) -> Any:
@@ -164,7 +167,7 @@ def _scan(
     sketches: Array,
     queries: Array,
     cells: Array,
-    table: tuple[Array, Array, Array, Array, Array],
+    table: Table,
     work: tuple[Array, Array, Array],
     lists: tuple[Array, Array, Array, Array],
     size: int,
@@ -188,7 +191,7 @@ def _scan(
                 continue
             first = starts[cell] + (panel - first_panels[cell]) * LANES
             for g in range(members):
-                i, mask = np.uint32(queries[at + g]), masks[g]
+                i, mask = max(queries[at + g], 0), masks[g]  # Spares the test for negative indices.
                 count = counts[i]
                 while mask:
                     lane = _lowest_bit(mask)
@@ -198,7 +201,7 @@ def _scan(
                     points[i, np.uint64(count)] = first + lane
                     count += 1
                 if count > bits.shape[1] - LANES:
-                    count, high = _cut(bits, points, np.int64(i), count, size, size + size // 8 + 1)
+                    count, high = _cut(bits, points, i, count, size, size + size // 8 + 1)
                     limits[i] = about[g, 1] = np.int32(high).view(np.float32)
                 counts[i] = count
         at += members
@@ -210,13 +213,10 @@ def _scan(
             bits[i, c], points[i, c] = _EMPTY, -1
 
 
-def lowest_scores(
-    sketches: Array, queries: Array, cells: Array, table: tuple[Array, ...], size: int
-) -> Array:
+def lowest_scores(sketches: Array, queries: Array, cells: Array, table: Table, size: int) -> Array:
     """Each query's ``size`` best points, best first; −1 fills a list that stayed short.
 
-    Query ``queries[v]`` visits cell ``cells[v]``, in this order. ``table`` is the cells' centres,
-    codes, lengths, first points and first panels.
+    Query ``queries[v]`` visits cell ``cells[v]``, in this order.
     """
     n = len(sketches)
     bits, points = np.empty((2, n, (size + size // 2 + 80) // LANES * LANES), np.int32)
@@ -228,6 +228,6 @@ def lowest_scores(
         _scan(sketches, queries[part], cells[part], table, work, lists, size, last)
         checkpoint()
     # One sort of 64-bit keys is far quicker than an argsort.
-    keys = bits[:, :size].astype(np.int64) << 32 | points[:, :size].view(np.uint32)
+    keys: Array = bits[:, :size].astype(np.int64) << 32 | points[:, :size].view(np.uint32)
     keys.sort(axis=1)
     return keys.astype(np.int32)

@@ -129,7 +129,7 @@ def _measure(
             if near:
                 for i in run:
                     if raw[i] < slack * (sizes[i] + size):
-                        raw[i] = _merge(left, np.int64(i), right, j, base, width)
+                        raw[i] = _merge(left, int(np.int64(i)), right, j, base, width)
                     if raw[i] <= limits[i]:
                         hits[n_hits] = c * n + np.int64(i)
                         n_hits += 1
@@ -204,12 +204,14 @@ class _Queries:
         columns, lines, uses = np.unique(queries.indices, return_inverse=True, return_counts=True)
         common = (uses > max(_COMMON * n, 8)) & (space.base != Base.ABSOLUTE)
         self.line_of = np.zeros(space.n_columns, np.int32)
-        self.line_of[columns] = np.where(common, -np.cumsum(common), np.arange(len(columns)) + 1)
+        self.line_of[columns] = np.where(
+            common, -np.cumsum(common, dtype=np.int32), np.arange(len(columns)) + 1
+        )
         by_line = sp.csr_array((values, (lines + 1, users)), (len(columns) + 1, n))
         self.index = _parts(tidy(by_line))
         self.common = 2 * by_line[1 + np.flatnonzero(common)].toarray()
         sizes = np.abs(values) if space.base == Base.ABSOLUTE else values * values
-        self.totals = [np.bincount(users, each, n).astype(np.float64) for each in (sizes, values)]
+        self.sizes, self.sums = (np.bincount(users, v, n).astype(float) for v in (sizes, values))
 
     def measure(self, points: Array, limits: Array) -> tuple[Array, Array]:
         """Raw distances as (point, query), and the flat places of those within ``limits``."""
@@ -217,6 +219,6 @@ class _Queries:
         part = np.zeros((len(points), len(self.common)))
         _common_part(rows, at, self.line_of, part)
         raw, left = part @ self.common, _parts(self.queries)
-        hits, about = np.empty(raw.size, np.int64), (*self.totals, limits)
+        hits, about = np.empty(raw.size, np.int64), (self.sizes, self.sums, limits)
         n_hits = _measure(left, about, self.line_of, self.index, rows, at, base, raw, hits)
         return raw, hits[:n_hits]

@@ -21,6 +21,8 @@ _SHARED = 0.55
 # A query visits its home, then the cells within this share of its reach, then the rest: the first
 # ones set a tight limit for the others.
 _INNER = 0.3
+# A query that is still short of points at this reach is so isolated that it visits every cell.
+_FURTHEST = 8
 
 
 def coded(sketches: Array, partition: Partition) -> Coded:
@@ -115,14 +117,22 @@ class CellTable:
         return queries
 
     def shortlists(self, queries: Array, reach: float, size: int) -> Array:
-        """The ``size`` lowest-scoring points in the cells within each query's ``reach``."""
+        """The ``size`` lowest-scoring points in the cells within each query's ``reach``.
+
+        A query with fewer than that in reach looks further.
+        """
         visitors, cells, remoteness = self.partition.visits(queries, reach)
         turns = (remoteness >= 0).astype(np.int64) + (remoteness > _INNER * reach)
         keys = turns << 60 | cells.astype(np.int64) << 32 | visitors
         keys.sort()
         cells = (keys >> 32 & 2**28 - 1).astype(np.int32)
         arrays = self.partition.centres, self.codes, self.lengths, self.starts, self._first_panels
-        return lowest_scores(queries, keys.astype(np.int32), cells, arrays, size)
+        lists = lowest_scores(queries, keys.astype(np.int32), cells, arrays, size)
+        short = lists[:, -1] < 0
+        if short.any() and reach < np.inf:
+            further = 2 * reach + 0.5 if reach < _FURTHEST else np.inf
+            lists[short] = self.shortlists(queries[short], further, size)
+        return lists
 
     def candidates(self, sketches: Array, reach: float, size: int) -> Array:
         """Shortlists for new rows. One that copies a point finds it, whatever the sketch misses."""

@@ -1,0 +1,140 @@
+"""Large data: a file larger than memory, two Dask workers against one, and growth with the rows."""
+
+import resource
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import beltrami as bt
+from benchmarks import data, scores
+from benchmarks.race import Contestant, Goal, Race
+from benchmarks.races.layouts import _clusters
+
+_SHIFTS = [(down, right) for down in (0, -1, 1) for right in (0, -1, 1, -2, 2)]
+_DATA_LIMIT = 3 * 10**9
+_CHUNK = 35_000
+
+
+@dataclass(frozen=True)
+class _Images:
+    """An .npy file that lasts as long as this does."""
+
+    folder: tempfile.TemporaryDirectory
+    labels: np.ndarray
+
+    @property
+    def path(self):
+        return Path(self.folder.name) / "images.npy"
+
+
+def _shifted_images(scale):
+    """1,050,000 × 784 float32, 3.3 GB: Fashion-MNIST in [0, 1], moved by up to two pixels."""
+    pixels, labels = data.fashion_mnist(scale)
+    pixels = pixels.astype(np.uint8).reshape(-1, 28, 28)
+    images = _Images(tempfile.TemporaryDirectory(), np.tile(labels, len(_SHIFTS)))
+    with images.path.open("wb") as file:
+        header = {"descr": "<f4", "fortran_order": False, "shape": (len(images.labels), 784)}
+        np.lib.format.write_array_header_1_0(file, header)
+        for shift in _SHIFTS:
+            for part in np.array_split(np.roll(pixels, shift, axis=(1, 2)), 16):
+                (part / np.float32(255)).tofile(file)
+    return images
+
+
+def _vote(labels, Y):
+    rows = scores.judged_rows(len(Y))
+    votes = [np.bincount(near).argmax() for near in labels[scores.true_neighbors(Y, rows)]]
+    return np.mean(votes == labels[rows])
+
+
+def _limited(images):
+    resource.setrlimit(resource.RLIMIT_DATA, (_DATA_LIMIT, _DATA_LIMIT))
+    return np.load(images.path, mmap_mode="r")
+
+
+def _read_chunk(path, block_info):
+    start, stop = block_info[None]["array-location"][0]
+    return np.array(np.load(path, mmap_mode="r")[start:stop])
+
+
+def _cluster(n_workers):
+    """Starts warm workers, and gives the file as a Dask array whose chunks they must exchange."""
+
+    def prepare(images):
+        import dask.array as da
+        from distributed import Client
+
+        client = Client(
+            n_workers=n_workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        )
+        shape = len(images.labels), 784
+        chunks = da.core.normalize_chunks((_CHUNK, -1), shape)
+        meta = np.empty((0, 0), np.float32)
+        rows = da.map_blocks(_read_chunk, images.path, chunks=chunks, meta=meta, dtype=meta.dtype)
+        bt.find_neighbors(rows[:10_000], method="approximate")
+        return client, rows
+
+    return prepare
+
+
+def _search(given):
+    client, rows = given
+    return client, bt.find_neighbors(rows).indices
+
+
+def _on_cluster(images, output):
+    """The client's memory, the scheduler's included, and recall against brute force."""
+    client, indices = output
+    unit = 1 if sys.platform == "darwin" else 1024
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+    client.shutdown()
+    X, rows = np.load(images.path, mmap_mode="r"), scores.judged_rows(len(indices))[:200]
+    recall = scores.overlap(indices[rows], scores.true_neighbors(X, rows))
+    return {"client_GB": peak / 1e9, "client_share": peak / X.nbytes, "recall": recall}
+
+
+def _search_and_map(given):
+    started = time.perf_counter()
+    neighbors = bt.find_neighbors(given[0], 15)
+    return time.perf_counter() - started, neighbors.recall, bt.UMAP().fit_transform(neighbors)
+
+
+RACES = [
+    Race(
+        "out-of-core",
+        "UMAP of a mapped 1,050,000 × 784 float32 file, with RLIMIT_DATA at 3 GB "
+        "(the GB shown count the file's cached pages)",
+        _shifted_images,
+        [Contestant("beltrami", lambda X: bt.UMAP().fit_transform(X), prepare=_limited, warm=0.02)],
+        lambda images, Y: {"vote": _vote(images.labels, Y)},
+    ),
+    Race(
+        "dask",
+        "15 neighbours of that file as a Dask array, on one-thread workers",
+        _shifted_images,
+        [
+            Contestant("two workers", _search, prepare=_cluster(2), warm=0),
+            Contestant("one worker", _search, prepare=_cluster(1), warm=0),
+        ],
+        _on_cluster,
+        lambda results: [
+            Goal("speed-up", results["one worker"].seconds / results["two workers"].seconds, 1.6),
+            Goal("client's share", results["two workers"].quality["client_share"], at_most=0.5),
+            Goal("recall", results["two workers"].quality["recall"], at_least=0.98),
+        ],
+    ),
+    Race(
+        "sizes",
+        "The search and UMAP of clustered rows of 50 columns",
+        _clusters,
+        [
+            Contestant(f"{n:,} rows", _search_and_map, rows=n / 1e6, warm=min(1, 20_000 / n))
+            for n in (10_000, 100_000, 1_000_000, 5_000_000)
+        ],
+        lambda _, output: {"search_seconds": output[0], "search_recall": output[1]},
+    ),
+]
