@@ -15,6 +15,8 @@ Callback: TypeAlias = Callable[[int, Array], object]
 
 # Higher than the classic 0.5 and 0.8: the same divergence is reached in fewer steps.
 _EARLY_MOMENTUM, _LATE_MOMENTUM = 0.8, 0.9
+# Late steps over which the early settings are let go. A sudden release tears thin shapes.
+_EASING = 50
 # Exaggeration can squeeze a tight group into one float32 point, which no force could then part.
 _JITTER = 1e-4
 # It can also shrink a whole map, which is then enlarged to this, so that the jitter is harmless.
@@ -62,15 +64,13 @@ class Schedule:
     def run(self, descent: Descent, start: Array, seed: int, callback: Callback | None) -> int:
         """Step ``descent`` from ``start``; return the number of steps taken."""
         n_early, n_steps = self.early.n_steps, self.early.n_steps + self.late.n_steps
-        phase, momentum = self.early, _EARLY_MOMENTUM
         best, best_step = np.inf, 0
         descent.start(start)
         with progress(self.label, n_steps) as advance:
             for step in range(1, n_steps + 1):
                 if step == n_early + 1:
-                    phase, momentum = self.late, _LATE_MOMENTUM
                     descent.start(_loosened(descent.positions(), seed) if n_early else start)
-                descent.step(phase.exaggeration, phase.rate, momentum)
+                descent.step(*self._settings(step))
                 advance()
                 if callback and callback(step, descent.positions()):
                     return step
@@ -80,11 +80,20 @@ class Schedule:
                 if self.verbose:
                     print(f"[{self.label}] Iteration {step}: error = {value:.7f}, slope {norm:.3g}")
                 # Under exaggeration it is another objective that falls.
-                if step > n_early and (value < best or phase.exaggeration != 1):
+                if step > n_early and (value < best or self.late.exaggeration != 1):
                     best, best_step = value, step
                 if best_step and (step - best_step > self.patience or norm < self.least_gradient):
                     return step
         return n_steps
+
+    def _settings(self, step: int) -> tuple[float, float, float]:
+        """The exaggeration, the learning rate and the momentum."""
+        early, late = self.early, self.late
+        if step <= early.n_steps:
+            return early.exaggeration, early.rate, _EARLY_MOMENTUM
+        left = max(0, 1 - (step - early.n_steps) / _EASING) if early.n_steps else 0
+        exaggeration = early.exaggeration**left * late.exaggeration ** (1 - left)
+        return exaggeration, early.rate**left * late.rate ** (1 - left), _LATE_MOMENTUM
 
 
 def _loosened(positions: Array, seed: int) -> Array:
