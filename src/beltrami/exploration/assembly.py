@@ -61,7 +61,7 @@ def _evidence(survey: Survey) -> tuple[Array | None, Scales | None, Diagram | No
         spectrum = survey.clustering.spectrum[:_EIGENVALUES]
     if (found := survey.dimension) is not None:
         scales = Scales(found.sizes, found.by_scale, found.plateau if found.clear else None)
-    if (shape := survey.topology) is not None and len(shape.diagrams[1]) + len(shape.diagrams[2]):
+    if (shape := survey.topology) is not None:
         diagram = Diagram(shape.diagrams[1:], shape.features[1:])
     return spectrum, scales, diagram
 

@@ -13,6 +13,7 @@ from beltrami.io.table import counted
 from beltrami.neighbors.cloud import Cloud
 from beltrami.report.results import Finding
 from beltrami.report.wording import joined, percent, quoted
+from beltrami.runtime.arrays import Array
 
 # The sizes of up to this many pieces or clusters are spelt out.
 _SPELT = 4
@@ -28,7 +29,7 @@ def _part(used: int, total: int, noun: str) -> str:
     return counted(total, noun) if used == total else f"{used:,} of {counted(total, noun)}"
 
 
-def _sizes(labels: np.ndarray) -> str:
+def _sizes(labels: Array) -> str:
     sizes = np.sort(np.bincount(labels))[::-1]
     if len(sizes) <= _SPELT:
         return f"{joined([f'{size:,}' for size in sizes])} rows"
@@ -72,30 +73,30 @@ def about_data(columns: Columns, cloud: Cloud, n_drawn: int, pictures: bool) -> 
     )
 
 
+def _for_flat_maps(least: float) -> str:
+    if least <= 2 + _BETWEEN:
+        return "That is few enough for a flat map, if the shape can be laid flat."
+    if least < 3 - _BETWEEN:
+        return "A flat map has only two, so it may lose some."
+    return f"A flat map has only two, so it must leave {'some' if least < 4 else 'much'} out."
+
+
 def about_dimension(found: Dimension, width: int) -> Finding:
-    whole = max(1, round(found.dimension))
-    low, high = found.interval
-    span = f"{low:.1f} to {high:.1f}" if high < 10 else f"{low:.0f} to {high:.0f}"
-    if whole <= 2:
-        meaning = "A flat map may be able to show it well."
-    elif whole == 3:
-        meaning = "A flat map must lose some of it."
-    else:
-        meaning = "A flat map has only two, so it must leave much out."
+    """``width`` is the number of columns, or 0 where they mean nothing one by one."""
+    value, whole = found.dimension, max(1, round(found.dimension))
+    low, high = (f"{end:.{int(value < 10)}f}" for end in found.interval)
     if found.clear:
-        between = abs(found.dimension - whole) > _BETWEEN and 1 < found.dimension < 10
-        guess = (
-            f"{int(found.dimension)} or {int(found.dimension) + 1}" if between else f"about {whole}"
-        )
-        headline = f"The rows vary in {guess} independent way{'s' * (between or whole > 1)}."
+        between = abs(value - whole) > _BETWEEN and 1 < value < 10
+        guess = f"{int(value)} or {int(value) + 1}" if between else f"about {whole}"
+        span = f"estimates run from {low} to {high}" if low != high else f"estimated at {low}"
         fewer = f", though there are {width:,} columns" * (width >= 2 * whole and width > 3)
-        detail = f"That is the data's dimension (estimates run from {span}){fewer}. {meaning}"
+        detail = f"This is the data's dimension ({span}){fewer}. {_for_flat_maps(value)}"
     else:
-        fewest, most = max(1, round(low)), max(1, round(high))
-        guess = f"{fewest} to {most}" if fewest < most else f"{most}"
-        headline = f"The rows vary in perhaps {guess} independent way{'s' * (most > 1)}."
-        reason = found.description.split(": ")[-1]
-        detail = f"The data's dimension is uncertain: {reason} {meaning * (fewest > 2)}"
+        fewest, most = (max(1, round(end)) for end in found.interval)
+        guess = f"perhaps {fewest} to {most}" if fewest < most else f"perhaps {most}"
+        meaning = _for_flat_maps(fewest) * (fewest > 2)
+        detail = f"The data's dimension is uncertain: {found.description.split(': ')[-1]} {meaning}"
+    headline = f"The rows vary in {guess} independent way{'s' * (not guess.endswith(' 1'))}."
     return Finding("Dimension", headline, detail.strip(), "evidence")
 
 
@@ -114,7 +115,7 @@ def about_shape(found: Topology) -> Finding:
     else:
         doubt = f"The rows are too thinly spread to rule out {'more ' * bool(holes)}loops."
     detail = _sentences(
-        "Chains of similar rows link any row to any other."
+        "Chains of similar rows link any row to any other." * (not holes)
         if pieces == 1
         else f"No chain of similar rows joins them. They have {_sizes(found.piece)}.",
         "A loop is a path that comes back around a hole, as in a cycle or a rotation."
@@ -127,7 +128,7 @@ def about_shape(found: Topology) -> Finding:
 
 def about_clusters(found: Clustering, matched: Counter[str]) -> Finding:
     if found.labels is None:
-        detail = "No division of the rows was clearly better than data without groups would allow."
+        detail = "Data without any groups would divide about as well as these rows do."
         return Finding("Clusters", "No clear clusters were found.", detail, "clusters")
     count, clear = int(found.labels.max()) + 1, found.verdict == "clear"
     headline = f"There are {count} clear clusters." if clear else f"There may be {count} clusters."

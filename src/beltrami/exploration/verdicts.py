@@ -29,6 +29,8 @@ _FAITHFUL, _MOST = 0.75, 0.5
 _EVEN, _UNEVEN = 2.0, 4.0
 # Overall scores closer than this are hardly different.
 _CLOSE = 0.02
+# Under this overall score, a map is little better than one of noise.
+_POOR = 0.25
 
 
 def about_method(one: ScoredMap) -> str:
@@ -95,20 +97,26 @@ def about_distortion(best: ScoredMap, n_pieces: int) -> Finding:
         elif straight < _FAIRLY:
             detail += " The data is curved, and this map has unrolled it."
         return Finding("What it distorts", headline, detail, "evidence")
+    if best.overall < _POOR:
+        detail = (
+            "Even the best loses most of what is near and what is far, so patterns on it may be "
+            "accidents. Fewer columns, or another metric such as cosine, may suit the data better."
+        )
+        return Finding("What it distorts", "No map here shows this data well.", detail, "scores")
     parts = []
     if min(best.layout, straight if n_pieces > 1 else 1) < _FAIRLY:
         headline = "Do not read long distances off it."
-        parts.append("Groups drawn far apart need not be more different than groups drawn close.")
+        parts.append("Groups drawn further apart need not be more different.")
     elif best.local < _MOST:
         headline = "It mixes up close neighbours."
         parts.append("The broad arrangement holds, but rows drawn side by side may differ.")
     else:
         headline = "Read distances on it only roughly."
-        parts.append("Near and far mostly hold, but not by how much.")
+        parts.append("What is near or far in the data mostly is on the map, but not to scale.")
     if best.plan is not None and best.plan.method.name in ("tsne", "umap"):
         parts.append("This method can open gaps that the data lacks, and evens out groups' sizes.")
     elif uneven > _UNEVEN:
         times = f"about {number(uneven, 1)}" if uneven < 100 else "over 100"
         parts.append(f"Some regions get {times} times the room of others.")
-    parts.append("Colour by trust to see where it is weakest.")
+    parts.append("Colour by “Trust” to see its weak spots.")
     return Finding("What it distorts", headline, " ".join(parts), "evidence")

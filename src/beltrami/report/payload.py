@@ -18,13 +18,16 @@ ROOM = 19_500_000
 _FOR_PICTURES = 0.9
 # The frame leaves out this share of rows at each end, if they lie further than one frame beyond.
 _TAIL = 0.005
+# From this many rows on, it may leave out at least one.
+_FEWEST = 30
 # Stretch and magnification are shown up to this power of two.
 _OCTAVES = 4
 
 
 def _framed(coordinates: Array) -> Packed:
     """Coordinates around the middle of the frame, in half frames, and the frame's half sides."""
-    low, high = np.quantile(coordinates, [_TAIL, 1 - _TAIL], axis=0, method="nearest")
+    tail = max(int(_TAIL * len(coordinates)), int(len(coordinates) >= _FEWEST))
+    low, high = np.sort(coordinates, axis=0)[[tail, -1 - tail]]
     reach = (high - low).max() or np.inf
     near = coordinates[np.all((coordinates >= low - reach) & (coordinates <= high + reach), axis=1)]
     low, high = near.min(axis=0), near.max(axis=0)

@@ -12,7 +12,8 @@ const saveBlob = (blob, ending) => save(URL.createObjectURL(blob), ending);
 /** A spreadsheet would run text that starts like a formula; an apostrophe keeps it text. */
 function csvCell(text) {
   const formula = /^\s*[=+@-]./su.test(text) && !/^\s*[+-][\d.,]+([eE][-+]?\d+)?\s*%?$/.test(text);
-  const safe = formula ? `'${text}` : text;
+  // Where semicolons or tabs part the cells, a spreadsheet starts a new cell after one.
+  const safe = (formula ? `'${text}` : text).replace(/[;\t\r\n][\s"]*(?=[=@]|[+-][^;\t\r\n]*[(|!])/g, "$&'");
   return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }
 

@@ -40,7 +40,7 @@ function goToRow(row) {
 /** Rows with that number or that very cell come first, then those with a cell that contains it. */
 function findRows(query) {
   const found = new Map();
-  const numbered = data.rowNumbers.indexOf(Number(query.replace(/^(row|line) */, "") || NaN));
+  const numbered = data.rowNumbers.indexOf(Number(query.match(/^(?:row|line)? *(0|[1-9]\d*)$/)?.[1]));
   if (numbered >= 0) found.set(numbered, "");
   const columns = data.columns.filter((column) => !column.feature && column.levels);
   for (const matches of [(name) => name === query, (name) => name.includes(query)]) {

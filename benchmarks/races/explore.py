@@ -1,0 +1,93 @@
+"""The whole ``explore`` command, in a new process, against a peer's single map."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import make_classification
+
+from benchmarks import data
+from benchmarks.race import Contestant, Goal, Race, speedup
+
+_ONE_UMAP = "import sys, pandas, umap; umap.UMAP().fit(pandas.read_csv(sys.argv[1]).iloc[:, 1:])"
+
+
+def _saved(name, write):
+    """A file in a folder that lasts as long as the first item does."""
+    folder = tempfile.TemporaryDirectory()
+    write(Path(folder.name) / name)
+    return folder, Path(folder.name) / name
+
+
+def _images(given):
+    return _saved("images.npz", lambda path: np.savez(path, X=given[0], y=given[1]))
+
+
+def _table(scale):
+    """Twenty measurements of five classes, which are named in the first column."""
+    n = max(100, round(2000 * scale))
+    X, y = make_classification(n, n_informative=8, n_classes=5, class_sep=2, random_state=0)
+    frame = pd.DataFrame(X.round(4)).add_prefix("measure_")
+    frame.insert(0, "kind", [f"kind {label}" for label in y])
+    return frame
+
+
+def _csv(frame):
+    return _saved("table.csv", lambda path: frame.to_csv(path, index=False))
+
+
+def _explore(saved, *options):
+    """The size of the report, in megabytes."""
+    report = saved[1].with_suffix(".html")
+    command = [sys.executable, "-m", "beltrami", "explore", saved[1], "-o", report, *options]
+    subprocess.run(command, check=True, capture_output=True)
+    return report.stat().st_size / 1e6
+
+
+def _opentsne(given):
+    from openTSNE import TSNE
+
+    TSNE(n_jobs=-1, random_state=0).fit(given[0])
+
+
+def _umap_learn(saved):
+    subprocess.run([sys.executable, "-c", _ONE_UMAP, saved[1]], check=True, capture_output=True)
+
+
+def _size(_, megabytes):
+    return {} if megabytes is None else {"page MB": megabytes}
+
+
+RACES = [
+    Race(
+        "explore-images",
+        "The report on Fashion-MNIST, from file to page, against one t-SNE",
+        data.fashion_mnist,
+        [
+            Contestant(
+                "beltrami", lambda saved: _explore(saved, "--image-shape", "28x28"), prepare=_images
+            ),
+            Contestant("openTSNE", _opentsne, peer=True, warm=0.02),
+        ],
+        _size,
+        lambda results: [
+            Goal("speed-up", speedup(results, "beltrami", "openTSNE"), at_least=1),
+            Goal("GB", results["beltrami"].gigabytes, at_most=4),
+            Goal("page MB", results["beltrami"].quality["page MB"], at_most=30),
+        ],
+    ),
+    Race(
+        "explore-table",
+        "The report on a 2,000-row table against one UMAP, each in a new process",
+        _table,
+        [
+            Contestant("beltrami", _explore, prepare=_csv, warm=1),
+            Contestant("umap-learn", _umap_learn, peer=True, prepare=_csv, warm=0.1),
+        ],
+        _size,
+        lambda results: [Goal("speed-up", speedup(results, "beltrami", "umap-learn"), at_least=1)],
+    ),
+]
