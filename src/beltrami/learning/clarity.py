@@ -5,33 +5,50 @@ both find it again. Structureless data does fairly well on both counts, so only 
 Gaussian of the same covariance is evidence.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
+from scipy.special import entr
 
 from beltrami.graph.adjacency import scaled
 from beltrami.graph.graph import Graph
-from beltrami.learning.partitions import Sweep
+from beltrami.graph.weights import neighbor_graph
+from beltrami.learning.partitions import SHARPNESS, SMALLEST, TOL, Sweep, doubt
 from beltrami.neighbors.cloud import Cloud
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
 
 #: Clarity from which clusters are clear, and below which there are none.
-CLEAR, WEAK = 0.5, 0.15
+CLEAR, WEAK = 0.5, 0.2
 # With this share of nodes in doubt, nothing separates the clusters; a Gaussian cut in two has it.
 _ALL_DOUBT = 0.21
-# An even strip has cos x as its eigenvector, so 13.6% of it is in doubt; it is perfectly stable.
-_STRIP = 1 - 0.136 / _ALL_DOUBT
 # Splitting off less than this share of the nodes finds a clump, not the structure of the data.
 _CLUMP = 0.05
 # Points in a half at most, and the fewest of a cluster's points that can be found again in one.
 _HALF, _FINDABLE = 2500, 6
-# The Gaussian's rows and axes at most, and the counts tried on it: it does worse at any higher.
-_NULL_ROWS, _NULL_AXES, _NULL_COUNTS = 300, 50, (2, 3)
-# Rounding needs only rough eigenvectors.
-_TOL = 1e-2
+# Neighbours in a half: about half as many as in the whole, but enough not to crumble.
+_HALF_NEIGHBORS = 10
+# Gaussian samples have up to this many rows and axes; there are 2 to 8, of this many rows in all.
+_NULL_ROWS, _NULL_AXES, _NULL_TOTAL = 300, 50, 900
+# The best of so few draws falls short of the best that luck can do.
+_MARGIN = 1.3
+# They are cut into up to this many clusters, and stand for any larger number too.
+_NULL_COUNTS = 12
+# A few rows can look perfectly clustered by luck, and must not hide the plainest clusters.
+_NULL_MOST = 0.9
+# Ratios of the λ after a count to the λ before: for separate groups, and for a real gap.
+_SEPARATE, _GAP = 10.0, 1.3
+# The clarity that it takes to divide two separate groups further. It rises with each other group,
+# which is another chance of a lucky gap and lends its own stability.
+_GOOD, _GOOD_EACH, _GOOD_MOST = 0.35, 0.1, 0.8
+# Many clusters that all touch give eigenvalues below this, and within this ratio of each other.
+_LOW, _FLAT = 0.3, 2.2
+# Only so many counts are judged, or beyond that the few with the widest gaps.
+_ALL_JUDGED, _WIDEST = 20, 5
+# Rows added to those in doubt, for each cluster: among few rows, an empty gap proves little.
+_UNSEEN = 0.4
 
 
 def verdict(clarity: float) -> str:
@@ -51,43 +68,65 @@ def agreement(a: Array, b: Array) -> float:
     return (both - chance) / room if room > 0 else 0.0
 
 
+@cache
+def _strip_quality(k: int) -> float:
+    """The quality of ``k`` equal parts of an even strip, whose eigenvectors are cosines.
+
+    This is the best that structureless data does without luck.
+    """
+    along = (np.arange(50 * k) + 0.5) / (50 * k)
+    vectors = np.cos(np.pi * along[:, None] * np.arange(k))
+    centres = vectors.reshape(k, 50, k).mean(axis=1)
+    return max(0.0, 1 - doubt(vectors, np.ones(len(along)), centres) / _ALL_DOUBT)
+
+
 @dataclass(frozen=True)
 class Judge:
     """Scores partitions of a sweep's graph, whose nodes are the ``points`` of ``cloud``.
 
-    ``connect`` makes the same kind of graph on another cloud. Without a cloud, the data cannot be
-    halved, so the weights are shaken instead.
+    Without a cloud the data cannot be halved or imitated, so the weights are shaken instead.
     """
 
     sweep: Sweep
     cloud: Cloud | None
     points: Array
-    connect: Callable[[Cloud], Graph]
     n_neighbors: int
     seed: int
 
     def clarity(self, k: int) -> tuple[float, Array]:
         """From 0, no better than structureless data, to 1; and the partition that was judged."""
-        quality, labels = self._quality(k, _STRIP)
-        if quality <= _STRIP:
+        quality, labels = self._quality(k)
+        if not quality:
             return 0.0, labels
+        null = self._null(k)
         outside_largest = 1 - np.bincount(labels).max() / len(labels)
-        excess = max(quality - self._null, 0) / (1 - self._null)
+        excess = max(quality - null, 0) / (1 - null)
         return excess * min(1.0, float(outside_largest) / _CLUMP), labels
 
-    def _quality(self, k: int, bar: float) -> tuple[float, Array]:
-        """Separation times stability. What cannot pass the ``bar`` is not tested for stability."""
+    def hints_at_more(self, values: Array, k: int) -> bool:
+        """Whether a low, flat spectrum or crisp partitions near ``k`` suggest a higher count."""
+        if values[k] < min(_LOW, _FLAT * values[values > 0].min(initial=np.inf)):
+            return True
+        return any(self._quality(count)[0] for count in range(max(2, k - 2), k + 1))
+
+    def _quality(self, k: int) -> tuple[float, Array]:
+        """Separation times stability, or zero if the separation is no better than a strip's."""
         labels, centres, narrowing = self.sweep.labels(k)
-        separation = 1 - narrowing * self.sweep.doubt(centres) / _ALL_DOUBT
-        if separation <= bar or len(np.unique(labels)) < k:
+        in_doubt = narrowing * self.sweep.doubt(centres) + _UNSEEN * k / len(labels)
+        separation = 1 - in_doubt / _ALL_DOUBT
+        if separation <= _strip_quality(k) or not np.bincount(labels, minlength=k).all():
             return 0.0, labels
-        found = []
+        changes = []
         for nodes, sweep in self._replicas:
             sizes = np.bincount(labels[nodes], minlength=k)
             rare = (sizes < _FINDABLE) & (sizes < _CLUMP * len(nodes))
             count = min(max(2, k - int(rare.sum())), sweep.vectors.shape[1])
-            found.append(agreement(labels[nodes], sweep.labels(count)[0]))
-        return separation * float(np.mean(found)), labels
+            change = 1 - agreement(labels[nodes], sweep.labels(count)[0])
+            # A sample of large data strays more than a true half would, by the root of its
+            # shortfall. A narrow cut may be a gap of chance, which no size makes rarer.
+            shortfall = min(1.0, 2 * _HALF / len(labels)) if narrowing == 1 else 1.0
+            changes.append(change * shortfall**0.5)
+        return separation * (1 - float(np.mean(changes))), labels
 
     @cached_property
     def _replicas(self) -> list[tuple[Array, Sweep]]:
@@ -97,32 +136,41 @@ class Judge:
             shaken = (rng.gamma(4, size=len(graph)) for _ in range(2))
             graphs = [Graph.trusted(scaled(graph.adjacency, s, s)) for s in shaken]
             return [(np.arange(len(graph)), self._swept(each)) for each in graphs]
-        order = np.argsort(self.cloud.first[self.points])
+        order, k = np.argsort(self.cloud.first[self.points]), min(_HALF_NEIGHBORS, len(graph) // 8)
         drawn, replicas = order[rng.permutation(len(graph))[: 2 * _HALF]], []
         for nodes in drawn[::2], drawn[1::2]:
-            half = self.cloud.subset(self.points[nodes], self.n_neighbors, self.seed)
-            replicas.append((nodes[half.first], self._swept(self.connect(half))))
+            half = self.cloud.subset(self.points[nodes], max(2, k), self.seed)
+            replicas.append((nodes[half.first], self._swept(neighbor_graph(half, max(2, k)))))
         return replicas
 
-    def _swept(self, graph: Graph, m: int | None = None) -> Sweep:
-        m = min(m or self.sweep.vectors.shape[1], len(graph))
-        return Sweep(graph, graph.spectrum(m, "random_walk", tol=_TOL, random_state=self.seed)[1])
+    def _swept(self, graph: Graph, most: int | None = None) -> Sweep:
+        m = min(self.sweep.vectors.shape[1], most or len(graph))
+        return Sweep(graph, graph.spectrum(m, "random_walk", tol=TOL, random_state=self.seed)[1])
+
+    def _null(self, k: int) -> float:
+        """The best quality that structureless data reaches with about ``k`` clusters."""
+        lucky = self._luck[min((k + 1) // 2, _NULL_COUNTS // 2) : 2 * k + 1].max(initial=0)
+        return min(_strip_quality(k) + float(lucky), _NULL_MOST)
 
     @cached_property
-    def _null(self) -> float:
-        """The best quality that structureless data reaches."""
+    def _luck(self) -> Array:
+        """By count, the most by which Gaussian samples of the data's covariance beat a strip."""
+        luck = np.zeros(self.sweep.vectors.shape[1] + 1)
         if self.cloud is None:
-            return _STRIP
+            return luck
         n, rng = min(len(self.points), _NULL_ROWS), np.random.default_rng(self.seed)
-        spreads, best = _spreads(self.cloud, self.seed), _STRIP
-        rows = spreads * rng.standard_normal((n, len(spreads)))
-        cloud = Cloud.of(rows, self.n_neighbors, "euclidean", self.seed)
-        sweep = self._swept(self.connect(cloud), max(_NULL_COUNTS))
-        judge = Judge(sweep, cloud, np.arange(n), self.connect, self.n_neighbors, self.seed)
-        for k in _NULL_COUNTS:
-            best = max(best, judge._quality(k, best)[0])
-        # One draw of a few rows can be lucky, and then would hide even the plainest clusters.
-        return min(best, (1 + _STRIP) / 2)
+        spreads = _spreads(self.cloud, self.seed)
+        for _ in range(int(np.clip(_NULL_TOTAL // len(self.points), 2, 8))):
+            rows = spreads * rng.standard_normal((n, len(spreads)))
+            cloud = Cloud.of(rows, self.n_neighbors, "euclidean", self.seed)
+            graph = neighbor_graph(cloud, self.n_neighbors, sharpness=SHARPNESS)
+            judge = Judge(
+                self._swept(graph, min(n, _NULL_COUNTS)), cloud, np.arange(n), 0, self.seed
+            )
+            for k in range(2, min(judge.sweep.vectors.shape[1], n // SMALLEST) + 1):
+                luck[k] = max(luck[k], judge._quality(k)[0] - _strip_quality(k))
+        # Luck falls with the root of the number of rows.
+        return _MARGIN * luck * float(np.sqrt(n / len(self.points)))
 
 
 def _spreads(cloud: Cloud, seed: int) -> Array:
@@ -133,18 +181,30 @@ def _spreads(cloud: Cloud, seed: int) -> Array:
     squares = np.minimum(distances / largest, 1) ** 2
     squares -= squares.mean(axis=0)
     squares -= squares.mean(axis=1, keepdims=True)
-    return np.sqrt(np.maximum(np.linalg.eigvalsh(-squares)[-_NULL_AXES:], 0))
+    variances = np.linalg.eigvalsh(-squares)[-_NULL_AXES:]
+    return np.sqrt(variances[variances > 1e-9 * variances[-1]])
 
 
 def choose_count(judge: Judge, values: Array, counts: Sequence[int]) -> tuple[int, float]:
     """The number of clusters and their clarity.
 
-    It is the count with the most clarity times eigengap, or a larger one that is still clear.
+    It is the count with the most clarity × eigengap × entropy. The entropy keeps one outlying group
+    from hiding the others. Groups that are all but separate win at once, so a good count that
+    divides them further is preferred.
     """
-    clarities = {k: judge.clarity(k)[0] for k in counts}
-    passed = [k for k in counts if clarities[k] >= WEAK]
-    if not passed:
+    if len(counts) > _ALL_JUDGED:
+        counts = sorted(counts, key=lambda k: values[k - 1] / values[k])[:_WIDEST]
+    clarities, merits = {}, {}
+    for k in counts:
+        clarities[k], labels = judge.clarity(k)
+        if clarities[k] >= WEAK:
+            entropy = entr(np.bincount(labels) / len(labels)).sum()
+            merits[k] = clarities[k] * (values[k] - values[k - 1]) * entropy
+    if not merits:
         return 1, max(clarities.values(), default=0.0)
-    best = max(passed, key=lambda k: clarities[k] * (values[k] - values[k - 1]))
-    best = max([best, *(k for k in passed if clarities[k] >= CLEAR)])
+    best = max(merits, key=merits.__getitem__)
+    if values[best] > _SEPARATE * values[best - 1]:
+        bar = min(_GOOD + _GOOD_EACH * (best - 2), _GOOD_MOST)
+        good = [k for k in merits if clarities[k] >= bar and values[k] > _GAP * values[k - 1]]
+        best = max((k for k in good if k > best), key=merits.__getitem__, default=best)
     return best, clarities[best]

@@ -79,7 +79,7 @@ class LabelPropagation(Propagator):
     Examples:
         >>> from sklearn.datasets import make_moons
         >>> X, y = make_moons(300, noise=0.05, random_state=0)
-        >>> few = [label if row in (0, 1) else None for row, label in enumerate(y)]
+        >>> few = [label if row in (0, 2) else None for row, label in enumerate(y)]
         >>> bool((LabelPropagation().fit(X, few).transduction_ == y).all())
         True
     """

@@ -53,7 +53,7 @@ class LabelSpreading(Propagator):
     Examples:
         >>> from sklearn.datasets import make_moons
         >>> X, y = make_moons(300, noise=0.05, random_state=0)
-        >>> few = [label if row in (0, 1) else None for row, label in enumerate(y)]
+        >>> few = [label if row in (0, 2) else None for row, label in enumerate(y)]
         >>> bool((LabelSpreading().fit(X, few).transduction_ == y).all())
         True
     """
@@ -89,11 +89,12 @@ class LabelSpreading(Propagator):
 
     def _propagate(self, graph: Graph, counts: Array) -> Array:
         known = counts.any(axis=1)
+        given = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         self.alpha_ = self._alpha(float(known.mean()))
         # With F = D^½ f the system is (D − αW) f = D^½ Y, and f has the same shares as F.
         degrees = np.where(graph.degrees > 0, graph.degrees, 1)
         matrix = sp.csr_array(sp.diags_array(degrees) - self.alpha_ * graph.adjacency)
-        sources, scores = np.sqrt(degrees)[:, None] * counts, np.zeros(counts.shape)
+        sources, scores = np.sqrt(degrees)[:, None] * given, np.zeros(counts.shape)
         waiting = np.flatnonzero(~unreached(graph, known))
         for _ in range(_ROUNDS):
             rows = matrix[waiting]

@@ -139,5 +139,8 @@ class LapRLSRegressor(RegressorMixin, Regularized):
 
         # The penalty read as a Gaussian prior gives each point's expected squared error.
         leverages = np.concatenate(run_tiles(leverage, len(features), 2048))
+        if self._plain:  # The landmarks are then the labelled points, and span little elsewhere.
+            spanned = np.einsum("ij,ij->i", features, features)
+            leverages += (spanned.max() - spanned) / setting.weight
         self.variance_ = setting.noise * (1 + leverages)
         return fit.coefficients, fit.intercept

@@ -1,8 +1,8 @@
 """Turns smooth class scores into decisions, without letting one class swallow another.
 
 With few labels, each class's score is mostly a constant, and the class with the highest constant
-wins everywhere (Nadler, Srebro and Zhou, 2009). The remedy is to subtract a level from each. No one
-level suits all data, so three are tried, and the one whose classes cut the graph best is kept.
+wins everywhere (Nadler, Srebro and Zhou, 2009). The remedy is to level the scores. No one rule
+suits all data, so a few are tried, and the one whose classes cut the graph best is kept.
 """
 
 import numpy as np
@@ -18,28 +18,39 @@ _ROUNDS = 8
 _CONTRAST = 4.0
 
 
-def best_levels(graph: Graph, scores: Array, counts: Array) -> Array:
-    """What to subtract from each class's score: nothing, its mean, or its mean outside the class.
+def best_levels(graph: Graph, scores: Array, counts: Array) -> tuple[Array, Array]:
+    """A factor and a level for each class, for the new scores: factor · score − level.
 
-    The mean suits classes of like size, and the mean outside suits unequal ones. ``counts`` holds
-    the labels at each node.
+    The factor is 1, or evens out the numbers of labels, which ``counts`` holds for each node. The
+    level is 0; or the mean score, which suits classes of like size; or the mean outside the class,
+    which suits unequal ones.
     """
     free, k = ~counts.any(axis=1), scores.shape[1]
+    ones, n_labels = np.ones(k), np.count_nonzero(counts, axis=0)
+    rules = [(ones, np.zeros(k))]
     if free.sum() < k:
-        return np.zeros(k)
-    unknown, given = scores[free], counts.argmax(axis=1)
-    totals = unknown.sum(axis=0)
-    outside = mean = totals / len(unknown)
+        return rules[0]
+    for factors in [ones, n_labels.mean() / n_labels][: 1 + (np.ptp(n_labels) > 0)]:
+        unknown = factors * scores[free]
+        rules += [(factors, unknown.mean(axis=0)), (factors, _mean_outside(unknown))]
+    given = counts.argmax(axis=1)
+
+    def cut(rule: tuple[Array, Array]) -> float:
+        labels = (rule[0] * scores - rule[1]).argmax(axis=1)
+        return normalized_cut(graph, np.where(free, labels, given), k)
+
+    return min(rules, key=cut)
+
+
+def _mean_outside(scores: Array) -> Array:
+    (n, k), totals = scores.shape, scores.sum(axis=0)
+    levels = totals / n
     for _ in range(_ROUNDS):
-        labels = (unknown - outside).argmax(axis=1)
-        inside = np.bincount(labels, unknown[np.arange(len(labels)), labels], k)
-        others = len(labels) - np.bincount(labels, minlength=k)
-        outside = np.where(others > 0, (totals - inside) / np.maximum(others, 1), outside)
-
-    def cut(levels: Array) -> float:
-        return normalized_cut(graph, np.where(free, (scores - levels).argmax(axis=1), given), k)
-
-    return min(np.zeros(k), mean, outside, key=cut)
+        labels = (scores - levels).argmax(axis=1)
+        inside = np.bincount(labels, scores[np.arange(n), labels], k)
+        others = n - np.bincount(labels, minlength=k)
+        levels = np.where(others > 0, (totals - inside) / np.maximum(others, 1), levels)
+    return np.asarray(levels)
 
 
 def sharpness(scores: Array) -> float:

@@ -11,8 +11,14 @@ from beltrami.learning.cuts import merges, normalized_cut, polished
 from beltrami.learning.kmeans import coreset, lloyd, nearest
 from beltrami.runtime.arrays import Array
 
-# Another partition replaces the usual one if its cut is below this share; near-ties are noise.
-_CLEARLY_LOWER = 0.8
+#: Weights fall fast enough that a narrow neck is cheap to cut, yet bridge the gaps of chance.
+SHARPNESS = 3.0
+#: Rounding to clusters needs no more than this relative residual in the eigenvectors.
+TOL = 1e-2
+#: Clusters are counted only down to this mean size.
+SMALLEST = 6
+# Another partition must lower the cut by this share over √n, up to a fifth: near-ties are noise.
+_NOISE, _MOST_NOISE = 5.0, 0.2
 # When counting clusters the bar is higher, since in few dimensions low cuts occur by chance.
 _FAR_LOWER = 0.4
 # A node is in doubt if its two largest memberships are this close: the middle third between them.
@@ -23,7 +29,7 @@ _SAMPLE, _STEPS = 3000, 6
 
 def spare_vectors(k: int) -> int:
     """Eigenvectors beyond ``k`` in which to look for a cut that the first ``k`` miss."""
-    return 4 + min(k, 12) // 2
+    return 5 + min(k, 8)
 
 
 def best_partition(
@@ -40,7 +46,8 @@ def best_partition(
         fine = by_rotation(vectors[:, :m])
         others.append(merges(graph, fine, m)[k][fine])
     lowest, rival = min((polished(graph, other, k) for other in others), key=lambda pair: pair[0])
-    return rival if lowest < _CLEARLY_LOWER * cut else labels
+    noise = min(_NOISE / np.sqrt(len(graph)), _MOST_NOISE)
+    return rival if lowest < (1 - noise) * cut else labels
 
 
 @dataclass(frozen=True)
@@ -75,13 +82,21 @@ class Sweep:
         return labels, centres, 1.0
 
     def doubt(self, centres: Array) -> float:
-        """The share of nodes between clusters: the mean of it overall and in the closest pair."""
-        k, weights = len(centres), self._sample[1]
-        memberships = self._sample[0][:, :k] @ np.linalg.pinv(centres)
-        pair = np.argpartition(-memberships, 1, axis=1)[:, :2]
-        first, second = np.take_along_axis(memberships, pair, axis=1).T
-        unsure = weights * (first - second < _DOUBT)
-        between = np.bincount(pair[:, 0] * k + pair[:, 1], unsure, k * k).reshape(k, k)
-        sizes = np.maximum(np.bincount(pair[:, 0], weights, k), 1)
-        closest = np.max((between + between.T) * (1 / sizes[:, None] + 1 / sizes) / 4)
-        return float(unsure.sum() / weights.sum() + closest) / 2
+        """The share of nodes that lie between the clusters with these centres."""
+        rows, weights = self._sample
+        return doubt(rows[:, : len(centres)], weights, centres)
+
+
+def doubt(rows: Array, weights: Array, centres: Array) -> float:
+    """The share of rows between two centres: the mean of it overall and in the closest pair.
+
+    A row's memberships are the coefficients that make it from the centres.
+    """
+    k, memberships = len(centres), rows @ np.linalg.pinv(centres)
+    pair = np.argpartition(-memberships, 1, axis=1)[:, :2]
+    first, second = np.take_along_axis(memberships, pair, axis=1).T
+    unsure = weights * (first - second < _DOUBT)
+    between = np.bincount(pair[:, 0] * k + pair[:, 1], unsure, k * k).reshape(k, k)
+    sizes = np.maximum(np.bincount(pair[:, 0], weights, k), 1)
+    closest = np.max((between + between.T) * (1 / sizes[:, None] + 1 / sizes) / 4)
+    return float(unsure.sum() / weights.sum() + closest) / 2

@@ -54,7 +54,7 @@ def energies(features: Array, mass: Array, matrix: Sparse, power: int) -> Array:
 
 
 def geodesic_graph(cloud: Cloud, k: int) -> Graph:
-    """Join each point to its ``k`` nearest along the manifold, with weights from the path lengths."""
+    """Join each point to its ``k`` nearest along the manifold, weighted by path length."""
     indices, paths = geodesic_neighbors(edge_lengths(cloud, min(k, _STEP_NEIGHBORS)), k)
     last = np.max(paths, axis=1, where=np.isfinite(paths), initial=0, keepdims=True)
     weights = np.exp(-SHARPNESS * (paths / np.where(last > 0, last, 1)) ** 2)

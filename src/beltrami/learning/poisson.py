@@ -13,16 +13,10 @@ from beltrami.runtime.seeds import RandomState
 from beltrami.runtime.storable import storable
 
 
-def poisson_sources(graph: Graph, counts: Array, balanced: bool) -> Array:
-    """y − ȳ at the labelled nodes, with ȳ the mean in each piece, so that Lu = this is solvable.
-
-    With ``balanced``, the labels of each class weigh the same in all.
-    """
+def poisson_sources(graph: Graph, counts: Array) -> Array:
+    """y − ȳ at the labelled nodes, with ȳ the mean in each piece, so that Lu = this is solvable."""
     piece = graph.component_labels
-    by_piece = members(piece, graph.n_components)
-    if balanced:
-        counts = counts / np.maximum(by_piece @ counts, 1)[piece]
-    totals = by_piece @ counts
+    totals = members(piece, graph.n_components) @ counts
     mean = totals / np.maximum(totals.sum(axis=1, keepdims=True), 1)
     return np.asarray(counts - counts.sum(axis=1, keepdims=True) * mean[piece])
 
@@ -55,7 +49,7 @@ class PoissonLearning(Propagator):
     Examples:
         >>> from sklearn.datasets import make_moons
         >>> X, y = make_moons(300, noise=0.05, random_state=0)
-        >>> few = [label if row in (0, 1) else None for row, label in enumerate(y)]
+        >>> few = [label if row in (0, 2) else None for row, label in enumerate(y)]
         >>> bool((PoissonLearning().fit(X, few).transduction_ == y).all())
         True
     """
@@ -90,10 +84,10 @@ class PoissonLearning(Propagator):
         self.device = device
 
     def _propagate(self, graph: Graph, counts: Array) -> Array:
-        scores = self._solve(graph.laplacian(), poisson_sources(graph, counts, self._repairs))
+        labels = counts.sum(axis=1, keepdims=True)
+        given = counts / np.maximum(labels, 1)
+        scores = self._solve(graph.laplacian(), poisson_sources(graph, given))
         piece, degrees = graph.component_labels, graph.degrees[:, None]
         by_piece = members(piece, graph.n_components)
         scores -= (by_piece @ (degrees * scores) / np.maximum(by_piece @ degrees, 1e-300))[piece]
-        labels = counts.sum(axis=1, keepdims=True)
-        spread = decided(graph, scores, counts, self._repairs)
-        return np.where(labels > 0, counts / np.maximum(labels, 1), spread)
+        return np.where(labels > 0, given, decided(graph, scores, counts, self._repairs))

@@ -46,7 +46,8 @@ def decided(graph: Graph, scores: Array, counts: Array, level: bool = True) -> A
         elif len(present):
             own = scores[cells]
             if level:
-                own -= best_levels(graph.subgraph(nodes), own, counts[cells])
+                factors, levels = best_levels(graph.subgraph(nodes), own, counts[cells])
+                own = factors * own - levels
             distributions[cells] = shares(sharpness(own) * own)
     return distributions
 

@@ -1,6 +1,6 @@
 """Manifold regularisation: what its regressor and classifiers share.
 
-Each minimises  Σ loss(f(xᵢ), yᵢ) + ambient · ‖f‖² + intrinsic · fᵀMf  over sums of kernel functions.
+Each minimises Σ loss(f(xᵢ), yᵢ) + ambient · ‖f‖² + intrinsic · fᵀMf over sums of kernel functions.
 In features where the two penalties together are |w|², that is ridge regression or a linear SVM.
 """
 
@@ -158,7 +158,9 @@ class Regularized(Estimator):
     ) -> Iterator[Setting]:
         """Each setting that the arguments leave open, with its leave-one-out error."""
         for graph, k, power, energy in self._penalties(features, judged):
-            for ratio in self._ratios()[: None if judged else 1]:
+            for rank, ratio in enumerate(self._ratios()[: None if judged else 1]):
+                # Errors from few labels are noisy, so trusting the graph less must win clearly.
+                handicap = 1 + rank / np.sqrt(len(judges))
                 root = root_of(energy, ratio)
                 if len(judges) == 1:
                     yield Setting(0, 0, graph, k, power, ratio, self._given(ratio) or 1, root)
@@ -168,7 +170,8 @@ class Regularized(Estimator):
                 weights = np.multiply(shares, left_out.values.max() or 1)
                 for weight in [given] if (given := self._given(ratio)) else weights:
                     errors, slack = left_out.errors(targets, weight)
-                    loss, noise = self._loss(errors, targets), np.mean(slack * errors.T**2)
+                    loss = handicap * self._loss(errors, targets)
+                    noise = np.mean(slack * errors.T**2)
                     yield Setting(loss, noise, graph, k, power, ratio, float(weight), root)
 
     def _penalties(

@@ -1,5 +1,6 @@
 """Manifold regularisation for classes: one function for each class against the rest."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -19,7 +20,7 @@ class RegularizedClassifier(ClassifierMixin, Regularized):
     """Targets are +1 in a row's class and −1 in the others."""
 
     # A squared Laplacian extrapolates wildly from a label or two; many neighbours average noise.
-    _shapes = ((10, 1), (10, 2), (30, 2))
+    _shapes = ((10, 1), (30, 2))
 
     def fit(self, X: Data, y: Data) -> Self:
         """Learn from rows or a ``Neighbors``. Unknown labels are None, NaN, "" or −1."""
@@ -33,8 +34,10 @@ class RegularizedClassifier(ClassifierMixin, Regularized):
             reached = np.flatnonzero(~self.stranded_)
             if self.robust and setting.graph is not None:
                 graph = setting.graph.subgraph(reached)
-                levels = best_levels(graph, values[reached], counts[reached])
-                values, self.intercept_ = values - levels, self.intercept_ - levels
+                factors, levels = best_levels(graph, values[reached], counts[reached])
+                self.function_ = replace(self.function_, basis=factors * self.function_.basis)
+                self.intercept_ = factors * self.intercept_ - levels
+                values = factors * values - levels
             self.sharpness_ = sharpness(values[reached])
             if self.stranded_.any():
                 guesses = np.log(guessed(cloud, counts, values, self.stranded_))

@@ -11,9 +11,16 @@ from beltrami.base.affinity import AFFINITIES, Affinity, AffinityEstimator
 from beltrami.graph.graph import Graph
 from beltrami.graph.weights import neighbor_graph
 from beltrami.learning.assignment import ASSIGNMENTS, assign, members
-from beltrami.learning.clarity import WEAK, Judge, choose_count, verdict
+from beltrami.learning.clarity import CLEAR, WEAK, Judge, choose_count, verdict
 from beltrami.learning.kmeans import ranks_by_size
-from beltrami.learning.partitions import Sweep, best_partition, spare_vectors
+from beltrami.learning.partitions import (
+    SHARPNESS,
+    SMALLEST,
+    TOL,
+    Sweep,
+    best_partition,
+    spare_vectors,
+)
 from beltrami.learning.pieces import grouped, main_nodes, with_crumbs
 from beltrami.learning.propagator import GraphKernel
 from beltrami.neighbors.cloud import Cloud
@@ -21,21 +28,21 @@ from beltrami.neighbors.listed import ListedSpace
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count, check_number
-from beltrami.runtime.seeds import RandomState
+from beltrami.runtime.seeds import RandomState, sample
 from beltrami.runtime.storable import storable
 
-# Neighbours, counting the row itself: ours, and scikit-learn's for when its affinity is named.
-_NEIGHBORS, _PEER_NEIGHBORS = 15, 10
-# By default a neighbourhood is at most this share of a mean cluster, and no smaller than this.
+_NAMES = (*AFFINITIES, *(name for name in kernel_metrics() if name not in AFFINITIES))
+# Neighbours by default: this over the data's dimension, within these bounds. Few dimensions need
+# many, to bridge the gaps of chance; in many dimensions they blur the clusters.
+_BY_DIMENSION, _NEIGHBORS = 80, (9, 19)
+# They are also at most this share of a mean cluster, though never fewer than this.
 _OF_A_CLUSTER, _FEWEST_NEIGHBORS = 2 / 3, 4
-# Weights that fall this fast let a narrow neck be cut; gentler ones lost small clusters in trials.
-_SHARPNESS = 4.0
-# "auto" looks this far beyond the number of pieces, and for clusters of at least this mean size.
-_COUNTS_TRIED, _SMALLEST = 20, 5
+# Searched at first, counting the row itself. It is also scikit-learn's default.
+_FIRST_NEIGHBORS = 10
+# "auto" tries this many counts from the number of pieces on, and the second number if need be.
+_COUNTS_TRIED = (20, 63)
 # With more pieces than this, the pieces are the clusters and no eigenvector is needed.
 _MANY_PIECES = 60
-# Rounding to clusters needs no more than this relative residual.
-_TOL = 1e-2
 
 
 @storable
@@ -50,7 +57,8 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         affinity: ``auto`` is a neighbour graph with adaptive weights, or ``rbf`` if ``gamma`` is
             given. The others are scikit-learn's: ``nearest_neighbors``, ``precomputed``,
             ``precomputed_nearest_neighbors``, the name of a kernel, or a function of two rows.
-        n_neighbors: The size of a neighbourhood, counting the row itself: up to 15 by default.
+        n_neighbors: The size of a neighbourhood, counting the row itself. By default it is from
+            10 to 20, the more the fewer dimensions the data has, and fewer for tiny clusters.
         gamma: The kernel's γ; 1 by default.
         degree: For the polynomial kernel.
         coef0: For the polynomial and sigmoid kernels.
@@ -68,6 +76,7 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         n_clusters_: How many there are. From ``auto``, 1 means no clear clusters.
         clarity_: From 0, no better than structureless data, to 1, wholly separate and stable.
         verdict_: That in a word: ``clear``, ``weak`` or ``none``.
+        n_neighbors_: The size of the neighbourhoods.
         eigenvalues_: The smallest λ, with a zero for each piece.
         affinity_matrix_: The weights between the rows.
 
@@ -139,7 +148,7 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         return self
 
     def predict(self, X: Data) -> Array:
-        """The cluster that most of each new row's nearest fitted rows are in, weighted by nearness."""
+        """Each new row's cluster, by a weighted vote of the nearest fitted rows."""
         with self._running():
             mixing = self._mix(X)
             votes = mixing @ members(self.labels_[self.cloud_.first], self.n_clusters_).T
@@ -155,8 +164,7 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         return check_count('n_clusters, unless it is "auto",', self.n_clusters)
 
     def _take_affinity(self, X: Data) -> Graph:
-        usual = _NEIGHBORS if self.affinity == "auto" else _PEER_NEIGHBORS
-        k = usual if self.n_neighbors is None else self.n_neighbors
+        k = self.n_neighbors_ = _FIRST_NEIGHBORS if self.n_neighbors is None else self.n_neighbors
         gamma = 1.0 if self.gamma is None and self.affinity != "auto" else self.gamma
         affinity: Affinity
         if callable(self.affinity):
@@ -172,52 +180,73 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
 
     def _default_graph(self, cloud: Cloud, k: int) -> Graph:
         if self.n_neighbors is None:
-            fitting = int(_OF_A_CLUSTER * cloud.n_points / (self._wanted() or 3))
-            k = min(k, max(_FEWEST_NEIGHBORS, fitting))
-        return neighbor_graph(cloud, k, sharpness=_SHARPNESS)
+            k = _usual_neighbors(cloud, self._wanted() or 2)
+            self.n_neighbors_ = k + 1
+        return neighbor_graph(cloud, k, sharpness=SHARPNESS)
 
     def _cluster(self, main: Array, wanted: int | None, robust: bool) -> Array:
         """Labels for the ``main`` nodes. Sets ``eigenvalues_`` and ``clarity_``."""
         graph = self.graph_.subgraph(main)
-        n, pieces = len(graph), graph.n_components
+        pieces = graph.n_components
         if pieces > _MANY_PIECES and pieces >= (wanted or 0):
             self.eigenvalues_, self.clarity_ = np.zeros(pieces), float(wanted != 1)
             return grouped(self.cloud_, self.graph_, main, wanted or pieces)
-        most = max(pieces, wanted or min(pieces + _COUNTS_TRIED - 1, n // _SMALLEST))
-        m = max(most + (spare_vectors(most) if wanted else 1), self.n_components or 0)
-        tol = _TOL if robust else None
-        if self.eigen_tol != "auto":
-            tol = check_number("eigen_tol", self.eigen_tol)
-        self.eigenvalues_, vectors = graph.spectrum(
-            min(m, n), "random_walk", solver=self.eigen_solver, tol=tol, random_state=self.seed_
-        )
-        vectors /= np.abs(vectors).max(axis=0).max()
-        judge = self._judge(Sweep(graph, vectors), main)
-        if wanted is None:
-            k, clarity = choose_count(judge, self.eigenvalues_, range(max(2, pieces), most + 1))
-            k = max(k, pieces)
-        else:
-            k = wanted
-            clarity = judge.clarity(most)[0] if k > 1 and most <= n // 2 else 0.0
+        k, clarity, vectors = self._count(graph, main, wanted, robust)
         # However small, pieces with no edge between them are no accident.
         self.clarity_ = max(clarity, WEAK) if 1 < k <= pieces else clarity
         if k <= pieces:
             return grouped(self.cloud_, self.graph_, main, k)
         rounding = k, self.assign_labels, self.n_init, self.seed_
         if robust and self.n_components is None:
-            return best_partition(graph, vectors[:, : max(k + spare_vectors(k), 0)], *rounding)
+            return best_partition(graph, vectors[:, : k + spare_vectors(k)], *rounding)
         used = self.n_components if self.assign_labels == "kmeans" else None
         return assign(vectors[:, : used or k], *rounding)
 
+    def _count(
+        self, graph: Graph, main: Array, wanted: int | None, robust: bool
+    ) -> tuple[int, float, Array]:
+        """The number of clusters, their clarity, and the eigenvectors."""
+        n, pieces = len(graph), graph.n_components
+        if wanted:
+            k = max(wanted, pieces)
+            vectors = self._vectors(graph, k + spare_vectors(k), robust)
+            judge = self._judge(Sweep(graph, vectors), main)
+            return wanted, judge.clarity(k)[0] if 1 < wanted <= k <= n // 2 else 0.0, vectors
+        best = 1, 0.0
+        for tried in _COUNTS_TRIED:
+            most = max(pieces, min(pieces + tried - 1, n // SMALLEST))
+            vectors = self._vectors(graph, most + 1, robust)
+            judge = self._judge(Sweep(graph, vectors), main)
+            found = choose_count(judge, self.eigenvalues_, range(max(2, pieces), most + 1))
+            best = found if found[1] > best[1] else best
+            settled = (best[1] >= CLEAR and best[0] < most) or most >= n // SMALLEST
+            if settled or not judge.hints_at_more(self.eigenvalues_, most):
+                break
+        return max(best[0], pieces), best[1], vectors
+
+    def _vectors(self, graph: Graph, m: int, robust: bool) -> Array:
+        tol = TOL if robust else None
+        if self.eigen_tol != "auto":
+            tol = check_number("eigen_tol", self.eigen_tol)
+        m = min(max(m, self.n_components or 0), len(graph))
+        self.eigenvalues_, vectors = graph.spectrum(
+            m, "random_walk", solver=self.eigen_solver, tol=tol, random_state=self.seed_
+        )
+        return np.asarray(vectors / np.abs(vectors).max())
+
     def _judge(self, sweep: Sweep, main: Array) -> Judge:
-        cloud, k = self.cloud_, (self.n_neighbors or _NEIGHBORS) - 1
+        cloud = self.cloud_
         from_rows = self.affinity in ("auto", "nearest_neighbors") and self.gamma is None
-        searchable = isinstance(cloud, Cloud) and not isinstance(cloud.space, ListedSpace)
-        halved = cloud if from_rows and searchable and len(main) >= 8 else None
-        # A half has half the points in each cluster, but keeps enough neighbours not to crumble.
-        k = max(2, min(k, 10, len(main) // 8))
-        connect = partial(neighbor_graph, k=k, sharpness=2.0)
-        return Judge(sweep, halved, main, connect, k, self.seed_)
+        if isinstance(cloud, Cloud) and from_rows and not isinstance(cloud.space, ListedSpace):
+            halved = cloud if len(main) >= 2 * _FEWEST_NEIGHBORS else None
+            return Judge(sweep, halved, main, max(2, self.n_neighbors_ - 1), self.seed_)
+        return Judge(sweep, None, main, 0, self.seed_)
 
 
-_NAMES = (*AFFINITIES, *(name for name in kernel_metrics() if name not in AFFINITIES))
+def _usual_neighbors(cloud: Cloud, n_clusters: int) -> int:
+    # The mean of log(d_k / d_j) over nearer neighbours is 1 / dimension (Levina and Bickel, 2004).
+    distances = cloud.nearest(_NEIGHBORS[0])[1][sample(cloud.n_points, 5000, 0)]
+    distances = distances[(distances[:, 0] > 0) & np.isfinite(distances[:, -1])]
+    logs = np.log(distances[:, -1:] / distances[:, :-1])
+    k = np.clip(_BY_DIMENSION * logs.mean(), *_NEIGHBORS) if logs.size else _NEIGHBORS[1]
+    return int(min(k, max(_FEWEST_NEIGHBORS, _OF_A_CLUSTER * cloud.n_points / n_clusters)))
