@@ -5,6 +5,7 @@ centres are nearly as close as its own, and its shortlist is then ranked by exac
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -53,10 +54,17 @@ class CellSearch(ExactSearch):
     def recall(self) -> float:
         return self.effort.recall
 
+    @cached_property
+    def _efforts(self) -> dict[int, Effort | None]:
+        """For longer lists. Tuning reads every row, which a small query must not pay for twice."""
+        return {}
+
     def fit_for(self, k: int) -> ExactSearch:
         if k <= self.effort.k:
             return self
-        effort = Effort.of(self.table, Truth.of(self.space, k, self.seed))
+        if k not in self._efforts:
+            self._efforts[k] = Effort.of(self.table, Truth.of(self.space, k, self.seed))
+        effort = self._efforts[k]
         return replace(self, effort=effort) if effort else ExactSearch(self.space)
 
     def nearest(self, queries: Array, own: Array, k: int) -> Nearest:

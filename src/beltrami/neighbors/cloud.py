@@ -169,7 +169,7 @@ class Cloud:
         )
         n, dense = matrix.shape[0], not sp.issparse(matrix)
         _require_lists(n, k)
-        search = self.search.fit_for(min(k, self.n_points - 1))
+        search = self.search.fit_for(k - 1)  # A point's own list has room for the point itself.
         if isinstance(search, RemoteSearch):
             return search.query_spread(matrix if dense else matrix.toarray(), k)
         if cluster and dense and n >= _FEW_ROWS:

@@ -138,8 +138,12 @@ class DenseSpace(Space):
             part = slice(start, start + step)
             rows, at = self.locate(candidates[part])
             left, at = queries[part], np.ascontiguousarray(at)
-            if left.dtype == rows.dtype == np.uint8 and width <= _BYTE_COLUMNS:
-                byte_distances(left, rows, at, self.absolute, out[part])
+            if (
+                left.dtype == rows.dtype == np.uint8
+                and width <= _BYTE_COLUMNS
+                and not self.absolute
+            ):
+                byte_distances(left, rows, at, out[part])
             else:
                 left = left.astype(np.float64, copy=False)
                 pair_distances(left, rows, at, self.absolute, out[part])

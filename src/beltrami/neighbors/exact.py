@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -36,7 +35,7 @@ class ExactSearch:
         """The share of true neighbours that this search finds; NaN where nobody can tell."""
         return np.nan if isinstance(self.space, ListedSpace) else 1.0
 
-    def fit_for(self, k: int) -> "ExactSearch | Self":
+    def fit_for(self, k: int) -> "ExactSearch":
         """A search of the same points that is good for ``k`` neighbours."""
         return self
 

@@ -7,7 +7,7 @@ that ranks them. The client holds a few numbers for each row, and the result.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -88,11 +88,17 @@ class RemoteSearch(ExactSearch):
         local = self.for_storage()
         return type(local), tuple(vars(local).values())
 
+    @cached_property
+    def _efforts(self) -> dict[int, Effort | None]:
+        return {}
+
     def fit_for(self, k: int) -> Self:
         if self.effort is None or k <= self.effort.k:
             return self
-        tuned = self.cluster.submit(partial(tasks.tune, self._truth(k)), self.table)
-        return replace(self, effort=tuned.result())
+        if k not in self._efforts:
+            tuned = self.cluster.submit(partial(tasks.tune, self._truth(k)), self.table)
+            self._efforts[k] = tuned.result()
+        return replace(self, effort=self._efforts[k])
 
     def projected(self, centre: Array, axes: Array) -> Array:
         out = np.empty((len(self.space), axes.shape[1]))

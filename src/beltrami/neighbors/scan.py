@@ -89,20 +89,15 @@ def pair_distances(queries: Array, rows: Array, at: Array, absolute: bool, out: 
 
 
 @kernel
-def byte_distances(queries: Array, rows: Array, at: Array, absolute: bool, out: Array) -> None:
-    """The same as ``pair_distances`` between rows of bytes, in integers."""
+def byte_distances(queries: Array, rows: Array, at: Array, out: Array) -> None:
+    """The squared ``pair_distances`` between rows of bytes, in integers."""
     for i in range(at.shape[0]):
         for c in range(at.shape[1]):
             _look_ahead(rows, at, i, c)
             j, total = max(at[i, c], 0), np.int32(0)
-            if absolute:
-                for column in range(queries.shape[1]):
-                    gap = np.int32(np.int32(queries[i, column]) - np.int32(rows[j, column]))
-                    total = np.int32(total + abs(gap))
-            else:
-                for column in range(queries.shape[1]):
-                    gap = np.int32(np.int32(queries[i, column]) - np.int32(rows[j, column]))
-                    total = np.int32(total + gap * gap)
+            for column in range(queries.shape[1]):
+                gap = np.int32(np.int32(queries[i, column]) - np.int32(rows[j, column]))
+                total = np.int32(total + gap * gap)
             out[i, c] = total if at[i, c] >= 0 else np.inf
 
 

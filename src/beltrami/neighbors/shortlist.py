@@ -149,7 +149,7 @@ def _encode(sketches: Array, i: int, centres: Array, cell: int, out: Array, line
         gap = sketches[i, axis] - centres[cell, axis]
         total += gap * gap
     length = np.sqrt(total)
-    scale = np.float32(UNIT) / max(length, np.float32(1e-18))
+    scale = np.float32(UNIT / length if length > 1e-18 else 0)
     for axis in range(sketches.shape[1]):
         out[line, axis] = np.int32(np.rint((sketches[i, axis] - centres[cell, axis]) * scale))
     return float(length)
@@ -182,8 +182,9 @@ def _scan(
         for g in range(GROUP):
             about[g, 1] = -np.inf
             if members == g and at + g < len(cells) and cells[at + g] == cell:
-                about[g, 0] = _encode(sketches, queries[at + g], centres, cell, group, g)
-                about[g, 1] = limits[queries[at + g]]
+                i = max(queries[at + g], 0)
+                about[g, 0] = _encode(sketches, i, centres, cell, group, g)
+                about[g, 1] = limits[i]
                 members += 1
         for panel in range(first_panels[cell], first_panels[cell + 1]):
             masks = _score(group, about, codes, lengths, panel, scores)
