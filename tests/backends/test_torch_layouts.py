@@ -107,7 +107,7 @@ def test_maps_score_as_the_cpus_do(method, monkeypatch):
 @pytest.mark.parametrize(("method", "length"), [(bt.TSNE, "max_iter"), (bt.UMAP, "n_epochs")])
 def test_a_run_repeats_and_seldom_waits_for_the_device(method, length, monkeypatch):
     monkeypatch.setattr(repulsion, "_EXACT_POINTS", 0)
-    X, reads = load_digits().data[:400], []
+    X, reads = bt.find_neighbors(load_digits().data[:400], 90), []
     for name in "__float__", "__bool__", "__int__", "item", "cpu":
         read = getattr(torch.Tensor, name)
         monkeypatch.setattr(torch.Tensor, name, lambda t, read=read: reads.append(1) or read(t))

@@ -15,8 +15,8 @@ Callback: TypeAlias = Callable[[int, Array], object]
 
 # Higher than the classic 0.5 and 0.8: the same divergence is reached in fewer steps.
 _EARLY_MOMENTUM, _LATE_MOMENTUM = 0.8, 0.9
-# Late steps over which the early settings are let go. A sudden release tears thin shapes.
-_EASING = 50
+# Late steps over which the early settings fade. Fewer tear thin shapes; more lose large distances.
+_EASING = 20
 # Exaggeration can squeeze a tight group into one float32 point, which no force could then part.
 _JITTER = 1e-4
 # It can also shrink a whole map, which is then enlarged to this, so that the jitter is harmless.
