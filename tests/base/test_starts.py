@@ -30,9 +30,9 @@ def test_the_components_are_the_principal_ones(change):
     assert likeness(components(change(DIGITS)), PCA(2).fit_transform(DIGITS)) > 0.99
 
 
-def test_distances_alone_give_much_the_same_components():
+def test_distances_alone_give_the_same_components():
     X = np.random.default_rng(0).normal(size=(500, 4)) * [5, 2, 1, 1]
-    assert likeness(components(cdist(X, X), metric="precomputed"), X[:, :2]) > 0.95
+    assert likeness(components(cdist(X, X), metric="precomputed"), components(X)) > 0.9999
 
 
 def test_a_stray_row_neither_turns_the_axes_nor_sets_the_scale():

@@ -23,6 +23,8 @@ STARTS = ("auto", "pca", "spectral", "random")
 _SAMPLE, _ROUNDS, _SPARE_AXES = 1024, 3, 6
 # Without rows, a point's distances to this many others stand in for its row.
 _PIVOTS = 40
+# Directions with less than this share of the first's variance are taken to be noise.
+_FAINT = 0.01
 # A point this many times further from its neighbours than usual has no say in the axes.
 _STRAY = 10
 # Parts points that a start puts in one place, and fills the axes that flat data leaves empty.
@@ -93,18 +95,23 @@ def principal_components(cloud: Cloud, d: int, seed: int) -> Array:
     if cloud.has_coordinates:
         components = cloud.project(*_principal_axes(cloud.coordinates(chosen), d, seed))
     else:
-        rows = _centred_squares(cloud.between(usual[sample(len(usual), _PIVOTS, seed)]).T)
+        rows = _triangulated(cloud, usual[sample(len(usual), _PIVOTS, seed)])
         components = rows @ _principal_axes(rows[chosen], d, seed)[1]
     components = np.pad(components, ((0, 0), (0, d - components.shape[1])))
     kept = components[usual].T.copy()
     return np.asarray(np.clip(components, kept.min(axis=1), kept.max(axis=1)))
 
 
-def _centred_squares(distances: Array) -> Array:
-    """Squared distances to pivots less each row's mean: a linear image of Euclidean rows."""
+def _triangulated(cloud: Cloud, pivots: Array) -> Array:
+    """Rows with about the points' distances to the pivots, by landmark classical scaling."""
+    distances = cloud.between(pivots).T
     largest = np.max(distances, where=np.isfinite(distances), initial=0) or 1.0
-    squares = np.minimum(distances / largest, 1) ** 2
-    return np.asarray(squares - squares.mean(axis=1, keepdims=True))
+    products = -(np.minimum(distances / largest, 1) ** 2)
+    products -= products[pivots].mean(axis=0)
+    products -= products.mean(axis=1, keepdims=True)
+    values, vectors = np.linalg.eigh(products[pivots])
+    scales = np.where(values > _FAINT * values[-1], values, np.inf) ** -0.5
+    return np.asarray(products @ (vectors * scales))
 
 
 def _principal_axes(rows: Data, d: int, seed: int) -> tuple[Array, Array]:
