@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from beltrami.io import limits
+from beltrami.io import delimited, limits
 from beltrami.io.prepare import prepare
 from beltrami.io.read import read_table
 from tests.tables import NAMES, ROWS, VALUES, as_csv, features
@@ -37,6 +37,10 @@ SAVED = {
     "comments": "# made by a logger\n# version 2\n" + CLEAN,
     "Excel's separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "units row": as_csv([NAMES, ["", "mm", "(g)", "°C"], *ROWS]),
+    "two rows of units": as_csv([NAMES, ["Unit", "mm", "mm", "°C"], ["", *["Avg"] * 3], *ROWS]),
+    "a survey's questions": as_csv(
+        [NAMES, [f"What is its {n}?" for n in NAMES], [f'{{"Id":"{n}"}}' for n in NAMES], *ROWS]
+    ),
     "group names above": as_csv([["", "body", "body", "site"], NAMES, *ROWS]),
     "empty rows": as_csv([NAMES, *ROWS[:9], [], [""] * 4, ["  "], *ROWS[9:], [], []]),
     "padded cells": as_csv([[f" {cell} " for cell in row] for row in [NAMES, *ROWS]]),
@@ -68,6 +72,14 @@ def test_without_a_header_the_first_row_is_data(tmp_path):
 
 def test_a_first_row_with_gaps_is_not_taken_for_a_title(tmp_path):
     assert features(tmp_path, as_csv([[41.5, "", ""], *VALUES])).original()[0, 0] == 41.5
+
+
+@pytest.mark.parametrize("cells", [["ND", "<0.5", "n.d."], ["error"] * 3, ["heavy", "", ""]])
+def test_a_first_row_of_failed_readings_is_not_skipped_as_units(tmp_path, cells):
+    text = as_csv([NAMES, ["s1", *cells], *ROWS])
+    with pytest.raises(ValueError, match=f"'length', line 2: '{cells[0]}' is not a number"):
+        features(tmp_path, text)
+    assert features(tmp_path, text, missing=cells).table.n_rows == 41
 
 
 def test_an_unquoted_thousands_comma_does_not_shift_the_columns(tmp_path):
@@ -142,6 +154,14 @@ def test_rows_may_leave_off_a_last_remark(tmp_path):
     prepared = features(tmp_path, as_csv([[*NAMES, "remark"], [*ROWS[0], "odd"], *ROWS[1:]]))
     np.testing.assert_array_equal(prepared.original(), VALUES)
     assert list(prepared.table.text("remark")[:2]) == ["odd", ""]
+
+
+def test_a_ragged_file_keeps_its_cells_and_lines_across_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_CELLS", 12)
+    rows = [[*row, "two\nlines"] if i % 10 == 0 else row for i, row in enumerate(ROWS)]
+    prepared = features(tmp_path, as_csv([[*NAMES, "remark"], *rows, ["The end"]]))
+    np.testing.assert_array_equal(prepared.original(), VALUES)
+    assert list(prepared.table.lines) == [2 + i + (i + 9) // 10 for i in range(40)]
 
 
 def test_a_quote_that_never_closes_does_not_swallow_rows(tmp_path):

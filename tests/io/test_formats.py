@@ -182,3 +182,11 @@ def test_the_unpacked_size_is_limited(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(limits, "MAX_BINARY_BYTES", 500)
     with pytest.raises(ValueError, match="once unpacked"):
         read_table(write(tmp_path / f"t{suffix}"))
+
+
+def test_parquet_keeps_what_pandas_knew_of_its_index_and_categories(tmp_path):
+    frame = pd.DataFrame(VALUES, columns=[*"abc"], index=pd.RangeIndex(101, 141, name="tree"))
+    frame.assign(plot=pd.Categorical([3, 1, 7, 7] * 10)).to_parquet(tmp_path / "t.parquet")
+    prepared = prepare(read_table(tmp_path / "t.parquet"))
+    assert prepared.feature_names == [*"abc"]
+    assert list(prepared.table.text("tree")[:2]) == ["101", "102"]

@@ -137,6 +137,24 @@ def test_a_pickled_array_is_not_loaded(saved):
         bt.load(rewritten(saved, **{"arrays/0.npy": data.getvalue()}))
 
 
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("indices", lambda a: a + 40, "neighbours points outside"),
+        ("inverse", lambda a: a - 1, "rows points outside"),
+        ("distances", lambda a: a[1:], "distances has shape"),
+        ("embedding_", lambda a: a[1:], "embedding_ has shape"),
+    ],
+)
+def test_arrays_that_do_not_fit_each_other_are_refused(saved, tmp_path, name, change, message):
+    broken = bt.load(saved)
+    state = vars(broken if name.endswith("_") else broken.cloud_)
+    state[name] = change(state[name])
+    bt.save(broken, tmp_path / "m.bt")
+    with pytest.raises(ValueError, match=f"damaged.*{message}"):
+        bt.load(tmp_path / "m.bt")
+
+
 def test_the_unpacked_size_is_limited(saved, monkeypatch):
     monkeypatch.setattr(limits, "MAX_BINARY_BYTES", 1000)
     with pytest.raises(ValueError, match="once unpacked"):

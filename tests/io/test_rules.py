@@ -40,6 +40,13 @@ COLUMNS = {
     "scores": ("rating", rng.integers(1, 6, 40), "feature"),
     "a sorted measurement": ("depth", np.sort(rng.integers(0, 5000, 40)), "feature"),
     "different prices": ("price", rng.choice(900_000, 40, replace=False), "feature"),
+    "a traded volume": ("Volume", rng.integers(10**8, 10**9, 40), "feature"),
+    "heights like years": ("Summit (m)", rng.integers(1900, 2100, 40), "feature"),
+    "doses in turn": ("dose", [1, 2, 3, 4, 5] * 8, "feature"),
+    "a row for each age": ("age", range(18, 58), "feature"),
+    "a logger's clock": ("Time (s)", np.arange(40) / 4, "date"),
+    "sorted durations": ("time", np.sort(rng.exponential(3, 40)), "feature"),
+    "a target of numbers": ("target", rng.random(40), "outcome"),
     "prices like years": ("rent", [f"${n}" for n in rng.integers(1900, 2100, 40)], "feature"),
 }
 
@@ -50,6 +57,44 @@ def test_each_kind_of_column_gets_its_role_and_is_mentioned(tmp_path, name, cell
     assert prepared.roles[name] == role
     assert prepared.X.shape[1] == 3 + (role == "feature")
     assert any(repr(name) in note for note in prepared.notes)
+
+
+def test_a_few_rows_that_happen_to_count_up_are_measurements():
+    frame = pd.DataFrame({"n": range(1, 6), "waist": range(70, 75), "hip": [90, 95, 99, 91, 93]})
+    assert prepare(read_table(frame)).feature_names == ["waist", "hip"]
+
+
+def test_the_places_of_a_grid_are_features_but_the_row_names_of_r_are_not():
+    x, y = np.divmod(np.arange(40), 8)
+    grid = pd.DataFrame({"x": x, "y": y, "z": VALUES[:, 0]})
+    assert prepare(read_table(grid)).feature_names == [*"xyz"]
+    saved = pd.DataFrame({"X": range(1, 41), "y": VALUES[:, 1], "z": VALUES[:, 0]})
+    assert prepare(read_table(saved)).feature_names == [*"yz"]
+
+
+VECTORS = rng.normal(size=(300, 24))
+KEYS, (PIXELS, LABELS) = rng.choice(10**6, 300, replace=False), load_digits(return_X_y=True)
+BLOCKS = {
+    "a key before vectors": ([KEYS], VECTORS, []),
+    "a key and a class before vectors": ([KEYS, LABELS[:300]], VECTORS, []),
+    "a class after vectors": ([], VECTORS, [rng.choice([-1, 1], 300)]),
+    "a class before pixels": ([LABELS[:300]], PIXELS[:300], []),
+    "a class after pixels": ([], PIXELS[:300], [LABELS[:300]]),
+    "answers only": ([], rng.integers(1, 6, (300, 24)), []),
+    "a common word before rare ones": ([], rng.poisson([2] + [0.02] * 59, (300, 60)), []),
+}
+
+
+@pytest.mark.parametrize(("before", "block", "after"), BLOCKS.values(), ids=BLOCKS)
+def test_unnamed_keys_and_classes_beside_a_block_are_not_features(tmp_path, before, block, after):
+    frame = pd.concat(map(pd.DataFrame, [*before, block, *after]), axis=1)
+    prepared = features(tmp_path, frame.to_csv(header=False, index=False))
+    np.testing.assert_array_equal(prepared.original(), block)
+
+
+def test_a_score_beside_measurements_in_mixed_units_is_a_feature():
+    frame = pd.DataFrame(load_breast_cancer().data[:300]).assign(grade=LABELS[:300])
+    assert "grade" in prepare(read_table(frame)).feature_names
 
 
 def test_the_raw_penguins_keep_their_six_measurements():
@@ -67,6 +112,8 @@ FAMILIES = {
     "pixels": (DIGITS, False),
     "coordinates": (swiss_roll(300)[0], False),
     "components": (PCA(30).fit_transform(DIGITS), False),
+    "text embeddings": (rng.normal(0.3, [1e-8, 4, *[1] * 62], (200, 64)), False),
+    "embeddings and a price": (rng.normal(0.3, [50, *[1] * 63], (200, 64)), True),
     "spectra": (rng.normal(size=(200, 60)).cumsum(axis=1), False),
     "shares": (rng.dirichlet([20, 3, 0.1, 0.1], 200), False),
     "word counts": (rng.poisson(2 * rng.random(80) ** 4 + 0.05, (200, 80)), False),
@@ -129,6 +176,10 @@ def test_a_row_that_is_only_named_like_a_statistic_is_measured(tmp_path, name):
     assert len(features(tmp_path, as_csv([["name", "n", "age"], *rows, [name, 300, 9]])).X) == 301
 
 
+def test_a_few_small_counts_that_happen_to_add_up_are_all_measured(tmp_path):
+    assert len(features(tmp_path, "a,b,c\n1,1,0\n0,1,1\n1,0,1\n2,2,2\n").X) == 4
+
+
 def test_a_row_without_measurements_gets_no_invented_ones(tmp_path):
     prepared = features(tmp_path, as_csv([NAMES, ["ash", "", "NA", ""], *ROWS]))
     np.testing.assert_array_equal(prepared.spread(prepared.original()), [[np.nan] * 3, *VALUES])
@@ -157,6 +208,57 @@ def test_an_earlier_map_is_not_a_measurement():
     frame = pd.DataFrame(np.hstack([VALUES, VALUES]), columns=[*"abc", "dim_1", "dim_2", "novelty"])
     assert prepare(read_table(frame)).feature_names == [*"abc"]
     assert prepare(read_table(frame[["dim_1", "dim_2"]])).feature_names == ["dim_1", "dim_2"]
+
+
+def test_vectors_named_like_a_map_are_told_from_the_map_made_of_them():
+    own = [f"dim_{j}" for j in range(3)]
+    frame = pd.DataFrame(VECTORS[:, :5], columns=[*own, "dim_1_beltrami", "dim_2_beltrami"])
+    assert prepare(read_table(frame)).feature_names == own
+
+
+def test_an_empty_column_does_not_shift_new_rows_without_a_header(tmp_path):
+    codes = np.repeat([1, 2], 20)
+    steps = features(tmp_path, as_csv(np.c_[VALUES, codes])).preparation
+    (tmp_path / "new.csv").write_text("41.5,,0.25,1\n40.5,,0.5,2\n")
+    X = steps.apply(read_table(tmp_path / "new.csv")).original()
+    np.testing.assert_array_equal(X[0], [41.5, np.median(VALUES[:, 1]), 0.25])
+
+
+def test_a_code_for_no_value_is_found_in_the_target_too(tmp_path):
+    text = with_column("yield", [-999, *VALUES[1:, 0]])
+    assert np.isnan(
+        features(tmp_path, text, {"reserved": ["yield"]}).table.numbers["yield"].values[0]
+    )
+
+
+@pytest.mark.parametrize(("fitted", "new"), [("{}%", "0.5"), ("0.{}", "50%")])
+def test_percentages_are_not_mixed_with_fractions(fitted, new):
+    frame = pd.DataFrame({"share": [fitted.format(n) for n in (15, 27, 44)]})
+    steps = prepare(read_table(frame)).preparation
+    with pytest.raises(ValueError, match="and the model was fitted on"):
+        steps.apply(read_table(pd.DataFrame({"share": [new]})))
+
+
+def test_a_point_in_new_rows_is_doubted_after_a_fit_on_decimal_commas(tmp_path):
+    steps = features(tmp_path, "a\tb\n1,5\t4.100\n2,25\t3.050\n7,5\t8.800\n").preparation
+    (tmp_path / "new.tsv").write_text("a\tb\n2\t4.200\n")
+    with pytest.raises(ValueError, match="could have decimals or thousands"):
+        steps.apply(read_table(tmp_path / "new.tsv"))
+    assert steps.apply(read_table(tmp_path / "new.tsv", decimal=",")).original()[0, 1] == 4200
+
+
+def test_a_saved_index_is_no_feature_for_a_model_of_an_array(tmp_path):
+    steps = prepare(read_table(VALUES)).preparation
+    pd.DataFrame(VALUES).to_csv(tmp_path / "new.csv")
+    np.testing.assert_array_equal(steps.apply(read_table(tmp_path / "new.csv")).X, VALUES)
+    pd.DataFrame(VALUES[:, :2]).to_csv(tmp_path / "new.csv")
+    with pytest.raises(ValueError, match="has 2 with numbers"):
+        steps.apply(read_table(tmp_path / "new.csv"))
+
+
+def test_a_code_for_no_value_is_not_silently_ignored_in_an_array():
+    with pytest.raises(ValueError, match="--missing is for tables"):
+        prepare(read_table(VALUES, missing=["-999"]))
 
 
 def test_new_rows_are_matched_by_name_and_get_the_stored_steps(tmp_path):

@@ -5,8 +5,8 @@ import csv
 import gzip
 import io
 import re
-from collections import deque
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import IO
@@ -17,36 +17,38 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from beltrami.io import limits
-from beltrami.io.header import HEAD_ROWS, Layout, assemble, find_layout, usual_width
+from beltrami.io.assembly import assemble
+from beltrami.io.header import HEAD_ROWS, Layout, find_layout
 from beltrami.io.limits import Refusal
 from beltrami.io.notation import cell_kind
 from beltrami.io.numbers import Column, as_array
+from beltrami.io.options import Options
 from beltrami.io.table import Table, counted
 from beltrami.runtime.arrays import Array
 
 # In a tie the rarer character wins, since commas also occur in numbers and sentences.
 _SEPARATORS = "\t;|,"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+# Rows split one by one go to Arrow in blocks of this many cells, which still fit the cache.
+_BLOCK_CELLS = 1 << 17
 
 
-def read_delimited(
-    stream: IO[bytes], name: str, sep: str | None, encoding: str | None, header: int | None
-) -> Table:
+def read_delimited(stream: IO[bytes], name: str, how: Options) -> Table:
     """Read a text table, packed with gzip or not. Every cell stays text."""
-    data = _as_utf8(_unpack(stream, name), name, encoding)
+    data, sep = _as_utf8(_unpack(stream, name), name, how.encoding), how.sep
     told = re.match(rb'"?sep=([^\w\r\n])"?[,;]*[\r\n]', data)  # Excel's hint on the first line.
     sep = _SEPARATOR_NAMES.get(sep, sep) if sep else told[1].decode("latin-1") if told else None
     if sep is not None and (len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0'):
         raise Refusal(f"--sep takes one character, or 'tab' or 'space', not {sep!r}.")
     skip = 1 if told else 0
     sep = sep or _find_separator(data, name)
-    head = dict(islice(_rows(data, name, sep, skip + 1), HEAD_ROWS + (header or 0)))
+    head = dict(islice(_rows(data, name, sep, skip + 1), HEAD_ROWS + (how.header or 0)))
     if not head:
         raise Refusal(f"{name} is empty.")
     limits.check_width(name, max(map(len, head.values())))
-    layout = find_layout(head, header, "line")
+    layout = find_layout(head, how, "line")
     body = [row for line, row in head.items() if line >= layout.start]
-    width = usual_width(body)[0]
+    width = _usual_width(body)[0]
     if (
         layout.headings
         and sep == " "
@@ -64,7 +66,7 @@ def read_delimited(
     split = _split_lines(data, sep, layout.start, width)
     if split is None:
         split, layout = _split_ragged(data, name, sep, layout, width, body)
-    return assemble(name, *split, layout, sep=sep)
+    return assemble(name, *split, layout, sep=sep, commas_likely=sep == ";")
 
 
 def _unpack(stream: IO[bytes], name: str) -> bytes:
@@ -100,27 +102,26 @@ def _as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
 
 def _rows(data: bytes, name: str, sep: str, start: int = 1) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not blank, from line ``start`` on, each with its line."""
-    text = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
-    source: list[str] = []
 
     def lines() -> Iterator[str]:
-        for line in islice(text, start - 1, None):
-            source.append(line)
-            yield line.strip(" \r\n") + "\n" if sep == " " else line
+        rest = islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), start - 1, None)
+        return (line.strip(" \r\n") + "\n" for line in rest) if sep == " " else rest
 
-    line = start
+    reader, done = csv.reader(lines(), delimiter=sep, skipinitialspace=True), 0
+    again, seen = lines(), 0
     try:
-        for row in csv.reader(lines(), delimiter=sep, skipinitialspace=True):
-            if len(source) > 1:  # A stray quote swallows lines; the strict parser notices.
+        for row in reader:
+            end = reader.line_num
+            if end > done + 1:  # A stray quote swallows lines; the strict parser notices.
+                source, seen = list(islice(again, done - seen, end - seen)), end
                 next(csv.reader(source, delimiter=sep, skipinitialspace=True, strict=True))
-            if any(cell.strip() for cell in row):
-                yield line, row
-            line += len(source)
-            source.clear()
+            if "".join(row).strip():
+                yield start + done, row
+            done = end
     except csv.Error as error:
         raise Refusal(
-            f"{name}, line {line}: a cell does not end ({error}). Look for a quotation mark that "
-            "is never closed, or pass --sep."
+            f"{name}, line {start + done}: a cell does not end ({error}). Look for a quotation "
+            "mark that is never closed, or pass --sep."
         ) from None
 
 
@@ -134,7 +135,7 @@ def _find_separator(data: bytes, name: str) -> str:
                 rows.append(row)
         except Refusal:
             pass  # The rows so far are evidence enough, and the real reading reports the fault.
-        width, agreeing = usual_width([row for row in rows if len(row) > 1])
+        width, agreeing = _usual_width([row for row in rows if len(row) > 1])
         if width < 2 or agreeing < len(rows) / 4:
             return 0.0
         kinds = [cell_kind(cell) for row in rows[-20:] for cell in row[:50]]
@@ -143,6 +144,11 @@ def _find_separator(data: bytes, name: str) -> str:
     merits = {sep: merit(sep) for sep in _SEPARATORS}
     best = max(merits, key=merits.__getitem__)
     return best if merits[best] or not merit(" ") else " "
+
+
+def _usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
+    """The commonest number of cells in a row (the larger in a tie), and how many rows have it."""
+    return max(Counter(map(len, rows)).items(), key=lambda item: item[::-1], default=(0, 0))
 
 
 def _with_row_names(layout: Layout, body: list[list[str]], name: str) -> Layout:
@@ -213,23 +219,31 @@ def _split_ragged(
     chunks: list[list[Column]] = [[] for _ in range(width)]
     lines: list[int] = []
     footnotes: list[tuple[int, list[str]]] = []
-    rows = _rows(data, name, sep, layout.start)
-    while batch := list(islice(rows, 1 + 1_000_000 // max(width, 1))):
-        kept = []
-        for line, row in batch:
+    cells: list[str] = []  # End to end: a list for each row would keep the garbage collector busy.
+
+    def flush() -> None:
+        block = pa.array(cells, pa.string())
+        for j, chunk in enumerate(chunks):
+            chunk.append(block.take(np.arange(j, len(block), width)))
+        cells.clear()
+
+    for line, row in _rows(data, name, sep, layout.start):
+        if footnotes or len(row) != width:
             if len(row) < least and all(cell_kind(cell) != "number" for cell in row):
                 footnotes.append((line, row))
                 continue
-            if footnotes or len(row) < least or any(cell.strip() for cell in row[width:]):
+            if footnotes or len(row) < least or "".join(row[width:]).strip():
                 line, row = footnotes[0] if footnotes else (line, row)
                 raise Refusal(
                     f"{name}, line {line}: {counted(len(row), 'cell')} where the table has "
                     f"{width}. Correct the line, or pass --sep or --header."
                 )
-            kept.append(row[:width] + [""] * (width - len(row)))
-            lines.append(line)
-        for chunk, cells in zip(chunks, zip(*kept, strict=True), strict=False):
-            chunk.append(pa.array(cells, pa.string()))
+            row = row[:width] + [""] * (width - len(row))
+        cells += row
+        lines.append(line)
+        if len(cells) >= _BLOCK_CELLS:
+            flush()
+    flush()
     if footnotes:
         note = f"Skipped {counted(len(footnotes), 'line')} of text below the table."
         layout = replace(layout, notes=[*layout.notes, note])

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from beltrami.io.consistency import check_consistent
 from beltrami.io.limits import Refusal
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.storable import STORABLE
@@ -123,6 +124,7 @@ class Decoder:
             value: Any = object.__new__(_find_class(entry["class"]))
             self._built[index] = value
             _restore(value, {key: self.decode(part) for key, part in entry["state"].items()})
+            check_consistent(value)
             return value
         parts = {key: self.decode(part) for key, part in entry.items()}
         match parts["kind"]:

@@ -39,7 +39,7 @@ def frame_columns(frame: Any) -> tuple[list[str], list[Column]]:
 
 
 def _as_category(column: Column) -> Column:
-    """An index names rows, so it is never a feature, whatever it holds."""
+    """Numbers that name rows or groups, and so are never a feature."""
     plain = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
     return column.dictionary_encode() if plain else column
 
@@ -67,8 +67,20 @@ def read_parquet(path: Path) -> Table:
         limits.check_size(path.name, size, limits.MAX_BINARY_BYTES)
         arrow = file.read()
         arrow.validate(full=True)
-        index = (arrow.schema.pandas_metadata or {}).get("index_columns", [])
-        for j, heading in enumerate(arrow.column_names):
-            if heading in index:
-                arrow = arrow.set_column(j, heading, _as_category(arrow.column(j)))
+        arrow = _as_pandas_had_it(arrow)
     return from_frame(arrow, path.name)
+
+
+def _as_pandas_had_it(arrow: Any) -> Any:
+    """Parquet stores an index or a categorical of numbers as plain numbers, and a range as none."""
+    about = arrow.schema.pandas_metadata or {}
+    index = about.get("index_columns", [])
+    coded = [c["field_name"] for c in about.get("columns", []) if c["pandas_type"] == "categorical"]
+    for j, heading in enumerate(arrow.column_names):
+        if heading in index or heading in coded:
+            arrow = arrow.set_column(j, heading, _as_category(arrow.column(j)))
+    for level in (level for level in index if isinstance(level, dict)):
+        rows = range(level["start"], level["stop"], level["step"])
+        if len(rows) == len(arrow) and (level["name"] or rows != range(len(rows))):
+            arrow = arrow.add_column(0, str(level["name"] or "index"), _as_category(pa.array(rows)))
+    return arrow

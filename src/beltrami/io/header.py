@@ -1,24 +1,22 @@
-"""Finds the table among the rows of a text file or sheet: titles, header, units and footnotes."""
+"""Finds the table among the first rows of a text file or sheet: titles, header and units."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from beltrami.io.limits import Refusal
 from beltrami.io.notation import cell_kind
-from beltrami.io.numbers import Column, as_array, is_text
-from beltrami.io.table import Table, as_text, counted, listing, unique_names
+from beltrami.io.options import Options
+from beltrami.io.table import counted
 from beltrami.runtime.arrays import Array
 
 #: The header is looked for among this many rows, and columns are judged from them.
 HEAD_ROWS = 200
 # In a wide table this many columns, from its two ends, tell a header as well as all of them do.
 _HEAD_COLUMNS = 100
+_UNIT_MARK = re.compile(r"[(\[/°%^²³]")
+_NO_READING = re.compile(r"([<>≤≥]=? ?([\d.,]+|LO[DQ])|ND|n\.?d\.?|BDL|#[A-Z/0]+[!?])$")
 
 
 @dataclass(frozen=True)
@@ -30,9 +28,9 @@ class Layout:
     notes: list[str]
 
 
-def find_layout(rows: dict[int, list[str]], header: int | None, unit: str) -> Layout:
-    """Lay out the first ``rows``, keyed by line. ``header`` is the user's word on its line."""
-    if header is not None:
+def find_layout(rows: dict[int, list[str]], how: Options, unit: str) -> Layout:
+    """Lay out the first ``rows``, keyed by line. ``unit`` is what to call a line."""
+    if (header := how.header) is not None:
         if header and header not in rows:
             raise Refusal(f"--header {header}: that {unit} is blank or past the end.")
         return Layout(rows[header] if header else None, header + 1, [])
@@ -42,7 +40,8 @@ def find_layout(rows: dict[int, list[str]], header: int | None, unit: str) -> La
     cells = np.array(
         [[row[j].strip() if j < len(row) else "" for j in shown] for row in rows.values()], object
     )
-    kinds = np.array([[cell_kind(cell) for cell in row] for row in cells])
+    missing = {word.strip().lower() for word in how.missing if cell_kind(word) == "word"}
+    kinds = np.array([[_kind(cell, missing) for cell in row] for row in cells])
     names, first = _find_header(cells, kinds, lines, unit)
     notes = []
     above = first if names is None else names
@@ -52,8 +51,14 @@ def find_layout(rows: dict[int, list[str]], header: int | None, unit: str) -> La
         notes.append("No header: the columns are named column_1 and so on (--header).")
         return Layout(None, lines[first], notes)
     if first > names + 1:
-        notes.append(f"Skipped {unit} {lines[names + 1]}, which holds units (--header).")
+        skipped = counted(first - names - 1, unit)
+        notes.append(f"Skipped {skipped} of units or descriptions below the header (--header).")
     return Layout(rows[lines[names]], lines[first - 1] + 1, notes)
+
+
+def _kind(cell: str, missing: set[str]) -> str:
+    """A failed or censored reading marks a row of data as well as a number does."""
+    return "missing" if cell.lower() in missing or _NO_READING.match(cell) else cell_kind(cell)
 
 
 def _find_header(cells: Array, kinds: Array, lines: list[int], unit: str) -> tuple[int | None, int]:
@@ -84,25 +89,40 @@ def _find_header(cells: Array, kinds: Array, lines: list[int], unit: str) -> tup
     distinct = [len(set(cells[i][filled[i]])) for i in named]
     best = [int(i) for i, count in zip(named, distinct, strict=True) if count == max(distinct)]
     names = best[-1]
-    adjacent = names - 1 in best and lines[names - 1] == lines[names] - 1
-    if adjacent and breadth[names - 1] == max(distinct) and _are_units(cells[names]):
+    # Of adjacent rows that could be the header, the first is. Over a table of two columns,
+    # though, such rows are mostly export details.
+    while (
+        names - 1 in best
+        and lines[names - 1] == lines[names] - 1
+        and breadth[names - 1] == max(distinct)
+        and (max(distinct) > 2 or _are_units(cells[names]))
+    ):
         names -= 1
-    below = names + 1
-    units = (
-        below < len(cells) - 1
-        and n_numbers[below] == 0
-        and n_words[below] > 0
-        and _are_units(cells[below][numeric])
-        and not any(
-            cell and cell in cells[below + 1 :, ~numeric] for cell in cells[below, ~numeric]
-        )
-    )
-    return names, below + bool(units)
+    first = names + 1
+    while first < len(cells) - 1 and _describes(cells[first:], kinds[first], numeric):
+        first += 1
+    return names, first
+
+
+def _describes(cells: Array, kinds: Array, numeric: Array) -> bool:
+    """Whether the first row holds the columns' units, or a survey's questions, and is no data."""
+    row, words = cells[0], cells[0][numeric & (kinds == "word")]
+    if not len(words) or (kinds[numeric] == "number").any():
+        return False
+    if any(cell and cell in cells[1:, ~numeric] for cell in row[~numeric]):
+        return False
+    if len(words) == numeric.sum() and len(set(words)) > max(1, len(words) / 2):
+        return True
+    # Beside a name or an id, a word or two may as well be a row's failed readings.
+    label = "".join(row[~numeric])
+    if label and (len(words) == 1 or re.search(r"\d", label)):
+        return any(map(_UNIT_MARK.search, words))
+    return _are_units(words)
 
 
 def _are_units(cells: Array) -> bool:
     """Whether cells are as short as "mm" and "units", or built like "(g)" and "kg/m3"."""
-    return all(len(cell) <= 5 or re.search(r"[(\[/°%^²³]", cell) for cell in cells)
+    return all(len(cell) <= 5 or _UNIT_MARK.search(cell) for cell in cells)
 
 
 def _are_names(cells: Array, kinds: Array, place: str) -> bool:
@@ -155,84 +175,3 @@ def _value(cell: str) -> float:
     except ValueError:
         return np.nan
     return value if abs(value) < 1e300 else np.nan
-
-
-def usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
-    """The commonest number of cells in a row (the larger in a tie), and how many rows have it."""
-    return max(Counter(map(len, rows)).items(), key=lambda item: item[::-1], default=(0, 0))
-
-
-def assemble(name: str, columns: list[Column], lines: Array, layout: Layout, **more: Any) -> Table:
-    """Name the columns, and leave out blank rows, footnotes, and columns with nothing in them."""
-    notes = list(layout.notes)
-    blank = _blank_rows(columns, np.arange(len(lines)))
-    keep = np.ones(len(lines), bool)
-    keep[blank] = False
-    filled = np.flatnonzero(keep)
-    if len(filled) and (inside := int((blank < filled[-1]).sum())):
-        notes.append(f"Skipped {counted(inside, 'blank line')} between the rows.")
-    headings = [*(layout.headings or []), *[""] * len(columns)][: len(columns)]
-    used = [
-        j
-        for j, column in enumerate(columns)
-        if headings[j].strip()
-        or len(_blank_rows([column], filled[:HEAD_ROWS])) < 1
-        or len(_blank_rows([column], filled)) < len(filled)
-    ]
-    columns, headings = [columns[j] for j in used], [headings[j] for j in used]
-    if layout.headings and len(again := _header_rows(columns, headings)):
-        keep[again] = False
-        notes.append(f"Skipped {counted(len(again), 'repeat')} of the header.")
-    footnotes = _footnotes(columns, filled)
-    if len(footnotes):
-        keep[footnotes] = False
-        notes.append(f"Skipped {counted(len(footnotes), 'line')} of text below the table.")
-    if not keep.all():
-        columns, lines = [column.filter(keep) for column in columns], lines[keep]
-    names = unique_names(headings)
-    repeats = [n for n, h in zip(names, headings, strict=True) if h.strip() not in ("", n)]
-    if repeats:
-        notes.append(f"Repeated column names are told apart as {listing(repeats)}.")
-    return Table(
-        name,
-        dict(zip(names, columns, strict=True)),
-        headings=headings if layout.headings else names,
-        lines=lines,
-        notes=notes,
-        **more,
-    )
-
-
-def _blank_rows(columns: list[Column], rows: Array) -> Array:
-    """Those of ``rows`` that are blank in all of ``columns``."""
-    for column in columns:
-        if not len(rows):
-            break
-        rows = rows[as_array(pc.equal(pc.utf8_trim_whitespace(as_text(column.take(rows))), ""))]
-    return rows
-
-
-def _header_rows(columns: list[Column], headings: list[str]) -> Array:
-    """The rows that repeat the header, as where files were joined end to end."""
-    words = [j for j, heading in enumerate(headings) if cell_kind(heading) == "word"]
-    if not words or not is_text(columns[words[-1]]):
-        return np.empty(0, np.intp)
-    rows = np.flatnonzero(as_array(pc.equal(as_text(columns[words[-1]]), headings[words[-1]])))
-    for column, heading in zip(columns, headings, strict=True):
-        if len(rows):
-            rows = rows[
-                as_array(pc.equal(pc.utf8_ltrim(as_text(column.take(rows)), "\ufeff"), heading))
-            ]
-    return rows
-
-
-def _footnotes(columns: list[Column], rows: Array) -> Array:
-    """The last rows, if they hold only words, and those under a first column of numbers."""
-    if len(columns) < 3 or not len(rows):
-        return rows[:0]
-    tail = rows[-HEAD_ROWS:]
-    kinds = np.array([cell_kind(cell) for cell in as_text(columns[0].take(tail)).to_pylist()])
-    lone = np.isin(tail, _blank_rows(columns[1:], tail)) & (kinds == "word")
-    body = len(tail) - int(np.argmin(lone[::-1]))
-    numeric = (kinds[:body] == "number").any() and not (kinds[:body] == "word").any()
-    return tail[body:] if numeric else rows[:0]

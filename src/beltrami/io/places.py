@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from beltrami.io.preparation import Preparation, Prepared, measurements
+from beltrami.io.measurements import measurements
+from beltrami.io.preparation import Preparation, Prepared
 from beltrami.io.roles import Role
 from beltrami.io.summaries import body_rows
 from beltrami.io.table import Table, counted

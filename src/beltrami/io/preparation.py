@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from beltrami.io.measurements import measured_rows, measurements
 from beltrami.io.numbers import Numbers
-from beltrami.io.roles import Role
+from beltrami.io.roles import Role, saved_index
 from beltrami.io.summaries import body_rows
 from beltrami.io.table import Table, counted, listing
 from beltrami.neighbors.sources import is_mapped, scratch
@@ -26,8 +27,8 @@ class Preparation:
     """Feature j is (x − center[j]) / scale[j], with x = fill[j] where its cell is missing.
 
     ``names`` is None for a plain array, ``fill`` for any array, and ``center`` and ``scale`` for
-    features that are used as they are. ``matrix_key`` and ``missing`` are how the file was read,
-    and ``units`` holds the unit of each column whose cells name one.
+    features that are used as they are. ``matrix_key``, ``missing`` and ``decimal_commas`` are how
+    the file was read, and ``units`` holds the unit of each column whose cells name one.
     """
 
     n_features: int
@@ -38,6 +39,7 @@ class Preparation:
     matrix_key: str | None = None
     missing: tuple[str, ...] = ()
     units: dict[str, str] | None = None
+    decimal_commas: bool = False
 
     def apply(self, table: Table) -> "Prepared":
         """Prepare the rows of ``table``, matching its columns by name."""
@@ -45,6 +47,8 @@ class Preparation:
         if table.matrix is not None:
             X = self._from_matrix(table.matrix, self._order(table))
             return Prepared(table, X, np.arange(table.n_rows), self, roles, list(table.notes))
+        if self.decimal_commas and not table.commas_likely:
+            table = replace(table, commas_likely=True)
         names = self._find(table)
         roles.update(dict.fromkeys(names, "feature"))
         rows = body_rows(table)
@@ -71,7 +75,9 @@ class Preparation:
 
     def _find(self, table: Table) -> list[str]:
         if self.names is None:
-            names = [n for n, read in table.numbers.items() if read.count > len(read.words)]
+            numeric = [n for n, read in table.numbers.items() if read.count > len(read.words)]
+            index = saved_index(table)
+            names = [name for name in numeric if name not in index]
             if len(names) != self.n_features:
                 raise ValueError(
                     f"The model was fitted on an array of {counted(self.n_features, 'column')}, "
@@ -80,14 +86,11 @@ class Preparation:
             return names
         found = [table.match(name) for name in self.names]
         self._require([n for n, match in zip(self.names, found, strict=True) if not match], table)
-        for name, unit in (self.units or {}).items():
-            given = table.numbers[table.find(name, "")].unit
-            if given not in ("", unit):
-                raise ValueError(
-                    f"Column {name!r} is in {given}, and the model was fitted on {unit}. "
-                    "Convert it."
-                )
-        return [name for name in found if name]
+        names = [name for name in found if name]
+        for fitted, name in zip(self.names, names, strict=True):
+            if self.units is not None:
+                _check_unit(name, table.numbers[name], self.units.get(fitted, ""))
+        return names
 
     def _require(self, absent: list[str], table: Table) -> None:
         if absent:
@@ -220,45 +223,11 @@ class Prepared:
         return result
 
 
-def measurements(table: Table, name: str, rows: Array, ignorable: bool = True) -> Array:
-    """A whole column as numbers, with NaN for gaps. Anything else in ``rows`` is an error."""
-    read: Numbers = table.numbers[name]
-    instead = f", or pass --ignore {_quoted(name)}" if ignorable else ""
-    words = read.words[np.isin(read.words, rows)] if len(read.words) else read.words
-    if len(words):
+def _check_unit(name: str, read: Numbers, fitted: str) -> None:
+    """A bare number is taken to be in the other's unit, unless that is %: is 0.5 half, or 0.5%?"""
+    differ = read.unit != fitted and np.any(np.abs(read.values) > 0)
+    if differ and ((read.unit and fitted) or "%" in (read.unit, fitted)):
         raise ValueError(
-            f"{table.cell(name, int(words[0]))} is not a number. Correct it, name it with "
-            f"--missing if it means no value{instead}."
+            f"Column {name!r} is in {read.unit or 'plain numbers'}, and the model was fitted on "
+            f"{fitted or 'plain numbers'}. Convert it."
         )
-    if read.doubt is not None:
-        raise ValueError(
-            f"{table.cell(name, read.doubt)} could have decimals or thousands. "
-            "Name the decimal mark with --decimal . or --decimal ,"
-        )
-    if read.values.dtype.kind == "f" and (infinite := np.isinf(read.values[rows])).any():
-        row = int(rows[infinite.argmax()])
-        raise ValueError(f"{table.cell(name, row)} is infinite. Correct it or empty it{instead}.")
-    return read.values
-
-
-def measured_rows(table: Table, columns: list[Array], rows: Array) -> tuple[Array, list[str]]:
-    """Those of ``rows`` with at least one measurement, and notes on the rows left without."""
-    notes = []
-    if len(rows) < table.n_rows:
-        what = counted(table.n_rows - len(rows), "row")
-        notes.append(f"Empty results for {what} of totals or averages ({table.place(len(rows))}).")
-    empty = rows
-    for column in columns:
-        empty = empty[np.isnan(column[empty])] if len(empty) else empty
-    if len(empty) == len(rows):
-        raise ValueError(f"No row of {table.name} has a measurement.")
-    if len(empty):
-        notes.append(
-            f"Empty results for {counted(len(empty), 'row')} with no measurements "
-            f"({'first at ' if len(empty) > 1 else ''}{table.place(int(empty[0]))})."
-        )
-    return np.delete(rows, empty), notes
-
-
-def _quoted(name: str) -> str:
-    return name if name.isidentifier() else repr(name)

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,9 @@ from beltrami.io.arrays import from_array, read_npy, read_npz
 from beltrami.io.blocks import parquet_in_blocks, read_stored
 from beltrami.io.delimited import read_delimited
 from beltrami.io.frames import from_frame, read_parquet
+from beltrami.io.options import Options
 from beltrami.io.table import Table
 from beltrami.io.workbook import read_workbook
-from beltrami.runtime.errors import check_choice, check_count
 
 _TEXT = {"", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".xyz", ".gz"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
@@ -24,51 +23,30 @@ _STORES = {".zarr", ".h5", ".hdf5"}
 NAMED_ARRAYS = {".npz", ".h5ad", *_STORES}
 
 
-def read_table(
-    source: Any,
-    *,
-    sep: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    header: int | None = None,
-    sheet: str | None = None,
-    use: str | None = None,
-    missing: Sequence[str] = (),
-) -> Table:
+def read_table(source: Any, **options: Any) -> Table:
     """Read a path ("-" is standard input), a DataFrame, an AnnData, an array or a ``Table``.
 
-    The keywords are the command line's options of the same names. ``header`` is the line that
-    holds the column names, or 0 if there is none.
+    The keywords are the fields of ``Options``.
     """
-    if decimal is not None:
-        check_choice("--decimal", decimal, (".", ","))
-    if header is not None:
-        check_count("--header", header, least=0)
+    how = Options(**options)
     if isinstance(source, Table):
         return source
     if isinstance(source, str | os.PathLike):
-        table = _read_file(Path(source).expanduser(), sep, encoding, header, sheet, use)
+        table = _read_file(Path(source).expanduser(), how)
     elif hasattr(source, "obsm"):
-        table = from_annotated(source, "the AnnData", use)
+        table = from_annotated(source, "the AnnData", how.use)
     elif hasattr(source, "columns"):
         table = from_frame(source, "the table")
     else:
         table = from_array(source, "the array")
     if table.n_rows == 0:
         raise ValueError(f"There are no rows of data in {table.name}.")
-    return replace(table, decimal=decimal, missing=tuple(missing))
+    return replace(table, decimal=how.decimal, missing=tuple(how.missing))
 
 
-def _read_file(
-    path: Path,
-    sep: str | None,
-    encoding: str | None,
-    header: int | None,
-    sheet: str | None,
-    use: str | None,
-) -> Table:
+def _read_file(path: Path, how: Options) -> Table:
     if str(path) == "-":
-        return read_delimited(sys.stdin.buffer, "standard input", sep, encoding, header)
+        return read_delimited(sys.stdin.buffer, "standard input", how)
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path}.")
     suffix = path.suffix.lower()
@@ -77,24 +55,24 @@ def _read_file(
     if path.is_file() and path.stat().st_size == 0:
         raise ValueError(f"{path.name} is empty.")
     if suffix in (".parquet", ".pq"):
-        return parquet_in_blocks(path, use) or read_parquet(path)
-    if use is not None and suffix not in NAMED_ARRAYS:
+        return parquet_in_blocks(path, how.use) or read_parquet(path)
+    if how.use is not None and suffix not in NAMED_ARRAYS:
         raise ValueError("--use picks one of a file's arrays. For a table use --columns.")
     if suffix in _STORES:
-        return read_stored(path, use)
+        return read_stored(path, how.use)
     if suffix in _WORKBOOKS:
-        return read_workbook(path, sheet, header)
+        return read_workbook(path, how)
     if suffix == ".npy":
         return read_npy(path)
     if suffix == ".npz":
-        return read_npz(path, use)
+        return read_npz(path, how.use)
     if suffix == ".h5ad":
-        return read_h5ad(path, use)
-    if suffix not in _TEXT and sep is None:
+        return read_h5ad(path, how.use)
+    if suffix not in _TEXT and how.sep is None:
         raise ValueError(
             f"Cannot read {suffix} files. The formats are .csv, .tsv, .gz, .xlsx, .parquet, .npy, "
             f".npz, .h5ad, .h5 and .zarr. If {path.name} is a table in text, pass --sep."
         )
     limits.check_size(path.name, path.stat().st_size, limits.MAX_TEXT_BYTES)
     with path.open("rb") as file:
-        return read_delimited(file, path.name, sep, encoding, header)
+        return read_delimited(file, path.name, how)

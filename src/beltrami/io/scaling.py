@@ -1,28 +1,38 @@
 """Whether columns share a unit, judged from their values, and how far to scale those that don't."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.seeds import sample
 
 # A few wild values can inflate a standard deviation until the column no longer counts. Beyond
 # this ratio, which skewed but honest columns rarely reach, the spread of the others is used.
 _WILD = 5.0
 # What instruments and survey programs write for "no value".
 _SENTINELS = (-999, -9999, -99999, -999999, -999.9, -9999.9, -999.99, -999.25)
+#: A family is judged from about this many cells.
+SAMPLE_CELLS = 1_000_000
 
 
-def one_family(sample: Array) -> bool:
-    """Whether the columns of ``sample``, rows without gaps, measure the same kind of thing."""
-    varying = sample[:, sample.max(0) > sample.min(0)]
+def cell_sample(columns: Sequence[Array], rows: Array | None = None) -> Array:
+    """Some of the ``rows`` of these columns, as a matrix."""
+    rows = np.arange(len(columns[0])) if rows is None else rows
+    some = rows[sample(len(rows), max(200, SAMPLE_CELLS // len(columns)), seed=0)]
+    return np.array([column[some] for column in columns], float).T
+
+
+def one_family(X: Array) -> bool:
+    """Whether the columns of ``X``, rows without gaps, measure the same kind of thing."""
+    varying = X[:, X.max(0) > X.min(0)]
     if varying.shape[1] < 2:
         return True
     varying = varying / np.abs(varying).max()
     if not varying.std(0).all():  # Only columns a hundred orders of magnitude apart underflow.
         return False
-    tests = (_coordinates, _pixels, _curves, _components, _shares)
-    return any(test(varying) for test in tests) or _counts(sample)
+    tests = (_coordinates, _vectors, are_pixels, _curves, _components, _shares)
+    return any(test(varying) for test in tests) or _counts(X)
 
 
 def _coordinates(X: Array) -> bool:
@@ -34,7 +44,15 @@ def _coordinates(X: Array) -> bool:
     return bool(ratio <= (6 if centred else 3 if overlapping else 2))
 
 
-def _pixels(X: Array) -> bool:
+def _vectors(X: Array) -> bool:
+    """Learned vectors have many signed axes of like spread, and a few dead or strong ones."""
+    spread = X.std(0)
+    low, middle, high = np.quantile(spread, [0.05, 0.5, 0.95])
+    signed = np.mean((X.min(0) < 0) & (X.max(0) > 0)) >= 0.8
+    return bool(X.shape[1] >= 32 and signed and high <= 4 * low and spread.max() <= 6 * middle)
+
+
+def are_pixels(X: Array) -> bool:
     """Most columns sweep one range, and the others rest at one end of it, as background does."""
     low, high, middle = X.min(0), X.max(0), np.median(X, axis=0)
     sweeping = (high - low >= np.max(high - low) / 4) & (low < np.median(high))

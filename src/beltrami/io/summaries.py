@@ -23,6 +23,8 @@ _STATISTICS: dict[str, Callable[[Array], Any]] = {
 _COLUMNS = 20
 # A statistic may be off by this share of its column's standard deviation, since people round.
 _ROUNDING = 0.02
+# Among this few rows of small counts, the last can be the sum of the others by chance.
+_UNLABELLED_ROWS = 6
 
 
 def body_rows(table: Table) -> Array:
@@ -37,7 +39,7 @@ def body_rows(table: Table) -> Array:
     if any(_holds(found, numeric, row, n) for row, found in labelled.items()):
         return np.arange(n)
     n = table.n_rows
-    return np.arange(n - (n > 3 and _holds(_bare_total, numeric, n - 1, n - 1)))
+    return np.arange(n - (n > _UNLABELLED_ROWS and _holds(_bare_total, numeric, n - 1, n - 1)))
 
 
 def _statistic(table: Table, row: int) -> Callable[[Array], Any] | None:

@@ -35,6 +35,7 @@ class Table:
     notes : One line for each decision taken in reading.
     sep : The separator of a text file. Other sources have none, and their cells have types.
     decimal, missing : The decimal mark if the user gave it, and further ways to write "no value".
+    commas_likely : Whether there is reason outside the cells to expect decimal commas.
     annotated : The AnnData that the rows came from.
     """
 
@@ -50,6 +51,7 @@ class Table:
     sep: str | None = None
     decimal: str | None = None
     missing: tuple[str, ...] = ()
+    commas_likely: bool = False
     annotated: Any = None
 
     @property
@@ -123,10 +125,9 @@ class Table:
         mark = self.decimal or ("," if evidence.comma > evidence.point else ".")
         read = numbers.read_marked(column, mark, [word.strip().lower() for word in self.missing])
         if own.either and evidence.comma == evidence.point:
-            # Points group thousands only where commas are decimal, and such files use semicolons.
-            return replace(
-                read, doubt=numbers.first_doubt(column, ".," if self.sep == ";" else ",")
-            )
+            # Points group thousands only where commas are decimal.
+            doubt = numbers.first_doubt(column, ".," if self.commas_likely else ",")
+            return replace(read, doubt=doubt)
         return read
 
     def _without_sentinels(self, read: Numbers) -> Numbers:

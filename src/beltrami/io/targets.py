@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from beltrami.io.measurements import measurements
+from beltrami.io.names import names_classes
 from beltrami.io.notation import MISSING
-from beltrami.io.preparation import Prepared, measurements
-from beltrami.io.roles import named_like_classes
+from beltrami.io.preparation import Prepared
 from beltrami.io.table import Table, counted, listing
 from beltrami.runtime.arrays import Array
 
@@ -127,7 +128,7 @@ def _are_quantities(values: Array, counts: Array, name: str) -> bool:
         return True
     repeated = counts.sum() >= 3 * len(distinct)
     numbered = -1 <= distinct[0] <= 1 and distinct[-1] - distinct[0] < 1.5 * len(distinct)
-    if named_like_classes(name) or name == "y":
+    if names_classes(name) or name == "y":
         return not (numbered or (repeated and len(distinct) <= _FEW))
     return not (len(distinct) <= _FEW and (numbered or repeated))
 

@@ -12,10 +12,12 @@ import numpy as np
 import pyarrow as pa
 
 from beltrami.io import limits
-from beltrami.io.header import HEAD_ROWS, assemble, find_layout
+from beltrami.io.assembly import assemble
+from beltrami.io.header import HEAD_ROWS, find_layout
 from beltrami.io.limits import Refusal
 from beltrami.io.notation import cell_kind
 from beltrami.io.numbers import Column
+from beltrami.io.options import Options
 from beltrami.io.table import Table, as_text, listing
 
 #: What a sheet can hold, the header included.
@@ -26,14 +28,14 @@ _CELL_BYTES = 40
 _LARGEST = {float: np.inf, int: 10**15}
 
 
-def read_workbook(path: Path, sheet: str | None, header: int | None) -> Table:
+def read_workbook(path: Path, how: Options) -> Table:
     from python_calamine import CalamineWorkbook
 
     with limits.reading(path.name, "a workbook"):
         _check_size(path)
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
-            wanted = names if sheet is None else [_find_sheet(names, sheet, path.name)]
+            wanted = names if how.sheet is None else [_find_sheet(names, how.sheet, path.name)]
             grids = {
                 name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
                     skip_empty_area=False
@@ -44,10 +46,10 @@ def read_workbook(path: Path, sheet: str | None, header: int | None) -> Table:
     grid = grids[chosen]
     texts = ((line, list(map(_text, row))) for line, row in enumerate(grid, 1))
     filled = ((line, row) for line, row in texts if any(cell.strip() for cell in row))
-    head = dict(islice(filled, HEAD_ROWS + (header or 0)))
+    head = dict(islice(filled, HEAD_ROWS + (how.header or 0)))
     if not head:
         raise Refusal(f"{path.name} is empty.")
-    layout = find_layout(head, header, "row")
+    layout = find_layout(head, how, "row")
     if len(grids) > 1:
         layout = replace(layout, notes=[f"Read the sheet {chosen!r} (--sheet).", *layout.notes])
     columns = [_column(cells) for cells in zip(*grid[layout.start - 1 :], strict=True)]
