@@ -13,6 +13,7 @@ from cyclopts import Group, Parameter
 
 from beltrami.cli.messages import note
 from beltrami.io.atomic import check_writable
+from beltrami.io.options import Options
 from beltrami.runtime.errors import check_count
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ _Repeated: TypeAlias = Annotated[tuple[str, ...], Parameter(show_default=False)]
 
 @Parameter(name="*", group=Group("Reading the file", sort_key=1))
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class Reading(Options):
     """How to read a file, where it does not say so itself.
 
     Parameters
@@ -72,12 +73,6 @@ class Reading:
         A further way in which the file writes "no value", such as -999. May be repeated.
     """
 
-    sep: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    header: int | None = None
-    sheet: str | None = None
-    use: str | None = None
     missing: _Repeated = ()
 
     def read(self, file: Path | None, demo: str | None = None) -> "Table":
