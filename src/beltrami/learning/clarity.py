@@ -10,12 +10,11 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from scipy.special import entr
 
 from beltrami.graph.adjacency import scaled
 from beltrami.graph.graph import Graph
 from beltrami.graph.weights import neighbor_graph
-from beltrami.learning.partitions import SHARPNESS, SMALLEST, TOL, Sweep, doubt
+from beltrami.learning.partitions import SHARPNESS, SMALLEST, TOL, Sweep, doubt, entropy
 from beltrami.neighbors.cloud import Cloud
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
@@ -198,8 +197,7 @@ def choose_count(judge: Judge, values: Array, counts: Sequence[int]) -> tuple[in
     for k in counts:
         clarities[k], labels = judge.clarity(k)
         if clarities[k] >= WEAK:
-            entropy = entr(np.bincount(labels) / len(labels)).sum()
-            merits[k] = clarities[k] * (values[k] - values[k - 1]) * entropy
+            merits[k] = clarities[k] * (values[k] - values[k - 1]) * entropy(labels)
     if not merits:
         return 1, max(clarities.values(), default=0.0)
     best = max(merits, key=merits.__getitem__)

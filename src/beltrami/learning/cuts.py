@@ -20,15 +20,18 @@ def _add_flows(indptr: Array, indices: Array, weights: Array, labels: Array, out
 
 def flows(graph: Graph, labels: Array, k: int) -> Array:
     """The (k, k) total weight from each cluster to each. A row sums to its cluster's volume."""
-    weights, out = graph.adjacency, np.zeros((k, k))
-    _add_flows(
+    out = np.zeros((k, k))
+    _add_flows(*_arrays(graph), np.require(labels, np.int64, "CW"), out)
+    return out
+
+
+def _arrays(graph: Graph) -> tuple[Array, Array, Array]:
+    weights = graph.adjacency
+    return (
         np.require(weights.indptr, np.int64, "CW"),
         np.require(weights.indices, np.int32, "CW"),
         np.require(weights.data, np.float64, "CW"),
-        np.require(labels, np.int64, "CW"),
-        out,
     )
-    return out
 
 
 def normalized_cut(graph: Graph, labels: Array, k: int) -> float:
@@ -36,6 +39,32 @@ def normalized_cut(graph: Graph, labels: Array, k: int) -> float:
     between = flows(graph, labels, k)
     volumes = between.sum(axis=1)
     return float(k - np.sum(between.diagonal() / np.where(volumes > 0, volumes, 1)))
+
+
+@kernel
+def _add_crossings(indptr: Array, indices: Array, weights: Array, ranks: Array, out: Array) -> None:
+    for i in range(len(ranks)):
+        for at in range(indptr[i], indptr[i + 1]):
+            out[ranks[i]] += weights[at] * np.sign(ranks[indices[at]] - ranks[i])
+
+
+def best_threshold(graph: Graph, values: Array) -> float:
+    """The level that parts the nodes by ``values`` with the least normalised cut.
+
+    Infinite values hold their nodes on one side.
+    """
+    order, changes = np.argsort(values), np.zeros(len(values))
+    ranks = np.empty(len(values), np.int64)
+    ranks[order] = np.arange(len(values))
+    _add_crossings(*_arrays(graph), ranks, changes)
+    volumes, ordered = np.cumsum(graph.degrees[order]), values[order]
+    sides = np.maximum(volumes * (volumes[-1] - volumes), 1e-300)
+    free = np.isfinite(ordered)
+    places = np.flatnonzero(free[:-1] & free[1:] & (ordered[:-1] < ordered[1:]))
+    if not len(places):
+        return 0.0
+    best = places[np.argmin((np.cumsum(changes) / sides)[places])]
+    return float(ordered[best] + ordered[best + 1]) / 2
 
 
 def merges(graph: Graph, labels: Array, m: int) -> dict[int, Array]:

@@ -16,6 +16,8 @@ from beltrami.runtime.storable import storable
 
 # By default 1 − α is this times the share of labelled rows: a walk meets several before it ends.
 _FADING = 0.2
+# With fewer labels a class than this, walks last longer still, to reach its far ends.
+_ENOUGH = 5
 # scikit-learn's α, for when its kernels are named.
 _PEER_ALPHA = 0.2
 # Scores below this share of the largest may be the solver's error, so they are solved for again.
@@ -37,7 +39,8 @@ class LabelSpreading(Propagator):
         gamma: The γ of the kernel exp(−γd²) between all pairs.
         n_neighbors: The size of a neighbourhood, counting the row itself: 11, or 7 for ``knn``.
         alpha: How far labels spread, between 0 and 1. By default 1 − α is a fifth of the share
-            of rows that are labelled; with a named ``kernel`` or ``gamma``, α is 0.2.
+            of rows that are labelled, or less with under five labels a class. With a named
+            ``kernel`` or ``gamma``, α is 0.2.
         robust: Level the classes' scores so that none swallows another. Naming a ``kernel`` or
             ``gamma`` also turns this off.
         max_iter: The most steps of conjugate gradients.
@@ -90,7 +93,7 @@ class LabelSpreading(Propagator):
     def _propagate(self, graph: Graph, counts: Array) -> Array:
         known = counts.any(axis=1)
         given = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-        self.alpha_ = self._alpha(float(known.mean()))
+        self.alpha_ = self._alpha(float(known.mean()), known.sum() / counts.shape[1])
         # With F = D^½ f the system is (D − αW) f = D^½ Y, and f has the same shares as F.
         degrees = np.where(graph.degrees > 0, graph.degrees, 1)
         matrix = sp.csr_array(sp.diags_array(degrees) - self.alpha_ * graph.adjacency)
@@ -108,10 +111,10 @@ class LabelSpreading(Propagator):
         scores /= np.where(totals > 0, totals, 1)
         return decided(graph, scores, counts) * (totals > 0) if self._repairs else scores
 
-    def _alpha(self, labelled: float) -> float:
+    def _alpha(self, labelled: float, per_class: float) -> float:
         if self.alpha is None:
             named = self.kernel != "auto" or self.gamma is not None
-            return _PEER_ALPHA if named else 1 - _FADING * labelled
+            return _PEER_ALPHA if named else 1 - _FADING * labelled * min(1, per_class / _ENOUGH)
         if check_number("alpha", self.alpha, 0, 1, strict=True) == 1:
             raise ValueError("alpha must be below 1, or labels would never fade.")
         return self.alpha

@@ -9,11 +9,15 @@ import numpy as np
 from scipy.special import softmax
 
 from beltrami.graph.graph import Graph
-from beltrami.learning.cuts import normalized_cut
+from beltrami.learning.cuts import best_threshold, normalized_cut
 from beltrami.runtime.arrays import Array
 
 # The levels outside the classes settle within this many rounds.
 _ROUNDS = 8
+# A boundary moves to a neck only if that cuts less than this share, since low cuts occur by chance.
+_FAR_LOWER = 0.5
+# Among more classes than this, no one neck could halve the whole cut.
+_SWEPT_CLASSES = 8
 # A typical member of a class is given e⁴ ≈ 55 times the share of all other classes together.
 _CONTRAST = 4.0
 
@@ -28,7 +32,7 @@ def best_levels(graph: Graph, scores: Array, counts: Array) -> tuple[Array, Arra
     free, k = ~counts.any(axis=1), scores.shape[1]
     ones, n_labels = np.ones(k), np.count_nonzero(counts, axis=0)
     rules = [(ones, np.zeros(k))]
-    if free.sum() < k:
+    if not free.sum() >= k > 1:
         return rules[0]
     for factors in [ones, n_labels.mean() / n_labels][: 1 + (np.ptp(n_labels) > 0)]:
         unknown = factors * scores[free]
@@ -39,7 +43,21 @@ def best_levels(graph: Graph, scores: Array, counts: Array) -> tuple[Array, Arra
         labels = (rule[0] * scores - rule[1]).argmax(axis=1)
         return normalized_cut(graph, np.where(free, labels, given), k)
 
-    return min(rules, key=cut)
+    factors, levels = best = min(rules, key=cut)
+    if k > _SWEPT_CLASSES:
+        return best
+    swept = factors, levels + _necks(graph, factors * scores - levels, np.where(free, -1, given))
+    return swept if cut(swept) < _FAR_LOWER * cut(best) else best
+
+
+def _necks(graph: Graph, scores: Array, given: Array) -> Array:
+    """Levels that move each class's boundary in turn to the narrowest place between the labels."""
+    levels = np.zeros(scores.shape[1])
+    for own in range(len(levels) - (len(levels) == 2)):
+        others = np.delete(scores - levels, own, axis=1).max(axis=1)
+        held = np.where(given == own, np.inf, -np.inf)
+        levels[own] = best_threshold(graph, np.where(given < 0, scores[:, own] - others, held))
+    return levels
 
 
 def _mean_outside(scores: Array) -> Array:

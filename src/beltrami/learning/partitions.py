@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import entr
 
 from beltrami.graph.graph import Graph
 from beltrami.learning.assignment import assign, by_pivots, by_rotation, directions, means
@@ -24,7 +25,7 @@ _FAR_LOWER = 0.4
 # A node is in doubt if its two largest memberships are this close: the middle third between them.
 _DOUBT = 1 / 3
 # Centres are found on a weighted sample of this many nodes, in this many steps.
-_SAMPLE, _STEPS = 3000, 6
+_SAMPLE, _STEPS = 3000, 4
 
 
 def spare_vectors(k: int) -> int:
@@ -46,8 +47,15 @@ def best_partition(
         fine = by_rotation(vectors[:, :m])
         others.append(merges(graph, fine, m)[k][fine])
     lowest, rival = min((polished(graph, other, k) for other in others), key=lambda pair: pair[0])
+    # Trimming off tendrils always cuts little, so a more lopsided partition must do better still.
+    evenness = min(1.0, np.exp(entropy(rival) - entropy(labels)))
     noise = min(_NOISE / np.sqrt(len(graph)), _MOST_NOISE)
-    return rival if lowest < (1 - noise) * cut else labels
+    return rival if lowest < (1 - noise) * evenness**0.5 * cut else labels
+
+
+def entropy(labels: Array) -> float:
+    """−Σ p log p over the clusters' shares of the nodes."""
+    return float(entr(np.bincount(labels) / len(labels)).sum())
 
 
 @dataclass(frozen=True)

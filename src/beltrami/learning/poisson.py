@@ -64,7 +64,7 @@ class PoissonLearning(Propagator):
         n_neighbors: int | None = None,
         robust: bool = True,
         max_iter: int = 1000,
-        tol: float = 1e-8,
+        tol: float = 1e-6,
         metric: MetricLike = "euclidean",
         random_state: RandomState = 0,
         n_jobs: int | None = None,

@@ -35,8 +35,8 @@ _NAMES = (*AFFINITIES, *(name for name in kernel_metrics() if name not in AFFINI
 # Neighbours by default: this over the data's dimension, within these bounds. Few dimensions need
 # many, to bridge the gaps of chance; in many dimensions they blur the clusters.
 _BY_DIMENSION, _NEIGHBORS = 80, (9, 19)
-# They are also at most this share of a mean cluster, though never fewer than this.
-_OF_A_CLUSTER, _FEWEST_NEIGHBORS = 2 / 3, 4
+# Shares of a mean cluster: one that keeps them near the lower bound, one that overrules it.
+_USUAL_SHARE, _LARGEST_SHARE, _FEWEST_NEIGHBORS = 1 / 8, 2 / 3, 4
 # Searched at first, counting the row itself. It is also scikit-learn's default.
 _FIRST_NEIGHBORS = 10
 # "auto" tries this many counts from the number of pieces on, and the second number if need be.
@@ -180,7 +180,7 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
 
     def _default_graph(self, cloud: Cloud, k: int) -> Graph:
         if self.n_neighbors is None:
-            k = _usual_neighbors(cloud, self._wanted() or 2)
+            k = _usual_neighbors(cloud, self._wanted())
             self.n_neighbors_ = k + 1
         return neighbor_graph(cloud, k, sharpness=SHARPNESS)
 
@@ -243,10 +243,13 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         return Judge(sweep, None, main, 0, self.seed_)
 
 
-def _usual_neighbors(cloud: Cloud, n_clusters: int) -> int:
+def _usual_neighbors(cloud: Cloud, n_clusters: int | None) -> int:
     # The mean of log(d_k / d_j) over nearer neighbours is 1 / dimension (Levina and Bickel, 2004).
     distances = cloud.nearest(_NEIGHBORS[0])[1][sample(cloud.n_points, 5000, 0)]
     distances = distances[(distances[:, 0] > 0) & np.isfinite(distances[:, -1])]
     logs = np.log(distances[:, -1:] / distances[:, :-1])
     k = np.clip(_BY_DIMENSION * logs.mean(), *_NEIGHBORS) if logs.size else _NEIGHBORS[1]
-    return int(min(k, max(_FEWEST_NEIGHBORS, _OF_A_CLUSTER * cloud.n_points / n_clusters)))
+    size = cloud.n_points / (n_clusters or 2)
+    if n_clusters:
+        k = min(k, max(_NEIGHBORS[0], _USUAL_SHARE * size))
+    return int(min(k, max(_FEWEST_NEIGHBORS, _LARGEST_SHARE * size)))

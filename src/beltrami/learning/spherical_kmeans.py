@@ -52,7 +52,7 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     def __init__(
         self,
-        n_clusters: int | str = 8,
+        n_clusters: int | str = "auto",
         *,
         metric: str = "cosine",
         n_init: int = 10,
@@ -79,6 +79,8 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             check_choice("metric", self.metric, ("cosine", "haversine"))
             if self.n_clusters != "auto":
                 check_count('n_clusters, unless it is "auto",', self.n_clusters)
+            if getattr(X, "shape", ())[1:] == (1,):
+                raise ValueError("Rows with n_features=1 have no direction. Give more columns.")
             cloud = self._take(X, 1)
             row_weights = _checked_weights(sample_weight, cloud.n_rows)
             rows, weights = _weighted_points(cloud, row_weights)

@@ -87,12 +87,10 @@ def _labelled(y: Data, n_rows: int) -> Array:
 def _embedding(graph: Graph, n_labels: int, seed: int) -> Array:
     """Directions in the first eigenvectors, for the largest pieces; the rest are at the origin."""
     m = min(max(2, n_labels), _VECTORS)
-    # A piece with less than its share of a quarter of a label would use up a vector for nothing.
+    # Where not every piece can have a label, one too small for a quarter of one gets no vector.
     sizes = np.bincount(graph.component_labels)
-    few = len(sizes) <= n_labels // 2
-    kept = (sizes >= min(sizes[0], 0 if few else len(graph) / (4 * n_labels)))[
-        graph.component_labels
-    ]
+    least = 0 if len(sizes) <= n_labels else min(sizes[0], len(graph) / (4 * n_labels))
+    kept = (sizes >= least)[graph.component_labels]
     part = graph.subgraph(np.flatnonzero(kept))
     m = min(len(part), max(m, min(part.n_components + m // 2, n_labels)))
     rows = np.zeros((len(graph), m))

@@ -1,0 +1,20 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from sklearn.datasets import load_digits
+
+import beltrami as bt
+from tests.data import shared_arrays
+
+
+@pytest.fixture(scope="session")
+def digits():
+    X, y = load_digits(return_X_y=True)
+    return bt.find_neighbors(X, 30), y
+
+
+@pytest.fixture(scope="session")
+def cora():
+    data = shared_arrays("cora")
+    one_way = sp.coo_array((np.ones(len(data["edges"])), data["edges"].T), (2708, 2708))
+    return bt.Graph(one_way + one_way.T), data
