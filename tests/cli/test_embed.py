@@ -19,6 +19,7 @@ from beltrami.embedding.linear import LinearMap
 from beltrami.exploration.methods import METHODS
 from beltrami.io.prepare import prepare
 from beltrami.io.read import read_table
+from beltrami.neighbors.cloud import Cloud
 from tests.data import shared_file, swiss_roll
 from tests.tables import NAMES, ROWS, VALUES, as_csv, read_cells, with_column
 
@@ -243,3 +244,15 @@ def test_a_model_fitted_in_python_places_a_file(run):
     said = run("transform m.bt t.csv -o out.csv")
     np.testing.assert_allclose(coordinates("out.csv"), PCA(2).fit_transform(frame), atol=1e-9)
     assert "Warning" not in said.err
+
+
+def test_transform_searches_once_and_names_the_farthest_line(run, monkeypatch):
+    Path("t.csv").write_text(as_csv([NAMES, *ROWS]))
+    Path("new.csv").write_text(as_csv([NAMES, ["ash", 41, 4100, 0.1], ["ash", 9000, 4100, 0.1]]))
+    run("embed t.csv --method pca --save-model m.bt")
+    expected = bt.load("m.bt").novelty("new.csv")
+    searches, query = [], Cloud.query
+    monkeypatch.setattr(Cloud, "query", lambda *given: searches.append(1) or query(*given))
+    assert "The farthest, at line 3," in run("transform m.bt new.csv -o o.csv").err
+    assert len(searches) == 1
+    np.testing.assert_allclose(np.array(read_cells("o.csv")["novelty"], float), expected)

@@ -30,6 +30,7 @@ def transform(
 
     from sklearn.base import is_clusterer
 
+    from beltrami.base.novelty import collected, warn_if_far
     from beltrami.io.models import load
     from beltrami.io.table import counted
     from beltrami.io.table_model import TableModel
@@ -41,15 +42,20 @@ def transform(
         prepared = saved.prepare(file, **vars(reading))
         output_format(path, prepared.table)
         note(*prepared.notes)
-        novelty = estimator.novelty(prepared.X)
-        if hasattr(estimator, "predict"):
-            name = "cluster" if is_clusterer(estimator) else "predicted"
-            results = Results({name: estimator.predict(prepared.X), "novelty": novelty})
-        else:
-            coordinates = estimator.set_output(transform="default").transform(prepared.X)
-            results = Results({"novelty": novelty}, coordinates, saved.method)
+        with collected() as scores:  # Placing the rows scores them too, from the same search.
+            if hasattr(estimator, "predict"):
+                name = "cluster" if is_clusterer(estimator) else "predicted"
+                results = Results({name: estimator.predict(prepared.X)})
+            else:
+                coordinates = estimator.set_output(transform="default").transform(prepared.X)
+                results = Results({}, coordinates, saved.method)
+        novelty = results.columns["novelty"] = scores[0]
+        warn_if_far(novelty)
         note(
             f"Outside the fitted data (novelty above 1): {int((novelty > 1).sum()):,} of "
             f"{counted(len(novelty), 'row')}. Up to 5% is usual."
         )
+        if novelty.max() > 1:
+            place = prepared.table.place(int(prepared.rows[novelty.argmax()]))
+            note(f"The farthest, at {place}, has {novelty.max():.3g}.")
         write(prepared, results, path)
