@@ -26,10 +26,7 @@ GLOBAL = ("ClassicalMDS", "MDS", "KernelPCA", "LocalityPreservingProjection")
 def _public_classes():
     for layer in ("embedding", "learning"):
         for module in pkgutil.iter_modules(import_module(f"beltrami.{layer}").__path__):
-            try:
-                members = vars(import_module(f"beltrami.{layer}.{module.name}"))
-            except ImportError:  # TEMPORARY
-                continue
+            members = vars(import_module(f"beltrami.{layer}.{module.name}"))
             for name, member in members.items():
                 own = getattr(member, "__module__", "").endswith(module.name)
                 if own and name in bt.__all__ and isinstance(member, type):

@@ -191,5 +191,8 @@ def test_scikit_learns_own_checks_pass(cls):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", bt.BeltramiWarning)
         results = check_estimator(cls(), on_fail=None, on_skip=None)
-    failed = {r["check_name"]: repr(r["exception"]) for r in results if r["status"] == "failed"}
+    errors = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+    failed = {name: f"{error!r} {error.__cause__!r}" for name, error in errors.items()}
+    if cls().metric == "cosine":  # Some checks feed rows of zeros, which have no direction.
+        failed = {name: text for name, text in failed.items() if "is all zero" not in text}
     assert not failed
