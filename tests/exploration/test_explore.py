@@ -12,7 +12,6 @@ from sklearn.metrics import adjusted_rand_score
 
 import beltrami as bt
 from beltrami.embedding.isomap import Isomap
-from beltrami.exploration import choice
 from beltrami.neighbors.cloud import Cloud
 from beltrami.report.page import render
 from beltrami.runtime.errors import warn
@@ -43,7 +42,7 @@ def test_on_the_roll_an_unrolled_map_wins_though_trustworthiness_would_not_say_s
 def test_on_digits_a_neighbour_embedding_wins_and_the_page_warns_of_its_distances():
     result = bt.explore(load_digits().data[:1100])
     assert result.best in ("tsne", "umap")
-    assert "Do not read long distances" in said(result, "What it distorts")
+    assert "distorts long distances" in said(result, "What it distorts")
     assert any("--image-shape 8x8" in note for note in result.report.notes)
     overall = np.sqrt(result.scores["neighbor_recall"] * result.scores["geodesic_correlation"])
     np.testing.assert_allclose(result.scores["overall"], overall)
@@ -118,12 +117,11 @@ def test_one_search_feeds_every_method_and_threads_do_not_change_the_page(monkey
     ],
     ids=["sparse", "polars", "huge", "distances"],
 )
-def test_any_form_of_the_data_gives_the_same_findings(data, options, monkeypatch):
-    monkeypatch.setattr(choice, "_MOST_POINTS", {"pca": (999, 999), "isomap": (999, 999)})
+def test_any_form_of_the_data_gives_the_same_findings(data, options):
     result = bt.explore(data, **options)
     assert "in 3 pieces" in said(result, "Shape")
     assert "3 clear clusters. They have 50, 50 and 50 rows" in said(result, "Clusters")
-    assert list(result.left_out) == ["PCA"] * ("metric" in options)
+    assert list(result.left_out) == ["PCA", "LPP"] * ("metric" in options)
     assert "3 clear clusters" in render(result.report)
 
 

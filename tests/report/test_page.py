@@ -53,7 +53,8 @@ def where(image, colour):
     return columns.mean() / image.shape[1] if len(columns) else None
 
 
-def test_switching_maps_moves_the_dots_and_the_text_that_follows_them(page):
+def test_switching_maps_moves_the_dots_and_the_text_that_follows_them(visit, report):
+    page = visit(report[1], reduced_motion="no-preference")
     choose(page, "split")
     image = pixels(page)
     assert where(image, OAK) < 0.35 < 0.65 < where(image, ELM)
@@ -142,7 +143,6 @@ def test_search_legend_cluster_cards_and_odd_rows_all_select(page):
 def test_the_map_zooms_and_a_solid_one_turns(page):
     home = pixels(page)
     page.click("#zoom-in")
-    page.wait_for_selector("#map[aria-busy=true]", state="attached")
     assert not np.array_equal(pixels(page), home)
     choose(page, "3-D PCA")
     before = pixels(page)
@@ -164,12 +164,19 @@ def test_the_map_and_each_chart_export_as_images(page):
     assert page.locator("[data-chart=shepard] .point").count() == 800
 
 
-def test_on_a_phone_nothing_overflows_and_a_tap_shows_the_row(visit, report):
+def test_on_a_phone_nothing_overflows_and_a_finger_picks_and_lassoes(visit, report):
     page = visit(report[1], viewport={"width": 360, "height": 700}, has_touch=True, is_mobile=True)
     choose(page, "split")
     page.locator("#map").scroll_into_view_if_needed()
     page.touchscreen.tap(*spot(page, 0.5 - 0.2 * 0.45, 0.5))
     assert page.inner_text("#panel-title") == "Line 2"
+    page.tap("[data-tool=lasso]")
+    touch = page.context.new_cdp_session(page)
+    for kind, share in zip(["touchStart", *["touchMove"] * 3], LEFT_HALF, strict=True):
+        x, y = spot(page, *share)
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    assert page.inner_text("#panel-title") == "60 rows selected (50%)"
     page.locator("[data-chart=shepard]").scroll_into_view_if_needed()
     page.wait_for_selector("[data-chart=shepard] .point")
     assert page.evaluate("document.documentElement.scrollWidth") == 360

@@ -53,8 +53,8 @@ def test_wrong_shapes_are_named():
 
 
 def test_numbers_are_short_but_never_misleading():
-    written = [wording.number(x) for x in (4212.5, -0.012345, 0, 1.5, 100, 2e-7)]
-    assert written == ["4,212", "−0.0123", "0", "1.5", "100", "2e-07"]
+    written = [wording.number(x) for x in np.array([4212.5, -0.012345, -0.0, 1.5, 100, 2e-7])]
+    assert written == ["4,212", "−0.0123", "0", "1.5", "100", "2e−07"]
     assert wording.contrast(0.99612, 0.99648) == ("0.9961", "0.9965")
     shares = [wording.percent(x) for x in (0, 0.001, 0.5, 0.999, 1)]
     assert shares == ["0%", "under 1%", "50%", "over 99%", "100%"]

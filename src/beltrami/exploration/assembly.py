@@ -4,15 +4,17 @@ from collections import Counter
 
 import numpy as np
 
+from beltrami.diagnostics.outliers import Outliers
 from beltrami.exploration import findings, verdicts
 from beltrami.exploration.attempts import Attempts
 from beltrami.exploration.columns import Columns
-from beltrami.exploration.groups import describe_clusters, odd_reason
+from beltrami.exploration.groups import describe_clusters, odd_reason, rows_like
 from beltrami.exploration.images import ImageLayout, image_hint
 from beltrami.exploration.ranking import ScoredMap
 from beltrami.exploration.recipes import recipe
 from beltrami.exploration.settings import Settings
 from beltrami.exploration.survey import Survey
+from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.neighbors import Neighbors
 from beltrami.report.results import Cluster, Diagram, MapView, OddRow, Report, Scales
 from beltrami.report.wording import joined
@@ -50,6 +52,12 @@ def _view(
     )
 
 
+def _odd_row(row: int, rows: Array, columns: Columns, cloud: Cloud, found: Outliers) -> OddRow:
+    near = rows_like(cloud, row)
+    index, *alike = np.searchsorted(rows, [row, *near[np.isin(near, rows)]]).tolist()
+    return OddRow(index, float(found.score[row]), odd_reason(columns, near, found, row), alike)
+
+
 def _by_reason(left_out: dict[str, str]) -> list[tuple[str, str]]:
     reasons = dict.fromkeys(left_out.values())
     return [(joined([t for t in left_out if left_out[t] == reason]), reason) for reason in reasons]
@@ -85,7 +93,7 @@ def assemble(
 
     colour = colour or columns.most_telling(cloud)
 
-    said = [findings.about_data(columns, cloud, len(rows), layout is not None)]
+    said = [findings.about_data(columns, cloud, len(rows))]
     if survey.dimension is not None:
         said.append(
             findings.about_dimension(survey.dimension, prepared.X.shape[1] * columns.telling)
@@ -101,9 +109,7 @@ def assemble(
     said += [verdicts.about_best(maps), verdicts.about_distortion(maps[0], n_pieces)]
     odd_rows = []
     if (found := survey.outliers) is not None and len(odd):
-        for row in odd[:_LISTED]:
-            reason = odd_reason(columns, cloud, found, row)
-            odd_rows.append(OddRow(int(np.searchsorted(rows, row)), found.score[row], reason))
+        odd_rows = [_odd_row(row, rows, columns, cloud, found) for row in odd[:_LISTED]]
         said.append(findings.about_odd_rows(found, f"{word} {numbers[odd[0]]}", odd_rows[0].reason))
 
     views = [
@@ -138,7 +144,7 @@ def assemble(
         row_word=word,
         row_numbers=numbers[rows],
         columns=columns.for_page(rows, wanted),
-        n_columns=len(prepared.carried) + columns.original.shape[1],
+        n_columns=len(prepared.carried) + columns.original.shape[1] * (columns.kind != "distances"),
         colour=colour,
         pictures=None if layout is None else layout.pictures(columns.original, rows),
         labels=None if labels is None else labels[rows],

@@ -25,7 +25,7 @@ class Attempts:
             try:
                 result = step()
             except (ValueError, MemoryError) as error:
-                self.left_out[title] = f"It failed. {error or 'There is not enough memory.'}"
+                self.left_out[title] = f"It failed. {str(error) or 'There is not enough memory.'}"
                 return None
             except Exception as error:  # Its message is not for readers, and may name local paths.
                 self.left_out[title] = (

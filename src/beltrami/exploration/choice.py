@@ -35,7 +35,9 @@ _THIN = 2.6
 _SOLID = (2.6, 4.75)
 # The methods that are tried in three dimensions: both keep distances, and both are quick.
 _IN_3D = ("pca", "isomap")
-_NEED_COLUMNS = ("pca", "ica", "lpp")
+_NEED_COLUMNS = ("pca", "lpp")
+# Neighbours in the one search: what t-SNE needs, or without it what any other step does.
+_SEARCH_WIDE, _SEARCH = 90, 30
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,12 @@ def asked_plans(methods: str | Sequence[str] | None) -> list[Plan] | None:
             )
         plans[base] = Plan(method, 3 if base.endswith("3d") else 2)
     return list(plans.values())
+
+
+def search_width(asked: list[Plan] | None, n_rows: int) -> int:
+    """How many neighbours to find, so that no step has to search again."""
+    wide = any(plan.method.takes("perplexity") for plan in asked or ())
+    return _SEARCH_WIDE if wide or (not asked and n_rows <= _MOST_POINTS["tsne"][0]) else _SEARCH
 
 
 def _in_3d(cloud: Cloud, dimension: Dimension | None, shape: Topology | None) -> tuple[str, ...]:

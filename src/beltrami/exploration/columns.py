@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -27,7 +27,7 @@ _FEW_PIXELS = 500_000
 _FOLLOWS, _NAMED = 0.5, 3
 # A carried column colours the first view if neighbours agree in it this much beyond chance.
 _AGREEMENT = 0.2
-# Within this share of the best, the earliest column wins: results are added after the facts.
+# Within this share of the best, the earliest classes win: clusters are added after the facts.
 _NEARLY = 0.7
 # Arrow types whose cells the page can write out from their numbers.
 _EXACT_TYPES = ("double", "float", "uint8", "int32")
@@ -51,13 +51,15 @@ def _dense(rows: Any) -> Array:
 
 @dataclass(frozen=True)
 class Columns:
-    """Rows are numbered as in ``prepared.X``.
-
-    ``telling`` is whether single features mean something to a reader: pixels and distances do not.
-    """
+    """Rows are numbered as in ``prepared.X``. ``kind`` is what the features are."""
 
     prepared: Prepared
-    telling: bool
+    kind: Literal["measurements", "pixels", "distances"]
+
+    @property
+    def telling(self) -> bool:
+        """Whether single features mean something to a reader."""
+        return self.kind == "measurements"
 
     @cached_property
     def genes(self) -> Table | None:
@@ -150,8 +152,8 @@ class Columns:
             shares = np.unique(own, return_counts=True)[1] / len(own)
             if 1 < len(shares) <= MOST_CATEGORIES:
                 classes[name] = (np.mean(own == near) - shares @ shares) / (1 - shares @ shares)
-        for found in (classes, numbers):
-            least = max(_AGREEMENT, _NEARLY * max(found.values(), default=0))
+        for found, nearly in ((classes, _NEARLY), (numbers, 1)):
+            least = max(_AGREEMENT, nearly * max(found.values(), default=0))
             if good := [name for name in found if found[name] >= least]:
                 return good[0]
         return None
@@ -173,7 +175,7 @@ class Columns:
             return Column(name, positions[name], feature, graded, text, numbers)
 
         carried = [of_table(name) for name in self.prepared.carried]
-        if not self.telling and (len(rows) * n_features > _FEW_PIXELS or n_features == len(rows)):
+        if not (self.telling or (self.kind == "pixels" and len(rows) * n_features <= _FEW_PIXELS)):
             return carried
         first = [j for j in range(n_features) if self.feature_name(j) in wanted]
         chosen = list(dict.fromkeys([*first, *self._varying.tolist()]))[: _MOST_CELLS // len(rows)]

@@ -10,7 +10,7 @@ from typing import Any
 from beltrami.backends.choice import using
 from beltrami.exploration.assembly import assemble
 from beltrami.exploration.attempts import Attempts
-from beltrami.exploration.choice import asked_plans, default_plans
+from beltrami.exploration.choice import asked_plans, default_plans, search_width
 from beltrami.exploration.columns import Columns
 from beltrami.exploration.foreign import foreign_maps
 from beltrami.exploration.images import image_layout, parse_shape
@@ -30,8 +30,6 @@ from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.threads import threads
 
-# Neighbours in the one search: what t-SNE needs, or without it what any other step does.
-_SEARCH_WIDE, _SEARCH = 90, 30
 # Below this many distinct rows, no score or finding would mean anything.
 _FEWEST = 5
 
@@ -109,11 +107,11 @@ def explore_prepared(
 
     plans = asked_plans(methods)
     layout = image_layout(prepared, parse_shape(image_shape), transpose)
-    columns = Columns(prepared, telling=layout is None and settings.metric != "precomputed")
+    given = settings.metric == "precomputed"
+    columns = Columns(prepared, "pixels" if layout else "distances" if given else "measurements")
     colour = None if color is None else columns.find(color)
     foreign = foreign_maps(embedding, prepared)
-    wide = plans is None or any(plan.method.takes("perplexity") for plan in plans)
-    k = max(_SEARCH_WIDE if wide else _SEARCH, settings.neighbors or 0)
+    k = max(search_width(plans, len(prepared.rows)), settings.neighbors or 0)
 
     announce("Neighbours")
     neighbors = find_neighbors(prepared.X, k, metric=settings.metric, random_state=settings.seed)

@@ -38,15 +38,17 @@ def _sizes(labels: Array) -> str:
     )
 
 
-def about_data(columns: Columns, cloud: Cloud, n_drawn: int, pictures: bool) -> Finding:
+def about_data(columns: Columns, cloud: Cloud, n_drawn: int) -> Finding:
     prepared = columns.prepared
     table, (n, width) = prepared.table, prepared.X.shape
     carried = len(prepared.carried)
-    if cloud.metric == "precomputed":
+    if columns.kind == "distances":
         used, scaling = "the distances between them", ""
     else:
         total = width + carried * (table.matrix is None)
-        used = f"{width:,} pixel values" if pictures else _part(width, total, "column")
+        used = (
+            f"{width:,} pixel values" if columns.kind == "pixels" else _part(width, total, "column")
+        )
         scaled = prepared.preparation.scale is not None
         used += f" of {table.matrix_key}" * bool(columns.genes)
         scaling = "Columns were put on a common scale." if scaled else "Values were not rescaled."
@@ -136,7 +138,7 @@ def about_clusters(found: Clustering, matched: Counter[str]) -> Finding:
     for name, times in matched.most_common(1):
         who = "Each" if times == count else "One" if times == 1 else f"Of these, {times}"
         match = f"{who} match{'es' * (times in (1, count))} a value of {quoted(name)}."
-    caveat = "They run into each other, so other counts may be as good." * (not clear)
+    caveat = "They are not all cleanly apart, so other counts may be as good." * (not clear)
     detail = _sentences(f"They have {_sizes(found.labels)}.", caveat, match)
     return Finding("Clusters", headline, detail, "clusters")
 

@@ -37,7 +37,9 @@ def _mixture(name: str, values: Array) -> str:
     common = Counter(values.tolist()).most_common(_MIXED)
     shares = [(value, count / len(values)) for value, count in common]
     parts = [f"{quoted(v) if v else 'empty'} in {percent(s)}" for v, s in shares if s >= _MINOR]
-    return f"{quoted(name)} is {joined(parts)}." if parts else f"{quoted(name)} is mixed."
+    return (
+        f"{quoted(name)} is {joined(parts)} of its rows." if parts else f"{quoted(name)} is mixed."
+    )
 
 
 def describe_clusters(
@@ -67,10 +69,14 @@ def describe_clusters(
     return clusters, matched
 
 
-def odd_reason(columns: Columns, cloud: Cloud, found: Outliers, row: int) -> str:
+def rows_like(cloud: Cloud, row: int) -> Array:
+    return np.asarray(cloud.first[cloud.indices[cloud.inverse[row], :NEIGHBORS]])
+
+
+def odd_reason(columns: Columns, near: Array, found: Outliers, row: int) -> str:
+    """``near`` are the rows most like it."""
     if not columns.telling or found.column[row] < 0:
         return "It is unusually far from the rows most like it."
-    near = cloud.first[cloud.indices[cloud.inverse[row], :NEIGHBORS]]
     cells = columns.original[np.append(row, near)]
     cells = np.asarray(cells.toarray() if sp.issparse(cells) else cells, float)
     middle = np.median(cells[1:], axis=0)

@@ -29,8 +29,9 @@ _FAITHFUL, _MOST = 0.75, 0.5
 _EVEN, _UNEVEN = 2.0, 4.0
 # Overall scores closer than this are hardly different.
 _CLOSE = 0.02
-# Under this overall score, a map is little better than one of noise.
-_POOR = 0.25
+# Under this overall score and trustworthiness, a map is little better than one of noise. Both are
+# needed, since among a million rows even a good map keeps few of the very nearest.
+_POOR, _UNTRUSTED = 0.25, 0.85
 
 
 def about_method(one: ScoredMap) -> str:
@@ -89,29 +90,29 @@ def about_distortion(best: ScoredMap, n_pieces: int) -> Finding:
     """The layout is scored within pieces, so the gaps between them are judged apart."""
     uneven, straight = _unevenness(best), best.quality.distance_correlation
     if best.layout >= _CLOSELY and best.local >= _FAITHFUL and uneven <= _EVEN:
-        headline = "It distorts little."
+        headline = f"{best.title} distorts little."
         detail = "Distances, sizes and shapes on it are close to those along the data."
         if n_pieces > 1 and straight < _CLOSELY:
-            headline = "It distorts little within each piece."
+            headline = f"{best.title} distorts little within each piece."
             detail += " The gaps between pieces are not to scale."
         elif straight < _FAIRLY:
             detail += " The data is curved, and this map has unrolled it."
         return Finding("What it distorts", headline, detail, "evidence")
-    if best.overall < _POOR:
+    if best.overall < _POOR and best.quality.trustworthiness < _UNTRUSTED:
         detail = (
             "Even the best loses most of what is near and what is far, so patterns on it may be "
-            "accidents. Fewer columns, or another metric such as cosine, may suit the data better."
+            "accidents. Another method, fewer columns or the cosine metric may do better."
         )
         return Finding("What it distorts", "No map here shows this data well.", detail, "scores")
     parts = []
     if min(best.layout, straight if n_pieces > 1 else 1) < _FAIRLY:
-        headline = "Do not read long distances off it."
+        headline = f"{best.title} distorts long distances."
         parts.append("Groups drawn further apart need not be more different.")
     elif best.local < _MOST:
-        headline = "It mixes up close neighbours."
+        headline = f"{best.title} mixes up close neighbours."
         parts.append("The broad arrangement holds, but rows drawn side by side may differ.")
     else:
-        headline = "Read distances on it only roughly."
+        headline = f"{best.title} keeps distances only roughly."
         parts.append("What is near or far in the data mostly is on the map, but not to scale.")
     if best.plan is not None and best.plan.method.name in ("tsne", "umap"):
         parts.append("This method can open gaps that the data lacks, and evens out groups' sizes.")

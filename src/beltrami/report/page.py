@@ -19,7 +19,7 @@ _SCRIPTS = (
     *("dom", "unpack", "table", "state", "pictures", "colours", "raster", "camera", "overlay"),
     *("view", "pointer", "gallery", "legend", "rows", "selection", "downloads", "charts", "main"),
 )
-_FLAG = re.compile(r"(?<![\w-])(--[a-z][a-z-]*)")
+_FLAG = re.compile(r"(?<![\w-])(--[a-z][a-z-]*(?: none| standard| \d+x\d+)?)")
 
 
 def _digest(script: str) -> str:
@@ -38,8 +38,6 @@ def render(report: Report, room: int = ROOM) -> str:
         loader=PackageLoader("beltrami.report", "assets"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters.update(percent=wording.percent, score=wording.score, count="{:,}".format)
     environment.filters.update(at_flags=_FLAG.split)

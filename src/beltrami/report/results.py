@@ -83,11 +83,12 @@ class Cluster:
 
 @dataclass(frozen=True)
 class OddRow:
-    """``index`` is the row's place among those drawn."""
+    """``index`` is the row's place among those drawn, and ``alike`` those of its neighbours."""
 
     index: int
     score: float
     reason: str
+    alike: list[int]
 
 
 @dataclass(frozen=True)

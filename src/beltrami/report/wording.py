@@ -8,7 +8,7 @@ def number(value: float, digits: int = 3) -> str:
     if not math.isfinite(value):
         return "none"
     if value == 0 or not 1e-4 <= abs(value) < 1e15:
-        return f"{value + 0:.{digits}g}".replace("-", "−", value < 0)
+        return f"{value + 0:.{digits}g}".replace("-", "−")
     text = f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
     return (text.rstrip("0").rstrip(".") if "." in text else text).replace("-", "−")
 

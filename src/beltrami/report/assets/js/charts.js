@@ -4,7 +4,7 @@ function drawChart(figure) {
   const name = figure.dataset.chart;
   const chart = name === "shepard" ? state.map.shepard : data.charts[name];
   const axis = (given) => ({
-    gridcolor: "#eef0f3", zerolinecolor: "#cfd4dc", fixedrange: true, automargin: true,
+    gridcolor: "#eef0f3", zerolinecolor: "#cfd4dc", fixedrange: true, automargin: true, exponentformat: "e", minexponent: 5,
     ...given, title: { ...given.title, standoff: 8, font: { size: 12 } },
   });
   const layout = {

@@ -57,15 +57,15 @@ function drawNames(context, at, unit) {
 
 function drawAxes(context, camera, unit) {
   const [right, up] = turned(camera);
-  const [origin, length] = [44 * unit, 26 * unit];
+  const [x, y, length] = [context.canvas.width - 46 * unit, 46 * unit, 26 * unit];
   Object.assign(context, { font: `${11 * unit}px ${FONT}`, textAlign: "center", textBaseline: "middle" });
   Object.assign(context, { lineWidth: unit, strokeStyle: "#9aa1ad", fillStyle: "#646d7c" });
   for (let axis = 0; axis < 3; axis++) {
     context.beginPath();
-    context.moveTo(origin, origin);
-    context.lineTo(origin + length * right[axis], origin - length * up[axis]);
+    context.moveTo(x, y);
+    context.lineTo(x + length * right[axis], y - length * up[axis]);
     context.stroke();
-    context.fillText(axis + 1, origin + 1.3 * length * right[axis], origin - 1.3 * length * up[axis]);
+    context.fillText(axis + 1, x + 1.3 * length * right[axis], y - 1.3 * length * up[axis]);
   }
 }
 

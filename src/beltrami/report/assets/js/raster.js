@@ -6,6 +6,8 @@ const INSIDE = {
   square: (x, y) => Math.max(Math.abs(x), Math.abs(y)) <= 0.86,
   diamond: (x, y) => Math.abs(x) + Math.abs(y) <= 1.28,
 };
+// With more rows than this, dots are fainter, and a map in motion is drawn at a lower resolution.
+const MANY_ROWS = 20_000;
 const UNLIT = { rgb: [214, 218, 224], mark: "circle" };
 
 /** The pixels that a mark covers, as offsets in an image of this width, and their opacity. */
@@ -51,7 +53,7 @@ function paintDots(image, x, y, rows, styles, styleOf, radius, opacity) {
 /** Paint a whole map on white. With a selection, its rows keep their colour, on top of the rest. */
 function paintMap(image, { x, y }, rows, { styles, styleOf }, radius) {
   image.data.fill(255);
-  const opacity = rows.length > 20000 ? 0.6 : 0.85;
+  const opacity = rows.length > MANY_ROWS ? 0.6 : 0.85;
   const lit = state.lit;
   if (!lit) return paintDots(image, x, y, rows, styles, styleOf, radius, opacity);
   paintDots(image, x, y, rows.filter((row) => !lit[row]), [UNLIT], null, radius, opacity);

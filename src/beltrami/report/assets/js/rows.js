@@ -79,6 +79,9 @@ function startRows() {
     const row = Number(line.dataset.row);
     $("button", line).onclick = () => goToRow(row);
     if (naming) $("th", line).append(make("bdi", { className: "quiet" }, clipped(naming.text(row), 28)));
-    if (data.pictures) $("th", line).append(picture([row], 44));
+    if (!data.pictures) continue;
+    $("th", line).append(picture([row], 44));
+    const alike = JSON.parse(line.dataset.alike).map((other) => picture([other], 44));
+    $("td:last-child", line).append(make("div", { className: "strip" }, ...alike));
   }
 }

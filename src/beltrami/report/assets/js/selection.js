@@ -1,8 +1,8 @@
 // The panel that describes the selected rows, and the cards that select a cluster.
 
-const LISTED_TRAITS = 7;
-// A column is listed from this strength: an AUC of 0.65, or shares that differ by 30 points.
-const NOTABLE = 0.3;
+const LISTED_TRAITS = 6;
+// A column is listed from this strength, an AUC of 0.65; a value, from this difference in share.
+const [NOTABLE, COMMONER] = [0.3, 0.2];
 // About this many cells are sorted for a selection; beyond that, rows are sampled.
 const SORTED_CELLS = 1_000_000;
 // Rows behind an average picture.
@@ -25,9 +25,9 @@ function describeMany() {
   const graded = columns.filter((column) => column.graded);
   const most = Math.max(500, SORTED_CELLS / 2 / graded.length);
   const [inside, outside] = [someRows(most, (row) => lit[row]), someRows(most, (row) => !lit[row])];
-  const strongest = (traits, count) => traits.filter(({ strength }) => strength >= NOTABLE).sort((a, b) => b.strength - a.strength).slice(0, count);
-  const numbers = strongest(graded.map((column) => separation(column, inside, outside)), LISTED_TRAITS);
-  const values = strongest(columns.filter((column) => !column.graded).map((column) => coincidence(column, selected, data.n)), 4);
+  const strongest = (traits, least) => traits.filter(({ strength }) => strength >= least).sort((a, b) => b.strength - a.strength).slice(0, LISTED_TRAITS);
+  const numbers = strongest(graded.map((column) => separation(column, inside, outside)), NOTABLE);
+  const values = strongest(columns.filter((column) => !column.graded).flatMap((column) => coincidences(column, selected, data.n)), COMMONER);
   const sampled = inside.length + outside.length < data.n ? " of a sample" : "";
   const parts = [
     ...traitTable("Columns that set them apart", `Medians${sampled}, the clearest difference first.`,

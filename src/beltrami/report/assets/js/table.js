@@ -82,16 +82,13 @@ function separation(column, inside, outside) {
   return { column, auc, inside: median(ours), outside: median(theirs), strength: Math.abs(2 * auc - 1) };
 }
 
-/** The value that is most over-represented inside, with its share on each side. */
-function coincidence(column, inside, nRows) {
+/** The values that occur more than once inside, with their shares on each side. */
+function coincidences(column, inside, nRows) {
   const { names, counts, codes } = column.categories;
-  const here = new Int32Array(names.length);
-  for (const row of inside) here[codes[row]]++;
-  let best = { strength: 0 };
-  here.forEach((count, code) => {
+  const here = new Map();
+  for (const row of inside) here.set(codes[row], (here.get(codes[row]) ?? 0) + 1);
+  return [...here].filter(([code, count]) => names[code] && count > 1).map(([code, count]) => {
     const shares = { inside: count / inside.length, outside: (counts[code] - count) / (nRows - inside.length) };
-    const strength = shares.inside - shares.outside;
-    if (names[code] && count > 1 && strength > best.strength) best = { column, value: names[code], ...shares, strength };
+    return { column, value: names[code], ...shares, strength: shares.inside - shares.outside };
   });
-  return best;
 }

@@ -26,27 +26,29 @@ function drawScene(canvas, at, unit, withOverlay) {
 
 const redraw = oncePerFrame(() => {
   const { canvas, glide } = view;
-  view.unit = Math.min(devicePixelRatio, 2);
+  const done = glide ? (performance.now() - glide.start) / GLIDE : 1;
+  const busy = done < 1 || view.moving > 0;
+  view.unit = Math.min(devicePixelRatio, busy && data.n > MANY_ROWS ? 1 : 2);
   const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * view.unit));
   if (!width || !height) return;
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const at = project(state.map, view.camera, width, height, data.order);
-  const done = glide ? (performance.now() - glide.start) / GLIDE : 1;
   if (done < 1) {
     const left = (1 + Math.cos(Math.PI * done)) / 2;
     for (const axis of ["x", "y"]) {
       const [now, from] = [at[axis], glide.from[axis]];
-      for (let row = 0; row < data.n; row++) now[row] += left * (from[row] - now[row]);
+      for (let row = 0; row < data.n; row++) now[row] += left * ((from[row] * view.unit) / glide.unit - now[row]);
     }
     redraw();
   }
   view.at = at;
-  view.boxes = drawScene(canvas, at, view.unit, done >= 1 && !view.moving);
-  canvas.setAttribute("aria-busy", done < 1 || view.moving > 0);
+  view.boxes = drawScene(canvas, at, view.unit, !busy);
+  canvas.setAttribute("aria-busy", busy);
 });
 
 function moveCamera(changes) {
   Object.assign(view.camera, changes);
+  view.canvas.setAttribute("aria-busy", true);
   clearTimeout(view.moving);
   view.moving = setTimeout(() => {
     view.moving = 0;
@@ -71,7 +73,8 @@ function bringIntoView(row) {
 }
 
 function showStatus() {
-  const { beyond } = state.map;
+  const { beyond, title } = state.map;
+  $("#map-title").textContent = title;
   const hint = state.tool === "lasso" ? "Draw around rows to see what sets them apart." : isSolid(state.map) ? "Drag to turn the map." : "";
   const far = beyond ? `${counted(beyond, "row")} far outside the frame: zoom out to see ${beyond > 1 ? "them" : "it"}.` : "";
   $("#status").textContent = `${data.sampled ? `A sample of ${counted(data.n, "row")} is drawn.` : ""} ${far || (state.lit ? "" : hint)}`;
@@ -79,7 +82,7 @@ function showStatus() {
 
 function startView() {
   watch(["map"], () => {
-    view.glide = view.at && !calm ? { from: view.at, start: performance.now() } : null;
+    view.glide = view.at && !calm ? { from: view.at, unit: view.unit, start: performance.now() } : null;
     view.camera = homeCamera();
   });
   watch(["colouring", "lit", "pictures"], () => {
