@@ -5,13 +5,14 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import beltrami as bt
 from benchmarks import data, scores
-from benchmarks.race import Contestant, Goal, Race
+from benchmarks.race import Contestant, Goal, Race, speedup
 from benchmarks.races.layouts import _clusters
 
 _SHIFTS = [(down, right) for down in (0, -1, 1) for right in (0, -1, 1, -2, 2)]
@@ -53,7 +54,7 @@ def _vote(labels, Y):
 
 def _limited(images):
     resource.setrlimit(resource.RLIMIT_DATA, (_DATA_LIMIT, _DATA_LIMIT))
-    return np.load(images.path, mmap_mode="r")
+    return _as_mapped(images)
 
 
 def _read_chunk(path, block_info):
@@ -61,29 +62,31 @@ def _read_chunk(path, block_info):
     return np.array(np.load(path, mmap_mode="r")[start:stop])
 
 
-def _cluster(n_workers):
-    """Starts warm workers, and gives the file as a Dask array whose chunks they must exchange."""
+def _as_dask_array(images):
+    import dask.array as da
 
-    def prepare(images):
-        import dask.array as da
-        from distributed import Client
+    chunks = da.core.normalize_chunks((_CHUNK, -1), (len(images.labels), 784))
+    meta = np.empty((0, 0), np.float32)
+    return da.map_blocks(_read_chunk, images.path, chunks=chunks, meta=meta, dtype=meta.dtype)
 
-        client = Client(
-            n_workers=n_workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-        )
-        shape = len(images.labels), 784
-        chunks = da.core.normalize_chunks((_CHUNK, -1), shape)
-        meta = np.empty((0, 0), np.float32)
-        rows = da.map_blocks(_read_chunk, images.path, chunks=chunks, meta=meta, dtype=meta.dtype)
-        bt.find_neighbors(rows[:10_000], method="approximate")
-        return client, rows
 
-    return prepare
+def _as_mapped(images):
+    return np.load(images.path, mmap_mode="r")
+
+
+def _start(n_workers, source, images):
+    """Warm one-thread workers, and the rows."""
+    from distributed import Client
+
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    client, rows = Client(n_workers=n_workers, **options), source(images)
+    bt.find_neighbors(rows[:10_000], method="approximate", backend="dask")
+    return client, rows
 
 
 def _search(given):
     client, rows = given
-    return client, bt.find_neighbors(rows).indices
+    return client, bt.find_neighbors(rows, backend="dask").indices
 
 
 def _on_cluster(images, output):
@@ -92,9 +95,27 @@ def _on_cluster(images, output):
     unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
     client.shutdown()
-    X, rows = np.load(images.path, mmap_mode="r"), scores.judged_rows(len(indices))[:200]
+    X, rows = _as_mapped(images), scores.judged_rows(len(indices))[:200]
     recall = scores.overlap(indices[rows], scores.true_neighbors(X, rows))
     return {"client_GB": peak / 1e9, "client_share": peak / X.nbytes, "recall": recall}
+
+
+def _dask_race(name, rows, source):
+    return Race(
+        name,
+        f"15 neighbours of the 1,050,000 rows of {rows}",
+        _shifted_images,
+        [
+            Contestant("two workers", _search, prepare=partial(_start, 2, source), warm=0),
+            Contestant("one worker", _search, prepare=partial(_start, 1, source), warm=0),
+        ],
+        _on_cluster,
+        lambda results: [
+            Goal("speed-up", speedup(results, "two workers", "one worker"), at_least=1.6),
+            Goal("client's share", results["two workers"].quality["client_share"], at_most=0.5),
+            Goal("recall", results["two workers"].quality["recall"], at_least=0.98),
+        ],
+    )
 
 
 def _search_and_map(given):
@@ -112,21 +133,8 @@ RACES = [
         [Contestant("beltrami", lambda X: bt.UMAP().fit_transform(X), prepare=_limited, warm=0.02)],
         lambda images, Y: {"vote": _vote(images.labels, Y)},
     ),
-    Race(
-        "dask",
-        "15 neighbours of that file as a Dask array, on one-thread workers",
-        _shifted_images,
-        [
-            Contestant("two workers", _search, prepare=_cluster(2), warm=0),
-            Contestant("one worker", _search, prepare=_cluster(1), warm=0),
-        ],
-        _on_cluster,
-        lambda results: [
-            Goal("speed-up", results["one worker"].seconds / results["two workers"].seconds, 1.6),
-            Goal("client's share", results["two workers"].quality["client_share"], at_most=0.5),
-            Goal("recall", results["two workers"].quality["recall"], at_least=0.98),
-        ],
-    ),
+    _dask_race("dask", "that file, which every worker reads", _as_mapped),
+    _dask_race("dask-array", "a Dask array, whose rows the workers exchange", _as_dask_array),
     Race(
         "sizes",
         "The search and UMAP of clustered rows of 50 columns",

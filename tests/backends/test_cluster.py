@@ -132,15 +132,16 @@ def test_fashion_mnist_has_high_recall_and_survives_a_killed_worker(client, tmp_
     assert brute.recall(images, undisturbed.indices) >= 0.98
     indices, distances = undisturbed.indices, undisturbed.distances
     del undisturbed
-    worker, pid = next(iter(client.run(os.getpid).items()))
+    pids = client.run(os.getpid)
     killed, finished = threading.Event(), threading.Event()
 
     def kill_while_ranking():
         while not finished.is_set():
-            if any(str(key).startswith("rank") for key in client.processing().get(worker, ())):
-                os.kill(pid, signal.SIGKILL)
-                killed.set()
-                return
+            for worker, keys in client.processing().items():
+                if any(str(key).startswith("rank") for key in keys):
+                    os.kill(pids[worker], signal.SIGKILL)
+                    killed.set()
+                    return
             time.sleep(0.02)
 
     killer = threading.Thread(target=kill_while_ranking)

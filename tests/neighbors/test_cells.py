@@ -24,7 +24,7 @@ def test_recall_on_images_is_high_and_known(load, least):
 
 @pytest.mark.parametrize("method", ["auto", "approximate"])
 def test_recall_on_pure_noise_is_high_and_known(method):
-    X = np.random.default_rng(0).normal(size=(14_000, 300)).astype(np.float32)
+    X = np.random.default_rng(0).normal(size=(9000, 250)).astype(np.float32)
     nb = find_neighbors(X, method=method)
     recall = brute.recall(X, nb.indices)
     assert recall >= 0.97

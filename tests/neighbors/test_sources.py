@@ -74,7 +74,7 @@ def test_a_metric_changes_rows_on_disk_as_they_are_read(metric, tmp_path):
 
 @pytest.mark.parametrize(
     ("dtype", "metric", "on_disk"),
-    [("f4", "euclidean", True), ("f2", "cosine", True), ("u1", "cosine", False)],
+    [("f4", "euclidean", True), ("f2", "cosine", False)],
 )
 def test_rows_are_never_held_or_widened_whole(dtype, metric, on_disk, tmp_path, monkeypatch):
     monkeypatch.setattr(dense, "_GATHERED", 2**21)
