@@ -100,6 +100,14 @@ def test_an_rbf_kernel_agrees_with_scikit_learn(name, arguments):
     assert_allclose(ours.predict_proba(X[120:]), peer.predict_proba(X[120:]), atol=1e-6)
 
 
+@each
+def test_too_few_steps_are_warned_of(method, digits):
+    X, y = digits
+    assert 2 < method().fit(X, few(y, 3)).n_iter_ < 100
+    with pytest.warns(bt.BeltramiWarning, match="did not converge in 2 steps"):
+        assert method(max_iter=2).fit(X, few(y, 3)).n_iter_ == 2
+
+
 def test_labels_that_fade_below_the_solvers_error_still_decide():
     model = bt.LabelSpreading("precomputed", alpha=0.2).fit(path(200), [0, *[-1] * 198, 1])
     assert_array_equal(model.transduction_, np.arange(200) >= 100)

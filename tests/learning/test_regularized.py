@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse.csgraph import dijkstra
+from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import r2_score
@@ -69,10 +70,16 @@ def test_two_moons_from_one_label_each(method):
 
 
 @each
-@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_digits_with_landmarks(method, metric, digits):
     X, y = digits[0].cloud.coordinates()[digits[0].cloud.inverse], digits[1]
     assert accuracy(method(n_landmarks=300, metric=metric), X, y, few(y, 5)) >= 0.9
+
+
+def test_distances_under_which_a_gaussian_is_no_kernel(digits):
+    X, y = digits[0].cloud.coordinates()[digits[0].cloud.inverse][:900], digits[1][:900]
+    for rows, metric in (X, "manhattan"), (cdist(X, X, "cityblock"), "precomputed"):
+        assert accuracy(bt.LapRLSClassifier(metric=metric), rows, y, few(y, 5)) >= 0.9
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])

@@ -22,23 +22,29 @@ _OVERLAP, _WIDTH = 20, 2.0
 _REDUNDANT = 1e-9
 # exp(−γd) is a positive definite kernel under these metrics, and exp(−γd²) is not.
 _ALREADY_SQUARED = ("cosine", "correlation", "manhattan", "jaccard", "wasserstein")
+# Other metrics are tested for that on every fifth landmark; this much below zero is no rounding.
+_PROBE_STEP, _INDEFINITE = 5, 1e-5
 
 
 def local_kernel(
     cloud: Cloud, name: KernelLike, gamma: float | None, degree: float, coef0: float, seed: int
 ) -> Kernel:
     """The kernel; by default a radial one, as narrow as the landmarks' spacing allows."""
-    if name == "auto":
-        name = "laplacian" if cloud.metric in _ALREADY_SQUARED else "rbf"
-    if gamma is None and name in ("rbf", "laplacian"):
+    if name in ("auto", "rbf", "laplacian"):
         points = np.argsort(cloud.first)[sample(cloud.n_points, _LANDMARKS, seed)]
-        distances = np.sort(cloud.between(points[::5], points), axis=1)
-        reach = distances[:, max(1, min(_OVERLAP, len(points) // 2))]
+        distances = cloud.between(points[::_PROBE_STEP], points)
+        reach = np.sort(distances, axis=1)[:, max(1, min(_OVERLAP, len(points) // 2))]
         reach = reach[np.isfinite(reach) & (reach > 0)]
         span = float(np.median(reach)) if len(reach) else cloud.spacing
+        if name == "auto":
+            gaussian = np.exp(-((distances[:, ::_PROBE_STEP] / (_WIDTH * span)) ** 2) / 2)
+            values = np.linalg.eigvalsh(gaussian)
+            squared = cloud.metric in _ALREADY_SQUARED or values[0] < -_INDEFINITE * values[-1]
+            name = "laplacian" if squared else "rbf"
         if name == "laplacian" and cloud.metric == "euclidean":  # It then adds over the columns.
             span *= cloud.space.n_columns**0.5
-        gamma = 1 / (2 * _WIDTH**2 * (span**2 if name == "rbf" else span))
+        if gamma is None:
+            gamma = 1 / (2 * _WIDTH**2 * (span**2 if name == "rbf" else span))
     return Kernel.of(cloud, name, gamma, degree, coef0, None, seed)
 
 

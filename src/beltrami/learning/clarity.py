@@ -181,7 +181,7 @@ def _spreads(cloud: Cloud, seed: int) -> Array:
     squares -= squares.mean(axis=0)
     squares -= squares.mean(axis=1, keepdims=True)
     variances = np.linalg.eigvalsh(-squares)[-_NULL_AXES:]
-    return np.sqrt(variances[variances > 1e-9 * variances[-1]])
+    return np.asarray(np.sqrt(variances[variances > 1e-9 * variances[-1]]))
 
 
 def choose_count(judge: Judge, values: Array, counts: Sequence[int]) -> tuple[int, float]:

@@ -21,16 +21,16 @@ def _add_flows(indptr: Array, indices: Array, weights: Array, labels: Array, out
 def flows(graph: Graph, labels: Array, k: int) -> Array:
     """The (k, k) total weight from each cluster to each. A row sums to its cluster's volume."""
     out = np.zeros((k, k))
-    _add_flows(*_arrays(graph), np.require(labels, np.int64, "CW"), out)
+    _add_flows(*_arrays(graph), np.require(labels, np.int64, ["C", "W"]), out)
     return out
 
 
 def _arrays(graph: Graph) -> tuple[Array, Array, Array]:
     weights = graph.adjacency
     return (
-        np.require(weights.indptr, np.int64, "CW"),
-        np.require(weights.indices, np.int32, "CW"),
-        np.require(weights.data, np.float64, "CW"),
+        np.require(weights.indptr, np.int64, ["C", "W"]),
+        np.require(weights.indices, np.int32, ["C", "W"]),
+        np.require(weights.data, np.float64, ["C", "W"]),
     )
 
 

@@ -40,7 +40,7 @@ def harmonic_shares(
     solve: Callable[[Sparse, Array], Array] = solve_positive,
 ) -> Array:
     """Each node's class shares, from the labels counted at a few; zeros where none arrive."""
-    known = counts.any(axis=1)
+    known = counts.sum(axis=1) > 0
     given = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     chances = np.maximum(harmonic(graph, given, known, solve), 0)
     # The chances sum to one, unless the only ways in are too faint for floating point.

@@ -91,7 +91,7 @@ class LabelSpreading(Propagator):
         self.device = device
 
     def _propagate(self, graph: Graph, counts: Array) -> Array:
-        known = counts.any(axis=1)
+        known = counts.sum(axis=1) > 0
         given = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         self.alpha_ = self._alpha(float(known.mean()), known.sum() / counts.shape[1])
         # With F = D^½ f the system is (D − αW) f = D^½ Y, and f has the same shares as F.

@@ -16,7 +16,7 @@ from beltrami.learning.targets import class_counts
 from beltrami.neighbors.cloud import Cloud
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
-from beltrami.solvers.linear import solve_positive
+from beltrami.solvers.linear import solve_counting
 
 #: A name, or a function from two sets of rows to the weights between them.
 GraphKernel: TypeAlias = str | Callable[[Any, Any], Any]
@@ -61,6 +61,7 @@ class Propagator(ClassifierMixin, AffinityEstimator):
     robust: bool
     max_iter: int
     tol: float
+    n_iter_: int
     #: Whether labels that are exactly −1 and 1 are two classes.
     _signed = False
 
@@ -71,9 +72,9 @@ class Propagator(ClassifierMixin, AffinityEstimator):
             check_number("tol", self.tol, strict=True)
             graph = self._take_graph(X, *self._graph_arguments())
             self.classes_, counts = class_counts(self.cloud_, y, self._signed)
-            self.n_iter_ = 1
+            self.n_iter_ = 1  # As in scikit-learn's checks, a fit with nothing to solve is a step.
             self.shares_ = self._propagate(graph, counts)
-            stranded = unreached(graph, counts.any(axis=1)) | ~self.shares_.any(axis=1)
+            stranded = unreached(graph, counts.sum(axis=1) > 0) | ~self.shares_.any(axis=1)
             if stranded.any():
                 self.shares_[stranded] = guessed(self.cloud_, counts, self.shares_, stranded)
                 warn_stranded(self.cloud_, stranded)
@@ -117,7 +118,10 @@ class Propagator(ClassifierMixin, AffinityEstimator):
         return self.robust and self.kernel == "auto" and self.gamma is None
 
     def _solve(self, matrix: Sparse, rhs: Array) -> Array:
-        return solve_positive(matrix, rhs, tol=min(self.tol, _ROUGHEST))
+        tol = min(self.tol, _ROUGHEST)
+        solution, steps = solve_counting(matrix, rhs, tol=tol, max_steps=self.max_iter)
+        self.n_iter_ = max(self.n_iter_, steps)
+        return solution
 
     def _default_graph(self, cloud: Cloud, k: int) -> Graph:
         return label_graph(cloud, k)

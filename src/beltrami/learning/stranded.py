@@ -58,7 +58,8 @@ def guessed(cloud: Cloud | Nodes, counts: Array, distributions: Array, stranded:
     evidence = counts[nearest] / np.maximum(counts[nearest].sum(axis=1, keepdims=True), 1)
     predicted = np.bincount(distributions[~stranded].argmax(axis=1), minlength=k)
     prior = counts.sum(axis=0) + _TIE_BREAK * predicted / predicted.sum()
-    return np.where(nearest[:, None] < 0, prior / prior.sum(), (1 - _LEAD) / k + _LEAD * evidence)
+    leaning = (1 - _LEAD) / k + _LEAD * evidence
+    return np.asarray(np.where(nearest[:, None] < 0, prior / prior.sum(), leaning))
 
 
 def confidence_of_guesses(confidence: Array, stranded: Array) -> Array:

@@ -34,12 +34,19 @@ def solve_positive(matrix: Sparse | Array, rhs: Array, *, tol: float = 1e-8) -> 
     >>> solve_positive(np.array([[2.0, -1], [-1, 2]]), np.array([1.0, 1])).round(6)
     array([1., 1.])
     """
+    return solve_counting(matrix, rhs, tol=tol)[0]
+
+
+def solve_counting(
+    matrix: Sparse | Array, rhs: Array, *, tol: float = 1e-8, max_steps: int = _STEPS
+) -> tuple[Array, int]:
+    """``solve_positive`` in at most ``max_steps`` steps, and the number that it took."""
     if matrix.shape != (len(rhs), len(rhs)):
         raise ValueError(f"Cannot solve a system of shape {matrix.shape} for {len(rhs)} rows.")
     if not np.isfinite(rhs).all():
         raise ValueError("The right-hand side holds NaN or infinity.")
     if rhs.size == 0:
-        return np.zeros(rhs.shape)
+        return np.zeros(rhs.shape), 0
     columns = rhs.reshape(len(rhs), -1)
     with threads():
         operator = Operator.of(matrix)
@@ -58,12 +65,13 @@ def solve_positive(matrix: Sparse | Array, rhs: Array, *, tol: float = 1e-8) -> 
         target = as_block(columns / units)
         x, scratch = as_block(np.zeros(columns.shape)), empty_block(*columns.shape)
         iterate = partial(_conjugate_gradients, operator, weights, target, x, scratch, tol)
-        error = np.inf
+        error, steps = np.inf, 0
         if not (structure.like_laplacian and structure.thin):
-            steps = _TRIAL_STEPS if structure.like_laplacian else _STEPS
-            error = iterate(partial(chebyshev, operator, weights, _DEGREE), steps)
+            limit = min(_TRIAL_STEPS, max_steps) if structure.like_laplacian else max_steps
+            error, steps = iterate(partial(chebyshev, operator, weights, _DEGREE), limit)
         if structure.like_laplacian and not error <= tol:
-            error = iterate(hierarchy(operator, absolute, _SHIFT).cycle, _STEPS)
+            error, more = iterate(hierarchy(operator, absolute, _SHIFT).cycle, max_steps - steps)
+            steps += more
         if structure.like_laplacian:
             diagonal = reciprocal(operator.rows().diagonal())
             for _ in range(_FINAL_SWEEPS):
@@ -71,11 +79,13 @@ def solve_positive(matrix: Sparse | Array, rhs: Array, *, tol: float = 1e-8) -> 
                 x, scratch = scratch, x
     if not error <= tol:
         warn(
-            f"A linear system did not converge: its relative residual is {error:.2g}, and "
-            f"{tol:.2g} was wanted. Use more neighbours, a wider kernel or more regularisation."
+            f"A linear system did not converge in {steps} steps: its relative residual is "
+            f"{error:.2g}, and {tol:.2g} was wanted. Use more neighbours, a wider kernel or more "
+            "regularisation, or raise max_iter if you lowered it."
         )
     solution = x[:, : len(units)] * units
-    return np.asarray(solution if order is None else solution[np.argsort(order)]).reshape(rhs.shape)
+    solution = solution if order is None else solution[np.argsort(order)]
+    return np.asarray(solution).reshape(rhs.shape), steps
 
 
 def _conjugate_gradients(
@@ -87,8 +97,8 @@ def _conjugate_gradients(
     tol: float,
     precondition: Callable[[Array, Array, Array], None],
     max_steps: int,
-) -> float:
-    """Improve each column of ``x`` in place, and return the largest relative residual."""
+) -> tuple[float, int]:
+    """Improve each column of ``x`` in place; return the largest relative residual and the steps."""
     (n, width), ones = x.shape, np.ones(len(x))
 
     def dots(left: Array, right: Array, scale: Array = ones) -> Array:
@@ -123,7 +133,7 @@ def _conjugate_gradients(
             add(-length, image, residual)
             direction, previous = previous, direction
             advance()
-    return float(errors.max())
+    return float(errors.max()), step
 
 
 def _ratio(top: Array, bottom: Array, active: Array) -> Array:
