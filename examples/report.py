@@ -1,24 +1,24 @@
 """Write the report on handwritten digits, and take its picture in Chromium."""
 
 import argparse
-import io
 import shutil
 import tempfile
 from pathlib import Path
 
-from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from beltrami.cli import main as beltrami
 
 
-def screenshot(page_file, chromium):
+def screenshot(page_file, chromium, path):
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1280, "height": 850}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1400, "height": 900})
         page.goto(page_file.as_uri())
         page.wait_for_selector("body[data-ready] #map[aria-busy=false]")
-        return Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+        opening = page.locator(".opening").bounding_box()
+        top = {"x": 0, "y": 0, "width": 1400, "height": opening["y"] + opening["height"] + 20}
+        page.screenshot(path=path, clip=top, full_page=True)
 
 
 def main():
@@ -32,8 +32,7 @@ def main():
         if beltrami(["explore", "--demo", "digits", "-o", str(page_file), *methods]):
             raise SystemExit(1)
         if chromium := shutil.which("chromium"):
-            picture = screenshot(page_file, chromium)
-            picture.quantize(256, Image.Quantize.FASTOCTREE).save(options.out / "report.png")
+            screenshot(page_file, chromium, options.out / "report.png")
         else:
             print(f"Chromium is not installed. Open {shutil.copy(page_file, options.out)}.")
 

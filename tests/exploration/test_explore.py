@@ -31,7 +31,8 @@ def test_on_the_roll_an_unrolled_map_wins_though_trustworthiness_would_not_say_s
     assert procrustes(flat, result.maps[result.best])[2] < 0.01
     assert result.scores.loc["tsne", "trustworthiness"] > 0.99
     assert "about 2 independent ways" in said(result, "Dimension")
-    assert "one piece, and no loop" in said(result, "Shape")
+    assert said(result, "Shape").startswith("The data is in one piece.")
+    assert "No loops or hollows" in said(result, "Shape")
     assert "has unrolled it" in said(result, "What it distorts")
     (name, correlation), *_ = result.report.maps[0].axes[0]
     assert name == result.report.colour == "arc"
@@ -120,7 +121,7 @@ def test_one_search_feeds_every_method_and_threads_do_not_change_the_page(monkey
 def test_any_form_of_the_data_gives_the_same_findings(data, options):
     result = bt.explore(data, **options)
     assert "in 3 pieces" in said(result, "Shape")
-    assert "3 clear clusters. They have 50, 50 and 50 rows" in said(result, "Clusters")
+    assert "3 clear clusters were found. They have 50, 50 and 50 rows" in said(result, "Clusters")
     assert list(result.left_out) == ["PCA", "LPP"] * ("metric" in options)
     assert "3 clear clusters" in render(result.report)
 

@@ -59,7 +59,7 @@ def about_data(columns: Columns, cloud: Cloud, n_drawn: int) -> Finding:
     copies, absent = n - cloud.n_points, table.n_rows - n
     named = cloud.metric if isinstance(cloud.metric, str) else "your own"
     detail = _sentences(
-        f"Groups are described by the {columns.original.shape[1]:,} named columns of X."
+        f"The {columns.original.shape[1]:,} named columns of X describe the groups."
         if columns.genes
         else scaling,
         f"Rows were compared by {named} distance." * (named not in ("euclidean", "precomputed")),
@@ -106,9 +106,7 @@ def about_shape(found: Topology) -> Finding:
     pieces, loops, voids = found.betti
     holes = [counted(n, noun) for n, noun in ((loops, "loop"), (voids, "hollow")) if n]
     headline = "The data is in one piece" if pieces == 1 else f"The data is in {pieces:,} pieces"
-    headline += (
-        f", with {joined(holes)}." if holes else ", and no loop was found." if found.clear else "."
-    )
+    headline += f", with {joined(holes)}." if holes else "."
     weak = sum(found.possible[1:]) - loops - voids
     if weak:
         doubt = (
@@ -123,7 +121,7 @@ def about_shape(found: Topology) -> Finding:
         "A loop is a path that comes back around a hole, as in a cycle or a rotation."
         * bool(loops),
         "A hollow is an empty space enclosed by rows, as in a sphere." * bool(voids),
-        doubt * (not found.clear),
+        "No loops or hollows were found." * (not holes) if found.clear else doubt,
     )
     return Finding("Shape", headline, detail, "evidence")
 
@@ -133,7 +131,7 @@ def about_clusters(found: Clustering, matched: Counter[str]) -> Finding:
         detail = "Data without any groups would divide about as well as these rows do."
         return Finding("Clusters", "No clear clusters were found.", detail, "clusters")
     count, clear = int(found.labels.max()) + 1, found.verdict == "clear"
-    headline = f"There are {count} clear clusters." if clear else f"There may be {count} clusters."
+    headline = f"{count} clear clusters were found." if clear else f"There may be {count} clusters."
     match = ""
     for name, times in matched.most_common(1):
         who = "Each" if times == count else "One" if times == 1 else f"Of these, {times}"

@@ -75,6 +75,8 @@ def rows_like(cloud: Cloud, row: int) -> Array:
 
 def odd_reason(columns: Columns, near: Array, found: Outliers, row: int) -> str:
     """``near`` are the rows most like it."""
+    if columns.kind == "pixels" and abs(found.deviation[row]) >= _TO_BLAME:
+        return "Part of it differs sharply from the pictures most like it."
     if not columns.telling or found.column[row] < 0:
         return "It is unusually far from the rows most like it."
     cells = columns.original[np.append(row, near)]

@@ -14,12 +14,13 @@ const inView = ({ x, y }, { width, height }) => (row) => x[row] >= 0 && y[row] >
 /** Returns the boxes of the thumbnails, each centred on its row. */
 function drawThumbnails(context, at, unit) {
   const { width, height } = data.pictures;
-  const scale = (unit * (context.canvas.width / unit < 500 ? 22 : 30)) / Math.max(width, height);
+  const small = context.canvas.width / unit < 500 || Math.max(width, height) < 12;
+  const scale = (unit * (small ? 22 : 30)) / Math.max(width, height);
   const visible = inView(at, context.canvas);
   const boxes = [];
   for (const row of someRows(CANDIDATES, (row) => visible(row) && (!state.lit || state.lit[row]))) {
     const box = { row, x: at.x[row], y: at.y[row], width: scale * width, height: scale * height };
-    const spaced = { ...box, width: 2.4 * box.width, height: 2.4 * box.height };
+    const spaced = { ...box, width: box.width + 52 * unit, height: box.height + 52 * unit };
     if (!within(box, context.canvas) || boxes.some((other) => overlaps(spaced, other))) continue;
     boxes.push(box);
     const [left, top, edge] = [Math.round(box.x - box.width / 2), Math.round(box.y - box.height / 2), Math.round(1.5 * unit)];
