@@ -4,6 +4,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import semi_supervised
 from sklearn.datasets import make_blobs, make_classification, make_moons
+from sklearn.metrics.pairwise import laplacian_kernel
 
 import beltrami as bt
 from tests.learning.labels import accuracy, few, only
@@ -85,9 +86,14 @@ def test_poisson_learning_decides_as_the_pseudoinverse_does():
 
 @pytest.mark.parametrize(
     ("name", "arguments"),
-    [("LabelPropagation", {}), ("LabelSpreading", {}), ("LabelSpreading", {"alpha": 0.9})],
+    [
+        ("LabelPropagation", {}),
+        ("LabelSpreading", {}),
+        ("LabelSpreading", {"alpha": 0.9}),
+        ("LabelPropagation", {"kernel": laplacian_kernel}),
+    ],
 )
-def test_an_rbf_kernel_agrees_with_scikit_learn(name, arguments):
+def test_a_kernel_agrees_with_scikit_learn(name, arguments):
     X, y = make_classification(150, 5, random_state=0)
     y[::3] = -1
     ours, peer = (
@@ -101,6 +107,7 @@ def test_an_rbf_kernel_agrees_with_scikit_learn(name, arguments):
 
 
 @each
+@pytest.mark.filterwarnings("ignore:.*no label reaches")
 def test_too_few_steps_are_warned_of(method, digits):
     X, y = digits
     assert 2 < method().fit(X, few(y, 3)).n_iter_ < 100

@@ -12,14 +12,16 @@ from beltrami.runtime.arrays import Array
 
 # A piece below this share of the largest is a crumb, if there are more pieces than clusters.
 _CRUMB = 0.02
-# When clusters are being counted, a piece of this many nodes is one however large the others are.
+# When clusters are being counted, a piece of this many nodes is one however large the others are;
+# a lone node never is.
 _COUNTABLE = 10
 
 
 def main_nodes(graph: Graph, k: int | None) -> Array:
     """The nodes outside crumbs, when ``k`` clusters are wanted or, for None, are to be counted."""
     sizes = np.bincount(graph.component_labels)
-    kept = sizes >= min(_CRUMB * sizes[0], _COUNTABLE if k is None else np.inf)
+    least = _CRUMB * sizes[0]
+    kept = sizes >= (np.clip(least, 2, _COUNTABLE) if k is None else least)
     if k is not None and not len(sizes) > k <= sizes[kept].sum():
         kept[:] = True
     return np.flatnonzero(kept[graph.component_labels])

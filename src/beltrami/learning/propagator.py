@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin
 
 from beltrami.base.affinity import Affinity, AffinityEstimator
 from beltrami.base.interpolation import mixture, settle
+from beltrami.graph.adjacency import as_weights
 from beltrami.graph.graph import Graph
 from beltrami.graph.weights import neighbor_graph
 from beltrami.learning.levels import best_levels, margins, shares, sharpness
@@ -98,16 +99,28 @@ class Propagator(ClassifierMixin, AffinityEstimator):
         with self._running():
             affinity, k, gamma = self._graph_arguments()
             self._check_new(X)
-            if affinity not in ("rbf", "nearest_neighbors"):
+            if affinity in ("auto", "precomputed") or not isinstance(self.cloud_, Cloud):
                 return np.asarray(self._mix(X) @ self.shares_)
             # scikit-learn's kernels weigh a new row's neighbours as they weigh a fitted one's.
-            near, distances = self._near(X, max(2, k) if gamma is None else len(self.shares_))
-            if gamma is None:
-                weights = np.isfinite(distances) * (np.arange(near.shape[1]) < k)
-            else:
-                weights = np.exp(-gamma * (distances**2 - distances[:, :1] ** 2))
-            mixing = mixture(near, weights / weights.sum(axis=1, keepdims=True), len(self.shares_))
-            return settle(mixing @ self.shares_, self.shares_[near[:, 0]], distances)
+            near, distances = self._near(X, max(2, k))
+            weights = self._kernel_weights(self.cloud_, X, near[:, :k], distances[:, :k], gamma)
+            votes, fitted = weights @ self.shares_, self.shares_[near[:, 0]]
+            totals = votes.sum(axis=1, keepdims=True)
+            return settle(
+                np.divide(votes, totals, fitted.copy(), where=totals > 0), fitted, distances
+            )
+
+    def _kernel_weights(
+        self, cloud: Cloud, X: Data, near: Array, distances: Array, gamma: float | None
+    ) -> Data:
+        """The weights from each new row to each point."""
+        if callable(self.kernel):
+            order = np.argsort(cloud.first)
+            weights = as_weights(self.kernel(cloud.coordinates(order), cloud.new_coordinates(X)))
+            return weights[np.argsort(order)].T
+        if gamma is None:
+            return mixture(near, np.isfinite(distances).astype(float), cloud.n_points)
+        return np.exp(-gamma * np.maximum(cloud.distances_to(X) ** 2 - distances[:, :1] ** 2, 0))
 
     def _propagate(self, graph: Graph, counts: Array) -> Array:
         """Each point's class shares, from the labels counted at each; zeros where none arrive."""
