@@ -8,8 +8,10 @@ import pickle
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
+from queue import SimpleQueue
 from typing import Any, Self, TypeAlias
 from uuid import uuid4
 
@@ -33,9 +35,14 @@ _MESSAGE_BYTES = 2**23
 _IN_FLIGHT = 2
 
 
-def _run(job: Callable[..., Any], *arguments: Any) -> Any:
+_OF_PART = "the part's"
+#: While a part is being driven: its worker, and the results to keep there.
+_home: ContextVar[tuple[str | None, Sequence[Future]]] = ContextVar("home", default=(None, ()))
+
+
+def _run(job: Callable[..., Any], count: int, *arguments: Any) -> Any:
     with threads(1):  # A worker runs as many tasks at once as it has threads.
-        return job(*arguments)
+        return job(*arguments[:count])
 
 
 def _name(job: Any) -> str:
@@ -66,14 +73,28 @@ class Cluster:
         except ValueError:
             return None
 
-    def submit(self, job: Callable[..., Any], *futures: Future) -> Future:
-        """Run ``job`` on the results of ``futures``. Bind other arguments with ``partial``."""
+    def submit(
+        self, job: Callable[..., Any], *futures: Future, worker: str | None = _OF_PART
+    ) -> Future:
+        """Run ``job`` on the results of ``futures``. Bind other arguments with ``partial``.
+
+        ``worker`` is preferred: by default that of the part being driven. None leaves it to Dask.
+        """
         if self.client.status != "running":
             raise ValueError(
                 "The Dask client that holds these rows is closed. Keep it open while the result "
                 "is in use, or save the result first."
             )
-        return self.client.submit(partial(_run, job), *futures, key=f"{_name(job)}-{uuid4().hex}")
+        home, kept = (None, ()) if worker is None else _home.get()
+        worker = home if worker == _OF_PART else worker
+        return self.client.submit(
+            partial(_run, job, len(futures)),
+            *futures,
+            *kept,
+            key=f"{_name(job)}-{uuid4().hex}",
+            workers=worker,
+            allow_other_workers=worker is not None,  # Should it die.
+        )
 
     def put(self, value: Any) -> Future:
         """Hand the workers a value of any size."""
@@ -81,12 +102,30 @@ class Cluster:
         pieces = (whole[a : a + _MESSAGE_BYTES] for a in range(0, len(whole), _MESSAGE_BYTES))
         return self.submit(_unpickle, *(self.submit(partial(bytes, piece)) for piece in pieces))
 
-    def drive(self, steps: Callable[[int], None], n_parts: int, label: str) -> None:
-        """Call ``steps(part)``, which submits tasks and waits for them, for a few parts at once."""
-        pool = ThreadPoolExecutor(_IN_FLIGHT * max(1, sum(self.client.nthreads().values())))
+    def drive(self, steps: Callable[[int], None], n_parts: int, label: str, *kept: Future) -> None:
+        """Call ``steps(part)``, which submits tasks and waits for them, for a few parts at once.
+
+        Each part goes to a worker that has room, since Dask would send them all to the one that
+        made ``kept``. Every task names ``kept``, or Dask would drop the other workers' copies.
+        """
+        free: SimpleQueue[str | None] = SimpleQueue()
+        counts = self.client.nthreads() or {None: 1}
+        for turn in range(_IN_FLIGHT * max(counts.values())):
+            for worker in (each for each in counts if turn < _IN_FLIGHT * counts[each]):
+                free.put(worker)
+
+        def run(part: int) -> None:
+            worker = free.get()
+            _home.set((worker, [future for future in kept if future is not None]))
+            try:
+                steps(part)
+            finally:
+                free.put(worker)
+
+        pool = ThreadPoolExecutor(free.qsize())
         try:
             with progress(label, n_parts) as advance:
-                for _ in pool.map(steps, range(n_parts)):
+                for _ in pool.map(run, range(n_parts)):
                     advance()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
@@ -110,18 +149,19 @@ class Blocks:
     height: int
     futures: Sequence[Future]
     file: MappedFile | None = None
+    readers: Sequence[str] = ()
 
     @classmethod
     def of(cls, cluster: Cluster, X: Data, height: int) -> Self:
         """The rows of a Dask array, a memory map, or an array in the client's memory."""
-        starts, file = range(0, X.shape[0], height), None
+        make = partial(cls, cluster, X.shape, X.dtype, height)
         if not isinstance(X, np.ndarray):
-            futures = cluster.client.compute(list(X.rechunk((height, -1)).to_delayed().ravel()))
-        elif (file := MappedFile.of(X)) and all(cluster.client.run(file.is_here).values()):
-            futures = []
-        else:
-            futures, file = [cluster.put(np.array(X[a : a + height])) for a in starts], None
-        return cls(cluster, X.shape, X.dtype, height, futures, file)
+            return make(cluster.client.compute(list(X.rechunk((height, -1)).to_delayed().ravel())))
+        file = MappedFile.of(X)
+        seen = cluster.client.run(file.is_here) if file else {}
+        if seen and all(seen.values()):
+            return make([], file, list(seen))
+        return make([cluster.put(np.array(X[a : a + height])) for a in range(0, len(X), height)])
 
     def __len__(self) -> int:
         return -(-self.shape[0] // self.height)
@@ -129,9 +169,11 @@ class Blocks:
     def on_block(self, index: int, job: Callable[..., Any], *futures: Future) -> Future:
         """``job(block, *futures)``, where the block is."""
         if self.file is None:
-            return self.cluster.submit(job, self.futures[index], *futures)
+            return self.cluster.submit(job, self.futures[index], *futures, worker=None)
         rows = slice(index * self.height, (index + 1) * self.height)
-        return self.cluster.submit(partial(self.file.call, job, rows), *futures)
+        # Dealt out in turn, since Dask would send them all to wherever ``futures`` are.
+        worker = _home.get()[0] or self.readers[index % len(self.readers)]
+        return self.cluster.submit(partial(self.file.call, job, rows), *futures, worker=worker)
 
     def split(self, at: Array) -> Iterator[tuple[int, Array, Array]]:
         """For each block that holds some of the rows ``at``: which of them, and where in it."""
@@ -153,7 +195,7 @@ class Blocks:
     def __getitem__(self, at: Array) -> Array:
         """A few rows, brought to the client."""
         if self.file is not None:
-            return np.asarray(self.file.open()[at])
+            return self.file.read(at)
         rows = np.empty((at.size, self.shape[1]), self.dtype)
         parts = list(self.split(at.ravel())) if at.size else []
         pieces = [self.on_block(index, partial(_cut, local)) for index, _, local in parts]

@@ -9,9 +9,12 @@ import numpy as np
 
 from beltrami.runtime.arrays import Array
 
+# Touching one row can map megabytes around it.
+_ROWS_A_MAP = 64
+
 
 def _fingerprint(rows: Array) -> bytes:
-    return hashlib.sha256(rows[:: 1 + len(rows) // 64].tobytes()).digest()
+    return hashlib.sha256(rows[:: 1 + len(rows) // 16].tobytes()).digest()
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,13 @@ class MappedFile:
 
     def open(self) -> Array:
         return np.asarray(np.memmap(self.path, self.dtype, "r", self.offset, self.shape))
+
+    def read(self, at: Array) -> Array:
+        """The rows ``at``. The map is dropped every few rows, or its pages would pile up."""
+        parts = np.array_split(at.ravel(), 1 + at.size // _ROWS_A_MAP)
+        return np.concatenate([self.open()[part] for part in parts]).reshape(
+            *at.shape, self.shape[1]
+        )
 
     def is_here(self) -> bool:
         """Whether this machine has the same file under the same name."""

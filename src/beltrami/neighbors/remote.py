@@ -52,8 +52,9 @@ class RemoteSearch(ExactSearch):
             _, some = on_blocks(space.select(founders(len(space), seed)), sketches_of, sent)
             partition = cluster.submit(partial(tasks.cut_into_cells, len(space), seed), *some)
             _, codes = on_blocks(space, codes_of, sent, partition)
-            table = cluster.submit(tasks.tabulate, partition, *codes)
-            order = cluster.submit(tasks.order_of, *codes)
+            both = cluster.submit(tasks.tabulate, partition, *codes)
+            table, order = (cluster.submit(partial(tasks.item, i), both) for i in (0, 1))
+            del some, codes, both  # The workers may then let them go.
             truth = truth or exact._truth(k)  # This fills the time that k-means leaves idle.
             order = order.result()
             effort = cluster.submit(partial(tasks.tune, truth.renumbered(order)), table).result()
@@ -144,7 +145,7 @@ class RemoteSearch(ExactSearch):
             rows = slice(part * height, (part + 1) * height)
             indices[rows], distances[rows] = self.finished(*find(range(n)[rows]))
 
-        self.cluster.drive(steps, -(-n // height) if k else 0, "Finding neighbours")
+        self.cluster.drive(steps, -(-n // height) if k else 0, "Finding neighbours", self.table)
         return indices, distances
 
     def _truth(self, k: int) -> Truth:
@@ -176,5 +177,5 @@ def query_on(cluster: Cluster, search: ExactSearch, matrix: Data, k: int) -> tup
         found = new.on_block(index, partial(tasks.query, k, rows.start), sent)
         indices[rows], distances[rows] = found.result()
 
-    cluster.drive(steps, len(new), "Finding neighbours")
+    cluster.drive(steps, len(new), "Finding neighbours", sent)
     return indices, distances

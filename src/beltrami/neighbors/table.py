@@ -33,13 +33,6 @@ def coded(sketches: Array, partition: Partition) -> Coded:
     return cells, codes.view(np.int32), lengths
 
 
-def cell_order(cells: Array) -> Array:
-    """The order in which a table stores points that are in these cells."""
-    keys = cells.astype(np.int64) << 32 | np.arange(len(cells))
-    keys.sort()
-    return keys.astype(np.int32)
-
-
 @storable
 @dataclass(frozen=True, eq=False, repr=False)
 class CellTable:
@@ -57,7 +50,8 @@ class CellTable:
     def of(cls, partition: Partition, parts: list[Coded]) -> tuple[Self, Array]:
         """The table of all the ``parts``' points, and the order in which it stores them."""
         cells = np.concatenate([part[0] for part in parts])
-        sizes, order = np.bincount(cells, minlength=len(partition)), cell_order(cells)
+        sizes = np.bincount(cells, minlength=len(partition))
+        order = np.sort(cells.astype(np.int64) << 32 | np.arange(len(cells))).astype(np.int32)
         n_panels = int(np.sum(-(-sizes // LANES)))
         table = cls(
             partition,

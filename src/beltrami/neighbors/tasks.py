@@ -17,7 +17,7 @@ from beltrami.neighbors.exact import ExactSearch
 from beltrami.neighbors.partition import Partition
 from beltrami.neighbors.scan import Nearest
 from beltrami.neighbors.sketch import Sketch
-from beltrami.neighbors.table import CellTable, Coded, cell_order
+from beltrami.neighbors.table import CellTable, Coded
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.threads import run_tiles
 
@@ -77,12 +77,12 @@ def cut_into_cells(n: int, seed: int, *sketches: Array) -> Partition:
     return Partition.of(np.concatenate(sketches), n, seed)
 
 
-def order_of(*blocks: list[Coded]) -> Array:
-    return cell_order(np.concatenate([part[0] for block in blocks for part in block]))
+def tabulate(partition: Partition, *blocks: list[Coded]) -> tuple[CellTable, Array]:
+    return CellTable.of(partition, [part for block in blocks for part in block])
 
 
-def tabulate(partition: Partition, *blocks: list[Coded]) -> CellTable:
-    return CellTable.of(partition, [part for block in blocks for part in block])[0]
+def item(index: int, pair: tuple[Any, ...]) -> Any:
+    return pair[index]
 
 
 def tune(truth: Truth, table: CellTable) -> Effort | None:
