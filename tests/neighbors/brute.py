@@ -19,7 +19,7 @@ def distances(A, B, metric="euclidean"):
         half = np.sin((A[:, None] - B) / 2) ** 2
         rings = np.outer(np.cos(A[:, 0]), np.cos(B[:, 0]))
         return 2 * np.arcsin(np.sqrt(half[..., 0] + rings * half[..., 1]))
-    if metric == "jaccard":
+    if metric in ("jaccard", "dice", "rogerstanimoto", "sokalsneath", "yule"):
         return cdist(A != 0, B != 0, metric)
     return cdist(A, B, {"manhattan": "cityblock"}.get(metric, metric))
 

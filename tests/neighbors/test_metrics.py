@@ -127,6 +127,16 @@ def test_scipys_other_names_are_metrics(metric, form):
     )
 
 
+@pytest.mark.parametrize("metric", ["dice", "rogerstanimoto", "sokalsneath", "yule"])
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_binary_metrics_compare_the_columns_that_are_not_zero(metric, form):
+    X, new = counts(200, 20), counts(5, 20, 1)
+    X[3] = 0
+    nb = find_neighbors(form(X), 4, metric=metric)
+    brute.assert_nearest(nb, brute.to_others(X, metric))
+    brute.assert_nearest(nb.query(form(new)), brute.distances(new, X, metric))
+
+
 def test_multiples_of_a_row_are_copies_under_cosine():
     X = counts(50, 20)
     assert find_neighbors(np.vstack([X, 4 * X[:5]]), 3, metric="cosine").cloud.n_points == 50

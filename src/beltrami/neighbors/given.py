@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
 from beltrami.neighbors.checks import check_not_negative, rows_per_tile
+from beltrami.neighbors.metrics import change_rows
 from beltrami.neighbors.space import Space
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.storable import storable
@@ -97,12 +98,15 @@ class NamedSpace(FunctionSpace):
     def tile(self) -> int:
         return min(256, rows_per_tile(self.n_columns, 2**17))
 
+    def prepare(self, matrix: Data, offset: int) -> Array:
+        return super().prepare(change_rows(self.rule, matrix, offset), offset)
+
     def measure(self, queries: Array, points: Array) -> Array:
         out, step = np.empty((len(queries), len(points))), rows_per_tile(self.n_columns)
         for start in range(0, len(points), step):
             part = slice(start, start + step)
             out[:, part] = cdist(queries, self.take(points[part]), self.metric)
-        if self.metric == "braycurtis":
+        if self.metric in ("braycurtis", "dice", "sokalsneath"):
             out[np.isnan(out)] = 0  # Two rows of zeros.
         return self._checked(out, points)
 

@@ -101,6 +101,7 @@ def _space(matrix: Data, metric: MetricLike) -> Space:
     """All the rows, copies included, in the kind of space that suits them."""
     every, width = np.arange(matrix.shape[0], dtype=np.int32), matrix.shape[1]
     if callable(metric) or METRICS[metric].base == Base.SCIPY:
+        matrix = matrix if callable(metric) else change_rows(METRICS[metric], matrix, 0)
         rows = tidy(matrix) if sp.issparse(matrix) else matrix
         return (FunctionSpace if callable(metric) else NamedSpace)(
             metric, width, rows, every, every

@@ -98,6 +98,10 @@ def _sets(rows: Data, offset: int) -> Data:
     return sp.csr_array(rows != 0, dtype=np.float64)
 
 
+def _flags(rows: Data, offset: int) -> Data:
+    return rows != 0
+
+
 def _globe(rows: Data, offset: int) -> Data:
     if rows.shape[1] != 2:
         raise ValueError(
@@ -153,6 +157,7 @@ METRICS = {
     "precomputed": Metric(Base.GIVEN),
     "sqeuclidean": Metric(Base.SQUARES),
     **dict.fromkeys(("braycurtis", "canberra", "chebyshev", "hamming"), Metric(Base.SCIPY)),
+    **dict.fromkeys(("dice", "rogerstanimoto", "sokalsneath", "yule"), Metric(Base.SCIPY, _flags)),
 }
 _SYNONYMS = {
     "l2": "euclidean",
@@ -177,6 +182,8 @@ def change_rows(metric: Metric, rows: Data, offset: int) -> Data:
     """
     if metric.change is None:
         return rows
+    if metric.base == Base.SCIPY:
+        return metric.change(rows, offset)
     changed = metric.change(rows.astype(np.float64), offset)
     values = changed.data if sp.issparse(changed) else changed
     values[...] = np.rint(values * 2.0**44) / 2.0**44

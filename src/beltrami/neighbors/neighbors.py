@@ -200,7 +200,8 @@ def find_neighbors(
         metric: ``euclidean``, ``cosine``, ``correlation``, ``manhattan``, ``jaccard``,
             ``haversine``, ``hellinger``, ``fisher_rao``, ``wasserstein``, ``sqeuclidean``,
             ``precomputed``; or, with an exact search only, ``braycurtis``, ``canberra``,
-            ``chebyshev``, ``hamming`` or a function of two rows.
+            ``chebyshev``, ``hamming``, ``dice``, ``rogerstanimoto``, ``sokalsneath``, ``yule`` or
+            a function of two rows.
         method: ``auto`` takes a KD-tree for few columns, an approximate search for large data
             with structure, and otherwise an exact one. ``exact``, ``tree`` and ``approximate``
             choose; the last still falls back to exact where it cannot reach its recall.
