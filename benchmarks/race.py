@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 # A run shorter than this many seconds is repeated, and the best of the runs counts.
-_SHORT, _RUNS = 8.0, 3
+_SHORT = 8.0
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ class Contestant:
     prepare: Callable[[Any], Any] = lambda data: data
     rows: float = 1.0
     warm: float = 0.1
+    most_runs: int = 3
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def measure(race: Race, contestant: Contestant, scale: float) -> tuple[Result, A
         )
     data = race.data(scale)
     given, times, peak = contestant.prepare(data), [], 0.0
-    while not times or (contestant.warm and min(times) < _SHORT and len(times) < _RUNS):
+    while not times or (contestant.warm and min(times) < _SHORT and len(times) < contestant.most_runs):
         output = None
         started = time.perf_counter()
         output = contestant.run(given)
