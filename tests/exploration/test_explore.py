@@ -167,6 +167,7 @@ def test_a_map_from_elsewhere_is_scored_like_ours():
     ("data", "options", "message"),
     [
         (np.ones((20, 3)), {}, "All rows are equal"),
+        (bt.Graph(1 - np.eye(9)), {}, "a Graph has lost them"),
         (BLOBS[:4], {}, "only 4 different rows"),
         (BLOBS, {"methods": "umapp"}, "Each of --methods must be one of .*'umapp'"),
         (BLOBS, {"methods": "lda"}, "needs classes"),

@@ -17,12 +17,13 @@ from beltrami.exploration.images import image_layout, parse_shape
 from beltrami.exploration.ranking import ranked_maps
 from beltrami.exploration.settings import Settings
 from beltrami.exploration.survey import Survey, survey
+from beltrami.graph.graph import Graph
 from beltrami.io.atomic import atomic
 from beltrami.io.preparation import Prepared
 from beltrami.io.prepare import prepare
 from beltrami.io.read import read_table
 from beltrami.neighbors.metrics import MetricLike, check_metric
-from beltrami.neighbors.neighbors import as_cloud, find_neighbors
+from beltrami.neighbors.neighbors import Neighbors, as_cloud, find_neighbors
 from beltrami.report.page import render
 from beltrami.report.results import Report
 from beltrami.runtime.arrays import Array, Data
@@ -191,6 +192,11 @@ def explore(
         >>> result.best, result.maps["isomap"].shape
         ('isomap', (1000, 2))
     """
+    if isinstance(data, Neighbors | Graph):
+        raise ValueError(
+            f"explore describes rows and columns, and a {type(data).__name__} has lost them. "
+            "Pass the data itself, or its distances with metric='precomputed'."
+        )
     if n_neighbors is not None:
         check_count("n_neighbors", n_neighbors)
     paths = (Path(data).expanduser().absolute(),) if isinstance(data, str | os.PathLike) else ()
