@@ -73,7 +73,9 @@ def test_two_moons_from_one_label_each(method):
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_digits_with_landmarks(method, metric, digits):
     X, y = digits[0].cloud.coordinates()[digits[0].cloud.inverse], digits[1]
-    assert accuracy(method(n_landmarks=300, metric=metric), X, y, few(y, 5)) >= 0.9
+    model = method(n_landmarks=250, metric=metric)
+    assert accuracy(model, X[1::2], y[1::2], few(y[1::2], 5)) >= 0.9
+    assert model.score(X[::2], y[::2]) >= 0.9
 
 
 def test_distances_under_which_a_gaussian_is_no_kernel(digits):

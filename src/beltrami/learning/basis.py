@@ -6,6 +6,7 @@ from scipy.linalg.lapack import dpstrf
 
 from beltrami.graph.kernels import Kernel, KernelLike, Nystrom
 from beltrami.graph.landmarks import landmark_count, random_points
+from beltrami.learning.propagator import label_graph
 from beltrami.neighbors.cloud import Cloud
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.memory import require_memory
@@ -18,6 +19,10 @@ _LANDMARKS, _CELLS, _FEWEST = 1000, 2**27, 200
 _EXACT_LABELS = 4000
 # σ is twice the distance to this many landmarks: wide enough that their sum can be flat.
 _OVERLAP, _WIDTH = 20, 2.0
+# Landmarks are too few if none is redundant and each stands for more rows than this.
+_ROWS_A_LANDMARK = 3
+# Eigenvectors that then join them: a few for each of ten classes. Rough ones will do.
+_MODES, _TOL = 47, 1e-2
 # A landmark that the others give to within this share adds only rounding error.
 _REDUNDANT = 1e-9
 # exp(−γd) is a positive definite kernel under these metrics, and exp(−γd²) is not.
@@ -66,6 +71,20 @@ def choose_landmarks(
     if len(first) == m:
         return first
     return np.union1d(first, random_points(np.setdiff1d(np.arange(n), first), m - len(first), seed))
+
+
+def graph_modes(cloud: Cloud, basis: Nystrom, n_chosen: int, seed: int) -> Array:
+    """The graph's smoothest functions, as more features, where the landmarks are too few for them.
+
+    The exact solution is made largely of these, and they cost the least under the graph term.
+    """
+    n = cloud.n_points
+    if len(basis.landmarks) < n_chosen or n <= _ROWS_A_LANDMARK * n_chosen:
+        return np.empty((n, 0))
+    m = min(_MODES, n_chosen)
+    vectors = label_graph(cloud).spectrum(m, "random_walk", tol=_TOL, random_state=seed)[1]
+    # Together they then vary about as much as the kernel does.
+    return np.asarray(vectors * np.sqrt(n / m) / np.linalg.norm(vectors, axis=0))
 
 
 def orthonormal_basis(cloud: Cloud, kernel: Kernel, landmarks: Array) -> Nystrom:

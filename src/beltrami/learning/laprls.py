@@ -41,7 +41,8 @@ class LapRLSClassifier(RegularizedClassifier):
         degree: For the polynomial kernel.
         coef0: For the polynomial and sigmoid kernels.
         n_landmarks: Rows that f is built on: ``auto`` is up to 1,000, and None is all.
-        robust: Level the classes' functions so that none swallows another.
+        robust: Level the classes' functions so that none swallows another, and add the graph's
+            eigenvectors to landmarks that are too few.
 
     Attributes:
         transduction_: The class of each fitted row.
@@ -87,7 +88,8 @@ class LapRLSRegressor(RegressorMixin, Regularized):
         degree: For the polynomial kernel.
         coef0: For the polynomial and sigmoid kernels.
         n_landmarks: Rows that f is built on: ``auto`` is up to 1,000, and None is all.
-        robust: Give a piece of the graph that has no value the nearest one known.
+        robust: Give a piece of the graph that has no value the nearest one known, and add the
+            graph's eigenvectors to landmarks that are too few.
 
     Attributes:
         transduction_: The value of each fitted row.

@@ -12,10 +12,10 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from beltrami.base.estimator import Estimator
-from beltrami.base.interpolation import settle
+from beltrami.base.interpolation import mixture, settle, shepard_weights
 from beltrami.graph.graph import KINDS, Graph
 from beltrami.graph.kernels import KernelLike, Nystrom
-from beltrami.learning.basis import choose_landmarks, local_kernel, orthonormal_basis
+from beltrami.learning.basis import choose_landmarks, graph_modes, local_kernel, orthonormal_basis
 from beltrami.learning.penalties import REGULARIZERS, energies, penalty_factors, penalty_graph
 from beltrami.learning.ridge import LeaveOneOut, root_of, whitened
 from beltrami.learning.stranded import unreached, warn_stranded
@@ -124,7 +124,10 @@ class Regularized(Estimator):
         kernel = local_kernel(cloud, self.kernel, self.gamma, self.degree, self.coef0, self.seed_)
         places = choose_landmarks(len(counts), labelled, self.n_landmarks, self._plain, self.seed_)
         basis = orthonormal_basis(cloud, kernel, places)
-        features = basis.features(cloud)
+        features, modes = basis.features(cloud), np.empty((len(counts), 0))
+        if self.robust and not self._plain:
+            modes = graph_modes(cloud, basis, len(places), self.seed_)
+        rank, features = features.shape[1], np.hstack([features, modes]) if modes.size else features
         judges = labelled[np.argsort(cloud.first[labelled])]
         judges = judges[sample(len(judges), _JUDGES, self.seed_)]
         tried = self._settings(features, judges, targets[judges], judged)
@@ -134,7 +137,8 @@ class Regularized(Estimator):
             rows, counts[labelled], targets[labelled], best, features
         )
         coefficients = solve_triangular(best.root.T, coefficients, check_finite=False)
-        self.function_ = Nystrom(kernel, basis.landmarks, basis.basis @ coefficients)
+        self.function_ = Nystrom(kernel, basis.landmarks, basis.basis @ coefficients[:rank])
+        self.detail_ = modes @ coefficients[rank:]
         self.gamma_, self.n_neighbors_, self.laplacian_power_ = kernel.gamma, best.k, best.power
         self.ambient_ = best.weight * best.ratio
         self.intrinsic_ = 0.0 if self._plain else best.weight
@@ -200,10 +204,14 @@ class Regularized(Estimator):
         return not self._plain
 
     def _evaluate(self, X: Data) -> Array:
-        """f at new rows. ``values_`` holds it at the points, with guesses at the stranded ones."""
+        """f at new rows: kernel functions, plus the part in graph modes, ``detail_``, interpolated.
+
+        ``values_`` holds f at the points, with guesses at the stranded ones.
+        """
         with self._running():
-            near, distances = self._near(X, 2)
+            near, distances = self._near(X)
             fitted = self.values_[near[:, 0]]
             values = self.function_.features(self.cloud_, X) + self.intercept_
+            values += mixture(near, shepard_weights(distances), len(self.detail_)) @ self.detail_
             stranded = self.stranded_[near[:, :1]]
             return settle(np.where(stranded, fitted, values), fitted, distances)

@@ -37,7 +37,7 @@ class RegularizedClassifier(ClassifierMixin, Regularized):
                 factors, levels = best_levels(graph, values[reached], counts[reached])
                 self.function_ = replace(self.function_, basis=factors * self.function_.basis)
                 self.intercept_ = factors * self.intercept_ - levels
-                values = factors * values - levels
+                values, self.detail_ = factors * values - levels, factors * self.detail_
             self.sharpness_ = sharpness(values[reached])
             if self.stranded_.any():
                 guesses = np.log(guessed(cloud, counts, values, self.stranded_))
