@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.spatial.distance import cdist
+from scipy.spatial import procrustes
+from scipy.spatial.distance import cdist, pdist
 from scipy.stats import spearmanr
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
@@ -52,3 +53,22 @@ def test_smoothing_unrolls_what_the_projection_folds():
     assert along_the_roll("pca") < 0.5
     assert along_the_roll("auto") > 0.8
     assert along_the_roll("spectral") > 0.95
+
+
+def test_a_shape_that_is_not_folded_keeps_its_limbs():
+    # Four thin arms from one body. Long diffusion would draw the short ones in.
+    rng = np.random.default_rng(0)
+    tips = np.array([[6, 0], [-6, 0], [0, 1.5], [0, -1.5]])
+    arms = np.repeat(tips, [900, 900, 300, 300], axis=0) * rng.random((2400, 1))
+    X = arms + rng.normal(0, 0.03, arms.shape)
+    assert procrustes(X, bt.UMAP(n_epochs=0).fit_transform(X))[2] < 0.005
+
+
+def test_pieces_start_where_the_data_has_them_and_clear_of_each_other():
+    rng = np.random.default_rng(0)
+    centres, piece = 1000 * rng.random((20, 2)), np.repeat(np.arange(20), 30)
+    X = centres[piece] + rng.normal(size=(600, 2))
+    Y = bt.UMAP(n_epochs=0).fit_transform(X).reshape(20, 30, 2)
+    assert spearmanr(pdist(centres), pdist(Y.mean(axis=1)))[0] > 0.9
+    radii = np.linalg.norm(Y - Y.mean(axis=1, keepdims=True), axis=2).max(axis=1)
+    assert pdist(Y.mean(axis=1)).min() > 1.99 * radii.min()

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from scipy.spatial import procrustes
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
+from scipy.stats import spearmanr
 from sklearn.datasets import load_digits
 from sklearn.manifold import trustworthiness
 from sklearn.neighbors import KNeighborsClassifier
@@ -121,7 +122,7 @@ def test_the_fewest_rows_get_different_places(method, n):
     ("arguments", "message"),
     [
         ({"n_components": 0}, "n_components"),
-        ({"init": "tswspectral"}, "init must be one of"),
+        ({"init": "isomap"}, "init must be one of"),
         ({"init": np.zeros((3, 2))}, r"shape \(300, 2\)"),
         ({"init": np.full((300, 2), np.nan)}, "finite"),
         ({"learning_rate": 0}, "learning_rate"),
@@ -132,3 +133,18 @@ def test_the_fewest_rows_get_different_places(method, n):
 def test_bad_arguments_are_named(method, arguments, message):
     with pytest.raises(ValueError, match=message):
         method(**arguments).fit(FEW)
+
+
+@pytest.mark.parametrize(("method", "least"), [(bt.TSNE, 0.79), (bt.UMAP, 0.93)])
+def test_the_mammoth_keeps_its_large_distances_as_the_peers_do(method, least):
+    # openTSNE reaches 0.81 and umap-learn 0.95.
+    arrays = shared_arrays("mammoth_50k")
+    X = arrays["X"][arrays["y"] >= 0]
+    Y = method().fit_transform(X)
+    assert spearmanr(pdist(X[::10]), pdist(Y[::10]))[0] > least
+
+
+@pytest.mark.parametrize(("method", "name"), [(bt.TSNE, "metric_params"), (bt.UMAP, "metric_kwds")])
+def test_a_metric_takes_arguments_under_the_peers_name(method, name):
+    named = method(metric="minkowski", **{name: {"p": 1}}).fit_transform(FEW)
+    np.testing.assert_array_equal(named, method(metric="manhattan").fit_transform(FEW))

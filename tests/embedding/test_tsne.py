@@ -73,3 +73,12 @@ def test_an_opentsne_script_runs():
 def test_all_pairs_of_too_many_rows_are_refused_before_the_work():
     with pytest.raises(MemoryError, match="method='auto'"):
         bt.TSNE(method="exact", perplexity=2).fit(np.arange(200_000.0)[:, None])
+
+
+def test_several_perplexities_average_their_probabilities():
+    model = bt.TSNE(method="exact", perplexity=[50, 5], early_exaggeration="auto").fit(FEW)
+    squares = cdist(FEW, FEW, "sqeuclidean")
+    P = squareform(sum(_joint_probabilities(squares, p, 0) for p in (5, 50)) / 2)
+    near = squareform(1 / (1 + pdist(model.embedding_, "sqeuclidean")))
+    assert model.kl_divergence_ == pytest.approx(rel_entr(P, near / near.sum()).sum(), rel=1e-3)
+    assert (model.shape, model.learning_rate_) == ((300, 2), 300 / 48)

@@ -121,3 +121,12 @@ def test_inverse_transform_needs_rows_to_mix():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         bt.UMAP(**arguments).fit(FEW)
+
+
+def test_a_search_done_elsewhere_takes_the_place_of_the_rows():
+    X = SQUARE[:300]
+    distances, indices = KNeighborsRegressor(15).fit(X, X).kneighbors(X)
+    model = bt.UMAP(n_epochs=0, precomputed_knn=(indices, distances, None))
+    assert abs(model.fit(0 * X).graph_ - bt.UMAP(n_epochs=0).fit(X).graph_).max() < 1e-4
+    with pytest.raises(ValueError, match="lists 300 rows, but X has 800"):
+        model.fit(SQUARE)

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.base import novelty
-from beltrami.base.pieces import arrange
+from beltrami.base.pieces import _first_free, arrange
 from beltrami.graph.graph import Graph
 from beltrami.layout.edges import Edges
 from beltrami.layout.smoothing import smoothed
@@ -18,7 +18,7 @@ from beltrami.runtime.seeds import sample
 #: The name of a start, or a position for each row.
 Init: TypeAlias = str | Data
 
-STARTS = ("auto", "pca", "spectral", "random")
+STARTS = ("auto", "pca", "spectral", "tswspectral", "random")
 # Points that the principal axes are learned from, and rounds of subspace iteration on them.
 _SAMPLE, _ROUNDS, _SPARE_AXES = 1024, 3, 6
 # Without rows, a point's distances to this many others stand in for its row.
@@ -31,6 +31,11 @@ _STRAY = 10
 _JITTER = 1e-3
 # Eigenvectors are only a start here, so a loose residual will do.
 _SPECTRAL_TOLERANCE = 1e-2
+# In standard deviations of the projection: the radius of a ball with the room of all the pieces,
+# and the furthest that a piece starts from the largest, so that it does not flatten the rest.
+_ROOM, _FURTHEST = 1.6, 4.0
+# Pieces past this many are crumbs, whose places in the projection are not worth the time.
+_MOST_PIECES = 1000
 
 
 def check_init(init: Init, metric: object) -> None:
@@ -63,25 +68,44 @@ def unit_start(
     name = init if isinstance(init, str) else "given"
     if name == "random":
         return _standardized(noise)
-    if name == "given":
-        positions = given_start(cloud, init, d)
-    elif name == "spectral":
-        positions = _eigenvectors(graph, d, seed)
-    else:
-        positions = principal_components(cloud, d, seed)
-    if name in ("given", "pca"):
-        return _standardized(_standardized(positions) + _JITTER * noise)
-    positions = _standardized(positions, pieces) + _JITTER * noise
-    if name == "auto":
-        positions = smoothed(edges, _standardized(positions, pieces))
-    return _standardized(arrange(cloud, pieces, positions))
+    if name.endswith("spectral"):
+        shapes = _standardized(_eigenvectors(graph, d, seed), pieces) + _JITTER * noise
+        return _standardized(arrange(cloud, pieces, shapes))
+    plain = given_start(cloud, init, d) if name == "given" else principal_components(cloud, d, seed)
+    projection = _standardized(_standardized(plain) + _JITTER * noise)
+    if name != "auto":
+        return projection
+    shapes = _standardized(_standardized(plain, pieces) + _JITTER * noise, pieces)
+    shapes = _standardized(smoothed(edges, shapes), pieces)
+    if 0 < pieces.max() < _MOST_PIECES:
+        return _standardized(_set_apart(shapes, projection, pieces))
+    return _standardized(arrange(cloud, pieces, shapes))
+
+
+def _set_apart(shapes: Array, projection: Array, pieces: Array) -> Array:
+    """Each piece at its mean in the projection, or as much further out as it needs to be clear."""
+    sizes, extents = np.bincount(pieces), np.full(pieces.max() + 1, _JITTER)
+    np.maximum.at(extents, pieces, np.linalg.norm(shapes, axis=1))
+    radii = _ROOM * (sizes / len(pieces)) ** (1 / min(shapes.shape[1], 2))
+    centres = _means(projection, pieces)
+    centres = centres - centres[0]
+    for piece in range(1, len(sizes)):
+        distance = np.linalg.norm(centres[piece])
+        outward = centres[piece] / distance
+        home = min(distance, _FURTHEST) * outward
+        further = _first_free(centres[:piece] - home, radii[:piece] + radii[piece], outward)
+        centres[piece] = home + further * outward
+    return np.asarray(shapes * (radii / extents)[pieces, None] + centres[pieces])
+
+
+def _means(positions: Array, pieces: Array) -> Array:
+    return np.column_stack([np.bincount(pieces, x) / np.bincount(pieces) for x in positions.T])
 
 
 def _standardized(positions: Array, pieces: Array | None = None) -> Array:
     """Centred and evenly scaled to a variance of 1, in each piece."""
     pieces = np.zeros(len(positions), np.intp) if pieces is None else pieces
-    sizes = np.bincount(pieces)
-    centred = np.column_stack([x - (np.bincount(pieces, x) / sizes)[pieces] for x in positions.T])
+    sizes, centred = np.bincount(pieces), positions - _means(positions, pieces)[pieces]
     variances = np.bincount(pieces, np.einsum("ij,ij->i", centred, centred)) / sizes
     spreads = np.sqrt(variances / positions.shape[1])
     return np.asarray(centred / np.where(spreads > 0, spreads, 1)[pieces, None])

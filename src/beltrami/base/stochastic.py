@@ -1,8 +1,9 @@
 """The base of SNE and t-SNE, which differ only in their divergence."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
@@ -18,11 +19,16 @@ from beltrami.layout.schedules import Callback, Phase, Schedule, on_rows
 from beltrami.layout.walkers import Divergence, descent
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.listed import ListedSpace
+from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.memory import require_memory
 
-_PERPLEXITY = 30.0
+#: A number, "auto", or several numbers whose probabilities are averaged.
+Perplexity: TypeAlias = float | str | Sequence[float]
+
+# Van der Maaten's choices.
+_PERPLEXITY, _EARLY_EXAGGERATION = 30.0, 12.0
 # Van der Maaten's rule: beyond this many times the perplexity, neighbours have next to no weight.
 _REACH = 3
 # Half of van der Maaten's 250, because the start is already smooth and the momentum is higher.
@@ -42,8 +48,8 @@ class StochasticEmbedding(Embedding):
     _label: ClassVar[str]
 
     n_components: int
-    perplexity: float | str
-    early_exaggeration: float
+    perplexity: Perplexity
+    early_exaggeration: float | str
     learning_rate: float | str
     max_iter: int
     n_iter_without_progress: int
@@ -64,6 +70,9 @@ class StochasticEmbedding(Embedding):
     def _stable_rate(self, n_points: int) -> float:
         """The learning rate that takes a point about to the mean of its neighbours."""
         raise NotImplementedError
+
+    def _metric(self) -> MetricLike:
+        return self.metric
 
     def _start_choice(self) -> Init:
         return self.init
@@ -88,12 +97,14 @@ class StochasticEmbedding(Embedding):
                 "little in more dimensions. Use method='auto'."
             )
         self._schedule(1)
-        return math.ceil(_REACH * self._wanted_perplexity())
+        return math.ceil(_REACH * max(self._perplexities()))
 
-    def _wanted_perplexity(self) -> float:
-        if self.perplexity == "auto":
-            return _PERPLEXITY
-        return check_number("perplexity", self.perplexity, strict=True)
+    def _perplexities(self) -> list[float]:
+        given: Any = self.perplexity
+        if isinstance(given, str) and given == "auto":
+            return [_PERPLEXITY]
+        several = np.ndim(given) == 1 and len(given) > 0
+        return [check_number("perplexity", p, strict=True) for p in (given if several else [given])]
 
     def _schedule(self, n_points: int) -> Schedule:
         def phase(n_steps: int, exaggeration: float) -> Phase:
@@ -102,11 +113,13 @@ class StochasticEmbedding(Embedding):
             rate = check_number("learning_rate", self.learning_rate, high=1e15, strict=True)
             return Phase(n_steps, exaggeration, rate)
 
-        n_early, n_late = self._lengths()
+        (n_early, n_late), late = self._lengths(), self._late_exaggeration()
+        early = self.early_exaggeration
+        early = max(_EARLY_EXAGGERATION, late) if early == "auto" else early
         return Schedule(
             self._label,
-            phase(n_early, check_number("early_exaggeration", self.early_exaggeration, 1)),
-            phase(n_late, self._late_exaggeration()),
+            phase(n_early, check_number("early_exaggeration", early, 1)),
+            phase(n_late, late),
             check_count("n_iter_without_progress", self.n_iter_without_progress, least=-1),
             check_number("min_grad_norm", self.min_grad_norm),
             bool(self.verbose),
@@ -114,9 +127,11 @@ class StochasticEmbedding(Embedding):
 
     def _take_input(self, X: Data) -> tuple[Divergence, Array]:
         """The objective and the start. The large arrays made on the way end with this call."""
-        cloud, indices, conditional = self._probabilities(self._take(X, self._n_search()))
+        cloud = self._take(X, self._n_search(), self._metric())
+        cloud, indices, conditional = self._probabilities(cloud)
         self.cloud_, init, d = cloud, self._start_choice(), self.n_components
         affinities = self._affinities(indices, conditional)
+        del indices
         edges, pieces = Edges.pack(affinities), label_components(affinities)
         self.piece_of_point_ = pieces
         if isinstance(init, str):
@@ -139,8 +154,8 @@ class StochasticEmbedding(Embedding):
 
         The lists would be most of a fit's memory, and of a saved model.
         """
-        n, perplexity = cloud.n_points, self._wanted_perplexity()
-        if self.perplexity == "auto":
+        n, (*smaller, perplexity) = cloud.n_points, sorted(self._perplexities())
+        if isinstance(self.perplexity, str):
             perplexity = min(perplexity, max(1, (n - 1) / _REACH))
         elif perplexity >= cloud.n_rows:
             raise ValueError(
@@ -159,7 +174,11 @@ class StochasticEmbedding(Embedding):
         indices, distances = cloud.nearest(k)
         kept = cloud.nearest(novelty.NEIGHBORS)
         short = replace(cloud, indices=kept[0], distances=kept[1])
-        return short, indices, conditional_probabilities(distances, perplexity)
+        conditional = conditional_probabilities(distances, perplexity)
+        for other in smaller:
+            conditional += conditional_probabilities(distances, other)
+        conditional /= 1 + len(smaller)
+        return short, indices, conditional
 
     def _n_place(self) -> int:
         return _PLACE_NEIGHBORS

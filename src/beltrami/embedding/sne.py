@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from beltrami.base.starts import Init
-from beltrami.base.stochastic import StochasticEmbedding
+from beltrami.base.stochastic import Perplexity, StochasticEmbedding
 from beltrami.graph.affinities import entropy
 from beltrami.graph.symmetric import symmetrize
 from beltrami.layout.divergences import ConditionalDivergence
@@ -40,8 +40,8 @@ class SNE(StochasticEmbedding):
         self,
         n_components: int = 2,
         *,
-        perplexity: float | str = "auto",
-        early_exaggeration: float = 12.0,
+        perplexity: Perplexity = "auto",
+        early_exaggeration: float | str = 12.0,
         learning_rate: float | str = "auto",
         max_iter: int = 400,
         n_iter_without_progress: int = 100,

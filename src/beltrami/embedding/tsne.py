@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from beltrami.base.starts import Init
-from beltrami.base.stochastic import StochasticEmbedding
+from beltrami.base.stochastic import Perplexity, StochasticEmbedding
+from beltrami.embedding.metric_params import with_params
 from beltrami.graph.affinities import entropy
 from beltrami.graph.symmetric import symmetrize
 from beltrami.layout.divergences import JointDivergence
@@ -29,13 +30,14 @@ class TSNE(StochasticEmbedding):
     gaps between them mean little.
 
     As in openTSNE, the fitted estimator can stand for its map: ``np.asarray(model)``,
-    ``model[:, 0]``.
+    ``model[:, 0]``, ``model.shape``.
 
     Args:
         n_components: The map's dimensions. Beyond 3 the repulsion is slow on large data.
         perplexity: About how many neighbours each row attends to. ``auto`` is 30, or a third of
-            the rows if that is less.
-        early_exaggeration: The factor on the attraction in the early phase.
+            the rows if that is less. A list, such as [50, 500], averages their probabilities.
+        early_exaggeration: The factor on the attraction in the early phase. ``auto`` is 12, or
+            ``exaggeration`` if that is more.
         learning_rate: ``auto`` is n / (4 × the phase's exaggeration).
         max_iter: The steps of both phases together.
         n_iter_without_progress: Stop when the divergence has not fallen for this many steps.
@@ -55,6 +57,7 @@ class TSNE(StochasticEmbedding):
         initialization: openTSNE's name for ``init``.
         callback: Called as ``callback(step, positions)`` after each step. A true result stops
             the fit there.
+        metric_params: ``{"p": ...}`` for "minkowski", or keyword arguments for a function.
 
     Attributes:
         embedding_: (n, d) coordinates.
@@ -76,8 +79,8 @@ class TSNE(StochasticEmbedding):
         self,
         n_components: int = 2,
         *,
-        perplexity: float | str = "auto",
-        early_exaggeration: float = 12.0,
+        perplexity: Perplexity = "auto",
+        early_exaggeration: float | str = 12.0,
         learning_rate: float | str = "auto",
         max_iter: int = 500,
         n_iter_without_progress: int = 300,
@@ -92,6 +95,7 @@ class TSNE(StochasticEmbedding):
         initialization: Init | None = None,
         callback: Callback | None = None,
         metric: MetricLike = "euclidean",
+        metric_params: dict[str, Any] | None = None,
         random_state: RandomState = 0,
         n_jobs: int | None = None,
         backend: str = "auto",
@@ -114,6 +118,7 @@ class TSNE(StochasticEmbedding):
         self.initialization = initialization
         self.callback = callback
         self.metric = metric
+        self.metric_params = metric_params
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.backend = backend
@@ -132,6 +137,9 @@ class TSNE(StochasticEmbedding):
     def _stable_rate(self, n_points: int) -> float:
         return n_points / 4
 
+    def _metric(self) -> MetricLike:
+        return with_params(self.metric, self.metric_params)
+
     def _start_choice(self) -> Init:
         return self.init if self.initialization is None else self.initialization
 
@@ -146,6 +154,11 @@ class TSNE(StochasticEmbedding):
         if self.exaggeration is None:
             return 1.0
         return check_number("exaggeration", self.exaggeration, strict=True)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the map."""
+        return np.asarray(self).shape
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         check_is_fitted(self)

@@ -9,10 +9,12 @@ from beltrami.base.embedding import Embedding
 from beltrami.base.inverse import rows_at
 from beltrami.base.starts import Init, check_init, unit_start
 from beltrami.base.targets import TARGET_METRICS, target_gaps
+from beltrami.embedding.metric_params import with_params
 from beltrami.graph import build
 from beltrami.graph.adjacency import label_components
 from beltrami.graph.affinities import fuzzy_graph, memberships
 from beltrami.graph.supervision import supervised
+from beltrami.layout.attraction import tension
 from beltrami.layout.cross_entropy import CrossEntropy, fit_curve
 from beltrami.layout.edges import Edges
 from beltrami.layout.placement import favour_nearest, settle
@@ -20,6 +22,7 @@ from beltrami.layout.schedules import Callback, anneal, on_rows
 from beltrami.layout.walkers import annealing
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike
+from beltrami.neighbors.neighbors import Neighbors
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
@@ -27,8 +30,9 @@ from beltrami.runtime.storable import storable
 
 # Small maps get more epochs because they are cheap; beyond the fewer, scores hardly move.
 _SMALL, _EPOCHS_IF_SMALL, _EPOCHS = 10_000, 500, 200
-# The standard deviation of a start, in units of the spread: about that of a finished map.
-_START_SPREAD = 4.0
+# A start is scaled to edges of this length, as on a finished map, but to a standard deviation
+# within these bounds. A long thin shape that starts with less room is bent out of true.
+_START_EDGE, _START_SPREADS = 0.35, (4.0, 7.0)
 
 
 @storable
@@ -45,6 +49,7 @@ class UMAP(Embedding):
     Args:
         n_neighbors: The size of a neighbourhood, the row itself included.
         n_components: The map's dimensions.
+        metric_kwds: ``{"p": ...}`` for "minkowski", or keyword arguments for a function.
         n_epochs: Passes over the graph; by default 500 up to 10,000 rows and 200 beyond.
         learning_rate: A factor on the length of the steps.
         init: ``pca``, ``spectral``, ``random`` or an (n, d) array, of which only the shape counts.
@@ -62,6 +67,8 @@ class UMAP(Embedding):
         target_metric: ``categorical`` for classes, or ``euclidean`` for numbers. ``auto`` takes
             ``y`` as numbers if it has fractions or several columns.
         target_weight: From 0, where the data counts most, to 1, where the targets do.
+        precomputed_knn: The (indices, distances) of a search done elsewhere. The rows are then
+            not read, and ``transform`` takes distances to them.
         verbose: Print a line every 50 epochs.
         callback: Called as ``callback(epoch, positions)`` after each epoch. A true result stops
             the fit there.
@@ -85,6 +92,7 @@ class UMAP(Embedding):
         n_components: int = 2,
         metric: MetricLike = "euclidean",
         *,
+        metric_kwds: dict[str, Any] | None = None,
         n_epochs: int | None = None,
         learning_rate: float = 1.0,
         init: Init = "auto",
@@ -98,6 +106,7 @@ class UMAP(Embedding):
         b: float | None = None,
         target_metric: str = "auto",
         target_weight: float = 0.5,
+        precomputed_knn: tuple[Any, ...] | None = None,
         verbose: bool = False,
         callback: Callback | None = None,
         random_state: RandomState = 0,
@@ -108,6 +117,7 @@ class UMAP(Embedding):
         self.n_neighbors = n_neighbors
         self.n_components = n_components
         self.metric = metric
+        self.metric_kwds = metric_kwds
         self.n_epochs = n_epochs
         self.learning_rate = learning_rate
         self.init = init
@@ -121,6 +131,7 @@ class UMAP(Embedding):
         self.b = b
         self.target_metric = target_metric
         self.target_weight = target_weight
+        self.precomputed_knn = precomputed_knn
         self.verbose = verbose
         self.callback = callback
         self.random_state = random_state
@@ -142,6 +153,15 @@ class UMAP(Embedding):
             check_is_fitted(self)
             assert isinstance(self.cloud_, Cloud)
             return rows_at(self.cloud_, self.positions_, X)
+
+    def _take_input(self, X: Data) -> Cloud:
+        k, lists = self._n_search(), self.precomputed_knn
+        if lists is None or lists[0] is None:
+            return self._take(X, k, with_params(self.metric, self.metric_kwds))
+        found = Neighbors.from_arrays(*lists[:2])
+        if len(found) != (n_rows := X.shape[0] if hasattr(X, "shape") else len(X)):
+            raise ValueError(f"precomputed_knn lists {len(found)} rows, but X has {n_rows}.")
+        return self._take(found, k, "precomputed")
 
     def _n_search(self) -> int:
         check_count("n_components", self.n_components)
@@ -179,7 +199,7 @@ class UMAP(Embedding):
         repulsion = self.negative_sample_rate * self.repulsion_strength
         a = self.a_ * unit ** (2 * self.b_)  # The layout works in units of the spread.
         objective = CrossEntropy(edges, a, self.b_, repulsion, self.seed_)
-        walker = annealing(objective, _START_SPREAD * start)
+        walker = annealing(objective, _start_spread(edges, start) * start)
         n_epochs = self.n_epochs
         if n_epochs is None:
             n_epochs = _EPOCHS_IF_SMALL if cloud.n_points <= _SMALL else _EPOCHS
@@ -194,3 +214,9 @@ class UMAP(Embedding):
         distances = self._within_piece(indices, distances)
         weights = favour_nearest(memberships(distances, self.local_connectivity), distances)
         return settle(self.positions_, indices, weights, self.a_, self.b_)
+
+
+def _start_spread(edges: Edges, start: Array) -> float:
+    energy = tension(edges, np.ascontiguousarray(start, np.float32), heavy=False)
+    wanted = _START_EDGE * np.sqrt(edges.degrees.sum() / energy) if energy else 0
+    return float(np.clip(wanted, *_START_SPREADS))

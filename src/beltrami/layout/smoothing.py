@@ -20,24 +20,39 @@ _STEPS_PER_ROOT = 7
 _FEWEST, _MOST = 20, 200
 # Points × steps allowed: about a twentieth of the work of a layout.
 _BUDGET = 1_500_000
+# A long diffusion has unrolled something if a short one explains less of it than this. Rolls give
+# 0.1 to 0.6; clusters and skeletons give 0.95, and a long one only shrinks their limbs.
+_EXPLAINED = 0.75
 
 
 def smoothed(edges: Edges, coordinates: Array) -> Array:
-    """Heavy-ball steps of dy/dt = −D⁻¹Ly, from coordinates that are centred in each piece."""
+    """A short diffusion of coordinates that are centred in each piece, or a long one if needed."""
     positions = np.array(coordinates, np.float32, order="C")
-    pull, velocity, n = np.empty_like(positions), np.zeros_like(positions), len(positions)
-    degrees = np.repeat(np.maximum(edges.degrees, 1e-30), positions.shape[1]).reshape(n, -1)
-
-    def measure() -> None:
-        run_tiles(lambda a, b: attract(edges, positions, 0.0, pull, a, b), n, 4 * TILE)
-
-    measure()
-    energy, mass = np.sum(positions * pull), np.sum(degrees * positions**2)
+    energy = np.sum(positions * _pull(edges, positions))
+    mass = np.sum(edges.degrees[:, None] * positions**2)
     wanted = _STEPS_PER_ROOT * np.sqrt(mass / energy) if energy > 0 else 0
-    steps = int(max(_FEWEST, min(wanted, _MOST, _BUDGET / n)))
+    steps = int(min(wanted, _MOST, _BUDGET / len(positions)))
+    short = _diffused(edges, positions, _FEWEST)
+    if steps <= _FEWEST:
+        return short
+    long = _diffused(edges, positions, steps)
+    explained = short @ np.linalg.lstsq(short, long)[0]
+    return short if np.sum(explained**2) >= _EXPLAINED * np.sum(long**2) else long
+
+
+def _diffused(edges: Edges, start: Array, steps: int) -> Array:
+    """Heavy-ball steps of dy/dt = −D⁻¹Ly. The result is centred."""
+    positions, velocity = start.copy(), np.zeros_like(start)
+    rates = np.repeat(_RATE / np.maximum(edges.degrees, 1e-30), start.shape[1]).reshape(start.shape)
     for _ in range(steps):
         velocity *= 1 - _DAMPING / steps
-        velocity -= _RATE * pull / degrees
+        velocity -= rates * _pull(edges, positions)
         positions += velocity
-        measure()
-    return positions.astype(np.float64)
+    return np.asarray(positions - positions.mean(axis=0, dtype=np.float64))
+
+
+def _pull(edges: Edges, positions: Array) -> Array:
+    """Ly."""
+    pull = np.empty_like(positions)
+    run_tiles(lambda a, b: attract(edges, positions, 0.0, pull, a, b), len(positions), 4 * TILE)
+    return pull
