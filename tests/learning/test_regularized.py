@@ -3,11 +3,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
-from sklearn.datasets import make_blobs, make_moons
+from sklearn.datasets import load_breast_cancer, load_iris, make_blobs, make_moons
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import r2_score
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import kneighbors_graph
+from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 import beltrami as bt
@@ -74,8 +76,19 @@ def test_two_moons_from_one_label_each(method):
 def test_digits_with_landmarks(method, metric, digits):
     X, y = digits[0].cloud.coordinates()[digits[0].cloud.inverse], digits[1]
     model = method(n_landmarks=250, metric=metric)
-    assert accuracy(model, X[1::2], y[1::2], few(y[1::2], 5)) >= 0.9
-    assert model.score(X[::2], y[::2]) >= 0.9
+    fitted_and_new = [
+        (accuracy(model, X[1::2], y[1::2], few(y[1::2], 5, seed)), model.score(X[::2], y[::2]))
+        for seed in range(3)
+    ]
+    assert np.mean(fitted_and_new, axis=0).min() >= 0.9
+
+
+@each
+@pytest.mark.parametrize("load", [load_iris, load_breast_cancer])
+def test_with_every_row_labelled_new_rows_fare_as_with_an_svm(method, load):
+    X, y = load(return_X_y=True)
+    ours, peer = (cross_val_score(model, scale(X), y, cv=3).mean() for model in (method(), SVC()))
+    assert ours >= peer - 0.03
 
 
 def test_distances_under_which_a_gaussian_is_no_kernel(digits):

@@ -17,7 +17,7 @@ from beltrami.graph.graph import KINDS, Graph
 from beltrami.graph.kernels import KernelLike, Nystrom
 from beltrami.learning.basis import choose_landmarks, graph_modes, local_kernel, orthonormal_basis
 from beltrami.learning.penalties import REGULARIZERS, energies, penalty_factors, penalty_graph
-from beltrami.learning.ridge import LeaveOneOut, root_of, whitened
+from beltrami.learning.ridge import LeaveOneOut, Ridge, root_of, whitened
 from beltrami.learning.stranded import unreached, warn_stranded
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike
@@ -26,11 +26,15 @@ from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState, sample
 
 # Values of ambient / intrinsic to compare, from trusting the graph alone to hardly using it.
-_RATIOS = (1e-7, 1e-4, 1e-1)
+_RATIOS = (1e-7, 1e-4, 1e-1, 1e2)
 # Overall weights to compare, as shares of the labelled rows' largest variance; and the default.
 _WEIGHTS, _USUAL_WEIGHT = np.logspace(-8, 0, 17), 1e-4
 # Settings are compared on at most this many labelled points.
 _JUDGES = 500
+# Errors from few labels are noisy, so each step away from the graph must gain this many rows' worth.
+_HANDICAP = 7
+# The ridge that keeps f steady between the points, as a share of the kernel's value at zero.
+_STEADY = 0.1
 
 
 @dataclass(frozen=True)
@@ -137,8 +141,12 @@ class Regularized(Estimator):
             rows, counts[labelled], targets[labelled], best, features
         )
         coefficients = solve_triangular(best.root.T, coefficients, check_finite=False)
-        self.function_ = Nystrom(kernel, basis.landmarks, basis.basis @ coefficients[:rank])
-        self.detail_ = modes @ coefficients[rank:]
+        values = features @ coefficients + self.intercept_
+        coefficients, self.detail_ = coefficients[:rank], modes @ coefficients[rank:]
+        if self.ambient is None and not self._plain:
+            coefficients, self.intercept_ = _steadied(features[:, :rank], values)
+            self.detail_ = values - features[:, :rank] @ coefficients - self.intercept_
+        self.function_ = Nystrom(kernel, basis.landmarks, basis.basis @ coefficients)
         self.gamma_, self.n_neighbors_, self.laplacian_power_ = kernel.gamma, best.k, best.power
         self.ambient_ = best.weight * best.ratio
         self.intrinsic_ = 0.0 if self._plain else best.weight
@@ -146,7 +154,7 @@ class Regularized(Estimator):
         if best.graph is not None:
             self.stranded_ = unreached(best.graph, counts > 0)
             warn_stranded(cloud, self.stranded_)
-        return features @ coefficients + self.intercept_, best
+        return values, best
 
     def _minimise(
         self, rows: Array, counts: Array, targets: Array, setting: Setting, features: Array
@@ -163,8 +171,7 @@ class Regularized(Estimator):
         """Each setting that the arguments leave open, with its leave-one-out error."""
         for graph, k, power, energy in self._penalties(features, judged):
             for rank, ratio in enumerate(self._ratios()[: None if judged else 1]):
-                # Errors from few labels are noisy, so trusting the graph less must win clearly.
-                handicap = 1 + rank / np.sqrt(len(judges))
+                handicap = 1 + rank * _HANDICAP / len(judges)
                 root = root_of(energy, ratio)
                 if len(judges) == 1:
                     yield Setting(0, 0, graph, k, power, ratio, self._given(ratio) or 1, root)
@@ -204,7 +211,7 @@ class Regularized(Estimator):
         return not self._plain
 
     def _evaluate(self, X: Data) -> Array:
-        """f at new rows: kernel functions, plus the part in graph modes, ``detail_``, interpolated.
+        """f at new rows: kernel functions, plus the rest, ``detail_``, interpolated.
 
         ``values_`` holds f at the points, with guesses at the stranded ones.
         """
@@ -215,3 +222,14 @@ class Regularized(Estimator):
             values += mixture(near, shepard_weights(distances), len(self.detail_)) @ self.detail_
             stranded = self.stranded_[near[:, :1]]
             return settle(np.where(stranded, fitted, values), fitted, distances)
+
+
+def _steadied(features: Array, values: Array) -> tuple[Array, Array]:
+    """Coefficients and an intercept that give the smooth part of ``values``.
+
+    The graph holds f only at the points, and left-out errors are measured only there. So a small
+    ambient weight can be best, and yet let f swing wildly between them.
+    """
+    weight = _STEADY * np.einsum("ij,ij->", features, features) / len(features)
+    fit = Ridge.of(features, np.ones(len(values)), values, weight, centred=True)
+    return fit.coefficients, fit.intercept

@@ -70,6 +70,7 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
             when pieces outnumber clusters. Naming an ``affinity`` also turns this off.
         eigen_solver: As in ``SpectralEmbedding``.
         eigen_tol: The residual allowed, as a share of the largest eigenvalue found.
+        verbose: Print the number of clusters, their clarity, and how they are rounded.
 
     Attributes:
         labels_: Each row's cluster. They are numbered by size, the largest first.
@@ -103,6 +104,7 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         robust: bool = True,
         eigen_solver: str | None = "auto",
         eigen_tol: float | str = "auto",
+        verbose: bool | int = False,
         metric: MetricLike = "euclidean",
         random_state: RandomState = 0,
         n_jobs: int | None = None,
@@ -122,6 +124,7 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         self.robust = robust
         self.eigen_solver = eigen_solver
         self.eigen_tol = eigen_tol
+        self.verbose = verbose
         self.metric = metric
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -194,6 +197,9 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         k, clarity, vectors = self._count(graph, main, wanted, robust)
         # However small, pieces with no edge between them are no accident.
         self.clarity_ = max(clarity, WEAK) if 1 < k <= pieces else clarity
+        if self.verbose:
+            print(f"Clusters: {k}, with clarity {self.clarity_:.2f}")
+            print(f"Computing label assignment using {self.assign_labels}")
         if k <= pieces:
             return grouped(self.cloud_, self.graph_, main, k)
         rounding = k, self.assign_labels, self.n_init, self.seed_

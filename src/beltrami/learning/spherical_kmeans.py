@@ -79,7 +79,7 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             check_choice("metric", self.metric, ("cosine", "haversine"))
             if self.n_clusters != "auto":
                 check_count('n_clusters, unless it is "auto",', self.n_clusters)
-            if getattr(X, "shape", ())[1:] == (1,):
+            if getattr(X, "shape", ())[1:] == (1,) and not np.iscomplexobj(X):
                 raise ValueError("Rows with n_features=1 have no direction. Give more columns.")
             cloud = self._take(X, 1)
             row_weights = _checked_weights(sample_weight, cloud.n_rows)
