@@ -86,7 +86,9 @@ def measure(race: Race, contestant: Contestant, scale: float) -> tuple[Result, A
         )
     data = race.data(scale)
     given, times, peak = contestant.prepare(data), [], 0.0
-    while not times or (contestant.warm and min(times) < _SHORT and len(times) < contestant.most_runs):
+    while not times or (
+        contestant.warm and min(times) < _SHORT and len(times) < contestant.most_runs
+    ):
         output = None
         started = time.perf_counter()
         output = contestant.run(given)
