@@ -31,7 +31,7 @@ _RATIOS = (1e-7, 1e-4, 1e-1, 1e2)
 _WEIGHTS, _USUAL_WEIGHT = np.logspace(-8, 0, 17), 1e-4
 # Settings are compared on at most this many labelled points.
 _JUDGES = 500
-# Errors from few labels are noisy, so each step away from the graph must gain this many rows' worth.
+# Errors from few labels are noisy: each step away from the graph must gain this many rows' worth.
 _HANDICAP = 7
 # The ridge that keeps f steady between the points, as a share of the kernel's value at zero.
 _STEADY = 0.1
