@@ -66,7 +66,7 @@ def test_tsne_gradient_and_value_are_the_cpus_with_any_tiles():
     edges, positions = random_edges(300, 1), clumps(300, 3, 2)[0]
     expected = JointDivergence(edges, 5.0, repulsion.Repulsion(300, True))
     for size in 2**10, 2**20:
-        on_device = layouts.DeviceEdges(*edges.packed, CPU)
+        on_device = layouts.DeviceEdges(*edges.packed, edges.degrees, CPU)
         on_device.size = size
         descent = layouts.TsneDescent(on_device, 5.0, None, (0.2, 0.8, 0.01), 4)
         descent.start(positions)
@@ -80,7 +80,7 @@ def test_umap_gradient_is_the_cpus_on_average(monkeypatch):
     edges, positions = random_edges(100, 500), clumps(100, 2, 2)[0]
     forces = 1.6, 0.9, 10, SOFTENING, STRONGEST
     walker = layouts.UmapAnnealing(
-        layouts.DeviceEdges(*edges.packed, CPU), positions, forces, (0.8, 0.9), 0
+        layouts.DeviceEdges(*edges.packed, edges.degrees, CPU), positions, forces, (0.8, 0.9), 0
     )
     ours = np.mean([walker.gradient(0.9).numpy().T for _ in range(200)], axis=0)
     objective = CrossEntropy(edges, 1.6, 0.9, 10, 0)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from beltrami import TSNE
 from beltrami.layout.grid import Grid
 from beltrami.layout.pairs import exact_field, tree_field
 from beltrami.layout.repulsion import Repulsion
@@ -95,3 +96,21 @@ def test_field_has_the_same_bits_on_any_number_of_threads(method):
                 np.column_stack(Repulsion(40_000, True, method).prepare(positions, charges)())
             )
     np.testing.assert_array_equal(*fields)
+
+
+@both_kernels
+@pytest.mark.parametrize("shift", [0.01, 5])
+def test_the_field_follows_points_that_have_moved_whether_or_not_it_was_watched(shift, heavy):
+    positions, charges = clumps(5000, 3, 6)
+    moved = positions + np.float32(np.random.default_rng(1).normal(0, shift, positions.shape))
+    repulsion = Repulsion(5000, heavy, "barnes_hut")
+    repulsion.prepare(positions, 2 * charges)
+    first, again = (repulsion.prepare(moved, charges)() for _ in range(2))
+    assert error(first, brute_force(moved, charges, heavy)) < 0.03
+    np.testing.assert_array_equal(first[1], again[1])
+
+
+def test_the_default_angle_of_tsne_is_good_to_two_percent():
+    positions, charges = clumps(5000, 3, 20)
+    field = Repulsion(5000, True, "barnes_hut", TSNE().angle).prepare(positions, charges)()
+    assert error(field, brute_force(positions, charges, True)) < 0.02

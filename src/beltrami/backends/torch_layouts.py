@@ -43,21 +43,27 @@ def _to_host(positions: Tensor) -> Array:
 
 class DeviceEdges:
     """Packed edges: point i owns ``words[starts[i] : starts[i + 1]]``, with the far end in the low
-    ``index_bits`` of a word and the weight, in ``units[i]``, in the rest.
+    ``index_bits`` of a word and the weight, in ``units[i]``, in the rest. They sum to
+    ``degrees[i]``.
 
     Edges that would take over half of the device's free memory stay on the host, and are sent a
     tile at a time.
     """
 
     def __init__(
-        self, starts: Array, words: Array, units: Array, index_bits: int, device: Any
+        self,
+        starts: Array,
+        words: Array,
+        units: Array,
+        index_bits: int,
+        degrees: Array,
+        device: Any,
     ) -> None:
         self.device, self.size = device, tile_size(device)
         owners = np.repeat(np.arange(len(units)), np.diff(starts))
         ends = (words & np.uint32(2**index_bits - 1)).view(np.int32)
         weights = (words >> np.uint32(index_bits)).astype(np.float32)
         weights *= units[owners, None]
-        degrees = np.bincount(owners, weights.sum(axis=1), len(units)).astype(np.float32)
         self.degrees = torch.from_numpy(degrees).to(device)
         self._scale = _UNITS / (float(degrees.max()) or 1.0)
         resident = device.type != "cuda" or 4 * words.nbytes < free_bytes(device)

@@ -88,7 +88,7 @@ class TSNE(StochasticEmbedding):
         init: Init = "auto",
         verbose: int = 0,
         method: str = "auto",
-        angle: float = 0.7,
+        angle: float = 0.9,
         exaggeration: float | None = None,
         early_exaggeration_iter: int | None = None,
         n_iter: int | None = None,

@@ -17,6 +17,8 @@ METHODS = ("auto", "exact", "barnes_hut")
 _EXACT_POINTS = 4000
 # With more nodes per point than this, the FFT is slower than the tree.
 _NODES_PER_POINT = 40
+# A tree is built anew when its leaves have loosened by this factor, and so slowed the sum.
+_LOOSEST = 1.05
 
 #: Returns the potential and the push of ``layout.pairs``.
 Field: TypeAlias = Callable[[], tuple[Array, Array]]
@@ -26,9 +28,10 @@ class Repulsion:
     """Sums a heavy-tailed or Gaussian kernel over ``n`` points, step after step."""
 
     def __init__(self, n: int, heavy: bool, method: str = "auto", angle: float = 0.7) -> None:
-        self.heavy, self.method, self.angle = heavy, method, angle
+        self.heavy, self.method, self.angle = heavy, method, float(angle)
         self.exact = method == "exact" or n <= _EXACT_POINTS
-        self._order = np.arange(n)
+        self._tree: Tree | None = None
+        self._looseness = 0.0
         self._spectrum = lru_cache(maxsize=2)(Grid.spectrum)
 
     def prepare(self, positions: Array, charges: Array) -> Field:
@@ -41,8 +44,11 @@ class Repulsion:
             grid = Grid.covering(columns.max(axis=1) - corner, self.heavy)
             if math.prod(grid.period) <= _NODES_PER_POINT * len(positions):
                 return self._on_grid(grid, positions, corner, charges)
-        tree = Tree.build(positions, charges, self._order)
-        self._order = tree.order
+        tree = self._tree and self._tree.moved(positions, charges)
+        if tree is None or tree.looseness > _LOOSEST * self._looseness:
+            order = np.arange(len(positions)) if tree is None else tree.order
+            tree = self._tree = Tree.build(positions, charges, order)
+            self._looseness = tree.looseness
         return lambda: tree_field(tree, self.heavy, self.angle)
 
     def _on_grid(self, grid: Grid, positions: Array, corner: Array, charges: Array) -> Field:

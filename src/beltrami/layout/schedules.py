@@ -83,6 +83,8 @@ class Schedule:
                 if step > n_early and (value < best or self.late.exaggeration != 1):
                     best, best_step = value, step
                 if best_step and (step - best_step > self.patience or norm < self.least_gradient):
+                    if self.verbose:
+                        print(f"[{self.label}] The error has stopped falling.")
                     return step
         return n_steps
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from beltrami.layout import lanes
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.kernels import inline, kernel
 
@@ -29,16 +30,33 @@ class Tree:
 
     @classmethod
     def build(cls, positions: Array, charges: Array, order: Array) -> "Tree":
-        """``order`` is a first guess; the last step's makes this several times faster."""
-        n, d = positions.shape
-        n_cells = 2 * -(-n // _LEAF) - 1
-        order, spans = order.copy(), np.zeros((n_cells, 3), np.int64)
-        points = np.column_stack([positions, charges]).take(order, axis=0)
-        cells, boxes = np.zeros((n_cells, d + 1), np.float32), np.empty((n_cells, d, 2), np.float32)
-        spans[0, 1] = n
-        _build(points, tuple(range(d)), order, cells, boxes, spans)
+        """``order`` is a first guess; the last tree's makes this several times faster."""
+        order, spans = order.copy(), np.zeros((2 * -(-len(order) // _LEAF) - 1, 3), np.int64)
+        spans[0, 1] = len(order)
+        _split(positions.take(order, axis=0), lanes.axes_of(positions), order, spans)
         leaves = np.flatnonzero(spans[:, 1] - spans[:, 0] <= _LEAF)
-        return cls(order, points, cells, boxes, spans, leaves)
+        return cls(order, *_summaries(positions, charges, order, spans), spans, leaves)
+
+    def moved(self, positions: Array, charges: Array) -> "Tree":
+        """The same cells round the points' new places: as right, but their boxes may overlap."""
+        summaries = _summaries(positions, charges, self.order, self.spans)
+        return Tree(self.order, *summaries, self.spans, self.leaves)
+
+    @property
+    def looseness(self) -> float:
+        """The leaves' widths, against the whole map's."""
+        widths = self.boxes[..., 1] - self.boxes[..., 0]
+        return float(widths[self.leaves].sum()) / (float(widths[0].sum()) or 1)
+
+
+def _summaries(
+    positions: Array, charges: Array, order: Array, spans: Array
+) -> tuple[Array, Array, Array]:
+    n, d = positions.shape
+    points, cells = np.empty((n, d + 1), np.float32), np.empty((len(spans), d + 1), np.float32)
+    boxes = np.empty((len(spans), d, 2), np.float32)
+    _summarize(positions, charges, order, spans, points, cells, boxes)
+    return points, cells, boxes
 
 
 @inline
@@ -61,29 +79,53 @@ def _partition(points: Array, order: Array, axis: int, low: int, high: int, midd
 
 
 @kernel
-def _build(
-    points: Array, axes: tuple[int, ...], order: Array, cells: Array, boxes: Array, spans: Array
-) -> None:
-    d = len(axes)
-    for cell in range(len(cells)):
+def _split(points: Array, axes: tuple[int, ...], order: Array, spans: Array) -> None:
+    """Halve each cell across its widest axis."""
+    for cell in range(len(spans)):
         first, last = spans[cell, 0], spans[cell, 1]
-        widest, width = 0, -1.0
-        for axis in range(d):
-            low = high = points[first, axis]
-            moment = charge = 0.0
-            for j in range(first, last):
-                x = points[j, axis]
-                low, high = min(low, x), max(high, x)
-                moment, charge = moment + x * points[j, d], charge + points[j, d]
-            boxes[cell, axis, 0], boxes[cell, axis, 1] = low, high
-            cells[cell, axis], cells[cell, d] = moment / charge if charge > 0 else low, charge
-            if high - low > width:
-                widest, width = axis, high - low
         n_leaves = (last - first + _LEAF - 1) // _LEAF
         spans[cell, 2] = cell + 2 * n_leaves - 1
-        if n_leaves > 1:
-            n_left = n_leaves // 2
-            middle = first + n_left * _LEAF
-            _partition(points, order, widest, first, last - 1, middle)
-            spans[cell + 1, 0], spans[cell + 1, 1] = first, middle
-            spans[cell + 2 * n_left, 0], spans[cell + 2 * n_left, 1] = middle, last
+        if n_leaves == 1:
+            continue
+        widest, width = 0, -1.0
+        for axis in range(len(axes)):
+            low = high = points[first, axis]
+            for j in range(first, last):
+                low, high = min(low, points[j, axis]), max(high, points[j, axis])
+            if high - low > width:
+                widest, width = axis, high - low
+        n_left = n_leaves // 2
+        middle = first + n_left * _LEAF
+        _partition(points, order, widest, first, last - 1, middle)
+        spans[cell + 1, 0], spans[cell + 1, 1] = first, middle
+        spans[cell + 2 * n_left, 0], spans[cell + 2 * n_left, 1] = middle, last
+
+
+@kernel
+def _summarize(
+    positions: Array,
+    charges: Array,
+    order: Array,
+    spans: Array,
+    points: Array,
+    cells: Array,
+    boxes: Array,
+) -> None:
+    """A leaf from its points, and any other cell from its two halves."""
+    d = positions.shape[1]
+    for cell in range(len(cells) - 1, -1, -1):
+        for axis in range(d):
+            low, high, moment, charge = np.inf, -np.inf, 0.0, 0.0
+            if spans[cell, 2] == cell + 1:
+                for j in range(spans[cell, 0], spans[cell, 1]):
+                    x, own = positions[order[j], axis], charges[order[j]]
+                    points[j, axis], points[j, d] = x, own
+                    low, high = min(low, x), max(high, x)
+                    moment, charge = moment + x * own, charge + own
+            else:
+                for half in (cell + 1, spans[cell + 1, 2]):
+                    low, high = min(low, boxes[half, axis, 0]), max(high, boxes[half, axis, 1])
+                    moment += cells[half, axis] * cells[half, d]
+                    charge += cells[half, d]
+            boxes[cell, axis, 0], boxes[cell, axis, 1] = low, high
+            cells[cell, axis], cells[cell, d] = moment / charge if charge > 0 else low, charge

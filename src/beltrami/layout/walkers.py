@@ -78,7 +78,7 @@ def descent(divergence: Divergence) -> Descent:
     from beltrami.backends.torch_layouts import DeviceEdges, TsneDescent
 
     spacing = None if divergence.repulsion.exact else STEP[True]
-    edges = DeviceEdges(*divergence.edges.packed, device)
+    edges = DeviceEdges(*divergence.edges.packed, divergence.edges.degrees, device)
     return TsneDescent(edges, divergence.entropy, spacing, GAINS, LONGEST_MOVE)
 
 
@@ -89,6 +89,6 @@ def annealing(objective: CrossEntropy, positions: Array) -> Annealing:
         return _Annealing(objective, positions)
     from beltrami.backends.torch_layouts import DeviceEdges, UmapAnnealing
 
-    edges = DeviceEdges(*objective.edges.packed, device)
+    edges = DeviceEdges(*objective.edges.packed, objective.edges.degrees, device)
     forces = objective.a, objective.b, objective.repulsion, SOFTENING, STRONGEST
     return UmapAnnealing(edges, positions, forces, MEMORIES, objective.seed)
