@@ -58,3 +58,9 @@ def test_too_few_rows_for_the_dimension_is_a_warning(d):
 def test_a_bandwidth_that_joins_nothing_is_refused():
     with pytest.raises(ValueError, match="raise sigma"):
         bt.laplace_beltrami(sphere(200), 4, sigma=1e-6)
+
+
+def test_a_sparse_roll_has_the_spectrum_of_its_flat_strip():
+    X, flat = swiss_roll(700)
+    expected = (np.pi * np.arange(1, 4) / np.ptp(flat[:, 0])) ** 2
+    np.testing.assert_allclose(bt.laplace_beltrami(X, 4).values[1:], expected, rtol=0.1)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_digits, load_wine
 from sklearn.metrics import roc_auc_score
 
 import beltrami as bt
@@ -19,6 +19,7 @@ from tests.diagnostics.shapes import blob, red_wine, standardized
         lambda: load_wine().data,
         lambda: standardized(red_wine()),
         red_wine,
+        lambda: (digits := load_digits().data)[:, digits.std(axis=0) > 0],
     ],
 )
 def test_a_cell_moved_eight_deviations_is_found_and_blamed(table):
@@ -55,7 +56,8 @@ def test_few_rows_of_a_gaussian_cloud_are_odd(d):
 
 def test_a_rare_value_in_a_steady_column_is_no_event():
     X = np.column_stack([blob(2000, 3), np.arange(2000) == 5, np.zeros(2000)])
-    assert 0 < bt.outliers(X).deviation[5] < 1.1  # In its own standard deviations it is 45.
+    # In its own standard deviations it is 45, and five make a row odd.
+    assert 0 < bt.outliers(X).deviation[5] < 5
 
 
 def test_columns_are_named_as_the_caller_knows_them():

@@ -107,3 +107,8 @@ def test_a_bad_map_is_named():
         bt.quality(X, X[1:])
     with pytest.raises(ValueError, match=r"The map cannot be used\. Row 7, column 0 is NaN"):
         bt.quality(X, np.where(np.arange(50) == 7, np.nan, X[:, 0]))
+
+
+@pytest.mark.parametrize("n", [300, 600])
+def test_the_flat_coordinates_of_a_sparse_roll_keep_its_geodesics(n):
+    assert bt.quality(*swiss_roll(n)).geodesic_correlation > 0.98

@@ -5,6 +5,7 @@ from sklearn.datasets import load_breast_cancer, load_digits
 import beltrami as bt
 from tests.data import shared_arrays, swiss_roll
 from tests.diagnostics.shapes import blob, penguins, red_wine, sphere, standardized, torus
+from tests.embedding.shapes import with_strays
 
 
 @pytest.mark.parametrize(
@@ -90,3 +91,7 @@ def test_turning_objects_trace_loops():
 )
 def test_ordinary_tables_show_no_loop(table):
     assert bt.topology(table()).betti[1:] == (0, 0)
+
+
+def test_strays_between_the_layers_of_a_roll_close_no_loop():
+    assert bt.topology(with_strays(swiss_roll(3000, 0.1, 2)[0], 60, 1)).betti == (1, 0, 0)

@@ -10,6 +10,7 @@ from sklearn.neighbors import kneighbors_graph
 
 import beltrami as bt
 from tests.data import swiss_roll
+from tests.embedding.shapes import explained, with_strays
 
 ROLL, FLAT = swiss_roll(600, seed=1)
 
@@ -102,3 +103,25 @@ def test_a_failed_fit_leaves_no_half_model():
         model.set_params(eigen_solver="magic").fit(ROLL[:100])
     assert not hasattr(model, "embedding_")
     assert not hasattr(model, "cloud_")
+
+
+@pytest.mark.parametrize("method", [bt.SpectralEmbedding, bt.DiffusionMap])
+def test_a_sparse_roll_or_one_with_strays_is_not_folded(method):
+    for X, flat in swiss_roll(500, seed=9), swiss_roll(2000, 0.1, seed=3):
+        Y = method().fit_transform(with_strays(X, len(X) // 1000 * 20, 0))[: len(X)]
+        assert abs(spearmanr(Y[:, 0], flat[:, 0])[0]) > 0.99
+
+
+@pytest.mark.parametrize("method", [bt.SpectralEmbedding, bt.DiffusionMap])
+def test_the_width_of_the_roll_shows_along_its_length(method):
+    # A coordinate that lives at the dense end alone explains 0.45 of the height.
+    rolls = [swiss_roll(1500, seed=seed) for seed in range(4)]
+    assert np.mean([explained(flat, method().fit_transform(X)) for X, flat in rolls]) > 0.65
+
+
+def test_an_unevenly_sampled_rectangle_has_the_rectangles_own_spectrum():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.sqrt(rng.uniform(1, 9, 4000)), rng.uniform(0, 1.4, 4000)])
+    model = bt.SpectralEmbedding().fit(X)
+    assert model.eigenvalues_[1] / model.eigenvalues_[0] == pytest.approx((2 / 1.4) ** 2, rel=0.1)
+    assert explained(np.cos(np.pi * (X - [1, 0]) / [2, 1.4]), model.embedding_) > 0.98

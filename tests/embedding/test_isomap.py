@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn import manifold
 from sklearn.datasets import load_digits
 
-from beltrami import Isomap
+from beltrami import MDS, Isomap
 from tests.data import shared_arrays, swiss_roll
 from tests.embedding.shapes import error, explained, with_strays
 
@@ -122,3 +122,26 @@ def test_data_of_many_dimensions_keeps_its_edges():
     X = load_digits().data[:900]
     robust, plain = (Isomap(n_neighbors=15, robust=r).fit_transform(X) for r in (True, False))
     assert error(plain, robust) < 0.01
+
+
+def test_an_arc_is_not_closed():
+    t = np.linspace(0, 5.6, 200)[:, None]
+    assert error(t, Isomap(n_components=1).fit_transform(np.hstack([np.cos(t), np.sin(t)]))) < 1e-4
+
+
+def test_objects_on_a_turntable_trace_loops():
+    coil = shared_arrays("coil20")
+    models = [Isomap().fit(coil["X"][coil["y"] == name]) for name in range(1, 21)]
+    # The paths of a loop fit no line; those of a loop cut open leave under 0.02.
+    assert sum(model.residual_variance_[0] > 0.02 for model in models) >= 19
+
+
+@pytest.mark.parametrize("model", [Isomap(), MDS(n_neighbors=12)], ids=["Isomap", "MDS"])
+def test_paths_under_cosine_are_measured_in_angles(model):
+    rng = np.random.default_rng(0)
+    angles = rng.uniform(-0.5, 0.5, (900, 2)) * [2, 0.6]
+    X = np.column_stack([np.cos(angles[:, 0]), np.sin(angles[:, 0]), np.tan(angles[:, 1])])
+    X *= rng.uniform(1, 5, (900, 1))
+    Y = model.set_params(metric="cosine").fit(X[:800]).transform(X)
+    assert error(angles, Y) < 0.005
+    assert pdist(Y).mean() == pytest.approx(pdist(angles).mean(), rel=0.1)

@@ -6,6 +6,7 @@ from sklearn.neighbors import KNeighborsClassifier, kneighbors_graph
 
 from beltrami import LocallyLinearEmbedding
 from tests.data import shared_arrays, swiss_roll
+from tests.diagnostics.shapes import red_wine, standardized
 from tests.embedding.shapes import error, explained, with_strays
 
 FLATTENING = ["modified", "hessian", "ltsa"]
@@ -71,10 +72,22 @@ def test_landmarks_carry_the_map_to_the_other_rows():
     np.testing.assert_allclose(np.linalg.norm(Y, axis=0), 1, rtol=0.05)
 
 
-def test_listed_distances_are_enough_for_the_patches_inside_them():
-    X, flat = swiss_roll(1000)
-    model = LocallyLinearEmbedding(n_neighbors=9, method="ltsa", metric="precomputed")
-    assert explained(flat, model.fit_transform(kneighbors_graph(X, 45, mode="distance"))) >= 0.98
+@pytest.mark.parametrize(("method", "seed"), [("ltsa", 1), ("hessian", 0), ("modified", 6)])
+def test_the_distances_to_fifteen_neighbours_are_enough(method, seed):
+    X, flat = swiss_roll(1500, seed=seed)
+    model = LocallyLinearEmbedding(method=method, metric="precomputed")
+    assert explained(flat, model.fit_transform(kneighbors_graph(X, 15, mode="distance"))) >= 0.98
+
+
+@pytest.mark.parametrize(("n", "noise"), [(1500, 0.5), (12_000, 0.4)])
+def test_patches_widen_until_the_sheet_shows_through_noise(n, noise):
+    X, flat = swiss_roll(n, noise, seed=4)
+    assert explained(flat, LocallyLinearEmbedding(method="ltsa").fit_transform(X)) >= 0.9
+
+
+def test_a_few_loosely_held_rows_do_not_take_a_coordinate():
+    Y = LocallyLinearEmbedding(method="ltsa").fit_transform(standardized(red_wine()))
+    assert (np.ptp(np.quantile(Y, [0.05, 0.95], axis=0), axis=0) > 0.1 * np.ptp(Y, axis=0)).all()
 
 
 def test_standard_lle_follows_the_roll():

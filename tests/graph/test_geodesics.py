@@ -5,12 +5,18 @@ from scipy.sparse.csgraph import dijkstra, minimum_spanning_tree
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
 
-from beltrami.graph.bridges import bridged, pieces_of
-from beltrami.graph.geodesics import edge_lengths, geodesic_distances, shortest_paths
-from beltrami.graph.landmarks import farthest_points, spread_points
+from beltrami.graph.adjacency import label_components
+from beltrami.graph.bridges import bridges, with_edges
+from beltrami.graph.geodesics import edge_lengths, geodesic_distances
+from beltrami.graph.landmarks import farthest_points
+from beltrami.graph.paths import shortest_paths
 from beltrami.neighbors.listed import both_ways
 from beltrami.neighbors.neighbors import as_cloud, find_neighbors
 from tests.data import swiss_roll
+
+
+def bridged(cloud, lengths):
+    return with_edges(lengths, *bridges(cloud, lengths))
 
 
 def test_edges_are_the_neighbour_lists_both_ways():
@@ -60,7 +66,6 @@ def test_each_landmark_is_the_farthest_from_those_before():
     landmarks, paths = farthest_points(lengths, 20, 0)
     np.testing.assert_allclose(paths, dijkstra(lengths, indices=landmarks))
     assert landmarks[1:].tolist() == np.minimum.accumulate(paths).argmax(axis=1)[:-1].tolist()
-    np.testing.assert_allclose(spread_points(lengths, 20, 0)[1], paths.min(axis=0))
 
 
 @pytest.mark.parametrize(
@@ -71,9 +76,10 @@ def test_bridges_are_a_shortest_spanning_tree_of_the_pieces(n_blobs, size, slack
     X = np.repeat(rng.uniform(0, 30 * n_blobs, (n_blobs, 2)), size, axis=0)
     cloud = as_cloud(X + rng.uniform(size=X.shape), 10)
     lengths = edge_lengths(cloud, min(10, size - 1))
-    (count, piece), joined = pieces_of(lengths), bridged(cloud, lengths)
+    piece, joined = label_components(lengths), bridged(cloud, lengths)
+    count = piece.max() + 1
     assert count == n_blobs
-    assert pieces_of(joined)[0] == 1
+    assert not label_components(joined).any()
     assert joined.nnz == lengths.nnz + 2 * (count - 1)
     points = cloud.coordinates()[np.argsort(piece)]
     gaps = cdist(points, points).reshape(count, size, count, size).min(axis=(1, 3))

@@ -3,8 +3,10 @@ import pytest
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 from sklearn.manifold._locally_linear import barycenter_kneighbors_graph
+from sklearn.neighbors import kneighbors_graph
 
-from beltrami.graph.patches import alignment_matrix, hessian_estimator, lle_matrix
+from beltrami.graph.completion import listed_within
+from beltrami.graph.patches import lle_matrix
 from beltrami.neighbors.neighbors import as_cloud
 from tests.data import swiss_roll
 
@@ -27,22 +29,11 @@ def test_lle_matrix_matches_scikit_learn(form):
     np.testing.assert_allclose(by_row(cloud, lle_matrix(cloud, 7)), rebuilt.T @ rebuilt, atol=1e-9)
 
 
-def test_the_hessian_estimator_returns_the_second_derivatives_of_a_quadratic():
-    points = np.random.default_rng(0).normal(size=(5, 12, 2))
-    u, v = points.T
-    values = (3 * u**2 - 2 * u * v + 0.5 * v**2 + 7 * u - v + 4).T
-    derivatives = hessian_estimator(points) @ values[:, :, None]
-    np.testing.assert_allclose(derivatives[:, :, 0], [[6, -2, 1]] * 5)
-
-
-@pytest.mark.parametrize("method", ["modified", "hessian", "ltsa"])
-def test_on_a_plane_only_affine_functions_have_no_energy(method):
-    rng = np.random.default_rng(0)
-    flat = rng.uniform(size=(150, 2))
-    cloud = as_cloud(flat @ rng.normal(size=(2, 5)), 10)
-    matrix = by_row(cloud, alignment_matrix(cloud, cloud.nearest(10), method, 2, reg=1e-9))
-    np.testing.assert_allclose(matrix, matrix.T, atol=1e-9)
-    np.testing.assert_allclose(matrix @ np.insert(flat, 0, 1, axis=1), 0, atol=1e-6)
-    values = np.linalg.eigvalsh(matrix)
-    assert values[0] > -1e-9
-    assert values[3] > 1e-5
+def test_unlisted_distances_in_a_patch_are_recovered():
+    X = swiss_roll(1000)[0]
+    cloud = as_cloud(kneighbors_graph(X, 15, mode="distance"), 12, "precomputed")
+    indices, distances = (part[:200] for part in cloud.nearest(12))
+    rows = X[cloud.first][np.column_stack([np.arange(200), indices])]
+    true = np.linalg.norm(rows[:, :, None] - rows[:, None], axis=3)
+    misses = np.abs(listed_within(cloud, indices, distances) - true).max(axis=(1, 2))
+    assert np.quantile(misses / true.max(axis=(1, 2)), 0.9) < 0.02

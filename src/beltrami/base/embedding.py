@@ -8,6 +8,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from beltrami.base.estimator import N_MIXED, Estimator
 from beltrami.base.interpolation import mixture, settle, shepard_weights
+from beltrami.graph.lengths import FEW
+from beltrami.graph.replicates import pooled_replicates
+from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Data
 
 
@@ -25,19 +29,22 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     _dtype: ClassVar[type] = np.float64
 
     piece_of_point_: Array
+    #: A row this close to a point is a copy of it.
+    grain_ = 0.0
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Map the rows of ``X``, which may also be a ``Neighbors``."""
         with self._running():
             self._forget()
-            positions = np.asarray(self._embed(self._take_input(X), y), self._dtype)
+            positions: Array = np.asarray(self._embed(self._take_input(X), y), self._dtype)
             if not np.isfinite(positions).all():
                 raise ValueError(
                     f"{type(self).__name__} did not reach finite coordinates. "
                     "Try its default arguments, or more neighbours."
                 )
             cloud = self.cloud_
-            vars(self).setdefault("piece_of_point_", np.zeros(cloud.n_points, np.int32))
+            if not hasattr(self, "piece_of_point_"):
+                self.piece_of_point_ = np.zeros(cloud.n_points, np.int32)
             self.component_labels_ = self.piece_of_point_[cloud.inverse]
             self.embedding_ = positions[cloud.inverse]
         return self
@@ -54,6 +61,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         with self._running():
             check_is_fitted(self)
             indices, distances = self._near(X, max(2, self._n_place()))
+            distances[distances[:, 0] <= self.grain_, 0] = 0
             placed = self._place(X, indices, distances)
             fitted = self.embedding_[self.cloud_.first[indices[:, 0]]]
             if self._interpolates:
@@ -77,6 +85,18 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _take_input(self, X: Data) -> Any:
         """What ``_embed`` works on: the cloud, unless a method needs only a graph."""
         return self._take(X, self._n_search())
+
+    def _take(self, X: Data, k: int, metric: MetricLike | None = None) -> Cloud:
+        if not self._follows_manifold():
+            return super()._take(X, k, metric)
+        cloud = super()._take(X, max(k, FEW), metric)
+        cloud, self.grain_ = pooled_replicates(cloud, self.seed_)
+        self.cloud_ = cloud
+        return cloud
+
+    def _follows_manifold(self) -> bool:
+        """Whether the method traces a sheet by a few neighbours, so that near-copies are pooled."""
+        return False
 
     def _n_search(self) -> int:
         """Check the arguments, and say how many neighbours the method needs."""

@@ -41,6 +41,7 @@ class Estimator(BaseEstimator):
     backend: str
     device: Any
     cloud_: Cloud | Nodes
+    feature_names_in_: Array
 
     def novelty(self, X: Data) -> Array:
         """Each row's distance from the fitted data, against the spacing of the rows near it.
@@ -92,7 +93,8 @@ class Estimator(BaseEstimator):
     def _keep(self, X: Data, cloud: Cloud | Nodes, n_columns: int, seed: int) -> None:
         """Record what was fitted, and the columns that new rows must have."""
         self.cloud_, self.seed_ = cloud, seed
-        vars(self).pop("feature_names_in_", None)
+        if hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         if not isinstance(X, Neighbors | Graph):
             validate_data(self, X, skip_check_array=True)
         elif isinstance(X, Neighbors) and X.columns is not None:

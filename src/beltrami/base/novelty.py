@@ -1,5 +1,9 @@
 """How far new rows lie from the fitted ones, against the local spacing."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 import numpy as np
 
 from beltrami.base.nodes import Nodes
@@ -17,6 +21,8 @@ _LOWEST, _HIGHEST = 1.05, 4.0
 _SAMPLE = 4000
 # Fresh rows from the tails of ordinary data stay below this score.
 _FAR = 10.0
+
+_collected: ContextVar[list[Array] | None] = ContextVar("collected", default=None)
 
 
 def _spacing(distances: Array) -> Array:
@@ -44,8 +50,22 @@ def novelty_scores(cloud: Cloud | Nodes, indices: Array, distances: Array) -> Ar
     return np.where(distances[:, 0] > 0, _ratio(cloud, indices, distances) / rare, 0.0)
 
 
+@contextmanager
+def collected() -> Iterator[list[Array]]:
+    """Gather the scores of the rows placed in the block, in place of warning of far ones."""
+    found: list[Array] = []
+    token = _collected.set(found)
+    try:
+        yield found
+    finally:
+        _collected.reset(token)
+
+
 def warn_if_far(scores: Array) -> None:
     """One warning for all the rows whose result can only be a guess."""
+    if (found := _collected.get()) is not None:
+        found.append(scores)
+        return
     far = np.flatnonzero(scores > _FAR)
     if len(far):
         warn(

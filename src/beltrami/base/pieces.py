@@ -4,9 +4,10 @@ import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
 from beltrami.base.nodes import Nodes
+from beltrami.graph.adjacency import members
 from beltrami.neighbors.cloud import Cloud
 from beltrami.runtime.arrays import Array
-from beltrami.solvers.eigen import largest_eigenpairs
+from beltrami.solvers.gram import gram_projection
 
 # Each piece keeps clear a ball this much wider than itself, so that gaps are plain to see.
 _CLEARANCE = 1.25
@@ -52,11 +53,8 @@ def _separations(cloud: Cloud | Nodes, piece_of_point: Array, count: int) -> Arr
     """Distances between the pieces' central points, the largest being 1; also 1 where unknown."""
     if isinstance(cloud, Nodes):
         return 1 - np.eye(count)
-    ends = np.cumsum(np.bincount(piece_of_point))
     central = np.empty(count, np.int32)
-    for piece, points in enumerate(
-        np.split(np.argsort(piece_of_point, kind="stable"), ends)[:count]
-    ):
+    for piece, points in enumerate(members(piece_of_point)[:count]):
         few = points[:: 1 + len(points) // _CANDIDATES]
         sizeable = 100 * len(points) > cloud.n_points
         central[piece] = few[cloud.between(few, few).sum(axis=1).argmin() if sizeable else 0]
@@ -70,10 +68,8 @@ def _pack(separations: Array, radii: Array, dimensions: int) -> Array:
     count = len(radii)
     guide = np.zeros((count, dimensions))
     if separations[separations > 0].min(initial=1) < 1:  # Classical scaling gives the directions.
-        squares = separations**2
-        products = squares.mean(axis=0) + squares.mean(axis=1)[:, None] - squares.mean() - squares
-        values, vectors = largest_eigenpairs(products, min(dimensions, count - 1))
-        guide[:, : len(values)] = vectors * np.sqrt(np.maximum(values, 0))
+        products = -0.5 * separations**2
+        guide = gram_projection(products, np.ones(count), dimensions)(products)
         order, anchors = breadth_first_order(minimum_spanning_tree(separations + 1), 0, False)
     else:
         order, anchors = np.arange(count), np.zeros(count, int)

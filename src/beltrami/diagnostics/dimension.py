@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from beltrami.diagnostics.lengths import as_lengths, nearest_lengths, patch_grams
 from beltrami.diagnostics.ranks import anchor_count
+from beltrami.diagnostics.tangents import patch_grams
+from beltrami.graph.lengths import as_lengths, log_ratios, nearest_lengths
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.listed import ListedSpace
 from beltrami.neighbors.metrics import MetricLike
@@ -85,11 +86,6 @@ class _Scale:
     error: float  # The relative standard error of ``mle``.
 
 
-def _log_ratios(lengths: Array) -> Array:
-    """The mean of log(rₖ/rⱼ) over j < k in each row, which estimates 1/d."""
-    return np.asarray(np.log(lengths[:, -1:] / lengths[:, :-1]).mean(axis=1))
-
-
 def _usable(lengths: Array) -> Array:
     return np.asarray((lengths[..., 0] > 0) & np.isfinite(lengths[..., -1]))
 
@@ -98,7 +94,7 @@ def _estimate(size: int, lengths: Array, most: int) -> _Scale:
     """Both estimates from rows of ascending neighbour distances."""
     # log(r₂/r₁) is exponential with rate d. Its median is not misled by a few near-copies.
     twonn = np.log(2) / max(np.median(np.log(lengths[:, 1] / lengths[:, 0])), np.log(2) / most)
-    ratios = _log_ratios(lengths)
+    ratios = log_ratios(lengths)
     # Nor is the mean of the ratios, without those six standard deviations above the rest.
     limit = np.median(ratios) * (1 + 6 / np.sqrt(lengths.shape[1] - 1))
     mle = 1 / max(ratios[ratios <= limit].mean(), 1 / most)
@@ -231,7 +227,7 @@ def intrinsic_dimension(
         local_pca = _local_pca(cloud, order, lengths, best)
 
     ratios = np.full(n, 1 / scales[0].mle)
-    ratios[usable] = _log_ratios(near[usable])
+    ratios[usable] = log_ratios(near[usable])
     pooled = (ratios + ratios[indices].sum(axis=1)) / (1 + indices.shape[1])
 
     others = [scale.mle for scale in scales[at if flat else 0 : None if falls_on else at + 2]]

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from beltrami.diagnostics.lengths import is_flat, patch_grams, patch_offsets
 from beltrami.diagnostics.maps import map_of_points
 from beltrami.diagnostics.memo import remembered
 from beltrami.diagnostics.spreading import spread
+from beltrami.diagnostics.tangents import is_flat, patch_grams, patch_offsets
+from beltrami.graph.replicates import pooled_replicates
 from beltrami.neighbors.checks import rows_per_tile
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike
@@ -134,7 +135,7 @@ def distortion(
     if dimension is not None and dimension > k:
         raise ValueError(f"{k} neighbours cannot span {dimension} directions. Raise n_neighbors.")
     with threads(n_jobs):
-        cloud = as_cloud(X, k, metric, seed)
+        cloud = pooled_replicates(as_cloud(X, k, metric, seed), seed)[0]
         places = map_of_points(cloud, Y)
         patches, gradients = remembered(_gradients, cloud, k, dimension, n_samples, seed)
 

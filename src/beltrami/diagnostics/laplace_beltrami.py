@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.diagnostics.lengths import as_lengths, from_length, nearest_lengths
 from beltrami.diagnostics.ranks import anchor_count
 from beltrami.diagnostics.spreading import spread
 from beltrami.graph.geodesics import listed_lengths
 from beltrami.graph.graph import Graph
 from beltrami.graph.landmarks import farthest_points
+from beltrami.graph.lengths import as_lengths, from_length, in_lengths
+from beltrami.graph.replicates import pooled_replicates
+from beltrami.graph.routing import unfolded_lists
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.listed import ListedSpace
 from beltrami.neighbors.metrics import MetricLike
@@ -28,7 +30,7 @@ _WEIGHT, _WEIGHT_SHARE = 16.0, 1 / 50
 # A point with under this share of that weight is a stray, and would add an eigenvalue of its own.
 _STRAY = 0.25
 # Paths from this many landmarks, over this many neighbours, show which pairs lie across a fold.
-_LANDMARKS, _NEIGHBORS = 6, 15
+_LANDMARKS, _NEIGHBORS = 6, 10
 # Limits on the sample: its rows, its kernel's entries, and the multiply-adds to search it.
 _MOST_POINTS, _ENTRIES, _WORK = 25_000, 3_000_000, 4e9
 # Where only neighbours' distances are listed, each row of the sample searches the whole graph.
@@ -87,7 +89,7 @@ def _sample_and_bandwidth(
 
 def _far_along(cloud: Cloud, left: Array, right: Array, sigma: float, seed: int) -> Array:
     """Whether each pair is surely over twice the kernel's reach apart along the manifold."""
-    graph = listed_lengths(*nearest_lengths(cloud, _NEIGHBORS))
+    graph = listed_lengths(*unfolded_lists(in_lengths(cloud), _NEIGHBORS))
     far = np.zeros(len(left), bool)
     for paths in farthest_points(graph, _LANDMARKS, seed)[1] / (2 * _CUT * sigma):
         paths[np.isinf(paths)] = -2
@@ -161,7 +163,7 @@ def laplace_beltrami(
     if sigma is not None:
         check_number("sigma", sigma, strict=True)
     with threads(n_jobs):
-        cloud = as_cloud(X, _NEIGHBORS, metric, seed)
+        cloud = pooled_replicates(as_cloud(X, _NEIGHBORS, metric, seed), seed)[0]
         if n_samples is not None:
             size = check_count("n_samples", n_samples, least=2)
         elif isinstance(cloud.space, ListedSpace):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.diagnostics.lengths import nearest_lengths
+from beltrami.graph.lengths import nearest_lengths
 from beltrami.neighbors.checks import rows_per_tile
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.dense import DenseSpace
@@ -23,6 +23,9 @@ ODD = 3.0
 _USUAL_CELL = 5 / ODD
 # Cells of the sample that gives each column's spread.
 _SPREAD_CELLS = 2_000_000
+# A value is a column's habit, and no event, if more than this many rows go as far; it then counts
+# as this many standard deviations.
+_RARE, _RARE_CELL = 3, 3.0
 # Under these metrics the coordinates are not the caller's columns.
 _NO_COLUMNS = ("haversine", "wasserstein", "precomputed")
 
@@ -72,29 +75,19 @@ def _isolation(indices: Array, lengths: Array) -> Array:
     return np.where(listed[:, 0], reach / np.sqrt(around), 2 * ODD)
 
 
-def _column_weights(cloud: Cloud, seed: int) -> Array:
-    """One over each column's standard deviation.
-
-    A column that is mostly one value, such as a border pixel, has next to none. It is given the
-    median of the others, so that any other value in it is not an event.
-    """
-    width = cloud.space.rows.shape[1]
-    rows = cloud.coordinates(sample(cloud.n_points, max(500, _SPREAD_CELLS // width), seed))
-    if sp.issparse(rows):
-        spread = np.sqrt(np.maximum(rows.power(2).mean(axis=0) - rows.mean(axis=0) ** 2, 0))
-        steady = (rows != 0).mean(axis=0) < 0.25
-        floor = np.sqrt(np.mean(rows.data**2)) / 2 if rows.nnz else 1.0
-    else:
-        rows = rows - rows[0]
-        spread = rows.std(axis=0)
-        steady = np.equal(*np.quantile(rows[:: 1 + len(rows) // 500], [0.25, 0.75], axis=0))
-        floor = np.median(spread[~steady]) if not steady.all() else np.ptp(rows, axis=0).max() / 2
-    return np.asarray(1 / np.where(steady, np.maximum(spread, floor or 1.0), spread))
+def _gaps_of(cloud: Cloud, patches: Array) -> Data:
+    """The first point of each patch less the mean of the others; sparse if the rows are."""
+    space, k = cloud.space, patches.shape[1] - 1
+    if isinstance(space, DenseSpace):
+        gaps = np.empty((len(patches), space.rows.shape[1]))
+        _gaps(*space.locate(patches), gaps)
+        return gaps
+    mix = sp.kron(sp.eye_array(len(patches)), [[1] + [-1 / k] * k], format="csr")
+    return sp.csr_array(mix) @ space.take(patches.ravel())
 
 
 @kernel
-def _gaps(rows: Array, at: Array, weights: Array, out: Array) -> None:
-    """``weights`` times the difference between row ``at[i, 0]`` and the mean of the others."""
+def _gaps(rows: Array, at: Array, out: Array) -> None:
     k = at.shape[1] - 1
     for i in range(len(at)):
         own, gap = rows[at[i, 0]], out[i]
@@ -105,26 +98,66 @@ def _gaps(rows: Array, at: Array, weights: Array, out: Array) -> None:
             for column in range(len(gap)):
                 gap[column] -= other[column]
         for column in range(len(gap)):
-            gap[column] *= weights[column] / k
+            gap[column] /= k
+
+
+def _column_units(cloud: Cloud, indices: Array, seed: int) -> tuple[Array, Array, Array]:
+    """What counts as one standard deviation of each column: surely, and at least, up and down.
+
+    A column that is mostly one value, such as a border pixel, has next to none, and its rare other
+    values are no events. So its sure unit is the other columns', and its least unit on each side
+    is one that covers the values that it takes now and then.
+    """
+    size = max(500, _SPREAD_CELLS // cloud.space.rows.shape[1])
+    points = sample(cloud.n_points, size, seed)
+    rows = cloud.coordinates(points)
+    if sp.issparse(rows):
+        spread = np.sqrt(np.maximum(rows.power(2).mean(axis=0) - rows.mean(axis=0) ** 2, 0))
+        usual = np.sqrt(np.mean(rows.data**2)) / 2 if rows.nnz else 1.0
+        units = np.where((rows != 0).mean(axis=0) < 0.25, np.maximum(spread, usual), spread)
+        return units, units, units
+    rows = rows - rows[0]
+    spread = rows.std(axis=0)
+    steady = np.equal(*np.quantile(rows[:: 1 + len(rows) // 500], [0.25, 0.75], axis=0))
+    usual = np.median(spread[~steady]) if not steady.all() else np.ptp(rows, axis=0).max() / 2
+    widest = np.where(steady, np.maximum(spread, usual or 1.0), spread)
+    if not steady.any():
+        return widest, widest, widest
+    # A rare value that the sample missed leaves no trace in it, so its column keeps the wide unit.
+    least = np.where(spread > 0, spread, widest)
+    gaps = _gaps_of(cloud, np.column_stack([points, indices[points]]))
+    rare = min(_RARE, len(gaps) - 1)
+    low, high = np.partition(gaps, [rare, -1 - rare], axis=0)[[rare, -1 - rare]] / _RARE_CELL
+    return widest, np.clip(high, least, widest), np.clip(-low, least, widest)
+
+
+def _muted(deviations: Array) -> Array:
+    """The same up to ``_RARE_CELL``, then levelling off short of what makes a row odd."""
+    room = 0.99 * ODD * _USUAL_CELL - _RARE_CELL
+    beyond = np.maximum(deviations - _RARE_CELL, 0)
+    return np.asarray(deviations - beyond + room * beyond / (room + beyond))
 
 
 def _worst_cells(cloud: Cloud, indices: Array, seed: int) -> tuple[Array, Array]:
     """Each point's column that differs most from its neighbours' mean, and by how much."""
-    space, weights, k = cloud.space, _column_weights(cloud, seed), indices.shape[1]
+    sure, up, down = _column_units(cloud, indices, seed)
     columns, deviations = np.empty(cloud.n_points, np.int64), np.empty(cloud.n_points)
 
+    steady = np.flatnonzero(np.minimum(up, down) < sure)
+
     def blame(start: int, stop: int) -> None:
-        patches = np.column_stack([np.arange(start, stop), indices[start:stop]])
-        if isinstance(space, DenseSpace):
-            gaps = np.empty((stop - start, len(weights)))
-            _gaps(*space.locate(patches), weights, gaps)
+        gaps = _gaps_of(cloud, np.column_stack([np.arange(start, stop), indices[start:stop]]))
+        if sp.issparse(gaps):
+            gaps.data /= sure[gaps.indices]
         else:
-            mix = sp.kron(sp.eye_array(stop - start), [[1] + [-1 / k] * k], format="csr")
-            gaps = mix @ space.take(patches.ravel()) @ sp.diags_array(weights)
+            rare = gaps[:, steady]
+            faint = _muted(np.maximum(rare / up[steady], -rare / down[steady]))
+            gaps /= sure
+            gaps[:, steady] = np.copysign(np.maximum(abs(gaps[:, steady]), faint), rare)
         columns[start:stop] = abs(gaps).argmax(axis=1)
         deviations[start:stop] = gaps[np.arange(stop - start), columns[start:stop]]
 
-    run_tiles(blame, cloud.n_points, np.clip(rows_per_tile(len(weights), 2**17), 128, 4096))
+    run_tiles(blame, cloud.n_points, np.clip(rows_per_tile(len(up), 2**17), 128, 4096))
     return columns, deviations
 
 

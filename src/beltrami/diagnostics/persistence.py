@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.graph.geodesics import listed_lengths, lower_paths, shortest_paths
+from beltrami.graph.geodesics import listed_lengths
+from beltrami.graph.paths import lower_paths, shortest_paths
 from beltrami.runtime.arrays import Array, Sparse
 
 # Enough landmarks to resolve a torus. With more, loops alone take over a tenth of a second.

@@ -6,11 +6,14 @@ from typing import Self
 import numpy as np
 from scipy.stats import rankdata
 
-from beltrami.diagnostics.lengths import as_lengths
 from beltrami.diagnostics.maps import map_of_points
 from beltrami.diagnostics.memo import remembered
 from beltrami.diagnostics.ranks import Ranks
-from beltrami.graph.geodesics import listed_lengths, shortest_paths
+from beltrami.graph.geodesics import edge_lengths
+from beltrami.graph.lengths import FEW, in_lengths
+from beltrami.graph.paths import shortest_paths
+from beltrami.graph.replicates import pooled_replicates
+from beltrami.graph.routing import Routes, may_fold
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
@@ -22,8 +25,8 @@ from beltrami.runtime.threads import run_tiles, threads
 
 # Pairs behind each correlation, which add about 0.005 to its error; and those kept for plotting.
 _PAIRS, _SHEPARD_PAIRS = 50_000, 2000
-# Paths use few neighbours, since more cut across folds.
-_PATH_NEIGHBORS = 10
+# Paths use few neighbours, since more cut across folds: from 6 for 500 rows to 10 for 4,000.
+_PATH_NEIGHBORS = (6, 10)
 # Paths start from as many points as these many visits of nodes allow, within these bounds.
 _PATH_NODES, _SOURCES = 600_000, (24, 300)
 # R_NX is smooth in log K, so it is measured at sizes this far apart.
@@ -103,13 +106,21 @@ class _Pairs:
         return float(np.clip(self.scores @ _rank_scores(self.on_map(Y)), -1, 1))
 
 
+def _paths_from(cloud: Cloud, sources: Array, seed: int) -> Array:
+    """Path lengths along the manifold, by Isomap's rules where shortcuts may occur."""
+    pooled = in_lengths(pooled_replicates(cloud, seed)[0])
+    k = int(np.clip(np.log2(pooled.n_points) - 2, *_PATH_NEIGHBORS))
+    lengths = Routes.of(pooled, k).lengths if may_fold(pooled, k) else edge_lengths(pooled, k)
+    at = pooled.inverse[cloud.first]
+    return shortest_paths(lengths, at[sources])[:, at]
+
+
 def _data_side(cloud: Cloud, n_samples: int | None, seed: int) -> tuple[Ranks, _Pairs, _Pairs]:
     """All that does not depend on the map: ranks, straight distances, and path lengths."""
     ranks = Ranks.of(cloud, n_samples, seed)
     straight = _Pairs.of(ranks.anchors, ranks.reference[ranks.order], ranks.distances, seed)
-    indices, distances = cloud.nearest(_PATH_NEIGHBORS)
     sources = ranks.reference[: np.clip(_PATH_NODES // cloud.n_points, *_SOURCES)]
-    paths = shortest_paths(listed_lengths(indices, as_lengths(cloud, distances)), sources)
+    paths = _paths_from(cloud, sources, seed)
     everyone = np.broadcast_to(np.arange(cloud.n_points), paths.shape)
     return ranks, straight, _Pairs.of(sources, everyone, paths, seed)
 
@@ -203,7 +214,7 @@ def quality(
     if n_samples is not None:
         check_count("n_samples", n_samples)
     with threads(n_jobs):
-        cloud = as_cloud(X, max(k, _PATH_NEIGHBORS), metric, seed)
+        cloud = as_cloud(X, max(k, FEW), metric, seed)
         n, places = cloud.n_points, map_of_points(cloud, Y)
         if n < 3:
             raise ValueError("Any map of two distinct rows is perfect. Give at least three.")

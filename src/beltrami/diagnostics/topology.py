@@ -4,12 +4,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
 from beltrami.base.labels import read_labels
-from beltrami.diagnostics.lengths import nearest_lengths
 from beltrami.diagnostics.persistence import persistence
+from beltrami.graph.adjacency import by_size, label_components
+from beltrami.graph.geodesics import listed_lengths
+from beltrami.graph.lengths import in_lengths
+from beltrami.graph.replicates import pooled_replicates
+from beltrami.graph.routing import unfolded_lists
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
@@ -25,6 +27,9 @@ _SURE, _POSSIBLE = (3.0, 1.5), (2.3, 1.0)
 _MOST_PIECES = 30
 # A piece with fewer distinct rows, or fewer resolutions across, has no room for a sure loop.
 _FEWEST, _ACROSS = 20, 6.0
+# A stray between two sheets would close a loop, so its edges go. Others may be this many times as
+# long as a map allows, or chance gaps would widen into holes.
+_SLACK = 2.0
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _FAMILIAR = {(1, 0): "like a ring", (0, 1): "like a sphere", (2, 1): "like a torus"}
 
@@ -123,15 +128,14 @@ def _of_piece(indices: Array, lengths: Array, n_rows: int, share: float, seed: i
 
 def _of_cloud(cloud: Cloud, point_of_row: Array, k: int, share: float, seed: int) -> Topology:
     """``share`` is how much of the whole work this cloud may take."""
-    indices, lengths = nearest_lengths(cloud, min(k, max(cloud.n_points // 4, 2)))
+    k = min(k, max(cloud.n_points // 4, 2))
+    indices, lengths = unfolded_lists(in_lengths(cloud), k, slack=_SLACK)
     listed = np.isfinite(lengths)
     indices = np.where(listed, indices, np.arange(len(indices), dtype=np.int32)[:, None])
-    starts = np.arange(len(indices) + 1) * indices.shape[1]
-    links = sp.csr_array((np.ones(indices.size), indices.ravel(), starts), (len(indices),) * 2)
-    count, piece = connected_components(links, connection="weak")
-    sizes = np.bincount(piece[point_of_row])
-    piece = np.argsort(np.argsort(-sizes, kind="stable")).astype(np.int32)[piece]
-    sizes, place = np.sort(sizes)[::-1], np.empty(cloud.n_points, np.int32)
+    piece = np.empty(cloud.n_points, np.int32)
+    piece[point_of_row] = by_size(label_components(listed_lengths(indices, lengths))[point_of_row])
+    sizes, place = np.bincount(piece[point_of_row]), np.empty(cloud.n_points, np.int32)
+    count = len(sizes)
 
     def search(number: int, _: int) -> Topology:
         points = np.flatnonzero(piece == number)
@@ -165,8 +169,7 @@ def _of_groups(cloud: Cloud, groups: Data, k: int, seed: int) -> Topology:
     piece, count = np.full(cloud.n_rows, -1, np.int32), 0
     for code, one in enumerate(every):
         piece[codes == code], count = one.piece + count, count + one.betti[0]
-    by_size = np.argsort(np.argsort(-np.bincount(piece[piece >= 0]), kind="stable"))
-    piece[piece >= 0] = by_size[piece[piece >= 0]]
+    piece[piece >= 0] = by_size(piece[piece >= 0])
     return _joined(every, piece, dict(zip(classes.tolist(), every, strict=True)))
 
 
@@ -183,7 +186,7 @@ def topology(
 
     Pieces are those of the neighbour graph. In each, up to 400 landmarks are joined at growing
     path lengths, and a hole counts if it outlasts those that sampling makes: a loop by 3 covering
-    radii, a void by 1.5. Equal rows count once.
+    radii, a void by 1.5. Equal rows count once, and so do near-copies if most rows have some.
 
     Args:
         X: Rows, or a ``Neighbors``.
@@ -201,7 +204,7 @@ def topology(
     """
     k, seed = check_count("n_neighbors", n_neighbors, least=2), as_seed(random_state)
     with threads(n_jobs):
-        cloud = as_cloud(X, k, metric, seed)
+        cloud = pooled_replicates(as_cloud(X, k, metric, seed), seed)[0]
         if groups is None:
             return _of_cloud(cloud, cloud.inverse, k, 1.0, seed)
         return _of_groups(cloud, groups, k, seed)

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from beltrami.base.embedding import Embedding
 from beltrami.embedding.metric_params import with_params
-from beltrami.graph.principal import PrincipalMap, negative_share
+from beltrami.embedding.principal import PrincipalMap, negative_share
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Data

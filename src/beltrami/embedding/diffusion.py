@@ -11,7 +11,9 @@ from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
 from beltrami.embedding.harmonics import coordinate_modes
 from beltrami.graph.graph import Graph
-from beltrami.graph.weights import heat_graph, reach
+from beltrami.graph.lengths import in_lengths, is_surface
+from beltrami.graph.routing import unfolded_lists
+from beltrami.graph.weights import heat_graph, pacing_loops, reach
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Data
@@ -19,9 +21,12 @@ from beltrami.runtime.errors import check_count, check_number
 from beltrami.runtime.seeds import RandomState
 from beltrami.runtime.storable import storable
 
-# By default the last neighbour is usually this many σ away. Wider kernels jump between the
-# layers of a sparse roll; narrower ones follow the noise of the sampling.
-_BANDWIDTHS = 2.5
+# By default the last neighbour is usually this many σ away: where the data has many dimensions,
+# all neighbours lie at much the same distance, and only a narrow kernel tells them apart. On a
+# surface, one so narrow would follow the noise of the sampling.
+_BANDWIDTHS, _ON_SURFACE = 2.5, 1.7
+# The kernel's long edges are judged against a neighbourhood of this size, too small to span a fold.
+_USUAL = 14
 # A point's own σ is raised until its last neighbour is within 4σ, and its fifth within 2σ.
 _LAST_WITHIN, _FEW, _FEW_WITHIN = 4.0, 5, 2.0
 # Eigenvectors summed for pseudotime: enough for a dozen branches, too few to follow noise.
@@ -40,11 +45,12 @@ class DiffusionMap(Embedding, AffinityEstimator):
         n_components: The number of coordinates.
         alpha: 1 divides out the density of the sampling and leaves the geometry alone; 0 keeps it.
         t: The number of steps of the walk. More steps shrink the finer coordinates.
-        sigma: The bandwidth: by default 0.4 of the median distance to the last neighbour.
+        sigma: The bandwidth: by default 0.4 of the median distance to the last neighbour, or
+            0.6 on a surface.
         n_neighbors: The number of other rows that the kernel reaches.
         affinity: ``auto``, or ``precomputed`` if ``X`` is K.
-        robust: Widen the kernel at rows that it would cut off, and pass over eigenvectors that
-            are functions of earlier ones. Naming an ``affinity`` also turns this off.
+        robust: Repair the graph and choose eigenvectors as ``SpectralEmbedding`` does, and widen
+            the kernel at rows that it would cut off. Naming an ``affinity`` also turns this off.
         eigen_solver: As in ``SpectralEmbedding``.
 
     Attributes:
@@ -123,25 +129,40 @@ class DiffusionMap(Embedding, AffinityEstimator):
             self.loops_ = np.ones(self.cloud_.n_points)
         return self._walk()
 
+    def _follows_manifold(self) -> bool:
+        return self.robust and self.affinity == "auto"
+
     def _default_graph(self, cloud: Cloud, k: int) -> Graph:
+        automatic = self.robust and self.sigma is None
+        cloud, surface = in_lengths(cloud) if automatic else cloud, automatic and is_surface(cloud)
         last = reach(cloud, k)
-        sigma = np.median(last) / _BANDWIDTHS if self.sigma is None else self.sigma
-        self.sigma_ = check_number("sigma", sigma, strict=True)
+        sigma = np.median(last) / (_ON_SURFACE if surface else _BANDWIDTHS)
+        self.sigma_ = check_number(
+            "sigma", sigma if self.sigma is None else self.sigma, strict=True
+        )
         widths = np.full(cloud.n_points, self.sigma_)
-        if self.robust:
-            widths = np.maximum(widths, reach(cloud, min(k, _FEW)) / _FEW_WITHIN)
-        if self.robust and self.sigma is None:
+        if not self.robust:
+            return heat_graph(cloud.nearest(k), widths)
+        widths = np.maximum(widths, reach(cloud, min(k, _FEW)) / _FEW_WITHIN)
+        if automatic:
             widths = np.maximum(widths, last / _LAST_WITHIN)
-        return heat_graph(cloud, k, widths)
+        lists = unfolded_lists(cloud, k, min(k, _USUAL))
+        if surface:
+            self.steps_ = _step_squares(lists[1], widths)
+        return heat_graph(lists, widths)
 
     def _walk(self) -> Graph:
         kernel = Graph.trusted(self.graph_.adjacency + sp.diags_array(self.loops_))
-        return kernel.density_normalized(self.alpha)
+        walk = kernel.density_normalized(self.alpha)
+        if not hasattr(self, "steps_"):
+            return walk
+        # Where the kernel was cut off or widened, its steps are shorter or longer than elsewhere.
+        loops = pacing_loops(walk, self.steps_)
+        return Graph.trusted(walk.adjacency + sp.diags_array(loops))
 
     def _embed(self, walk: Graph, y: Data) -> Array:
-        robust = self.robust and self.affinity == "auto"
         modes = coordinate_modes(
-            walk, self.n_components, robust, self.eigen_solver, None, self.seed_
+            walk, self.n_components, self._follows_manifold(), self.eigen_solver, None, self.seed_
         )
         self.eigenvalues_, self.eigenvector_indices_ = 1 - modes.values[0], modes.ranks[0]
         self.piece_of_point_ = piece = walk.component_labels
@@ -149,3 +170,11 @@ class DiffusionMap(Embedding, AffinityEstimator):
             np.sqrt(np.bincount(piece, walk.degrees))[:, None] * np.abs(1 - modes.values) ** self.t
         )
         return arrange(self.cloud_, piece, modes.vectors * scales[piece])
+
+
+def _step_squares(distances: Array, widths: Array) -> Array:
+    """The mean squared length of a step from each point, in units of the narrowest kernel."""
+    squares = np.minimum(distances / widths[:, None], 30) ** 2
+    weights = np.exp(-squares)
+    mean = np.einsum("ij,ij->i", weights, squares) / (1 + weights.sum(axis=1))
+    return np.asarray(mean * (widths / widths.min()) ** 2)

@@ -2,11 +2,17 @@
 
 from typing import Any
 
+import numpy as np
+
 from beltrami.base.affinity import Affinity, AffinityEstimator
 from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
 from beltrami.embedding.harmonics import coordinate_modes
 from beltrami.graph.graph import Graph
+from beltrami.graph.lengths import as_lengths, is_surface
+from beltrami.graph.routing import unfolded_lists
+from beltrami.graph.weights import neighbor_graph, pacing_loops, reach
+from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_count, check_number
@@ -30,8 +36,8 @@ class SpectralEmbedding(Embedding, AffinityEstimator):
             ``precomputed_nearest_neighbors``, or a function from rows to their weights.
         gamma: The γ of the kernel exp(−γd²) between all pairs.
         n_neighbors: The size of a neighbourhood, counting the row itself; 15 by default.
-        robust: Pass over eigenvectors that are functions of earlier ones. Naming an ``affinity``
-            also turns this off.
+        robust: Pool near-copies, drop shortcuts, even out a surface's sampling with loops, and
+            pass over harmonics and spikes. Naming an ``affinity`` also turns this off.
         eigen_solver: ``auto``, ``dense``, ``lanczos`` (``arpack``), ``lobpcg`` or ``multilevel``
             (``amg``).
         eigen_tol: The residual allowed, as a share of the largest eigenvalue found.
@@ -39,7 +45,7 @@ class SpectralEmbedding(Embedding, AffinityEstimator):
     Attributes:
         eigenvalues_: The λ of each coordinate, in the largest piece.
         eigenvector_indices_: Their places in that piece's spectrum, where the constant is 0.
-        affinity_matrix_: The weights between the rows.
+        affinity_matrix_: The weights between the rows. Its diagonal holds the loops.
 
     Examples:
         >>> from sklearn.datasets import make_swiss_roll
@@ -82,12 +88,21 @@ class SpectralEmbedding(Embedding, AffinityEstimator):
         self.n_neighbors_ = _DEFAULT_NEIGHBORS if self.n_neighbors is None else self.n_neighbors
         return self._take_graph(X, self.affinity, self.n_neighbors_, self.gamma)
 
+    def _follows_manifold(self) -> bool:
+        return self.robust and self.affinity == "auto" and self.gamma is None
+
+    def _default_graph(self, cloud: Cloud, k: int) -> Graph:
+        return neighbor_graph(cloud, k, lists=unfolded_lists(cloud, k) if self.robust else None)
+
     def _embed(self, graph: Graph, y: Data) -> Array:
         tol = None if self.eigen_tol == "auto" else check_number("eigen_tol", self.eigen_tol)
-        robust = self.robust and self.affinity == "auto" and self.gamma is None
+        cloud, robust, loops = self.cloud_, self._follows_manifold(), np.zeros(len(graph))
+        if robust and isinstance(cloud, Cloud) and is_surface(cloud):
+            steps = as_lengths(cloud, reach(cloud, max(1, self.n_neighbors_ - 1)))
+            self.loops_ = loops = pacing_loops(graph, (steps / steps.max()) ** 2)
         modes = coordinate_modes(
-            graph, self.n_components, robust, self.eigen_solver, tol, self.seed_
+            graph, self.n_components, robust, self.eigen_solver, tol, self.seed_, loops
         )
         self.eigenvalues_, self.eigenvector_indices_ = modes.values[0], modes.ranks[0]
         self.piece_of_point_ = graph.component_labels
-        return arrange(self.cloud_, self.piece_of_point_, modes.vectors)
+        return arrange(cloud, self.piece_of_point_, modes.vectors)

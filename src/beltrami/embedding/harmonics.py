@@ -3,31 +3,42 @@
 On a long strip the first few eigenvectors are all waves along its length, each a function of the
 first; the width comes later (Chen and Meilă, 2019). Such harmonics are found by predicting each
 eigenvector from those already chosen, by local linear regression (Dsilva et al., 2018).
+A spike is an eigenvector that sets a few loosely held points apart, and is flat on all the rest.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from beltrami.graph.adjacency import without_loops
 from beltrami.graph.graph import Graph
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
+from beltrami.solvers.eigen import smallest_eigenpairs
+from beltrami.solvers.products import Operator
 
 # A vector is a harmonic if regression leaves less than this share of its spread unexplained.
 _UNEXPLAINED = 0.3
 # Eigenvectors whose eigenvalues are within this factor come out mixed. Of such rivals, the first
-# that is nearly as unexplained as any is the purest.
-_RIVAL, _AS_NEW = 1.3, 0.85
+# that is nearly as unexplained as any is the purest; errors below the last count alike.
+_RIVAL, _AS_NEW, _FAINT = 1.3, 0.85, 0.05
 # Points that the regression is judged on.
 _SAMPLE = 1200
 # The share of them in a neighbourhood. For the first few eigenvectors it is wide, so that only
 # smooth functions count and not a look-up of clusters. Later harmonics are too quick for that.
-_WIDE, _FIRST_FEW, _NARROW = 0.05, 4, 0.008
+_WIDE, _FIRST_FEW, _NARROW = 0.05, 3, 0.008
 # Below this many points, or past this many coordinates, a regression can show nothing.
 _FEWEST_POINTS, _MOST_TESTED = 100, 4
 # Spare eigenvectors to look through: first enough for a 5 × 1 strip, then for 20 × 1.
 _SPARES = (4, 20)
+# Without this share of the points, a spike has less than that share of its variance.
+_TIP, _BODY = 0.04, 0.15
+
+#: Finds so many of the smallest eigenvalues above zero, and their eigenvectors.
+Solve = Callable[[int], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
@@ -44,58 +55,99 @@ class Modes:
 
 
 def coordinate_modes(
-    graph: Graph, count: int, robust: bool, solver: str | None, tol: float | None, seed: int
+    graph: Graph,
+    count: int,
+    robust: bool,
+    solver: str | None,
+    tol: float | None,
+    seed: int,
+    loops: Array | float = 0.0,
 ) -> Modes:
-    """Each piece's ``count`` smoothest eigenvectors; if ``robust``, passing over harmonics."""
-    shape = graph.n_components, count
+    """The ``chosen_modes`` of each piece of the graph, with ``loops`` added to its degrees."""
+    shape, mass = (graph.n_components, count), graph.degrees + loops
     modes = Modes(np.zeros(shape), np.zeros(shape, np.int32), np.zeros((len(graph), count)))
     for piece, nodes in enumerate(graph.pieces()):
         if len(nodes) == 1:
             break
-        part = graph.subgraph(nodes)
-        selective = robust and count > 1 and len(nodes) >= _FEWEST_POINTS
-        for spare in _SPARES if selective else (0,):
-            k = min(1 + count + spare, len(nodes))
-            values, vectors = part.spectrum(
-                k, "random_walk", solver=solver, tol=tol, random_state=seed
-            )
-            ranks = independent_ranks(values, vectors, count, seed) if selective else []
-            if len(ranks) == count:
-                break
-        # Where the data has fewer directions than were asked for, harmonics fill the rest.
-        ranks = (ranks + [rank for rank in range(1, k) if rank not in ranks])[:count]
-        modes.values[piece, : len(ranks)] = values[ranks]
-        modes.ranks[piece, : len(ranks)] = ranks
-        modes.vectors[nodes, : len(ranks)] = vectors[:, ranks]
+        laplacian = Operator.laplacian(without_loops(graph.subgraph(nodes).adjacency))
+        solve = partial(
+            smallest_eigenpairs,
+            laplacian,
+            mass=mass[nodes],
+            null=np.ones(len(nodes)),
+            solver=solver,
+            tol=tol,
+            seed=seed,
+        )
+        values, ranks, vectors = chosen_modes(solve, len(nodes), count, robust, seed)
+        modes.values[piece, : len(ranks)] = values
+        modes.ranks[piece, : len(ranks)] = ranks + 1
+        modes.vectors[nodes, : len(ranks)] = vectors
     return modes
 
 
-def independent_ranks(values: Array, vectors: Array, count: int, seed: int) -> list[int]:
-    """Up to ``count`` columns, in order, none a function of those before it."""
-    few = vectors[sample(len(vectors), _SAMPLE, seed)]
-    spread = few.std(axis=0)
-    few = (few - few.mean(axis=0)) / np.where(spread > 0, spread, 1)
-    ranks = [1]
-    while len(ranks) < count:
-        news, slow = np.ones(len(values)), slice(len(ranks) + _FIRST_FEW)
-        if len(ranks) <= _MOST_TESTED:
-            news = unexplained(few[:, ranks], few, _NARROW)
-            news[slow] = unexplained(few[:, ranks], few[:, slow], _WIDE)
-        news[: ranks[-1] + 1] = 0
-        if news.max() < _UNEXPLAINED:
+def chosen_modes(
+    solve: Solve, n: int, count: int, robust: bool, seed: int
+) -> tuple[Array, Array, Array]:
+    """The values, places and vectors of the ``count`` smoothest modes of ``n`` points.
+
+    If ``robust``, harmonics and spikes are passed over. Where the data has fewer directions than
+    were asked for, they fill the rest.
+    """
+    selective = robust and n >= _FEWEST_POINTS
+    ranks: list[int] = []
+    for spare in (0,) * (count == 1) + _SPARES if selective else (0,):
+        values, vectors = solve(min(count + spare, n - 1))
+        order = np.arange(len(values))
+        if selective:
+            few = vectors[sample(n, _SAMPLE, seed)]
+            spiky = _spikes(few, vectors)
+            broad, order = order[~spiky], np.argsort(spiky, kind="stable")
+            ranks = broad[_independent(values[broad], few[:, broad], count)].tolist()
+        if len(ranks) == count:
             break
-        news[values > _RIVAL * values[np.argmax(news >= _UNEXPLAINED)]] = 0
-        ranks.append(int(np.argmax(news >= max(_UNEXPLAINED, _AS_NEW * news.max()))))
+    chosen = np.array(ranks + [rank for rank in order if rank not in ranks])[:count]
+    return values[chosen], chosen, vectors[:, chosen]
+
+
+def _spikes(few: Array, vectors: Array) -> Array:
+    """Which of the ``vectors`` are spikes, judged by a ``few`` of their rows."""
+    centre = np.median(few, axis=0)
+    body = np.sort((few - centre) ** 2, axis=0)[: -int(_TIP * len(few))].mean(axis=0)
+    squares = np.einsum("ij,ij->j", vectors, vectors) / len(vectors)
+    return np.asarray(body < _BODY * (squares - vectors.mean(axis=0) ** 2))
+
+
+def _independent(values: Array, few: Array, count: int) -> list[int]:
+    """Up to ``count`` columns, in order, none a function of those before it."""
+    few = (few - few.mean(axis=0)) / few.std(axis=0)
+    ranks = [0][: len(values)]
+    while 0 < len(ranks) < count:
+        news, slow = np.ones((2, len(values))), slice(len(ranks) + _FIRST_FEW)
+        if len(ranks) <= _MOST_TESTED:
+            news = _unexplained(few[:, ranks], few, _NARROW)
+            news[:, slow] = _unexplained(few[:, ranks], few[:, slow], _WIDE)
+        overall, everywhere = news
+        new = (overall >= _UNEXPLAINED) & (np.arange(len(values)) > ranks[-1])
+        if not new.any():
+            break
+        everywhere *= new & (values <= _RIVAL * values[new.argmax()])
+        ranks.append(int(np.argmax(everywhere >= _AS_NEW * everywhere.max())))
     return ranks
 
 
-def unexplained(inputs: Array, targets: Array, span: float) -> Array:
-    """The root mean square error of each target's leave-one-out local linear regression."""
+def _unexplained(inputs: Array, targets: Array, span: float) -> Array:
+    """The error of each target's leave-one-out local linear regression, averaged in two ways.
+
+    First comes the root mean square. Second is the geometric mean of that over neighbourhoods,
+    which is small if the target adds nothing somewhere, as at the waist of a twisted strip.
+    """
     k = max(int(span * len(inputs)), 4 * (inputs.shape[1] + 1))
     near = KDTree(inputs).query(inputs, k + 1)[1][:, 1:]
     design = np.dstack([np.ones(near.shape), inputs[near] - inputs[:, None]])
     # The ridge keeps slopes from feeding on differences far smaller than a neighbourhood.
     ridge = np.diag([0.0] + [k * span**4] * inputs.shape[1])
     smoother = np.linalg.solve(design.mT @ design + ridge, design.mT)[:, :1]
-    errors = targets - (smoother @ targets[near])[:, 0]
-    return np.asarray(np.sqrt(np.mean(errors**2, axis=0)))
+    squares = (targets - (smoother @ targets[near])[:, 0]) ** 2
+    local = np.log(squares[near].mean(axis=1) + _FAINT**2)
+    return np.sqrt([squares.mean(axis=0), np.exp(local.mean(axis=0))])

@@ -8,11 +8,18 @@ from sklearn.utils.validation import check_is_fitted
 from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
 from beltrami.embedding.metric_params import with_params
-from beltrami.graph.geodesics import shortest_paths
+from beltrami.embedding.unrolling import (
+    SEARCHED,
+    best_neighbor_count,
+    held_in,
+    path_landmarks,
+    unroll,
+)
+from beltrami.graph.lengths import as_lengths, in_lengths
 from beltrami.graph.patches import rebuilt
+from beltrami.graph.paths import shortest_paths
 from beltrami.graph.routing import Routes
 from beltrami.graph.shortcuts import mean_distances
-from beltrami.graph.unrolling import SEARCHED, best_neighbor_count, held_in, path_landmarks, unroll
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Data
@@ -44,8 +51,9 @@ class Isomap(Embedding):
             and at least 128 of more; None takes all.
         conformal: Divide each edge by √(MᵢMⱼ), with M a row's mean distance to its neighbours.
             This undoes a map that keeps angles, if the flat coordinates were evenly sampled.
-        robust: Drop shortcuts, keep strays from steering the map, and map pieces that lie far
-            apart one by one. False bridges all pieces and is otherwise the textbook method.
+        robust: Pool near-copies, drop shortcuts, close loops, keep strays from steering the map,
+            and map pieces that lie far apart one by one. Cosine and correlation distances become
+            chords. False bridges all pieces and is otherwise the textbook method.
         eigen_solver: "auto", "dense" or "arpack".
         path_method: "D" or "auto" for Dijkstra's algorithm, "FW" for Floyd and Warshall's.
         p: The power of ``metric="minkowski"``.
@@ -112,7 +120,10 @@ class Isomap(Embedding):
             raise ValueError("Both n_neighbors and radius are provided. Give only one of them.")
         if self.radius is not None or self.n_neighbors == "auto":
             return SEARCHED
-        return max(10, check_count('n_neighbors, unless it is "auto",', self.n_neighbors))
+        return check_count('n_neighbors, unless it is "auto",', self.n_neighbors)
+
+    def _follows_manifold(self) -> bool:
+        return self.robust
 
     def _embed(self, cloud: Cloud, y: Data) -> Array:
         d, seed = self.n_components, self.seed_
@@ -134,6 +145,8 @@ class Isomap(Embedding):
         radius = _EVERYTHING if self.radius == np.inf else self.radius
         if radius is not None:
             check_number("radius", radius, strict=True)
+        if self.robust:
+            cloud, radius = in_lengths(cloud), radius and float(as_lengths(cloud, np.array(radius)))
         routes = Routes.of(cloud, k, radius, self.robust)
         if self.conformal:
             lengths, root = routes.lengths, np.sqrt(mean_distances(cloud, k))
@@ -160,20 +173,22 @@ class Isomap(Embedding):
     def _place(self, X: Data, indices: Array, distances: Array) -> Array:
         """By paths through the new row's neighbours; on large data, by rebuilding it from them."""
         positions, distances = self.positions_, self._within_piece(indices, distances)
+        steps = as_lengths(self.cloud_, distances) if self.robust else distances
         if self.robust and not self.conformal:
             apart = np.linalg.norm(positions[indices] - positions[indices[:, :1]], axis=2)
-            distances[apart > _DETOUR * (distances + distances[:, :1])] = np.inf
+            distances[apart > _DETOUR * (steps + steps[:, :1])] = np.inf
         if self.lengths_ is None or self.conformal or self.piece_of_point_.any():
             return rebuilt(self.cloud_, X, indices, distances, positions)
         others = distances[:, 1:]
         others[others > (self.radius or np.inf)] = np.inf
         others[:, self._n_place() - 1 :] = np.inf
+        steps = np.where(np.isinf(distances), np.inf, steps)
         sources, local = np.unique(indices, return_inverse=True)
         onward = shortest_paths(self.lengths_, sources)[:, self.landmarks_]
 
         def place(start: int, stop: int) -> Array:
             paths = np.full((stop - start, len(self.landmarks_)), np.inf)
-            for near, step in zip(local[start:stop].T, distances[start:stop].T, strict=True):
+            for near, step in zip(local[start:stop].T, steps[start:stop].T, strict=True):
                 np.minimum(paths, onward[near] + step[:, None], out=paths)
             return self.projection_(-0.5 * (paths / self.unit_) ** 2) * self.unit_
 

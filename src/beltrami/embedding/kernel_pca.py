@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 from beltrami.base.embedding import Embedding
 from beltrami.embedding.classical_mds import lists_distances
 from beltrami.embedding.preimage import Preimage
+from beltrami.embedding.principal import PrincipalMap
 from beltrami.graph.kernels import KERNELS, Kernel, KernelLike, dense
-from beltrami.graph.principal import PrincipalMap
 from beltrami.neighbors.checks import as_matrix, check_square
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike

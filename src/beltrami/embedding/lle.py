@@ -1,17 +1,22 @@
 """Locally linear embedding: coordinates in which every flat patch keeps its shape."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
-from beltrami.embedding.harmonics import independent_ranks
-from beltrami.graph.bridges import by_size, members, pieces_of
+from beltrami.embedding.alignment import alignment_matrix
+from beltrami.embedding.harmonics import Solve, chosen_modes
+from beltrami.graph.adjacency import by_size, label_components, members
 from beltrami.graph.geodesics import listed_lengths
 from beltrami.graph.landmarks import landmark_count, nearest_among, random_points
-from beltrami.graph.patches import alignment_matrix, rebuilt, rebuilt_from
-from beltrami.graph.routing import sound_distances
+from beltrami.graph.lengths import FEW, local_dimension
+from beltrami.graph.patches import REG, misfit_matrix, rebuilt, rebuilt_from
+from beltrami.graph.routing import core_lists
+from beltrami.graph.shortcuts import is_thin
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.listed import ListedSpace
 from beltrami.neighbors.metrics import MetricLike
@@ -21,15 +26,20 @@ from beltrami.runtime.seeds import RandomState
 from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.eigen import smallest_eigenpairs
+from beltrami.solvers.singular import normal_eigenpairs
 
 METHODS = ("standard", "modified", "hessian", "ltsa")
-# The eigenvalues shrink as 1/n² and the factorisation grows faster than n, while the map of more
-# points than this is no better.
-_LANDMARKS = 20_000
-# Enough neighbours for a surface's patches to overlap well.
-_NEIGHBORS = 12
-# Eigenvectors to look through for one that is no harmonic, and the points that this takes.
-_SPARES, _FEWEST_SELECTED = 4, 100
+# Factorising takes a few seconds for this many points: of a surface in the standard method, which
+# factorises only I − W, and otherwise.
+_EXACT_UP_TO, _LANDMARKS = 200_000, 20_000
+# Factors stay sparse below this dimension. Under so many points, their size does not matter.
+_SPARSE_FACTORS, _SMALL = 2.75, 2000
+# Enough neighbours for a surface's patches to overlap well; and for noise to average out in them.
+_NEIGHBORS, _IN_NOISE = 12, 20
+# Noise shows where a patch has this many more dimensions than the map, and hides it at that many.
+_NOISY, _HIDDEN = 0.2, 0.6
+# The coarsest sample that is searched for the shape under the noise.
+_COARSEST = 2000
 # The least mass of a point, against the mean: solvers are accurate at rows this light.
 _LIGHTEST = 1e-3
 
@@ -44,14 +54,15 @@ class LocallyLinearEmbedding(Embedding):
     recover flat coordinates up to a linear map, even where the manifold has holes.
 
     Args:
-        n_neighbors: The neighbours in a patch. "auto" is 12, or more in many dimensions.
+        n_neighbors: The neighbours in a patch. "auto" is 12, or more in noise or many dimensions.
         n_components: The map's dimensions.
         reg: Added to the diagonal of each patch's Gram matrix, times its trace.
         method: "standard", "modified", "hessian" or "ltsa".
-        n_landmarks: The rows that are solved for; the others are rebuilt from them. "auto" is
-            20,000, and None all.
-        robust: Leave strays and shortcuts out of the patches, and pass over eigenvectors that are
-            functions of earlier ones.
+        n_landmarks: The rows that are solved for; the others are rebuilt from them. None takes
+            all. "auto" takes up to 20,000, or 200,000 of a surface in the standard method; and if
+            noise hides the tangent spaces, few enough that it does not.
+        robust: Pool near-copies, leave strays and shortcuts out of the patches, and pass over
+            harmonics and spikes.
         eigen_solver: "auto", "dense" or "arpack".
         tol: The residual allowed, as a share of the eigenvalue; by default it follows the size.
 
@@ -75,7 +86,7 @@ class LocallyLinearEmbedding(Embedding):
         *,
         n_neighbors: int | str = "auto",
         n_components: int = 2,
-        reg: float = 1e-3,
+        reg: float = REG,
         method: str = "standard",
         n_landmarks: int | str | None = "auto",
         robust: bool = True,
@@ -111,65 +122,87 @@ class LocallyLinearEmbedding(Embedding):
             return max(_NEIGHBORS, 2 * least, 2 * d)
         return check_count(f"n_neighbors for method={method!r}", self.n_neighbors, least)
 
+    def _follows_manifold(self) -> bool:
+        return self.robust
+
     def _embed(self, cloud: Cloud, y: Data) -> Array:
-        n, k = cloud.n_points, self._n_search()
+        n, k, m = cloud.n_points, self._n_search(), self._landmark_count(cloud)
+        landmarks = random_points(np.arange(n), m, self.seed_)
+        fewer = cloud if m == n else cloud.subset(landmarks, max(k, FEW), self.seed_)
+        if self.n_neighbors == "auto" and self._excess(fewer) > _NOISY and is_thin(fewer):
+            k = max(k, min(_IN_NOISE, m // 50))
         self.n_neighbors_ = min(k, n - 1)
-        # Listed distances reach only a point's own neighbours, and not its nearest landmarks.
-        limit = n if isinstance(cloud.space, ListedSpace) else _LANDMARKS
-        m = landmark_count(self.n_landmarks, n, limit, _LANDMARKS)
-        if m == n:
-            points, positions, piece = self._solve(cloud, k)
-        else:
-            landmarks = random_points(np.arange(n), m, self.seed_)
-            fewer = cloud.subset(landmarks, max(k, 10), self.seed_)
-            points, positions, piece = self._solve(fewer, k)
-            # With more rows, the same coordinates would be longer than one.
+        points, positions, piece = self._solve(fewer, k)
+        if m < n:  # With more rows, the same coordinates would be longer than one.
             points, positions = landmarks[fewer.first[points]], positions * np.sqrt(m / n)
         positions, self.piece_of_point_ = self._extend(cloud, points, positions, piece)
         return arrange(cloud, self.piece_of_point_, positions)
+
+    def _excess(self, cloud: Cloud) -> float:
+        """How many more dimensions than the map a patch has."""
+        return local_dimension(cloud) - self.n_components
+
+    def _has_sparse_factors(self, cloud: Cloud) -> bool:
+        return self.method == "standard" and local_dimension(cloud) < _SPARSE_FACTORS
+
+    def _landmark_count(self, cloud: Cloud) -> int:
+        n = cloud.n_points
+        # Listed distances reach only a point's own neighbours, and not its nearest landmarks.
+        if self.n_landmarks != "auto" or isinstance(cloud.space, ListedSpace):
+            return landmark_count(self.n_landmarks, n, n, n)
+        m = n if n <= _EXACT_UP_TO and self._has_sparse_factors(cloud) else min(n, _LANDMARKS)
+        if not self.robust or self._excess(cloud) < _HIDDEN:
+            return m
+        # A thinner sample has wider patches. Take the densest in which the sheet shows.
+        size, densest = _COARSEST, m
+        while size < m:
+            thinned = cloud.subset(random_points(np.arange(n), size, self.seed_), FEW, self.seed_)
+            if self._excess(thinned) > _HIDDEN * (1 + (size == _COARSEST)):
+                break
+            densest, size = size, 2 * size
+        return densest
 
     def _solve(self, cloud: Cloud, k: int) -> tuple[Array, Array, Array]:
         """The points that are in patches, their coordinates, and the piece of each."""
         d, (indices, distances) = self.n_components, cloud.nearest(k)
         points = np.arange(cloud.n_points)
         if self.robust:
-            distances, points = sound_distances(cloud, k)
-        matrix = alignment_matrix(cloud, (indices, distances), self.method, d, self.reg)
-        piece = np.unique(
-            pieces_of(listed_lengths(indices, distances))[1][points], return_inverse=True
-        )[1]
+            distances, points = core_lists(cloud, k)
+        if self.method == "standard":
+            matrix = misfit_matrix(cloud, (indices, distances), self.reg)
+        else:
+            matrix = alignment_matrix(cloud, (indices, distances), self.method, d, self.reg)
+        piece = by_size(label_components(listed_lengths(indices, distances))[points])
         positions, self.reconstruction_error_ = np.zeros((len(points), d)), 0.0
         for inside in members(piece):
             size, at = len(inside), points[inside]
-            values, vectors = self._modes(matrix if size == cloud.n_points else matrix[at][:, at])
+            solve = self._solver(cloud, matrix if size == cloud.n_points else matrix[at][:, at])
+            values, _, vectors = chosen_modes(solve, size, d, self.robust, self.seed_)
             positions[inside, : len(values)] = vectors
             self.reconstruction_error_ += float(values.sum())
         return points, positions, piece
 
-    def _modes(self, matrix: Sparse) -> tuple[Array, Array]:
-        """The lowest eigenpairs of one piece; if ``robust``, passing over harmonics."""
-        n, d = matrix.shape[0], self.n_components
-        selective = self.robust and d > 1 and n >= _FEWEST_SELECTED
-        mass = None
-        if self.robust and self.method != "standard":
-            # Otherwise the cheapest function is a spike at a point that few patches hold.
-            held = matrix.diagonal()
-            mass = np.maximum(held / (held.mean() or 1.0), _LIGHTEST)
-        values, vectors = smallest_eigenpairs(
-            matrix,
-            min(d + _SPARES * selective, n - 1),
-            mass=mass,
+    def _solver(self, cloud: Cloud, matrix: Sparse) -> Solve:
+        """For one piece's sum of forms, or in the standard method its I − W."""
+        n = matrix.shape[0]
+        lowest = partial(
+            smallest_eigenpairs,
             null=np.ones(n),
             solver=self.eigen_solver,
             tol=self.tol,
             seed=self.seed_,
         )
-        ranks = []
-        if selective:
-            with_constant = np.pad(values, (1, 0)), np.pad(vectors, ((0, 0), (1, 0)))
-            ranks = [rank - 1 for rank in independent_ranks(*with_constant, d, self.seed_)]
-        ranks = (ranks + [rank for rank in range(len(values)) if rank not in ranks])[:d]
-        return values[ranks], vectors[:, ranks]
+        if self.method != "standard":
+            # Without a mass, the cheapest function is a spike at a point that few patches hold.
+            mass = np.maximum(matrix.diagonal() / (matrix.diagonal().mean() or 1.0), _LIGHTEST)
+            return partial(lowest, matrix, mass=mass if self.robust else None)
+        direct = self.eigen_solver == "auto" and n > _SMALL and self._has_sparse_factors(cloud)
+
+        def solve(k: int) -> tuple[Array, Array]:
+            found = normal_eigenpairs(matrix, k, self.tol, self.seed_) if direct else None
+            return found or lowest(sp.csr_array(matrix.T @ matrix), k)
+
+        return solve
 
     def _extend(
         self, cloud: Cloud, points: Array, solved: Array, pieces: Array

@@ -8,11 +8,10 @@ import scipy.sparse as sp
 
 from beltrami.base.embedding import Embedding
 from beltrami.base.labels import read_labels
-from beltrami.graph.bridges import members
-from beltrami.graph.gram import moments
+from beltrami.embedding.principal import EXACT_UP_TO
+from beltrami.graph.adjacency import members
 from beltrami.graph.kernels import dense, map_queries, whitening
 from beltrami.graph.landmarks import random_points
-from beltrami.graph.principal import EXACT_UP_TO
 from beltrami.graph.weights import neighbor_graph
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike
@@ -23,6 +22,7 @@ from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.direct import all_eigenpairs
 from beltrami.solvers.eigen import fix_signs
+from beltrami.solvers.gram import moments
 
 #: Dense rows of features for the given points.
 Features = Callable[[Array], Array]

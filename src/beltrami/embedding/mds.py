@@ -1,5 +1,6 @@
 """Multidimensional scaling: the map whose distances miss the given ones least."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -10,14 +11,15 @@ from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
 from beltrami.embedding.classical_mds import all_distances, lists_distances
 from beltrami.embedding.metric_params import with_params
-from beltrami.graph.bridges import by_size, pieces_of
+from beltrami.embedding.principal import PrincipalMap
+from beltrami.embedding.unrolling import held_in, path_landmarks, unroll
+from beltrami.graph.adjacency import label_components
 from beltrami.graph.graph import Graph
 from beltrami.graph.kernels import map_queries
 from beltrami.graph.landmarks import landmark_count, weighted_points
+from beltrami.graph.lengths import in_lengths
 from beltrami.graph.patches import rebuilt
-from beltrami.graph.principal import PrincipalMap
 from beltrami.graph.routing import Routes
-from beltrami.graph.unrolling import held_in, path_landmarks, unroll
 from beltrami.layout.stress import AllPairs, Pairs, place
 from beltrami.layout.stress_descent import Fit, minimize_stress
 from beltrami.layout.stress_pairs import checked_weights, graph_pairs, known_pairs, without_missing
@@ -54,7 +56,7 @@ class MDS(Embedding):
             unrolls a manifold, and unlike Isomap is not bent by its holes.
         n_landmarks: The rows whose pairs are all fitted; each other row is then fitted to them.
             "auto" takes all of up to 5,000 rows (1,500 if not ``metric_mds``), and 1,000 of more.
-        robust: With ``n_neighbors``, drop shortcuts and map far pieces one by one.
+        robust: With ``n_neighbors``, repair the graph as ``Isomap`` does.
         init: "classical_mds" or "random".
         n_init: How many random starts to keep the best of.
         max_iter: The most steps from each start.
@@ -137,8 +139,11 @@ class MDS(Embedding):
         check_number("eps", self.eps)
         check_choice("init", self.init, ("classical_mds", "random"))
         check_choice("normalized_stress", str(self.normalized_stress), ("auto", "True", "False"))
-        k = 1 if self.n_neighbors is None else max(10, check_count("n_neighbors", self.n_neighbors))
+        k = 1 if self.n_neighbors is None else check_count("n_neighbors", self.n_neighbors)
         return self._take(X, k, with_params(self.metric, self.metric_params))
+
+    def _follows_manifold(self) -> bool:
+        return self.robust and self.n_neighbors is not None
 
     def _embed(self, cloud: Cloud, y: Data) -> Array:
         (init, weights), n, d, seed = y, cloud.n_points, self.n_components, self.seed_
@@ -151,12 +156,13 @@ class MDS(Embedding):
         ):
             return self._fit_all_pairs(cloud, start)
         if self.n_neighbors is not None:
-            routes = Routes.of(cloud, self.n_neighbors, robust=self.robust)
+            measured = in_lengths(cloud) if self.robust else cloud
+            routes = Routes.of(measured, self.n_neighbors, robust=self.robust)
             pairs = graph_pairs(routes.lengths)
         else:
             pairs = known_pairs(cloud, weights)
             lengths = sp.csr_array((pairs.targets, pairs.indices, pairs.indptr), (n, n))
-            routes = Routes(lengths, by_size(pieces_of(lengths)[1]), np.ones(n, bool))
+            routes = Routes(lengths, label_components(lengths), np.ones(n, bool))
         m = path_landmarks(self.n_landmarks, n, d)
         fit = self._descend(pairs, n, start, lambda: unroll(routes, m, d, seed)[0])
         self._report(fit.stress, fit.spread)
@@ -188,7 +194,9 @@ class MDS(Embedding):
         self._report(counts @ placed[:, -1] / 2, cloud.n_rows**2 * variance)
         return positions
 
-    def _descend(self, pairs: Pairs, n: int, start: Array | None, classical: Any) -> Fit:
+    def _descend(
+        self, pairs: Pairs, n: int, start: Array | None, classical: Callable[[], Array]
+    ) -> Fit:
         if start is None and self.init == "random":
             shape = self.n_init, n, self.n_components
             starts = list(np.random.default_rng(self.seed_).random(shape) * pairs.targets.max())

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from beltrami.embedding.principal import EXACT_UP_TO
 from beltrami.graph.kernels import Kernel, Nystrom
 from beltrami.graph.landmarks import landmark_count, weighted_points
-from beltrami.graph.principal import EXACT_UP_TO
 from beltrami.neighbors.cloud import Cloud
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.storable import storable

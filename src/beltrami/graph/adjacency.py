@@ -62,8 +62,17 @@ def label_components(adjacency: Sparse) -> Array:
     """Each node's piece in a symmetric matrix, numbered by size. SciPy's search copies it twice."""
     labels = np.full(adjacency.shape[0], -1, np.int32)
     _flood(adjacency.indptr, adjacency.indices, labels, np.empty_like(labels))
-    by_size = np.argsort(-np.bincount(labels), kind="stable")
-    return np.argsort(by_size).astype(np.int32)[labels]
+    return by_size(labels)
+
+
+def by_size(piece: Array) -> Array:
+    """The same pieces, numbered from the largest."""
+    return np.argsort(np.argsort(-np.bincount(piece), kind="stable")).astype(np.int32)[piece]
+
+
+def members(piece: Array) -> list[Array]:
+    """The nodes of each piece, in order."""
+    return np.split(np.argsort(piece, kind="stable"), np.cumsum(np.bincount(piece))[:-1])
 
 
 def without_loops(adjacency: Sparse) -> Sparse:

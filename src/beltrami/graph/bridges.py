@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
+from beltrami.graph.adjacency import label_components, members
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.listed import ListedSpace, shortest_of_each
 from beltrami.runtime.arrays import Array, Sparse
@@ -17,35 +18,14 @@ _SCOUTS = 2048
 _MANY_PIECES = 512
 
 
-def pieces_of(lengths: Sparse) -> tuple[int, Array]:
-    """The number of pieces, and the piece of each point."""
-    # On a symmetric matrix the strong components are the same, and need no transposed copy.
-    count, piece = connected_components(lengths, connection="strong")
-    return int(count), piece
-
-
-def by_size(piece: Array) -> Array:
-    """The same pieces, numbered from the largest."""
-    return np.argsort(np.argsort(-np.bincount(piece), kind="stable")).astype(np.int32)[piece]
-
-
-def members(piece: Array) -> list[Array]:
-    """The points of each piece."""
-    return np.split(np.argsort(piece, kind="stable"), np.cumsum(np.bincount(piece))[:-1])
-
-
-def bridged(cloud: Cloud, lengths: Sparse) -> Sparse:
-    """``lengths`` with its ``bridges`` added, so that it is connected."""
-    return with_edges(lengths, *bridges(cloud, lengths))
-
-
 def bridges(cloud: Cloud, lengths: Sparse) -> Edges:
     """A short spanning tree of the pieces, by Borůvka's rule: each takes its shortest way out.
 
     Where the caller listed no distance between two pieces, it is taken to be ten times the longest
     edge.
     """
-    count, piece = pieces_of(lengths)
+    piece = label_components(lengths)
+    count = piece.max() + 1
     found: list[Edges] = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))]
     while count > 1:
         a, b, length = _ways_out(cloud, piece, count)

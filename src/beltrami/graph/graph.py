@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from beltrami.graph.adjacency import as_adjacency, label_components, scaled, without_loops
+from beltrami.graph.adjacency import as_adjacency, label_components, members, scaled, without_loops
 from beltrami.graph.heat import heat_flow
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
@@ -74,8 +74,7 @@ class Graph:
 
     def pieces(self) -> list[Array]:
         """The nodes of each piece, in order."""
-        ends = np.cumsum(np.bincount(self.component_labels))
-        return np.split(np.argsort(self.component_labels, kind="stable"), ends[:-1])
+        return members(self.component_labels)
 
     def subgraph(self, nodes: Array) -> Self:
         """The graph among these nodes alone, in this order."""

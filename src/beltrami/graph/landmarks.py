@@ -4,34 +4,27 @@ from collections.abc import Callable
 
 import numpy as np
 
-from beltrami.graph.geodesics import lower_paths, shortest_paths
+from beltrami.graph.paths import lower_paths
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.listed import ListedSpace
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.errors import check_count
 
 
-def spread_points(lengths: Sparse, m: int, seed: int) -> tuple[Array, Array]:
+def farthest_points(lengths: Sparse, m: int, seed: int) -> tuple[Array, Array]:
     """``m`` points, each the farthest along the graph from those before it (Gonzalez, 1985).
 
-    Every piece gets one before any gets two. Also returns each point's path length to the nearest.
-    A search visits only the points that it comes nearest to, so all cost about log m full ones.
+    Every piece gets one before any gets two. Also returns the (m, n) path lengths from them.
     """
     n = lengths.shape[0]
-    landmarks, nearest = np.empty(min(m, n), np.int64), np.full((1, n), np.inf)
-    landmarks[:1] = np.random.default_rng(seed).integers(n)
-    for count in range(len(landmarks)):
-        if count:
-            landmarks[count] = nearest.argmax()
-        lower_paths(lengths, landmarks[count : count + 1], nearest)
-        nearest[0, landmarks[count]] = -1  # Never chosen again, even where all lengths are zero.
-    return landmarks, np.maximum(nearest[0], 0)
-
-
-def farthest_points(lengths: Sparse, m: int, seed: int) -> tuple[Array, Array]:
-    """The landmarks of ``spread_points``, and the (m, n) path lengths from them."""
-    landmarks = spread_points(lengths, m, seed)[0]
-    return landmarks, shortest_paths(lengths, landmarks)
+    landmarks, paths = np.empty(min(m, n), np.int64), np.full((min(m, n), n), np.inf)
+    nearest = np.full(n, np.inf)
+    for i in range(len(landmarks)):
+        landmarks[i] = nearest.argmax() if i else np.random.default_rng(seed).integers(n)
+        lower_paths(lengths, landmarks[i : i + 1], paths[i : i + 1])
+        np.minimum(nearest, paths[i], out=nearest)
+        nearest[landmarks[i]] = -1  # Never chosen again, even where all lengths are zero.
+    return landmarks, paths
 
 
 def random_points(among: Array, m: int, seed: int) -> Array:
@@ -69,9 +62,8 @@ def nearest_among(
         def listed(points: Array) -> tuple[Array, Array]:
             apart = np.where(chosen[indices[points]], distances[points], np.inf)
             cells = np.arange(len(points))[:, None], np.argsort(apart, kind="stable")[:, :k]
-            return np.where(apart[cells] < np.inf, indices[points][cells], landmarks[0]), apart[
-                cells
-            ]
+            near, apart = indices[points][cells], apart[cells]
+            return np.where(apart < np.inf, near, landmarks[0]), apart
 
         return listed
     inner = cloud.subset(landmarks, 1, seed)

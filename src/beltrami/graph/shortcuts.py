@@ -2,14 +2,19 @@
 
 An edge is sound if neither end is a stray and it is not much longer than those around both ends.
 Any other is kept only if it joins what nothing shorter does, if two such edges make the same trip,
-or if it carries a curve straight on across a gap. So an edge goes only where it would change the
-graph's shape.
+if it carries a curve straight on across a gap, or if it closes a thin loop. So an edge goes only
+where it would change the graph's shape.
 """
+
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.graph.bridges import Edges, pieces_of, spanning_edges, with_edges
+from beltrami.graph.adjacency import label_components
+from beltrami.graph.bridges import Edges, spanning_edges, with_edges
+from beltrami.graph.lengths import is_curve, local_dimension
+from beltrami.graph.loops import join_ends, lines
 from beltrami.graph.weights import reach
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.listed import ListedSpace
@@ -21,6 +26,7 @@ from beltrami.runtime.threads import run_tiles
 # twice as many. Few, so that a stray stands out while it is still close to the manifold.
 _SPACING_NEIGHBORS = 5
 # On an evenly sampled surface, about 1% of the points have this many times their neighbours'.
+# On a curve, the same thinning squares the ratio.
 _STRAY = 1.75
 # A sound edge is at most this many times the usual reach of a neighbourhood at both ends.
 _LONGEST = 1.25
@@ -63,23 +69,17 @@ def mean_distances(cloud: Cloud, k: int) -> Array:
 def strays(cloud: Cloud) -> Array:
     """Whether each point lies much farther from its neighbours than they do from theirs."""
     spacing = mean_distances(cloud, _SPACING_NEIGHBORS)
-    return np.asarray(spacing > _STRAY * _around(cloud, spacing))
+    return np.asarray(spacing > _STRAY ** (1 + is_curve(cloud)) * _around(cloud, spacing))
 
 
-def _is_thin(cloud: Cloud) -> bool:
-    """Whether the data has few dimensions, by Levina and Bickel's estimate from ten neighbours."""
-    distances = cloud.nearest(2 * _SPACING_NEIGHBORS)[1][:: 1 + cloud.n_points // 2000]
-    distances = distances[np.isfinite(distances[:, -1]) & (distances[:, 0] > 0)]
-    if distances[:, 1:].size == 0:
-        return True
-    growth = np.log(distances[:, -1:] / distances[:, :-1]).mean()
-    squared = cloud.metric in ("cosine", "correlation")
-    return bool(growth / (1 + squared) * _THIN > 1)
+def is_thin(cloud: Cloud) -> bool:
+    """Whether the data has so few dimensions that it has sheets to tell apart."""
+    return local_dimension(cloud) < _THIN
 
 
 @kernel
 def _confirm(
-    indptr: Array, indices: Array, sound: Array, start: int, stop: int, kept: Array
+    indptr: Array, indices: Array, sound: Array, kept: Array, start: int, stop: int
 ) -> None:
     """Keep each edge whose ends share a neighbour along sound edges.
 
@@ -125,26 +125,33 @@ def in_line(cloud: Cloud, lengths: Sparse, edges: Edges, asked: Array) -> Array:
     return np.asarray(straight)
 
 
-def without_shortcuts(cloud: Cloud, lengths: Sparse, usual: Array) -> tuple[Sparse, Array]:
+def without_shortcuts(
+    cloud: Cloud, lengths: Sparse, usual: Array, rounds: int = 1
+) -> tuple[Sparse, Array]:
     """Drop shortcuts, given the ``usual`` reach of a neighbourhood at each point.
 
-    No piece falls apart. Also returns the size of each point's piece along sound edges alone.
+    In each further round, the edges kept so far vouch for others. No piece falls apart.
+    Also returns the size of each point's piece along sound edges alone.
     """
-    longest = np.where(strays(cloud), -1, (_LONGEST if _is_thin(cloud) else GAP) * usual)
+    longest = np.where(strays(cloud), -1, (_LONGEST if is_thin(cloud) else GAP) * usual)
     indptr, indices, n = lengths.indptr, lengths.indices, len(longest)
     owners = np.repeat(np.arange(n, dtype=np.int32), np.diff(indptr))
     sound = (lengths.data <= longest[owners]) & (lengths.data <= longest[indices])
-    count, group = pieces_of(_only(lengths, sound))
+    group = label_components(_only(lengths, sound))
     doubtful = np.flatnonzero(~sound)
     across = doubtful[group[owners[doubtful]] != group[indices[doubtful]]]
     a, b = owners[across].astype(np.int64), indices[across].astype(np.int64)
-    needed = spanning_edges(group[a], group[b], lengths.data[across], count)[0]
+    needed = spanning_edges(group[a], group[b], lengths.data[across], group.max() + 1)[0]
     pairs = np.minimum(a, b) * n + np.maximum(a, b)
     sound[across[np.isin(pairs, pairs[needed])]] = True
-    kept = sound.copy()
-    run_tiles(lambda start, stop: _confirm(indptr, indices, sound, start, stop, kept), n, _TILE)
+    kept = sound
+    for _ in range(rounds):
+        sound, kept = kept, kept.copy()
+        run_tiles(partial(_confirm, indptr, indices, sound, kept), n, _TILE)
     trimmed, cut = _only(lengths, kept), np.flatnonzero(~kept)
     a, b, length = owners[cut], indices[cut], lengths.data[cut]
     onward = (a < b) & (np.maximum(longest[a], longest[b]) >= 0)
     onward = in_line(cloud, trimmed, (a, b, length), onward)
-    return with_edges(trimmed, a[onward], b[onward], length[onward]), np.bincount(group)[group]
+    trimmed = with_edges(trimmed, a[onward], b[onward], length[onward])
+    closing = (a < b) & ~onward & join_ends(lines(cloud, trimmed, longest >= 0), (a, b, length))
+    return with_edges(trimmed, a[closing], b[closing], length[closing]), np.bincount(group)[group]

@@ -1,6 +1,7 @@
 """Graphs on the points of a cloud: which pairs are joined, and how strongly."""
 
 from collections.abc import Callable
+from itertools import takewhile
 
 import numpy as np
 import scipy.sparse as sp
@@ -29,6 +30,11 @@ _FAINTEST_BALANCED = 100.0
 # Sinkhorn's iteration: the error allowed in a row's sum, and the loops to try, as shares of a
 # row's weight. Loops are needed only where no balance exists without them, as in a star.
 _IMBALANCE, _LOOPS, _SWEEPS = 1e-10, (0.0, 1e-3, 1e-1, 1.0), 1000
+# Steps count as lying between these quantiles, and within this factor of their median. Otherwise
+# a walk would linger so long in a sparse tail that the tail took a coordinate for itself.
+_PACED, _MOST_HELD = (0.02, 0.5, 0.98), 4.0
+# A smaller piece is only a few steps across.
+_FEWEST_PACED = 50
 
 
 def reach(cloud: Cloud, k: int) -> Array:
@@ -85,9 +91,13 @@ def neighbor_graph(
     sigma: float | None = None,
     mutual: bool = False,
     sharpness: float = SHARPNESS,
+    lists: tuple[Array, Array] | None = None,
 ) -> Graph:
-    """Join two points if either is among the other's ``k`` nearest, or with ``mutual`` if both."""
-    indices, distances = cloud.nearest(k)
+    """Join two points if either is among the other's ``k`` nearest, or with ``mutual`` if both.
+
+    ``lists`` are those neighbours, with infinite distances to any that are to be left out.
+    """
+    indices, distances = lists or cloud.nearest(k)
     listed = listed_weights(indices, distances, _rule(cloud, weights, k, sigma, sharpness))
     if mutual:
         adjacency = symmetrize(indices, listed, 1, of_max=-1)
@@ -98,13 +108,28 @@ def neighbor_graph(
     return Graph.trusted(balanced(adjacency) if weights == "doubly_stochastic" else adjacency)
 
 
-def heat_graph(cloud: Cloud, k: int, widths: Array) -> Graph:
-    """The ``k``-neighbour graph with weights exp(−d²/σ²), for the wider σ of an edge's two ends."""
-    indices, distances = cloud.nearest(k)
+def heat_graph(lists: tuple[Array, Array], widths: Array) -> Graph:
+    """The graph of these neighbours, with weights exp(−d²/σ²) for the wider σ of the two ends."""
+    indices, distances = lists
     listed = listed_weights(
         indices, distances, lambda d, i, j: _decay((d / np.maximum(widths[i], widths[j])) ** 2)
     )
     return Graph.trusted(symmetrize(indices, listed, 0, of_max=1))
+
+
+def pacing_loops(graph: Graph, squares: Array) -> Array:
+    """Loops that hold a walk back where its steps are long, so that it spreads at one pace.
+
+    ``squares`` is the squared length of each point's steps, up to a factor. On a surface, a graph
+    with these loops has the spectrum of the surface itself, however unevenly that was sampled.
+    """
+    loops = np.zeros(len(graph))
+    for nodes in takewhile(lambda nodes: len(nodes) >= _FEWEST_PACED, graph.pieces()):
+        own = squares[nodes]
+        low, middle, high = np.quantile(own[:: 1 + len(own) // 10_000], _PACED)
+        low, high = max(low, middle / _MOST_HELD), min(high, middle * _MOST_HELD)
+        loops[nodes] = np.clip(own, low, high) / low - 1 if low else 0
+    return np.asarray(loops * graph.degrees)
 
 
 def radius_graph(

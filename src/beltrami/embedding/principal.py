@@ -6,13 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from beltrami.graph.gram import (
-    Projection,
-    double_centred,
-    gram_projection,
-    moments,
-    scatter_projection,
-)
 from beltrami.graph.kernels import Kernel, dense, map_queries, whitening
 from beltrami.graph.landmarks import landmark_count, weighted_points
 from beltrami.neighbors.cloud import Cloud
@@ -21,6 +14,13 @@ from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.gram import (
+    Projection,
+    double_centred,
+    gram_projection,
+    moments,
+    scatter_projection,
+)
 
 #: A square matrix of this many points or columns takes 32 MB, and a second to decompose.
 EXACT_UP_TO = 2000

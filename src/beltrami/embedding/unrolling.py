@@ -8,10 +8,10 @@ import numpy as np
 from scipy.sparse.csgraph import floyd_warshall
 from scipy.spatial.distance import cdist
 
-from beltrami.graph.bridges import members, pieces_of
-from beltrami.graph.geodesics import edge_lengths, shortest_paths
-from beltrami.graph.gram import Projection, double_centred, gram_projection
+from beltrami.graph.adjacency import label_components, members
+from beltrami.graph.geodesics import edge_lengths
 from beltrami.graph.landmarks import landmark_count, random_points
+from beltrami.graph.paths import shortest_paths
 from beltrami.graph.routing import Routes
 from beltrami.neighbors.cloud import Cloud
 from beltrami.runtime.arrays import Array, Sparse
@@ -19,6 +19,7 @@ from beltrami.runtime.memory import require_memory
 from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.direct import interruptible
 from beltrami.solvers.eigen import fix_signs
+from beltrami.solvers.gram import Projection, double_centred, gram_projection
 
 # Every path among this many points takes about half a second.
 _EXACT_UP_TO = 2000
@@ -187,7 +188,7 @@ def best_neighbor_count(
         )
 
     def n_pieces(k: int) -> int:
-        return int((np.bincount(pieces_of(edge_lengths(cloud, k))[1]) > choices[-1]).sum())
+        return int((np.bincount(label_components(edge_lengths(cloud, k))) > choices[-1]).sum())
 
     fewest, points = n_pieces(choices[-1]), np.empty(0, np.intp)
     residuals: dict[int, float] = {}

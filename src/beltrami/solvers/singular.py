@@ -1,0 +1,63 @@
+"""The smallest eigenpairs of AᵀA, from a factorisation of the square matrix A itself.
+
+AᵀA links neighbours of neighbours, so its factors take three times the time and memory of A's.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.linalg import splu
+
+from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.direct import interruptible
+from beltrami.solvers.eigen import fix_signs
+from beltrami.solvers.lanczos import lanczos
+
+# Makes A invertible: well above rounding, and far below any singular value but the zero.
+_SHIFT = 1e-12
+# The factors are found without pivoting, and are trusted if a solution misses by less than this.
+_STABLE = 1e-11
+# Each step gains a digit or two, so this residual costs few, and so many mean that it has stalled.
+_TOL, _STEPS = 1e-4, 30
+
+
+def normal_eigenpairs(
+    matrix: Sparse, k: int, tol: float | None, seed: int
+) -> tuple[Array, Array] | None:
+    """The ``k`` smallest after the constant, for an A with a unit diagonal and zero row sums.
+
+    Returns None if k is too many for Lanczos's method, if that stalls, or the factors are unstable.
+    """
+    n, rng = matrix.shape[0], np.random.default_rng(seed)
+    if n < 10 * k:
+        return None
+    shifted = sp.csc_array(matrix + _SHIFT * sp.eye_array(n))
+    options = {"permc_spec": "MMD_AT_PLUS_A", "diag_pivot_thresh": 0.0}
+    factors = interruptible(
+        lambda: splu(shifted, **options, options={"SymmetricMode": True}), "Factorising"
+    )
+    probe = rng.standard_normal(n)
+    solved = factors.solve(shifted @ probe)
+    if not np.linalg.norm(shifted @ (solved - probe)) < _STABLE * np.linalg.norm(probe):
+        return None
+    left = factors.solve(np.ones(n), "T")
+    off_left, off_right = _without(left), _without(np.ones(n))
+
+    def inverse(block: Array) -> Array:
+        return off_right(factors.solve(off_left(factors.solve(off_right(block), "T"))))
+
+    def apply(block: Array) -> Array:
+        width = -(-block.shape[1] // 2)
+        return np.hstack(run_tiles(lambda a, b: inverse(block[:, a:b]), block.shape[1], width))
+
+    start = off_right(rng.standard_normal((n, k)))
+    values, vectors, converged = lanczos(apply, start, k, tol or _TOL, _STEPS, rng)
+    return (1 / values, fix_signs(vectors)) if converged else None
+
+
+def _without(vector: Array) -> Callable[[Array], Array]:
+    """The projection that removes ``vector`` from columns."""
+    unit = vector[:, None] / np.linalg.norm(vector)
+    return lambda block: block - unit @ (unit.T @ block)
