@@ -82,11 +82,11 @@ def _pack(separations: Array, radii: Array, dimensions: int) -> Array:
             direction[:2] = [np.cos(turn), np.sin(turn)][:dimensions]
         direction /= np.linalg.norm(direction)
         offsets, reach = centres[placed] - centres[anchor], radii[placed] + radii[piece]
-        centres[piece] = centres[anchor] + _first_free(offsets, reach, direction) * direction
+        centres[piece] = centres[anchor] + first_free(offsets, reach, direction) * direction
     return centres
 
 
-def _first_free(centres: Array, radii: Array, direction: Array) -> float:
+def first_free(centres: Array, radii: Array, direction: Array) -> float:
     """How far a ray from the origin must go to be outside all the balls."""
     along = centres @ direction
     half_chords = radii**2 - (np.sum(centres**2, axis=1) - along**2)

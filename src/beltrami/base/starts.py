@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.base import novelty
-from beltrami.base.pieces import _first_free, arrange
+from beltrami.base.pieces import first_free, arrange
 from beltrami.graph.graph import Graph
 from beltrami.layout.edges import Edges
 from beltrami.layout.smoothing import smoothed
@@ -93,7 +93,7 @@ def _set_apart(shapes: Array, projection: Array, pieces: Array) -> Array:
         distance = np.linalg.norm(centres[piece])
         outward = centres[piece] / distance
         home = min(distance, _FURTHEST) * outward
-        further = _first_free(centres[:piece] - home, radii[:piece] + radii[piece], outward)
+        further = first_free(centres[:piece] - home, radii[:piece] + radii[piece], outward)
         centres[piece] = home + further * outward
     return np.asarray(shapes * (radii / extents)[pieces, None] + centres[pieces])
 
