@@ -68,10 +68,6 @@ RACES = [
         lambda scale: data.swiss_roll(100_000 * scale),
         [
             Contestant("beltrami", _ours("LocallyLinearEmbedding", n_neighbors=15)),
-            Contestant(
-                "beltrami, no landmarks",
-                _ours("LocallyLinearEmbedding", n_neighbors=15, n_landmarks=None),
-            ),
             _peer("LocallyLinearEmbedding", n_neighbors=15, random_state=0),
         ],
         scores.arc_correlation,

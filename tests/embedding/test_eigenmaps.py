@@ -125,3 +125,10 @@ def test_an_unevenly_sampled_rectangle_has_the_rectangles_own_spectrum():
     model = bt.SpectralEmbedding().fit(X)
     assert model.eigenvalues_[1] / model.eigenvalues_[0] == pytest.approx((2 / 1.4) ** 2, rel=0.1)
     assert explained(np.cos(np.pi * (X - [1, 0]) / [2, 1.4]), model.embedding_) > 0.98
+
+
+@pytest.mark.parametrize("method", [bt.SpectralEmbedding, bt.DiffusionMap])
+def test_a_small_piece_is_unrolled_at_its_own_scale(method):
+    X, (small, flat) = swiss_roll(1100, seed=21)[0], swiss_roll(700, seed=22)
+    Y = method().fit_transform(np.vstack([X, small / 20 + 100]))
+    assert abs(spearmanr(Y[1100:, 0], flat[:, 0])[0]) > 0.99

@@ -145,3 +145,9 @@ def test_paths_under_cosine_are_measured_in_angles(model):
     Y = model.set_params(metric="cosine").fit(X[:800]).transform(X)
     assert error(angles, Y) < 0.005
     assert pdist(Y).mean() == pytest.approx(pdist(angles).mean(), rel=0.1)
+
+
+def test_the_number_of_neighbours_suits_every_piece():
+    X, (small, flat) = swiss_roll(1300, seed=21)[0], swiss_roll(800, seed=22)
+    Y = Isomap(n_landmarks=100).fit_transform(np.vstack([X[:1100], small[:700] / 20 + 100]))
+    assert error(flat[:700], Y[1100:]) < 0.01

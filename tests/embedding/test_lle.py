@@ -106,3 +106,9 @@ def test_a_map_of_images_is_no_spike(method):
     Y = LocallyLinearEmbedding(method=method).fit_transform(mnist["X"][:3500])
     assert (np.ptp(np.quantile(Y, [0.05, 0.95], axis=0), axis=0) > 0.1 * np.ptp(Y, axis=0)).all()
     assert KNeighborsClassifier(15).fit(Y, mnist["y"][:3500]).score(Y, mnist["y"][:3500]) > 0.6
+
+
+def test_many_rows_of_six_dimensions_converge_to_linear_functions():
+    flat = np.random.default_rng(0).uniform(size=(15_000, 6))
+    Y = LocallyLinearEmbedding(method="ltsa", n_components=6).fit_transform(np.hstack([flat, flat]))
+    assert explained(flat, Y) > 0.99

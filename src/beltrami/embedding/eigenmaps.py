@@ -96,13 +96,18 @@ class SpectralEmbedding(Embedding, AffinityEstimator):
 
     def _embed(self, graph: Graph, y: Data) -> Array:
         tol = None if self.eigen_tol == "auto" else check_number("eigen_tol", self.eigen_tol)
-        cloud, robust, loops = self.cloud_, self._follows_manifold(), np.zeros(len(graph))
-        if robust and isinstance(cloud, Cloud) and is_surface(cloud):
-            steps = as_lengths(cloud, reach(cloud, max(1, self.n_neighbors_ - 1)))
-            self.loops_ = loops = pacing_loops(graph, (steps / steps.max()) ** 2)
+        cloud, robust = self.cloud_, self._follows_manifold()
+        paced = robust and isinstance(cloud, Cloud) and is_surface(cloud)
+        if paced:
+            self.loops_ = pacing_loops(graph, self._step_squares(cloud))
+        loops = self.loops_ if paced else 0.0
         modes = coordinate_modes(
             graph, self.n_components, robust, self.eigen_solver, tol, self.seed_, loops
         )
         self.eigenvalues_, self.eigenvector_indices_ = modes.values[0], modes.ranks[0]
         self.piece_of_point_ = graph.component_labels
         return arrange(cloud, self.piece_of_point_, modes.vectors)
+
+    def _step_squares(self, cloud: Any) -> Array:
+        steps = as_lengths(cloud, reach(cloud, max(1, self.n_neighbors_ - 1)))
+        return np.asarray((steps / steps.max()) ** 2)

@@ -64,7 +64,7 @@ def coordinate_modes(
     loops: Array | float = 0.0,
 ) -> Modes:
     """The ``chosen_modes`` of each piece of the graph, with ``loops`` added to its degrees."""
-    shape, mass = (graph.n_components, count), graph.degrees + loops
+    shape, loops = (graph.n_components, count), np.broadcast_to(loops, len(graph))
     modes = Modes(np.zeros(shape), np.zeros(shape, np.int32), np.zeros((len(graph), count)))
     for piece, nodes in enumerate(graph.pieces()):
         if len(nodes) == 1:
@@ -73,8 +73,8 @@ def coordinate_modes(
         solve = partial(
             smallest_eigenpairs,
             laplacian,
-            mass=mass[nodes],
-            null=np.ones(len(nodes)),
+            mass=graph.degrees[nodes] + loops[nodes],
+            null=np.broadcast_to(1.0, len(nodes)),
             solver=solver,
             tol=tol,
             seed=seed,

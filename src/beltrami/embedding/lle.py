@@ -13,7 +13,7 @@ from beltrami.embedding.harmonics import Solve, chosen_modes
 from beltrami.graph.adjacency import by_size, label_components, members
 from beltrami.graph.geodesics import listed_lengths
 from beltrami.graph.landmarks import landmark_count, nearest_among, random_points
-from beltrami.graph.lengths import FEW, local_dimension
+from beltrami.graph.lengths import FEW, is_curve, is_surface, local_dimension
 from beltrami.graph.patches import REG, misfit_matrix, rebuilt, rebuilt_from
 from beltrami.graph.routing import core_lists
 from beltrami.graph.shortcuts import is_thin
@@ -30,10 +30,11 @@ from beltrami.solvers.singular import normal_eigenpairs
 
 METHODS = ("standard", "modified", "hessian", "ltsa")
 # Factorising takes a few seconds for this many points: of a surface in the standard method, which
-# factorises only I − W, and otherwise.
-_EXACT_UP_TO, _LANDMARKS = 200_000, 20_000
-# Factors stay sparse below this dimension. Under so many points, their size does not matter.
-_SPARSE_FACTORS, _SMALL = 2.75, 2000
+# factorises only I − W; of up to three dimensions; and of more, whose factors are nearly dense.
+_OF_SURFACE, _LANDMARKS, _OF_SOLID = 200_000, 20_000, 6000
+_THREE = 3.25
+# Under this many points, the size of the factors does not matter.
+_SMALL = 2000
 # Enough neighbours for a surface's patches to overlap well; and for noise to average out in them.
 _NEIGHBORS, _IN_NOISE = 12, 20
 # Noise shows where a patch has this many more dimensions than the map, and hides it at that many.
@@ -59,7 +60,7 @@ class LocallyLinearEmbedding(Embedding):
         reg: Added to the diagonal of each patch's Gram matrix, times its trace.
         method: "standard", "modified", "hessian" or "ltsa".
         n_landmarks: The rows that are solved for; the others are rebuilt from them. None takes
-            all. "auto" takes up to 20,000, or 200,000 of a surface in the standard method; and if
+            all. "auto" takes 6,000 to 200,000, more the fewer dimensions the data has; and if
             noise hides the tangent spaces, few enough that it does not.
         robust: Pool near-copies, leave strays and shortcuts out of the patches, and pass over
             harmonics and spikes.
@@ -142,15 +143,19 @@ class LocallyLinearEmbedding(Embedding):
         """How many more dimensions than the map a patch has."""
         return local_dimension(cloud) - self.n_components
 
-    def _has_sparse_factors(self, cloud: Cloud) -> bool:
-        return self.method == "standard" and local_dimension(cloud) < _SPARSE_FACTORS
+    def _affordable(self, cloud: Cloud) -> int:
+        """How many points of this data can be solved for by a factorisation."""
+        if self.method == "standard" and (is_surface(cloud) or is_curve(cloud)):
+            return _OF_SURFACE
+        return _LANDMARKS if local_dimension(cloud) < _THREE else _OF_SOLID
 
     def _landmark_count(self, cloud: Cloud) -> int:
         n = cloud.n_points
         # Listed distances reach only a point's own neighbours, and not its nearest landmarks.
         if self.n_landmarks != "auto" or isinstance(cloud.space, ListedSpace):
             return landmark_count(self.n_landmarks, n, n, n)
-        m = n if n <= _EXACT_UP_TO and self._has_sparse_factors(cloud) else min(n, _LANDMARKS)
+        most = self._affordable(cloud)
+        m = n if n <= most else min(most, _LANDMARKS)
         if not self.robust or self._excess(cloud) < _HIDDEN:
             return m
         # A thinner sample has wider patches. Take the densest in which the sheet shows.
@@ -196,7 +201,7 @@ class LocallyLinearEmbedding(Embedding):
             # Without a mass, the cheapest function is a spike at a point that few patches hold.
             mass = np.maximum(matrix.diagonal() / (matrix.diagonal().mean() or 1.0), _LIGHTEST)
             return partial(lowest, matrix, mass=mass if self.robust else None)
-        direct = self.eigen_solver == "auto" and n > _SMALL and self._has_sparse_factors(cloud)
+        direct = self.eigen_solver == "auto" and _SMALL < n <= self._affordable(cloud)
 
         def solve(k: int) -> tuple[Array, Array]:
             found = normal_eigenpairs(matrix, k, self.tol, self.seed_) if direct else None

@@ -27,6 +27,8 @@ _EXACT_UP_TO = 2000
 _FEWEST_LANDMARKS, _PER_DIMENSION = 128, 8
 # The numbers of neighbours to choose from, the points that judge them, and those points' landmarks.
 _CHOICES, _SAMPLE, _JUDGES = (6, 7, 8, 10, 12, 15, 20), 10_000, 64
+# Pieces with this share of the largest one's points have a say in that choice, up to so many.
+_SIZEABLE, _MOST_JUDGED = 0.1, 8
 #: Neighbours to find before the choice. Only small data is searched again for more.
 SEARCHED = 15
 # A graph that falls apart with this share of the neighbours is already torn in places.
@@ -190,17 +192,25 @@ def best_neighbor_count(
     def n_pieces(k: int) -> int:
         return int((np.bincount(label_components(edge_lengths(cloud, k))) > choices[-1]).sum())
 
-    fewest, points = n_pieces(choices[-1]), np.empty(0, np.intp)
-    residuals: dict[int, float] = {}
+    fewest, residuals = n_pieces(choices[-1]), dict[int, float]()
+    judges = np.ones(cloud.n_points, bool)
     for k in reversed(choices):
         if residuals and n_pieces(int(_MARGIN * k)) > fewest:
             break
         routes = routes_for(cloud, k)
-        # The same landmarks judge every choice, as long as the largest piece stays the same.
-        if not np.array_equal(np.flatnonzero(routes.piece == 0), points):
-            points = np.flatnonzero(routes.piece == 0)
-            core = np.flatnonzero(routes.core[points])
+        judges = judges if residuals else routes.core  # The same landmarks judge every choice.
+        residuals[k] = _mean_residual(routes, judges, d, seed)
+    return min(residuals, key=residuals.__getitem__)
+
+
+def _mean_residual(routes: Routes, judges: Array, d: int, seed: int) -> float:
+    """The residual variance of the sizeable pieces, each counted by its size."""
+    pieces = members(routes.piece)
+    pieces = [points for points in pieces if len(points) >= _SIZEABLE * len(pieces[0])]
+    pieces, residuals = pieces[:_MOST_JUDGED], []
+    for points in pieces:
+        core = np.flatnonzero(judges[points] if judges[points].any() else routes.core[points])
         landmarks = random_points(core, max(_JUDGES, 4 * d), seed)
         flat = Unrolling.of(routes.part(points), landmarks, d, seed)
-        residuals[k] = flat.residual_variance(core)[-1]
-    return min(residuals, key=residuals.__getitem__)
+        residuals.append(flat.residual_variance(core)[-1])
+    return float(np.average(residuals, weights=list(map(len, pieces))))

@@ -23,7 +23,7 @@ _CURVE_GAP = 10.0
 _LEAST_CORE = 0.75
 # Up to this many points, neighbourhoods may reach across a fold, and pruning takes under 0.1 s.
 _ALWAYS_PRUNED = 20_000
-# In a graph of weights, no neighbourhood counts as smaller than this share of the usual one.
+# In a graph of weights, no neighbourhood counts as smaller than this share of its piece's.
 _TIGHTEST = 0.7
 # Every lost edge weakens such a graph, so those that cross no fold are won back in a few rounds.
 _ROUNDS = 6
@@ -98,10 +98,12 @@ def unfolded_lists(
     if not may_fold(cloud, k):
         return indices, distances
     cloud = in_lengths(cloud)
-    usual = slack * usual_reach(cloud, usual_k or k)
+    lengths, usual = edge_lengths(cloud, k), slack * usual_reach(cloud, usual_k or k)
     # The edges into a tight clump are long for it alone. Without them it would hang by a thread.
-    usual = np.maximum(usual, _TIGHTEST * np.median(usual))
-    lengths = without_shortcuts(cloud, edge_lengths(cloud, k), usual, _ROUNDS)[0]
+    piece = label_components(lengths)
+    typical = np.exp(np.bincount(piece, np.log(usual)) / np.bincount(piece))
+    usual = np.maximum(usual, _TIGHTEST * typical[piece])
+    lengths = without_shortcuts(cloud, lengths, usual, _ROUNDS)[0]
     return indices, np.where(_along(lengths, indices), distances, np.inf)
 
 
