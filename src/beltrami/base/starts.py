@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.base import novelty
-from beltrami.base.pieces import first_free, arrange
+from beltrami.base.pieces import arrange, first_free
 from beltrami.graph.graph import Graph
 from beltrami.layout.edges import Edges
 from beltrami.layout.smoothing import smoothed
