@@ -61,6 +61,10 @@ def test_the_second_coordinate_of_a_strip_follows_its_width(method, length, leas
     assert abs(spearmanr(plain[:, 1], strip[:, 1])[0]) < 0.1
 
 
+def test_a_count_may_be_a_numpy_integer():
+    assert bt.SpectralEmbedding(np.int64(1)).fit_transform(ROLL).shape == (600, 1)
+
+
 def test_a_curve_has_only_harmonics_to_fill_with():
     model = bt.SpectralEmbedding(3).fit(np.linspace(0, 1, 400)[:, None])
     assert_array_equal(model.eigenvector_indices_, [1, 2, 3])

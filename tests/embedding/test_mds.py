@@ -126,3 +126,14 @@ def test_stopping_early_is_reported():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         MDS().fit(PLANE, **arguments)
+
+
+def test_scikit_learns_older_argument_names_mean_the_same(capsys):
+    places = np.random.default_rng(0).uniform(size=(30, 2))
+    cubes = np.linalg.norm(places[:, None] - places, axis=2) ** 3
+    older = MDS(metric=False, dissimilarity="precomputed", verbose=1).fit_transform(cubes)
+    newer = MDS(metric_mds=False, metric="precomputed").fit_transform(cubes)
+    np.testing.assert_array_equal(older, newer)
+    assert capsys.readouterr().out.count("stress") == 1
+    with pytest.raises(ValueError, match="Give only metric"):
+        MDS(metric="cosine", dissimilarity="precomputed").fit(cubes)

@@ -96,7 +96,7 @@ def chosen_modes(
     """
     selective = robust and n >= _FEWEST_POINTS
     ranks: list[int] = []
-    for spare in (0,) * (count == 1) + _SPARES if selective else (0,):
+    for spare in (0,) * int(count == 1) + _SPARES if selective else (0,):
         values, vectors = solve(min(count + spare, n - 1))
         order = np.arange(len(values))
         if selective:

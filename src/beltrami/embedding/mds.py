@@ -63,6 +63,9 @@ class MDS(Embedding):
         eps: Stop when a step lowers the stress by less than this share of Σ w δ², or in a close
             fit by less than a hundred times this share of the stress.
         normalized_stress: Report √(stress / Σ w ‖yᵢ − yⱼ‖²). "auto" does unless ``metric_mds``.
+        metric: As in ``find_neighbors``. As in scikit-learn, True or False sets ``metric_mds``.
+        dissimilarity: scikit-learn's other name for ``metric``.
+        verbose: Print the stress that each start ends at.
         metric_params: ``{"p": ...}`` for "minkowski", or keyword arguments for a function.
 
     Attributes:
@@ -92,7 +95,9 @@ class MDS(Embedding):
         max_iter: int = 3000,
         eps: float = 1e-6,
         normalized_stress: bool | str = "auto",
-        metric: MetricLike = "euclidean",
+        metric: Any = "euclidean",
+        dissimilarity: str | None = None,
+        verbose: int = 0,
         metric_params: dict[str, Any] | None = None,
         random_state: RandomState = 0,
         n_jobs: int | None = None,
@@ -110,6 +115,8 @@ class MDS(Embedding):
         self.eps = eps
         self.normalized_stress = normalized_stress
         self.metric = metric
+        self.dissimilarity = dissimilarity
+        self.verbose = verbose
         self.metric_params = metric_params
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -125,13 +132,27 @@ class MDS(Embedding):
             if weights is not None and self.n_neighbors is not None:
                 raise ValueError("weights and n_neighbors both choose the pairs. Give only one.")
             weights = None if weights is None else checked_weights(weights)
-            if self.metric == "precomputed" and not isinstance(X, Neighbors | Graph):
-                X = without_missing(X, weights, not self.metric_mds)
+            if self._metric == "precomputed" and not isinstance(X, Neighbors | Graph):
+                X = without_missing(X, weights, not self._is_metric)
             return super().fit(X, (init, weights))
 
     def transform(self, X: Data) -> Array:
         """Place each new row where its own stress is least. The map does not move."""
-        return super().transform(without_missing(X) if self.metric == "precomputed" else X)
+        return super().transform(without_missing(X) if self._metric == "precomputed" else X)
+
+    @property
+    def _metric(self) -> MetricLike:
+        named = "euclidean" if isinstance(self.metric, bool | np.bool_) else self.metric
+        if self.dissimilarity and named != "euclidean":
+            raise ValueError("dissimilarity and metric both name the metric. Give only metric.")
+        return self.dissimilarity or named
+
+    @property
+    def _is_metric(self) -> bool:
+        return bool(self.metric if isinstance(self.metric, bool | np.bool_) else self.metric_mds)
+
+    def _takes_square(self) -> bool:
+        return "precomputed" in (self.metric, self.dissimilarity)
 
     def _take_input(self, X: Data) -> Cloud:
         for name in "n_components", "n_init", "max_iter":
@@ -140,7 +161,7 @@ class MDS(Embedding):
         check_choice("init", self.init, ("classical_mds", "random"))
         check_choice("normalized_stress", str(self.normalized_stress), ("auto", "True", "False"))
         k = 1 if self.n_neighbors is None else check_count("n_neighbors", self.n_neighbors)
-        return self._take(X, k, with_params(self.metric, self.metric_params))
+        return self._take(X, k, with_params(self._metric, self.metric_params))
 
     def _follows_manifold(self) -> bool:
         return self.robust and self.n_neighbors is not None
@@ -171,9 +192,9 @@ class MDS(Embedding):
 
     def _fit_all_pairs(self, cloud: Cloud, start: Array | None) -> Array:
         n, counts = cloud.n_points, cloud.counts
-        limit = _EXACT_UP_TO if self.metric_mds else _EXACT_RANKS_UP_TO
+        limit = _EXACT_UP_TO if self._is_metric else _EXACT_RANKS_UP_TO
         m = landmark_count(self.n_landmarks, n, limit, _LANDMARKS)
-        size = (_BYTES_A_PAIR if self.metric_mds else _BYTES_A_RANK) * m * m / 2
+        size = (_BYTES_A_PAIR if self._is_metric else _BYTES_A_RANK) * m * m / 2
         require_memory(size, f"Fitting all pairs of {m:,} rows", "Use n_landmarks='auto'.")
         points, masses = self.landmarks_, self.masses_ = weighted_points(counts, m, self.seed_)
 
@@ -202,7 +223,9 @@ class MDS(Embedding):
             starts = list(np.random.default_rng(self.seed_).random(shape) * pairs.targets.max())
         else:
             starts = [classical() if start is None else start]
-        fits = (minimize_stress(pairs, y, self.metric_mds, self.max_iter, self.eps) for y in starts)
+        fits = [minimize_stress(pairs, y, self._is_metric, self.max_iter, self.eps) for y in starts]
+        for fit in fits if self.verbose else ():
+            print(f"MDS: stress {fit.stress:.6g} after {fit.steps} steps")
         fit = min(fits, key=lambda fit: fit.stress)
         self.n_iter_, self.curve_ = fit.steps, fit.curve
         if not fit.converged:
@@ -211,7 +234,7 @@ class MDS(Embedding):
 
     def _report(self, stress: float, spread: float) -> None:
         asked = self.normalized_stress
-        normalized = not self.metric_mds if asked == "auto" else asked
+        normalized = not self._is_metric if asked == "auto" else asked
         self.stress_ = float(np.sqrt(stress / spread) if normalized else stress)
 
     @property
