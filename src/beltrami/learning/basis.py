@@ -14,7 +14,7 @@ from beltrami.runtime.seeds import sample
 from beltrami.solvers.direct import interruptible
 
 # Landmarks by default; fewer where their features would pass this many cells, but never too few.
-_LANDMARKS, _CELLS, _FEWEST = 1000, 2**27, 200
+_LANDMARKS, _CELLS, _FEWEST = 1000, 2**26, 200
 # Without the graph only labelled points matter, and this many are solved exactly in seconds.
 _EXACT_LABELS = 4000
 # σ is twice the distance to this many landmarks: wide enough that their sum can be flat.
@@ -22,7 +22,7 @@ _OVERLAP, _WIDTH = 20, 2.0
 # Landmarks are too few if none is redundant and each stands for more rows than this.
 _ROWS_A_LANDMARK = 3
 # Eigenvectors that then join them: a few for each of ten classes. Rough ones will do.
-_MODES, _TOL = 47, 1e-2
+_MODES, _TOL = 47, 0.1
 # A landmark that the others give to within this share adds only rounding error.
 _REDUNDANT = 1e-9
 # exp(−γd) is a positive definite kernel under these metrics, and exp(−γd²) is not.
