@@ -41,3 +41,10 @@ def test_the_digits_are_seen_as_clusters(mnist):
     model = bt.SpectralClustering().fit(X)
     assert model.verdict_ != "none"
     assert adjusted_rand_score(y, model.labels_) >= 0.4
+
+
+def test_ten_clusters_of_which_some_touch_are_weak(mnist):
+    X, y = mnist
+    model = bt.SpectralClustering(10).fit(X)
+    assert model.verdict_ == "weak"
+    assert adjusted_rand_score(y, model.labels_) >= 0.6

@@ -4,7 +4,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import cluster
-from sklearn.datasets import make_blobs, make_circles, make_moons
+from sklearn.datasets import load_iris, make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.preprocessing import scale
 
@@ -64,6 +64,46 @@ def test_data_without_clusters_has_none(shape):
     assert not model.labels_.any()
     forced = bt.SpectralClustering(2).fit(X)
     assert (forced.n_clusters_, forced.verdict_) == (2, "none")
+
+
+@pytest.mark.parametrize("shape", [(12, 1), (14, 2), (35, 1), (150, 1), (500, 1)], ids=str)
+def test_gaps_of_chance_on_a_line_or_among_few_rows_are_no_clusters(shape):
+    for seed in range(8):
+        for draw in "normal", "uniform":
+            X = getattr(np.random.default_rng(seed), draw)(size=shape)
+            assert bt.SpectralClustering().fit(X).n_clusters_ == 1
+
+
+@pytest.mark.parametrize("n_clusters", ["given", "auto"])
+@pytest.mark.parametrize(
+    ("sizes", "centres", "spreads"),
+    [
+        ([6, 6], [[0], [20]], 1),
+        ([400, 100], [[0], [5.5]], 1),
+        ([200, 200], [[0], [12]], [0.3, 3]),
+        ([300, 100, 50], [[0], [7], [14]], 1),
+        ([8, 8, 8], [[0, 0], [10, 0], [0, 10]], 1),
+    ],
+    ids=str,
+)
+def test_real_valleys_on_a_line_or_among_few_rows_are_found(sizes, centres, spreads, n_clusters):
+    X, y = make_blobs(sizes, centers=centres, cluster_std=spreads, random_state=1)
+    model = bt.SpectralClustering(len(sizes) if n_clusters == "given" else "auto").fit(X)
+    assert ari(y, model.labels_) > 0.95
+
+
+def test_a_tight_group_is_not_halved_at_a_gap_of_chance():
+    X, y = load_iris(return_X_y=True)
+    model = bt.SpectralClustering(3).fit(scale(X))
+    assert len(set(model.labels_[y == 0])) == 1
+    assert ari(y, model.labels_) >= 0.65  # scikit-learn's, with a neighbour graph.
+    assert model.verdict_ == "weak"  # Setosa stands apart, and the other two touch.
+
+
+def test_a_count_that_is_mostly_arbitrary_has_no_clarity():
+    X, _ = make_blobs(400, centers=[[0, 0], [20, 0]], random_state=0)
+    verdicts = [bt.SpectralClustering(k).fit(X).verdict_ for k in (2, 3, 6)]
+    assert verdicts == ["clear", "weak", "none"]
 
 
 @pytest.mark.parametrize("n_clusters", [3, "auto"])

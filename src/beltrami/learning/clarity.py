@@ -14,7 +14,9 @@ import numpy as np
 from beltrami.graph.adjacency import scaled
 from beltrami.graph.graph import Graph
 from beltrami.graph.weights import neighbor_graph
+from beltrami.learning.compactness import relative_squares
 from beltrami.learning.partitions import SHARPNESS, SMALLEST, TOL, Sweep, doubt, entropy
+from beltrami.learning.valleys import by_chance, cluster_graph, on_a_line
 from beltrami.neighbors.cloud import Cloud
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
@@ -27,8 +29,9 @@ _ALL_DOUBT = 0.21
 _CLUMP = 0.05
 # Points in a half at most, and the fewest of a cluster's points that can be found again in one.
 _HALF, _FINDABLE = 2500, 6
-# Neighbours in a half: about half as many as in the whole, but enough not to crumble.
-_HALF_NEIGHBORS = 10
+# Neighbours in a half: about half as many as in the whole, but enough not to crumble. Their
+# weights fall more gently for the same reason.
+_HALF_NEIGHBORS, _HALF_SHARPNESS = 10, 2.0
 # Gaussian samples have up to this many rows and axes; there are 2 to 8, of this many rows in all.
 _NULL_ROWS, _NULL_AXES, _NULL_TOTAL = 300, 50, 900
 # The best of so few draws falls short of the best that luck can do.
@@ -95,12 +98,28 @@ class Judge:
     def clarity(self, k: int) -> tuple[float, Array]:
         """From 0, no better than structureless data, to 1; and the partition that was judged."""
         quality, labels = self._quality(k)
-        if not quality:
+        if not quality or self.by_chance(labels):
             return 0.0, labels
         null = self._null(k)
         outside_largest = 1 - np.bincount(labels).max() / len(labels)
         excess = max(quality - null, 0) / (1 - null)
         return excess * min(1.0, float(outside_largest) / _CLUMP), labels
+
+    def given_clarity(self, k: int) -> float:
+        """The clarity of a count that was asked for: at least weak if half its cuts are real.
+
+        One pair of touching clusters rightly rules a count out of ``auto``, but it does not make
+        the other clusters arbitrary.
+        """
+        clarity = self.clarity(k)[0]
+        fewer = range(k - 1, k // 2, -1)[:_ALL_JUDGED]
+        if clarity < WEAK and any(self.clarity(count)[0] >= WEAK for count in fewer):
+            return WEAK
+        return clarity
+
+    def by_chance(self, labels: Array) -> bool:
+        """Whether a gap between these clusters is known to be no wider than luck would make it."""
+        return self.cloud is not None and by_chance(self.cloud, self.points, labels)
 
     def hints_at_more(self, values: Array, k: int) -> bool:
         """Whether a low, flat spectrum or crisp partitions near ``k`` suggest a higher count."""
@@ -139,7 +158,8 @@ class Judge:
         drawn, replicas = order[rng.permutation(len(graph))[: 2 * _HALF]], []
         for nodes in drawn[::2], drawn[1::2]:
             half = self.cloud.subset(self.points[nodes], max(2, k), self.seed)
-            replicas.append((nodes[half.first], self._swept(neighbor_graph(half, max(2, k)))))
+            halved = cluster_graph(half, max(2, k), _HALF_SHARPNESS)
+            replicas.append((nodes[half.first], self._swept(halved)))
         return replicas
 
     def _swept(self, graph: Graph, most: int | None = None) -> Sweep:
@@ -155,7 +175,7 @@ class Judge:
     def _luck(self) -> Array:
         """By count, the most by which Gaussian samples of the data's covariance beat a strip."""
         luck = np.zeros(self.sweep.vectors.shape[1] + 1)
-        if self.cloud is None:
+        if self.cloud is None or on_a_line(self.cloud):  # There, by_chance rules luck out.
             return luck
         n, rng = min(len(self.points), _NULL_ROWS), np.random.default_rng(self.seed)
         spreads = _spreads(self.cloud, self.seed)
@@ -175,9 +195,7 @@ class Judge:
 def _spreads(cloud: Cloud, seed: int) -> Array:
     """Relative standard deviations along the principal axes, from distances under any metric."""
     points = np.argsort(cloud.first)[sample(cloud.n_points, _NULL_ROWS, seed)]
-    distances = cloud.between(points, points)
-    largest = distances.max(where=np.isfinite(distances), initial=cloud.spacing)
-    squares = np.minimum(distances / largest, 1) ** 2
+    squares = relative_squares(cloud, points)
     squares -= squares.mean(axis=0)
     squares -= squares.mean(axis=1, keepdims=True)
     variances = np.linalg.eigvalsh(-squares)[-_NULL_AXES:]

@@ -67,6 +67,14 @@ def best_threshold(graph: Graph, values: Array) -> float:
     return float(ordered[best] + ordered[best + 1]) / 2
 
 
+def joining_gains(between: Array) -> Array:
+    """From the ``flows``: for a < b, the fall in the normalised cut if they are joined."""
+    volumes, inside = np.maximum(between.sum(axis=1), 1e-300), between.diagonal()
+    kept = inside / volumes
+    joined = (inside[:, None] + inside + 2 * between) / (volumes[:, None] + volumes)
+    return np.where(np.tri(len(kept), dtype=bool), -np.inf, 1 + joined - kept[:, None] - kept)
+
+
 def merges(graph: Graph, labels: Array, m: int) -> dict[int, Array]:
     """Join ``m`` clusters two at a time, always the two that lower the normalised cut most.
 
@@ -75,11 +83,7 @@ def merges(graph: Graph, labels: Array, m: int) -> dict[int, Array]:
     between, parent, found = flows(graph, labels, m), np.arange(m), {}
     for k in range(m, 1, -1):
         found[k] = parent
-        volumes, inside = np.maximum(between.sum(axis=1), 1e-300), between.diagonal()
-        kept = inside / volumes
-        joined = (inside[:, None] + inside + 2 * between) / (volumes[:, None] + volumes)
-        gains = np.where(np.tri(k, dtype=bool), -np.inf, joined - kept[:, None] - kept)
-        a, b = divmod(int(gains.argmax()), k)
+        a, b = divmod(int(joining_gains(between).argmax()), k)
         between[a] += between[b]
         between[:, a] += between[:, b]
         between = np.delete(np.delete(between, b, 0), b, 1)

@@ -9,9 +9,9 @@ from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 
 from beltrami.base.affinity import AFFINITIES, Affinity, AffinityEstimator
 from beltrami.graph.graph import Graph
-from beltrami.graph.weights import neighbor_graph
 from beltrami.learning.assignment import ASSIGNMENTS, assign, members
 from beltrami.learning.clarity import CLEAR, WEAK, Judge, choose_count, verdict
+from beltrami.learning.compactness import tightened
 from beltrami.learning.kmeans import ranks_by_size
 from beltrami.learning.partitions import (
     SHARPNESS,
@@ -23,6 +23,7 @@ from beltrami.learning.partitions import (
 )
 from beltrami.learning.pieces import grouped, main_nodes, with_crumbs
 from beltrami.learning.propagator import GraphKernel
+from beltrami.learning.valleys import cluster_graph
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.listed import ListedSpace
 from beltrami.neighbors.metrics import MetricLike
@@ -37,6 +38,8 @@ _NAMES = (*AFFINITIES, *(name for name in kernel_metrics() if name not in AFFINI
 _BY_DIMENSION, _NEIGHBORS = 80, (9, 19)
 # Shares of a mean cluster: one that keeps them near the lower bound, one that overrules it.
 _USUAL_SHARE, _LARGEST_SHARE, _FEWEST_NEIGHBORS = 1 / 8, 2 / 3, 4
+# Among few rows, "auto" keeps neighbourhoods small enough for this many clusters.
+_ROOM_FOR = 3
 # Searched at first, counting the row itself. It is also scikit-learn's default.
 _FIRST_NEIGHBORS = 10
 # "auto" tries this many counts from the number of pieces on, and the second number if need be.
@@ -185,7 +188,7 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         if self.n_neighbors is None:
             k = _usual_neighbors(cloud, self._wanted())
             self.n_neighbors_ = k + 1
-        return neighbor_graph(cloud, k, sharpness=SHARPNESS)
+        return cluster_graph(cloud, k, SHARPNESS)
 
     def _cluster(self, main: Array, wanted: int | None, robust: bool) -> Array:
         """Labels for the ``main`` nodes. Sets ``eigenvalues_`` and ``clarity_``."""
@@ -204,7 +207,11 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
             return grouped(self.cloud_, self.graph_, main, k)
         rounding = k, self.assign_labels, self.n_init, self.seed_
         if robust and self.n_components is None:
-            return best_partition(graph, vectors[:, : k + spare_vectors(k)], *rounding)
+            labels = best_partition(graph, vectors[:, : k + spare_vectors(k)], *rounding)
+            cloud = self._measured()
+            if wanted and cloud is not None:
+                return tightened(cloud, main, graph, vectors, labels, k)
+            return labels
         used = self.n_components if self.assign_labels == "kmeans" else None
         return assign(vectors[:, : used or k], *rounding)
 
@@ -217,7 +224,7 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
             k = max(wanted, pieces)
             vectors = self._vectors(graph, k + spare_vectors(k), robust)
             judge = self._judge(Sweep(graph, vectors), main)
-            return wanted, judge.clarity(k)[0] if 1 < wanted <= k <= n // 2 else 0.0, vectors
+            return wanted, judge.given_clarity(k) if 1 < wanted <= k <= n // 2 else 0.0, vectors
         best = 1, 0.0
         for tried in _COUNTS_TRIED:
             most = max(pieces, min(pieces + tried - 1, n // SMALLEST))
@@ -228,7 +235,9 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
             settled = (best[1] >= CLEAR and best[0] < most) or most >= n // SMALLEST
             if settled or not judge.hints_at_more(self.eigenvalues_, most):
                 break
-        return max(best[0], pieces), best[1], vectors
+        if best[0] < pieces and not judge.by_chance(graph.component_labels):
+            return pieces, best[1], vectors
+        return *best, vectors
 
     def _vectors(self, graph: Graph, m: int, robust: bool) -> Array:
         tol = TOL if robust else None
@@ -240,13 +249,17 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         )
         return np.asarray(vectors / np.abs(vectors).max())
 
-    def _judge(self, sweep: Sweep, main: Array) -> Judge:
+    def _measured(self) -> Cloud | None:
+        """The cloud, if the graph is of its neighbours and any distance in it can be had."""
         cloud = self.cloud_
         from_rows = self.affinity in ("auto", "nearest_neighbors") and self.gamma is None
         if isinstance(cloud, Cloud) and from_rows and not isinstance(cloud.space, ListedSpace):
-            halved = cloud if len(main) >= 2 * _FEWEST_NEIGHBORS else None
-            return Judge(sweep, halved, main, max(2, self.n_neighbors_ - 1), self.seed_)
-        return Judge(sweep, None, main, 0, self.seed_)
+            return cloud
+        return None
+
+    def _judge(self, sweep: Sweep, main: Array) -> Judge:
+        cloud = self._measured() if len(main) >= 2 * _FEWEST_NEIGHBORS else None
+        return Judge(sweep, cloud, main, max(2, self.n_neighbors_ - 1), self.seed_)
 
 
 def _usual_neighbors(cloud: Cloud, n_clusters: int | None) -> int:
@@ -255,7 +268,7 @@ def _usual_neighbors(cloud: Cloud, n_clusters: int | None) -> int:
     distances = distances[(distances[:, 0] > 0) & np.isfinite(distances[:, -1])]
     logs = np.log(distances[:, -1:] / distances[:, :-1])
     k = np.clip(_BY_DIMENSION * logs.mean(), *_NEIGHBORS) if logs.size else _NEIGHBORS[1]
-    size = cloud.n_points / (n_clusters or 2)
+    size = cloud.n_points / (n_clusters or _ROOM_FOR)
     if n_clusters:
         k = min(k, max(_NEIGHBORS[0], _USUAL_SHARE * size))
     return int(min(k, max(_FEWEST_NEIGHBORS, _LARGEST_SHARE * size)))
