@@ -19,3 +19,38 @@ plugins:
             heading_level: 3
             docstring_options: {warnings: false}
 markdown_extensions: [admonition, pymdownx.highlight, pymdownx.superfences, tables]
+nav:
+  - Getting started: index.md
+  - Choosing a method: choosing.md
+  - Reading the report: report.md
+  - Clusters: clusters.md
+  - Few labels: few-labels.md
+  - Diagnostics:
+      - Shape and distortion: diagnostics.md
+      - The sphere's spectrum: sphere-spectrum.md
+  - Methods:
+      - Laplacian eigenmaps: methods/eigenmaps.md
+      - Diffusion maps: methods/diffusion.md
+      - LPP: methods/lpp.md
+      - Kernel PCA: methods/kernel-pca.md
+      - Isomap: methods/isomap.md
+      - Classical MDS: methods/classical-mds.md
+      - MDS: methods/mds.md
+      - LLE: methods/lle.md
+      - SNE: methods/sne.md
+      - t-SNE: methods/tsne.md
+      - UMAP: methods/umap.md
+      - Spectral clustering: methods/spectral-clustering.md
+      - Spherical k-means: methods/spherical-kmeans.md
+      - Label propagation: methods/propagation.md
+      - Manifold regularisation: methods/manifold-regularization.md
+  - Neighbours: neighbours.md
+  - Graphs: graphs.md
+  - Files and tables: files.md
+  - Command line: command-line.md
+  - Model files: model-files.md
+  - Large data: large-data.md
+  - Coming from other libraries: migration.md
+  - Benchmarks: benchmarks.md
+  - Architecture: architecture.md
+  - Reference: reference.md

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.sparse.csgraph import floyd_warshall
 from scipy.spatial.distance import cdist
 
 from beltrami.graph.adjacency import label_components, members
+from beltrami.graph.floyd_warshall import floyd_warshall
 from beltrami.graph.geodesics import edge_lengths
 from beltrami.graph.landmarks import landmark_count, random_points
 from beltrami.graph.paths import shortest_paths
@@ -17,7 +17,6 @@ from beltrami.neighbors.cloud import Cloud
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.threads import run_tiles
-from beltrami.solvers.direct import interruptible
 from beltrami.solvers.eigen import fix_signs
 from beltrami.solvers.gram import Projection, double_centred, gram_projection
 
@@ -77,7 +76,7 @@ class Unrolling:
         lengths = type(lengths)((lengths.data / unit, lengths.indices, lengths.indptr), (n, n))
         if path_method == "FW":
             _require_paths(n, n)
-            paths = interruptible(lambda: floyd_warshall(lengths), "Finding paths")[landmarks]
+            paths = floyd_warshall(lengths)[landmarks]
         else:
             paths = shortest_paths(lengths, landmarks, np.float64 if 2 * m > n else np.float32)
         projection = gram_projection(_gram(paths[:, landmarks]), np.ones(m), d, solver, seed)
