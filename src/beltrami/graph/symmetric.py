@@ -16,7 +16,7 @@ def symmetrize(
     in several times the time and memory.
     """
     n, k = indices.shape
-    indices = np.require(indices, np.int32, "CW")
+    indices = np.require(indices, np.int32, ["C", "W"])
     starts = np.zeros(n + 1, np.int64)
     _count_incoming(indices, weights, starts[1:])
     starts[1:] += k

@@ -45,7 +45,7 @@ def all_eigenpairs(matrix: Sparse | Array) -> tuple[Array, Array]:
         f"A dense eigendecomposition of {n:,} rows",
         "Ask for fewer eigenvectors, with eigen_solver='auto'.",
     )
-    dense = matrix.toarray() if sp.issparse(matrix) else matrix
+    dense = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
     values, vectors = interruptible(lambda: np.linalg.eigh(dense), "Finding eigenvectors")
     return values, vectors
 

@@ -42,12 +42,12 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(entry, _VECTOR.as_pointer())
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _zeros(_: Any) -> Any:
     return _lanes(), lambda *_: ir.Constant(_VECTOR, [0.0] * LANES)
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _load(_: Any, block: Any, row: Any, column: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=8, typ=_VECTOR)
@@ -55,7 +55,7 @@ def _load(_: Any, block: Any, row: Any, column: Any) -> Any:
     return _lanes(block, types.intp, types.intp), emit
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _store(_: Any, block: Any, row: Any, column: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[3], _address(context, builder, signature, arguments), align=8)
@@ -63,7 +63,7 @@ def _store(_: Any, block: Any, row: Any, column: Any, values: Any) -> Any:
     return types.none(block, types.intp, types.intp, _lanes), emit
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _add_scaled(_: Any, total: Any, factor: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         first = builder.insert_element(_VECTOR(ir.Undefined), arguments[1], ir.IntType(32)(0))
@@ -171,9 +171,9 @@ class Operator:
             indptr, data = np.arange(n_rows + 1) * n_columns, np.ravel(matrix)
             indices = np.tile(np.arange(n_columns, dtype=np.int32), n_rows)
         return cls(
-            np.require(indptr, np.int64, "CW"),
-            np.require(indices, np.int32, "CW"),
-            np.require(data, np.float64, "CW"),
+            np.require(indptr, np.int64, ["C", "W"]),
+            np.require(indices, np.int32, ["C", "W"]),
+            np.require(data, np.float64, ["C", "W"]),
             n_columns,
         )
 
