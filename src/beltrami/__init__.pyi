@@ -21,6 +21,7 @@ from .exploration.explore import explore as explore
 from .graph.build import build_graph as build_graph
 from .graph.geodesics import geodesic_distances as geodesic_distances
 from .graph.graph import Graph as Graph
+from .io.features import read_features as read_features
 from .io.models import load as load
 from .io.models import save as save
 from .learning.label_propagation import LabelPropagation as LabelPropagation

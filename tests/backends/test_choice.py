@@ -23,7 +23,7 @@ print(sorted({"dask", "distributed", "torch", "zarr", "h5py"} & set(sys.modules)
 )
 def test_a_missing_extra_is_named(monkeypatch, backend, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ImportError, match=rf"pip install 'beltrami\[{extra}\]'"):
+    with pytest.raises(ImportError, match=rf"pip install '\.\[{extra}\]'"):
         find_neighbors(ROWS, backend=backend)
 
 

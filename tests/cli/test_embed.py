@@ -256,3 +256,31 @@ def test_transform_searches_once_and_names_the_farthest_line(run, monkeypatch):
     assert "The farthest, at line 3," in run("transform m.bt new.csv -o o.csv").err
     assert len(searches) == 1
     np.testing.assert_allclose(np.array(read_cells("o.csv")["novelty"], float), expected)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["a.csv --sheet 1", "a.npy --header 1", "a.npy --sep ,", "--demo digits --encoding cp1252"],
+)
+def test_a_reading_option_of_another_format_is_refused(run, line):
+    np.save("a.npy", VALUES)
+    np.savetxt("a.csv", VALUES, delimiter=",")
+    run(f"embed {line}", fails="does nothing for")
+
+
+def test_principal_components_on_other_axes_are_refused(run):
+    anndata = pytest.importorskip("anndata")
+    X = np.random.default_rng(0).normal(size=(60, 5))
+    axes = np.linalg.svd(X, full_matrices=False)[2][:3].T
+    cells = anndata.AnnData(X, obsm={"X_pca": X @ axes}, varm={"PCs": axes})
+    cells.write_h5ad("a.h5ad")
+    cells[:20].copy().write_h5ad("part.h5ad")
+    anndata.AnnData(X, obsm={"X_pca": X @ -axes}, varm={"PCs": -axes}).write_h5ad("other.h5ad")
+    anndata.AnnData(X, obsm={"X_pca": X @ axes}).write_h5ad("bare.h5ad")
+    run("embed a.h5ad --method pca --save-model m.bt -o map.npy")
+    run("transform m.bt other.h5ad", fails="other axes")
+    run("transform m.bt other.h5ad --use X_pca", fails="other axes")
+    run("transform m.bt bare.h5ad", fails="--use X_pca")
+    for line in ("part.h5ad", "bare.h5ad --use X_pca"):
+        run(f"transform m.bt {line} -o new.npy")
+        np.testing.assert_allclose(np.load("new.npy")[:20], np.load("map.npy")[:20], atol=1e-6)

@@ -1,5 +1,7 @@
 """``label``: classes, numbers, suspect labels and suggestions."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -126,3 +128,49 @@ def test_a_classifier_saved_in_python_labels_a_file(run):
 def test_bad_input_gets_one_message(run, options, message):
     save(BLOBS, ["a"] * 150, np.arange(150) < 3)
     run(f"label t.csv {options}", fails=message)
+
+
+@pytest.mark.parametrize("name", ["t.npy", "t.csv"])
+@pytest.mark.parametrize("ask", ["ask.csv", "ask.xlsx"])
+def test_suggested_rows_are_filled_in_and_handed_back(run, name, ask):
+    np.save("t.npy", BLOBS)
+    pd.DataFrame(BLOBS, columns=["a", "b"]).to_csv("t.csv", index=False)
+    run(f"label {name} --suggest 6 -o {ask}")
+    run(f"label {name} --labels {ask}", fails="is empty")
+    text = ask.endswith(".csv")
+    asked = (pd.read_csv if text else pd.read_excel)(ask)
+    first = 2 if name == "t.csv" else 0
+    names = np.array(["ant", "bee", "cat"])[BLOB]
+    asked["label"] = names[asked["input_row"] - first]
+    (asked.to_csv if text else asked.to_excel)(ask, index=False)
+    run(f"label {name} --labels {ask} -o all.csv")
+    assert read_cells("all.csv")["predicted"] == list(names)
+    run(f"label {name} --labels {ask} -o {ask}", fails="also an input")
+    run(f"label {name} --labels {ask} --suggest 6 -o more.csv")
+    more = pd.read_csv("more.csv")
+    assert more["label"].isna().all()
+    assert not set(more["input_row"]) & set(asked["input_row"])
+
+
+def test_handed_back_labels_join_the_target_and_must_be_of_the_same_rows(run):
+    frame = save(BLOBS, CODES, firsts(BLOB, 1) & (BLOB == 0))
+    run("label t.csv --target answer --suggest 6 -o ask.csv")
+    asked = pd.read_csv("ask.csv")
+    asked["answer"] = CODES[asked["input_row"] - 2]
+    asked.to_csv("ask.csv", index=False)
+    run("label t.csv --target answer --labels ask.csv -o all.csv")
+    cells = read_cells("all.csv")
+    assert (cells["predicted"], cells["answer"]) == (list(CODES), list(frame["answer"]))
+    frame[::-1].to_csv("t.csv", index=False)
+    run("label t.csv --target answer --labels ask.csv", fails="in its first order")
+    frame[:3].to_csv("t.csv", index=False)
+    run("label t.csv --target answer --labels ask.csv", fails="is not a row of t.csv")
+
+
+def test_suggested_pictures_are_shown_under_their_rows(run, tmp_path):
+    np.save("t.npy", load_digits().data[:200])
+    run("label t.npy --suggest 12 --pictures ask.html", fails="--image-shape")
+    run("label t.npy --suggest 12 --pictures ask.html --image-shape 8x8 -o ask.csv")
+    figure = (tmp_path / "ask.html").read_text("utf-8").rpartition("Plotly.newPlot")[2]
+    assert re.findall(r'"text":"(\d+)"', figure) == read_cells("ask.csv")["input_row"]
+    assert "data:image" in figure

@@ -20,7 +20,8 @@ def require(module: str, purpose: str, extra: str) -> Any:
         return importlib.import_module(module)
     except ImportError as error:
         raise ImportError(
-            f"{purpose} needs the package {module!r}. Install it: pip install 'beltrami[{extra}]'"
+            f"{purpose} needs the package {module!r}. "
+            f"In your clone of Beltrami, run: pip install '.[{extra}]'"
         ) from error
 
 

@@ -1,6 +1,10 @@
 """``beltrami label``: fill a column's empty cells from the few that are known."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
 
 from beltrami.cli import options
 from beltrami.cli.messages import note
@@ -29,6 +33,10 @@ def label(
     target: str | None = None,
     output: options.Output = None,
     suggest: int | None = None,
+    labels: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
+    pictures: Path | None = None,
+    image_shape: str | None = None,
+    transpose: Annotated[bool, Parameter(show_default=False)] = False,
     kind: Literal["auto", "classes", "numbers"] = "auto",
     method: Literal["propagation", "spreading", "poisson", "laprls", "lapsvm"] | None = None,
     metric: options.Metric = None,
@@ -47,32 +55,67 @@ def label(
         The column to fill. It is left as it is; the answers go in a new column, predicted.
     suggest
         Instead, write this many rows that are the most worth labelling next.
+    labels
+        A file from --suggest, with its labels filled in. May be repeated.
+    pictures
+        With --suggest, an .html file that shows those rows as pictures.
+    image_shape
+        The pictures' height and width, such as 28x28 or 32x32x3.
+    transpose
+        The pictures are stored column by column.
     kind
         What the target holds.
     method
         By default, propagation for classes. Numbers always use laprls.
     """
     options.check_numbers(suggest=suggest, jobs=jobs, seed=seed)
-    if target is None and suggest is None:
+    if target is None and suggest is None and not labels:
         raise ValueError("Name the column to fill with --target, or ask for rows with --suggest.")
     if suggest and method:
         raise ValueError("--suggest does not use --method.")
+    if pictures and not (suggest and pictures.suffix.lower() == ".html"):
+        raise ValueError("--pictures goes with --suggest, and names an .html file.")
+    if (image_shape or transpose) and not pictures:
+        raise ValueError("--image-shape and --transpose go with --pictures FILE.html.")
     path = choose_output(output, file, demo, "to-label" if suggest else "labelled")
+    options.check_outputs([path, pictures], [file, *labels])
 
+    from beltrami.exploration.images import image_layout, parse_shape
+    from beltrami.io.answers import LABEL, ROW, row_numbers, with_answers
     from beltrami.io.targets import read_target
     from beltrami.io.write import Results, output_format
 
     with computing.active(jobs):
         table = reading.read(file, demo)
         output_format(path, None if suggest else table)
-        name = "" if target is None else table.find(target, "--target")
+        if labels:
+            answers, name = with_answers(table, labels, target)
+        else:
+            name = "" if target is None else table.find(target, "--target")
         prepared = features.prepare(table, metric, (name,))
-        given = read_target(prepared, name, kind) if name else None
+        layout = image_layout(prepared, parse_shape(image_shape), transpose)
+        if pictures and layout is None:
+            raise ValueError("--pictures needs the pictures' size, such as --image-shape 28x28.")
+        source = prepared
+        if labels:
+            source = replace(prepared, table=replace(answers, missing=prepared.table.missing))
+        given = read_target(source, name, kind) if name else None
         note(*given.notes if given else ())
         if suggest:
             picked = _suggestions(prepared, given, suggest, metric, seed)
-            rows = prepared.rows if table.lines is None else table.lines[prepared.rows]
-            write(prepared, Results({"input_row": rows}), path, prepared.rows[picked])
+            added: dict[str, Any] = {ROW: row_numbers(table)[prepared.rows]}
+            if name not in table.columns:
+                added[name or LABEL] = [""] * len(prepared.rows)
+            write(prepared, Results(added), path, prepared.rows[picked])
+            if pictures and layout:
+                from beltrami.report.contact_sheet import write_contact_sheet
+
+                images = layout.pictures(prepared.original(), picked)
+                write_contact_sheet(images, added[ROW][picked], pictures)
+                note(f"Wrote their pictures to {pictures}.")
+            if path.suffix.lower() != ".npy":
+                again = "--labels and this file" + " and the same --target" * bool(target)
+                note(f"Fill in the labels, then run label on the input with {again}.")
         elif given:
             estimator = _estimator(given, name, method, seed)
             columns = _fill(prepared, given, estimator, _search(prepared, metric, seed))

@@ -81,7 +81,7 @@ class Reading(Options):
         from beltrami.io.demos import demo_table
         from beltrami.io.read import read_table
 
-        return demo_table(demo) if demo else read_table(file, **vars(self))
+        return read_table(demo_table(demo) if demo else file, **vars(self))
 
 
 @Parameter(name="*", group=Group("Choosing features", sort_key=0))

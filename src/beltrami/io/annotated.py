@@ -1,11 +1,13 @@
 """AnnData objects and .h5ad files, the format of single-cell tools."""
 
 import copy
+import hashlib
 import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -22,7 +24,7 @@ def require_anndata() -> Any:
     try:
         import anndata
     except ImportError:
-        raise Refusal(".h5ad files need anndata: pip install 'beltrami[anndata]'.") from None
+        raise Refusal(".h5ad files need anndata. Install it: pip install anndata") from None
     return anndata
 
 
@@ -59,6 +61,37 @@ def from_annotated(data: Any, name: str, use: str | None) -> Table:
         notes=[f"The features are {key!r} (--use)."],
         annotated=data,
     )
+
+
+def axes_of(table: Table) -> str | None:
+    """What identifies the axes of features from ``obsm``; None for features that have names.
+
+    It is a digest of the loadings where the AnnData keeps them, and otherwise empty.
+    """
+    data = table.annotated
+    if data is None or table.matrix_key not in data.obsm:
+        return None
+    if table.matrix_key != "X_pca" or "PCs" not in data.varm:
+        return ""
+    return hashlib.sha256(np.asarray(data.varm["PCs"], "<f4").tobytes()).hexdigest()
+
+
+def check_axes(table: Table, fitted: str | None, vouched: bool) -> None:
+    """Refuse computed features unless their axes are known, or said, to be the ``fitted`` ones."""
+    found, key = axes_of(table), table.matrix_key
+    if found is None or fitted is None or (found and found == fitted):
+        return
+    remedy = "Fit the model with --use X, which matches genes by name."
+    if found and fitted:
+        raise Refusal(
+            f"{key!r} in {table.name} has other axes than the model was fitted on: its loadings, "
+            f"varm['PCs'], differ. {remedy}"
+        )
+    if not vouched:
+        raise Refusal(
+            f"Nothing shows that {key!r} in {table.name} has the axes that the model was fitted "
+            f"on. {remedy} Or, if one projection made both, pass --use {key}."
+        )
 
 
 def new_annotated(features: Data, names: list[str] | None, columns: dict[str, Column]) -> Any:

@@ -4,6 +4,14 @@ from dataclasses import dataclass
 
 from beltrami.runtime.errors import check_choice, check_count
 
+_PURPOSES = {
+    "sep": "is for text files",
+    "encoding": "is for text files",
+    "header": "is for text files and workbooks",
+    "sheet": "is for workbooks",
+    "use": "picks one of a file's arrays (for a table use --columns)",
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
@@ -25,3 +33,9 @@ class Options:
             check_choice("--decimal", self.decimal, (".", ","))
         if self.header is not None:
             check_count("--header", self.header, least=0)
+
+    def check_used(self, source: str, *used: str) -> None:
+        """Refuse an option of some formats that is given, and is not among ``used``."""
+        for name, purpose in _PURPOSES.items():
+            if name not in used and getattr(self, name) is not None:
+                raise ValueError(f"--{name} {purpose}, and does nothing for {source}. Remove it.")

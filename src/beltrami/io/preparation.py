@@ -28,7 +28,8 @@ class Preparation:
 
     ``names`` is None for a plain array, ``fill`` for any array, and ``center`` and ``scale`` for
     features that are used as they are. ``matrix_key``, ``missing`` and ``decimal_commas`` are how
-    the file was read, and ``units`` holds the unit of each column whose cells name one.
+    the file was read, and ``units`` holds the unit of each column whose cells name one. ``axes``
+    identifies the axes of features from an AnnData's ``obsm``.
     """
 
     n_features: int
@@ -40,6 +41,7 @@ class Preparation:
     missing: tuple[str, ...] = ()
     units: dict[str, str] | None = None
     decimal_commas: bool = False
+    axes: str | None = None
 
     def apply(self, table: Table) -> "Prepared":
         """Prepare the rows of ``table``, matching its columns by name."""
@@ -164,14 +166,13 @@ class Preparation:
 class Prepared:
     """A table and its features.
 
-    Attributes
-    ----------
-    table : Every input row, with its cells as they came.
-    X : The features of the rows that have measurements.
-    rows : The position in ``table`` of each row of ``X``.
-    preparation : What was done, for replaying on new rows.
-    roles : What each of the table's columns is; all but "feature" are carried along.
-    notes : One line for each decision, with the flag that changes it.
+    Attributes:
+        table: Every input row, with its cells as they came.
+        X: The features of the rows that have measurements.
+        rows: The position in ``table`` of each row of ``X``.
+        preparation: What was done, for replaying on new rows.
+        roles: What each of the table's columns is; all but "feature" are carried along.
+        notes: One line for each decision, with the flag that changes it.
     """
 
     table: Table

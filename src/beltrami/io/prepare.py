@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from beltrami.io.annotated import axes_of
 from beltrami.io.measurements import measured_rows, measurements
 from beltrami.io.notes import carried_notes, notation_notes
 from beltrami.io.preparation import Preparation, Prepared
@@ -153,7 +154,9 @@ def _prepare_matrix(table: Table, columns: Sequence[str], scale: str) -> Prepare
         for start in range(0, n, step):
             scaler.partial_fit(matrix[start : start + step].astype(float))
         center, spread = scaler.mean_ if dense else None, scaler.scale_
-    steps = Preparation(d, table.matrix_names, None, center, spread, table.matrix_key)
+    steps = Preparation(
+        d, table.matrix_names, None, center, spread, table.matrix_key, axes=axes_of(table)
+    )
     prepared = steps.apply(table)
     done = "unscaled (--scale standard)" if spread is None else "standardised (--scale none)"
     notes = [*table.notes, f"Using {counted(d, 'feature')} of {counted(n, 'row')}, {done}."]

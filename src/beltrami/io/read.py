@@ -21,6 +21,14 @@ _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _STORES = {".zarr", ".h5", ".hdf5"}
 #: The formats that hold arrays under names, of which ``use`` picks one.
 NAMED_ARRAYS = {".npz", ".h5ad", *_STORES}
+_PARQUET = {".parquet", ".pq"}
+# The options that each format has a use for.
+_FOR_TEXT = ("sep", "encoding", "header")
+_TAKES: dict[str, tuple[str, ...]] = {
+    ".npy": (),
+    **dict.fromkeys(NAMED_ARRAYS | _PARQUET, ("use",)),
+    **dict.fromkeys(_WORKBOOKS, ("header", "sheet")),
+}
 
 
 def read_table(source: Any, **options: Any) -> Table:
@@ -30,14 +38,18 @@ def read_table(source: Any, **options: Any) -> Table:
     """
     how = Options(**options)
     if isinstance(source, Table):
+        how.check_used(source.name)
         return source
     if isinstance(source, str | os.PathLike):
         table = _read_file(Path(source).expanduser(), how)
     elif hasattr(source, "obsm"):
+        how.check_used("an AnnData", "use")
         table = from_annotated(source, "the AnnData", how.use)
     elif hasattr(source, "columns"):
+        how.check_used("a DataFrame")
         table = from_frame(source, "the table")
     else:
+        how.check_used("an array")
         table = from_array(source, "the array")
     if table.n_rows == 0:
         raise ValueError(f"There are no rows of data in {table.name}.")
@@ -46,6 +58,7 @@ def read_table(source: Any, **options: Any) -> Table:
 
 def _read_file(path: Path, how: Options) -> Table:
     if str(path) == "-":
+        how.check_used("standard input", *_FOR_TEXT)
         return read_delimited(sys.stdin.buffer, "standard input", how)
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path}.")
@@ -54,10 +67,9 @@ def _read_file(path: Path, how: Options) -> Table:
         raise IsADirectoryError(f"{path} is a folder. Give the name of a file in it.")
     if path.is_file() and path.stat().st_size == 0:
         raise ValueError(f"{path.name} is empty.")
-    if suffix in (".parquet", ".pq"):
+    how.check_used(path.name, *_TAKES.get(suffix, _FOR_TEXT))
+    if suffix in _PARQUET:
         return parquet_in_blocks(path, how.use) or read_parquet(path)
-    if how.use is not None and suffix not in NAMED_ARRAYS:
-        raise ValueError("--use picks one of a file's arrays. For a table use --columns.")
     if suffix in _STORES:
         return read_stored(path, how.use)
     if suffix in _WORKBOOKS:

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from beltrami.io.annotated import check_axes
 from beltrami.io.preparation import Preparation, Prepared
 from beltrami.io.read import NAMED_ARRAYS, read_table
 from beltrami.runtime.arrays import Array
@@ -39,15 +40,18 @@ class TableModel:
     def prepare(self, source: Any, **reading: Any) -> Prepared:
         """Read ``source`` and prepare it as the training table was."""
         suffix = Path(source).suffix.lower() if isinstance(source, str | PathLike) else None
+        vouched = bool(reading.get("use"))
         if hasattr(source, "obsm") or suffix in NAMED_ARRAYS:
             reading["use"] = reading.get("use") or self.preparation.matrix_key
         reading["missing"] = (*self.preparation.missing, *reading.get("missing", ()))
-        return self.preparation.apply(read_table(source, **reading))
+        table = read_table(source, **reading)
+        check_axes(table, self.preparation.axes, vouched)
+        return self.preparation.apply(table)
 
-    def transform(self, source: Any) -> Array:
-        prepared = self.prepare(source)
+    def transform(self, source: Any, **reading: Any) -> Array:
+        prepared = self.prepare(source, **reading)
         return prepared.spread(self.estimator.transform(prepared.X))
 
-    def novelty(self, source: Any) -> Array:
-        prepared = self.prepare(source)
+    def novelty(self, source: Any, **reading: Any) -> Array:
+        prepared = self.prepare(source, **reading)
         return prepared.spread(self.estimator.novelty(prepared.X))

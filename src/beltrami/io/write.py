@@ -64,8 +64,8 @@ def write_results(
     if results.coordinates is not None and not as_map:
         added = {f"dim_{j + 1}": axis for j, axis in enumerate(results.coordinates.T)}
     # The coordinates are renamed together, so that they are never mixed with an earlier map's.
-    names = _free(list(added), table.columns)
-    names += [_free([name], table.columns)[0] for name in results.columns]
+    names = free_names(list(added), table.columns)
+    names += [free_names([name], table.columns)[0] for name in results.columns]
     wanted = added | results.columns
     notes = [
         f"The input has a column of that name, so ours is {name!r}."
@@ -98,7 +98,7 @@ def write_results(
     return notes
 
 
-def _free(names: list[str], taken: Collection[str]) -> list[str]:
+def free_names(names: list[str], taken: Collection[str]) -> list[str]:
     while any(name in taken for name in names):
         names = [f"{name}_beltrami" for name in names]
     return names
@@ -164,9 +164,9 @@ def _write_h5ad(
         carried = {name: _typed(prepared, name) for name in prepared.carried}
         data = annotated.new_annotated(features, names, carried)
     if results.coordinates is not None:
-        [key] = _free([f"X_{results.method}"], data.obsm)
+        [key] = free_names([f"X_{results.method}"], data.obsm)
         maps[key] = prepared.spread(results.coordinates)
-        notes.append(f"The map is obsm[{key!r}].")
+        notes.append(f"The map is obsm[{key!r}]. In scanpy: sc.pl.embedding(adata, {key[2:]!r}).")
     # Clusters and classes must be categories of text, or scanpy colours them as quantities.
     new = {n: c.cast(pa.string()) if pa.types.is_integer(c.type) else c for n, c in new.items()}
     data = annotated.with_results(data, new, maps)
