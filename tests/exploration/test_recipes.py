@@ -1,7 +1,9 @@
 """The command and the code on the page give the very map that it shows."""
 
+import re
 import shlex
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,8 +15,12 @@ from beltrami.neighbors import choice
 from tests.data import swiss_roll
 from tests.tables import as_csv
 
+REFERENCE = (Path(__file__).parents[2] / "docs/reference.md").read_text("utf-8")
+
 
 def from_code(view, **names):
+    for module, name in re.findall("from (.*) import (.*)", view.recipe.code):
+        assert f"::: {module}.{name}\n" in REFERENCE
     exec(view.recipe.code, names)
     return names["Y"]
 

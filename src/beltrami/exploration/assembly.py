@@ -95,8 +95,9 @@ def assemble(
 
     said = [findings.about_data(columns, cloud, len(rows))]
     if survey.dimension is not None:
+        width = prepared.X.shape[1] * columns.telling
         said.append(
-            findings.about_dimension(survey.dimension, prepared.X.shape[1] * columns.telling)
+            findings.about_dimension(survey.dimension, width, findings.chained_share(cloud))
         )
     if survey.topology is not None:
         said.append(findings.about_shape(survey.topology))

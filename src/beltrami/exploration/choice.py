@@ -99,6 +99,8 @@ def default_plans(
         method = METHODS[name]
         if name in _NEED_COLUMNS and not cloud.has_coordinates:
             left_out[method.title] = "Needs columns, and this data has only distances."
+        elif name in _NEED_COLUMNS and cloud.space.n_columns < 2:
+            left_out[method.title] = "Needs two columns, and this data has one."
         elif cloud.n_points > limits[thin] or (name == "lpp" and cells > _LPP_CELLS):
             left_out[method.title] = _SLOW
         else:

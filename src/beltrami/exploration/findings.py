@@ -19,6 +19,10 @@ from beltrami.runtime.arrays import Array
 _SPELT = 4
 # A dimension further than this from a whole number could be either of the two.
 _BETWEEN = 0.2
+# Rows lie along curves if this share are links in chains. Random rows stay under a third.
+_CHAINED = 0.6
+# Fewer points than the first can form chains by chance; distances within the second are tied.
+_ENOUGH, _PLAINLY = 50, 1.02
 
 
 def _sentences(*parts: str) -> str:
@@ -67,6 +71,7 @@ def about_data(columns: Columns, cloud: Cloud, n_drawn: int) -> Finding:
         f"{counted(absent, 'row')} had no measurements of {'their' if absent > 1 else 'its'} own."
         * bool(absent),
         f"{counted(copies, 'row')} repeat{'s' * (copies == 1)} an earlier one." * bool(copies),
+        "Equal rows share one place on the maps." * bool(copies),
         f"{counted(carried, 'other column')} served only for colours and labels." * bool(carried),
         f"The maps show a sample of {n_drawn:,} rows." * (n_drawn < n),
     )
@@ -79,12 +84,30 @@ def _for_flat_maps(least: float) -> str:
     if least <= 2 + _BETWEEN:
         return "That is few enough for a flat map, if the shape can be laid flat."
     if least < 3 - _BETWEEN:
-        return "A flat map has only two, so it may lose some."
-    return f"A flat map has only two, so it must leave {'some' if least < 4 else 'much'} out."
+        return "A flat map has only two directions, so it may lose some."
+    lost = "some" if least < 4 else "much"
+    return f"A flat map has only two directions, so it must leave {lost} out."
 
 
-def about_dimension(found: Dimension, width: int) -> Finding:
-    """``width`` is the number of columns, or 0 where they mean nothing one by one."""
+def chained_share(cloud: Cloud) -> float:
+    """The share of points that are links in a chain.
+
+    A link is among the two nearest of both its own two nearest, which are not so to each other.
+    Its third nearest is plainly further, as it is not on a grid.
+    """
+    two = cloud.indices[:, :2]
+    beyond = two[two]
+    mutual = (beyond == np.arange(len(two))[:, None, None]).any(axis=2).all(axis=1)
+    triangle = (beyond[:, 0] == two[:, 1:]).any(axis=1)
+    apart = cloud.distances[:, 2] > _PLAINLY * cloud.distances[:, 1]
+    return float(np.mean(mutual & ~triangle & apart)) if len(two) >= _ENOUGH else 0.0
+
+
+def about_dimension(found: Dimension, width: int, chained: float) -> Finding:
+    """``width`` is the number of columns, or 0 where they mean nothing one by one.
+
+    ``chained`` is the ``chained_share``. It shows curves too thinly sampled for the estimate.
+    """
     value, whole = found.dimension, max(1, round(found.dimension))
     low, high = (f"{end:.{int(value < 10)}f}" for end in found.interval)
     if found.clear:
@@ -99,6 +122,13 @@ def about_dimension(found: Dimension, width: int) -> Finding:
         meaning = _for_flat_maps(fewest) * (fewest > 2)
         detail = f"The data's dimension is uncertain: {found.description.split(': ')[-1]} {meaning}"
     headline = f"The rows vary in {guess} independent way{'s' * (not guess.endswith(' 1'))}."
+    if chained >= _CHAINED and whole > 1:
+        headline = "Close up, the rows lie along curves."
+        detail = (
+            f"{percent(chained)} of them are links in a chain, like the frames of a film. Over "
+            f"longer distances the curves bend or run side by side, and spread in {guess} "
+            "independent ways."
+        )
     return Finding("Dimension", headline, detail.strip(), "evidence")
 
 
@@ -109,8 +139,9 @@ def about_shape(found: Topology) -> Finding:
     headline += f", with {joined(holes)}." if holes else "."
     weak = sum(found.possible[1:]) - loops - voids
     if weak:
+        kind = "loop or hollow" if weak == 1 else "loops or hollows"
         doubt = (
-            f"{counted(weak, 'further hole' if holes else 'hole')} may be real or may be chance."
+            f"There are faint signs of {weak:,} {'more ' * bool(holes)}{kind}, perhaps by chance."
         )
     else:
         doubt = f"The rows are too thinly spread to rule out {'more ' * bool(holes)}loops."
@@ -128,7 +159,7 @@ def about_shape(found: Topology) -> Finding:
 
 def about_clusters(found: Clustering, matched: Counter[str]) -> Finding:
     if found.labels is None:
-        detail = "Data without any groups would divide about as well as these rows do."
+        detail = "No plain gaps divide the rows. There may still be groups that blend together."
         return Finding("Clusters", "No clear clusters were found.", detail, "clusters")
     count, clear = int(found.labels.max()) + 1, found.verdict == "clear"
     headline = f"{count} clear clusters were found." if clear else f"There may be {count} clusters."
@@ -137,7 +168,7 @@ def about_clusters(found: Clustering, matched: Counter[str]) -> Finding:
         who = "Each" if times == count else "One" if times == 1 else f"Of these, {times}"
         match = f"{who} match{'es' * (times in (1, count))} a value of {quoted(name)}."
     caveat = "They are not all cleanly apart, so other counts may be as good." * (not clear)
-    detail = _sentences(f"They have {_sizes(found.labels)}.", caveat, match)
+    detail = _sentences(f"They have {_sizes(found.labels)}.", match, caveat)
     return Finding("Clusters", headline, detail, "clusters")
 
 

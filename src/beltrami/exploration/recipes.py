@@ -44,32 +44,24 @@ def _command(plan: Plan, settings: Settings, search: int, shared: dict[str, Any]
 
 
 def _code(plan: Plan, settings: Settings, search: int, shared: dict[str, Any]) -> str:
-    module, name = plan.method.estimator.split(".")
-    imports = ["import beltrami as bt", "from beltrami.io.prepare import prepare"]
-    if module == "linear":
-        imports.insert(1, f"from beltrami.embedding.linear import {name}")
-    if settings.demo:
-        imports.insert(-1, "from beltrami.io.demos import demo_table")
-        table = _call("demo_table", repr(settings.demo))
-    else:
-        imports.append("from beltrami.io.read import read_table")
-        source = repr(settings.file) if settings.file else "data"
-        table = _call("read_table", source, **settings.reading)
-        table += "" if settings.file else "  # data is what explore was given."
+    source = [] if settings.demo else [repr(settings.file) if settings.file else "data"]
     named = isinstance(settings.metric, str)
     metric = [] if settings.metric == "euclidean" else [f"metric={settings.metric!r}"]
     metric = metric if named else ["metric=metric"]
     seed = settings.seed or None
     neighbors = _call("bt.find_neighbors", "X", str(search), *metric, random_state=seed, **shared)
     arguments = plan.method.arguments(dims=plan.dims, neighbors=settings.neighbors, seed=seed)
+    module, name = plan.method.estimator.split(".")
     estimator = name if module == "linear" else f"bt.{name}"
+    imports = [f"from beltrami.embedding.linear import {name}"] * (module == "linear")
+    options = {"demo": settings.demo} | settings.reading | settings.features
     steps = [
-        f"table = {table}",
-        f"X = {_call('prepare', 'table', *metric, **settings.features)}.X",
+        f"X = {_call('bt.read_features', *source, *metric, **options)}.X"
+        + ("  # data is what explore was given." if source == ["data"] else ""),
         f"neighbors = {neighbors}" + ("" if named else "  # metric is your function."),
         f"Y = {_call(estimator, **arguments, **shared)}.fit_transform(neighbors)",
     ]
-    return "\n".join([*imports, "", *steps])
+    return "\n".join(["import beltrami as bt", *imports, "", *steps])
 
 
 def recipe(plan: Plan, settings: Settings, search: int) -> Recipe:

@@ -82,7 +82,8 @@ def about_best(maps: list[ScoredMap]) -> Finding:
         _why(best, rivals) if rivals else "",
     ]
     if solid and solid[0].overall > best.overall + _CLOSE:
-        parts.append(f"With a third axis, {solid[0].title} does better still.")
+        headline = f"{headline[:-1]}, and {solid[0].title} does better."
+        parts[0] = parts[0].replace("It", best.title, 1)
     return Finding("Best map", headline, " ".join(filter(None, parts)), "scores")
 
 

@@ -48,6 +48,8 @@ function drawNames(context, at, unit) {
     const text = clipped(label.length > 28 ? label.replace(/(?<=\S) \(.*/, "") : label, 28);
     const middle = (axis) => near.reduce((sum, other) => sum + axis[other], 0) / near.length;
     const box = { x: middle(at.x), y: middle(at.y), width: context.measureText(text).width + 6 * unit, height: 17 * unit };
+    // A name would hide a group that is no taller than itself, so it goes above.
+    if (near.filter((other) => Math.abs(at.y[other] - box.y) < box.height / 2).length > 0.8 * near.length) box.y += box.height * (box.y > 2 * box.height ? -1 : 1);
     box.x = clamp(box.x, box.width / 2, context.canvas.width - box.width / 2);
     if (boxes.some((other) => overlaps(box, other))) return;
     boxes.push(box);
