@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,6 +28,7 @@ def test_one_blob_has_no_clusters_even_when_split(run):
     np.save("t.npy", np.random.default_rng(0).normal(size=(400, 4)))
     assert "no clear clusters" in run("cluster t.npy -o out.npy").err
     assert not np.load("out.npy").any()
+    anndata = pytest.importorskip("anndata")
     assert "are clear" not in run("cluster t.npy --clusters 2 -o out.h5ad").err
     assert list(anndata.read_h5ad("out.h5ad").obs["cluster"].cat.categories) == ["0", "1"]
 

@@ -5,8 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import anndata
-import h5py
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -127,6 +125,7 @@ def test_every_penguin_comes_back_as_it_came(run):
 
 
 def test_cells_get_their_map_where_scanpy_looks(run):
+    anndata = pytest.importorskip("anndata")
     run("embed --method pca -o out.h5ad", shared_file("pbmc68k_reduced.h5ad"))
     data = anndata.read_h5ad("out.h5ad")
     assert data.obsm["X_pca"].shape == (700, 50)
@@ -137,7 +136,7 @@ def test_cells_get_their_map_where_scanpy_looks(run):
 @pytest.mark.parametrize("name", ["t.h5", "t.zarr", "t.parquet"])
 def test_sources_read_in_blocks_are_mapped_and_placed(run, name):
     codes = np.arange(40) % 4
-    with h5py.File("t.h5", "w") as file:
+    with pytest.importorskip("h5py").File("t.h5", "w") as file:
         file["vectors"], file["code"] = VALUES, codes
     zarr.save("t.zarr", vectors=VALUES, code=codes)
     pd.DataFrame({"vectors": list(VALUES), "code": codes}).to_parquet("t.parquet")

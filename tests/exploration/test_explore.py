@@ -73,6 +73,7 @@ def test_raw_penguins_are_told_as_they_are():
 
 
 def test_cells_are_described_by_genes_and_a_stored_map_is_scored():
+    pytest.importorskip("anndata")
     result = bt.explore(shared_file("pbmc68k_reduced.h5ad"), methods="pca", embedding="X_umap")
     assert result.best == "X_umap"
     b_cells = next(one for one in result.report.clusters if "is “CD19+ B”" in one.matches[0])

@@ -2,7 +2,6 @@
 
 import datetime
 
-import anndata
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -144,6 +143,7 @@ def test_a_sparse_matrix_stays_sparse(tmp_path):
 
 
 def test_anndata_gives_its_components_else_its_matrix(tmp_path):
+    anndata = pytest.importorskip("anndata")
     data = anndata.AnnData(VALUES, FRAME[["kind"]].rename(index="cell{}".format))
     np.testing.assert_array_equal(read_table(data).matrix, VALUES)
     data.obsm["X_pca"] = VALUES[:, :2]
@@ -160,7 +160,7 @@ def write(path):
         ".parquet": lambda: FRAME.to_parquet(path),
         ".npy": lambda: np.save(path, VALUES),
         ".npz": lambda: np.savez_compressed(path, X=VALUES),
-        ".h5ad": lambda: anndata.AnnData(VALUES).write_h5ad(path),
+        ".h5ad": lambda: pytest.importorskip("anndata").AnnData(VALUES).write_h5ad(path),
     }
     writers[path.suffix]()
     return path

@@ -1,6 +1,5 @@
 """Results come back beside every input row, and no cell is changed or lost."""
 
-import anndata
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -120,6 +119,7 @@ def test_repeated_headings_are_written_as_they_came(tmp_path):
 
 
 def test_anndata_keeps_its_maps_and_columns(tmp_path):
+    anndata = pytest.importorskip("anndata")
     obs = pd.DataFrame({"cluster": ["mine"] * 40}, index=[f"c{i}" for i in range(40)])
     data = anndata.AnnData(VALUES, obs, obsm={"X_umap": -MAP}, uns={"note": "kept"})
     results = Results({"cluster": np.arange(40)}, MAP, "umap")
@@ -133,6 +133,7 @@ def test_anndata_keeps_its_maps_and_columns(tmp_path):
 
 
 def test_a_table_becomes_anndata(tmp_path):
+    anndata = pytest.importorskip("anndata")
     rows = [[*row, "p", "q"] for row in ROWS]
     path, _ = written(tmp_path, as_csv([[*NAMES, "a/b", "a_b"], *rows]), ".h5ad")
     data = anndata.read_h5ad(path)
