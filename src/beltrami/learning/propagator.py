@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin
 
 from beltrami.base.affinity import Affinity, AffinityEstimator
 from beltrami.base.interpolation import mixture, settle
+from beltrami.base.nodes import Nodes
 from beltrami.graph.adjacency import as_weights
 from beltrami.graph.graph import Graph
 from beltrami.graph.weights import neighbor_graph
@@ -15,6 +16,8 @@ from beltrami.learning.levels import best_levels, margins, shares, sharpness
 from beltrami.learning.stranded import confidence_of_guesses, guessed, unreached, warn_stranded
 from beltrami.learning.targets import class_counts
 from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.metrics import MetricLike
+from beltrami.neighbors.neighbors import as_cloud
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.solvers.linear import solve_counting
@@ -34,6 +37,14 @@ _ROUGHEST = 1e-6
 def label_graph(cloud: Cloud, k: int = N_NEIGHBORS - 1) -> Graph:
     """The default graph for learning from labels."""
     return neighbor_graph(cloud, k, sharpness=SHARPNESS)
+
+
+def points_and_graph(X: Data, k: int, metric: MetricLike, seed: int) -> tuple[Cloud | Nodes, Graph]:
+    """The points of rows, a ``Neighbors`` or a ``Graph``, and the graph for labels on them."""
+    if isinstance(X, Graph):
+        return Nodes.of(X.adjacency, 1), X
+    cloud = as_cloud(X, k, metric, seed)
+    return cloud, label_graph(cloud, k)
 
 
 def decided(graph: Graph, scores: Array, counts: Array, level: bool = True) -> Array:

@@ -3,16 +3,12 @@
 import numpy as np
 
 from beltrami.base.labels import one_per_row, read_labels
-from beltrami.base.nodes import Nodes
 from beltrami.graph.graph import Graph
 from beltrami.learning.assignment import directions
 from beltrami.learning.kmeans import coreset, kmeans, lloyd, nearest, plus_plus
-from beltrami.learning.propagator import N_NEIGHBORS, label_graph
-from beltrami.learning.suspect import has_fractions
-from beltrami.learning.targets import read_values
-from beltrami.neighbors.cloud import Cloud
+from beltrami.learning.propagator import N_NEIGHBORS, points_and_graph
+from beltrami.learning.targets import has_fractions, read_values
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.neighbors.neighbors import as_cloud
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState, as_seed
@@ -60,12 +56,7 @@ def suggest_labels(
     n, k = check_count("n", n), check_count("n_neighbors", n_neighbors)
     seed = as_seed(random_state)
     with threads(n_jobs):
-        cloud: Cloud | Nodes
-        if isinstance(X, Graph):
-            cloud, graph = Nodes.of(X.adjacency, 1), X
-        else:
-            cloud = as_cloud(X, k, metric, seed)
-            graph = label_graph(cloud, k)
+        cloud, graph = points_and_graph(X, k, metric, seed)
         known = np.bincount(cloud.inverse, _labelled(y, cloud.n_rows)) > 0
         free = np.flatnonzero(~known)
         if len(free) <= n:

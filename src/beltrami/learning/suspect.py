@@ -6,12 +6,11 @@ from beltrami.base.labels import one_per_row, pooled, read_labels
 from beltrami.base.nodes import Nodes
 from beltrami.graph.graph import Graph
 from beltrami.learning.label_propagation import harmonic
-from beltrami.learning.propagator import N_NEIGHBORS, label_graph
+from beltrami.learning.propagator import N_NEIGHBORS, points_and_graph
 from beltrami.learning.stranded import unreached
-from beltrami.learning.targets import pooled_values, read_values
+from beltrami.learning.targets import has_fractions, pooled_values, read_values
 from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.neighbors.neighbors import as_cloud
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count
 from beltrami.runtime.seeds import RandomState, as_seed
@@ -63,22 +62,10 @@ def suspect_labels(
     check_choice("kind", kind, ("auto", "classes", "numbers"))
     k, seed = check_count("n_neighbors", n_neighbors), as_seed(random_state)
     with threads(n_jobs):
-        cloud: Cloud | Nodes
-        if isinstance(X, Graph):
-            cloud, graph = Nodes.of(X.adjacency, 1), X
-        else:
-            cloud = as_cloud(X, k, metric, seed)
-            graph = label_graph(cloud, k)
+        cloud, graph = points_and_graph(X, k, metric, seed)
         if kind == "numbers" or (kind == "auto" and has_fractions(one_per_row(y, cloud.n_rows))):
             return _suspect_values(cloud, graph, read_values(y, cloud.n_rows), seed)
         return _suspect_classes(cloud, graph, read_labels(y, cloud.n_rows)[1], seed)
-
-
-def has_fractions(values: Array) -> bool:
-    """Whether any of ``values`` is a number with a fractional part."""
-    if values.dtype == object:
-        values = np.array([value for value in values if isinstance(value, float | np.floating)])
-    return values.dtype.kind == "f" and bool((np.modf(values)[0] ** 2 > 0).any())
 
 
 def _held_out(

@@ -27,6 +27,13 @@ def class_counts(cloud: Cloud | Nodes, y: Data, signed: bool = True) -> tuple[Ar
     return classes, pooled(cloud, codes, len(classes))
 
 
+def has_fractions(values: Array) -> bool:
+    """Whether any of ``values`` is a number with a fractional part."""
+    if values.dtype == object:
+        values = np.array([value for value in values if isinstance(value, float | np.floating)])
+    return values.dtype.kind == "f" and bool((np.modf(values)[0] ** 2 > 0).any())
+
+
 def read_values(y: Data, n_rows: int) -> Array:
     """``y`` as float64, with NaN for unknown."""
     given = one_per_row(y, n_rows)
