@@ -92,6 +92,11 @@ def test_real_valleys_on_a_line_or_among_few_rows_are_found(sizes, centres, spre
     assert ari(y, model.labels_) > 0.95
 
 
+def test_two_small_moons_are_counted():
+    X, y = make_moons(100, noise=0.05, random_state=0)
+    assert ari(y, bt.SpectralClustering().fit(X).labels_) == 1
+
+
 def test_a_tight_group_is_not_halved_at_a_gap_of_chance():
     X, y = load_iris(return_X_y=True)
     model = bt.SpectralClustering(3).fit(scale(X))

@@ -40,6 +40,8 @@ _BY_DIMENSION, _NEIGHBORS = 80, (9, 19)
 _USUAL_SHARE, _LARGEST_SHARE, _FEWEST_NEIGHBORS = 1 / 8, 2 / 3, 4
 # Among few rows, "auto" keeps neighbourhoods small enough for this many clusters.
 _ROOM_FOR = 3
+# Over this share of the rows they bridge curved clusters, but under this size luck hides real ones.
+_AUTO_SHARE, _AUTO_NEIGHBORS = 0.1, 13
 # Searched at first, counting the row itself. It is also scikit-learn's default.
 _FIRST_NEIGHBORS = 10
 # "auto" tries this many counts from the number of pieces on, and the second number if need be.
@@ -271,4 +273,6 @@ def _usual_neighbors(cloud: Cloud, n_clusters: int | None) -> int:
     size = cloud.n_points / (n_clusters or _ROOM_FOR)
     if n_clusters:
         k = min(k, max(_NEIGHBORS[0], _USUAL_SHARE * size))
+    else:
+        k = min(k, max(_AUTO_NEIGHBORS, _AUTO_SHARE * cloud.n_points))
     return int(min(k, max(_FEWEST_NEIGHBORS, _LARGEST_SHARE * size)))
