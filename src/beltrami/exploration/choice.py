@@ -16,7 +16,7 @@ _MOST_POINTS = {
     "pca": (_ALWAYS, _ALWAYS),
     "isomap": (_ALWAYS, _ALWAYS),
     "eigenmaps": (_ALWAYS, _ALWAYS),
-    "diffusion": (20_000, 20_000),
+    "diffusion": (100_000, 100_000),
     "mds": (1000, 1000),
     "kpca": (1000, 1000),
     "lpp": (5000, 5000),
@@ -28,7 +28,7 @@ _MOST_POINTS = {
 }
 # LPP's time also grows with the columns.
 _LPP_CELLS = 500_000
-_SLOW = "Too slow on data of this size for what would be gained. Use --methods to ask for any map."
+_SLOW = "On data of this size the wait is seldom worth it. Use --methods to ask for any map."
 # Up to this dimension the data is a thin sheet, whose patches are flat and whose matrices factor.
 _THIN = 2.6
 # Estimates that data with three degrees of freedom gives, noise and curvature included.

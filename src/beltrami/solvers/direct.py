@@ -6,7 +6,6 @@ from concurrent.futures import Future, wait
 from typing import TypeVar
 
 import numpy as np
-import scipy.sparse as sp
 from scipy.sparse.linalg import splu
 
 from beltrami.runtime.arrays import Array, Sparse

@@ -1,4 +1,4 @@
-// The four small charts, drawn by plotly.js when they first come near the screen.
+// The four small charts, drawn by plotly.js just after the map.
 
 function drawChart(figure) {
   const name = figure.dataset.chart;
@@ -19,18 +19,12 @@ function drawChart(figure) {
 }
 
 function startCharts() {
-  const drawn = new Set();
-  const draw = (figure) => drawn.add(figure) && drawChart(figure);
-  const near = new IntersectionObserver((entries) => {
-    for (const { target } of entries.filter((entry) => entry.isIntersecting)) draw(target);
-  }, { rootMargin: "400px" });
   for (const figure of $$("[data-chart]")) {
-    near.observe(figure);
+    setTimeout(drawChart, 100, figure);
     $("button", figure).onclick = async () => {
-      const image = await Plotly.toImage(await draw(figure), { format: "png", width: 640, height: 420, scale: 2 });
+      const image = await Plotly.toImage(await drawChart(figure), { format: "png", width: 640, height: 420, scale: 2 });
       save(image, `${figure.dataset.chart}.png`);
     };
   }
-  watch(["map"], () => drawn.has($("[data-chart=shepard]")) && drawChart($("[data-chart=shepard]")));
-  addEventListener("beforeprint", () => $$("[data-chart]").forEach(draw));
+  watch(["map"], () => setTimeout(drawChart, 100, $("[data-chart=shepard]")));
 }
