@@ -177,7 +177,6 @@ def test_cora_is_not_cut_into_its_crumbs(cora):
         {"affinity": "laplacian", "gamma": 0.5},
         {"affinity": lambda a, b: 1 / (1 + np.sum((a - b) ** 2))},
     ],
-    ids=str,
 )
 def test_a_named_affinity_agrees_with_scikit_learn(arguments):
     X, _ = make_blobs(90, centers=[[0, 0], [3.5, 0], [0, 3.5]], random_state=0)
