@@ -74,15 +74,19 @@ def test_n_jobs_counts_back_from_all_cores_and_is_checked():
         pass
 
 
-def test_ctrl_c_ends_tiles_that_would_never_finish():
-    def forever(start, stop):
-        while True:
+def test_ctrl_c_ends_tiles_that_would_run_for_a_minute(ctrl_c):
+    finished = []
+
+    def slow(start, stop):
+        for _ in range(6000):
             time.sleep(0.01)
             checkpoint()
+        finished.append(start)
 
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with threads(2), pytest.raises(KeyboardInterrupt):
-        run_tiles(forever, 4, 1)
+        run_tiles(slow, 2, 1)
+    assert not finished
 
 
 @pytest.mark.parametrize("terminal", [True, False])

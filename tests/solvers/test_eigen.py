@@ -205,7 +205,7 @@ def test_the_largest_entry_of_each_vector_becomes_positive():
     np.testing.assert_array_equal(fix_signs(np.array([[1, -3], [-2, 4]])), [[-1, -3], [2, 4]])
 
 
-def test_ctrl_c_abandons_a_long_call():
+def test_ctrl_c_abandons_a_long_call(ctrl_c):
     release, finished = threading.Event(), []
 
     def work():
