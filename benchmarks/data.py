@@ -34,3 +34,15 @@ def swiss_roll(n):
     """Points on the roll, and their flat coordinates: arc length and height."""
     X, t = make_swiss_roll(round(n), random_state=0)
     return X, np.column_stack([(t * np.hypot(1, t) + np.arcsinh(t)) / 2, X[:, 1]])
+
+
+def clusters(scale):
+    """1M × 50 float32: twenty Gaussian clusters, each in ten directions of its own, with noise."""
+    rng, n = np.random.default_rng(0), round(1e6 * scale)
+    centres, axes = 2 * rng.normal(size=(20, 50)), rng.normal(size=(20, 10, 50)) / 2
+    labels, X = np.arange(n) % 20, rng.standard_normal((n, 50), np.float32)
+    X *= 0.1
+    for label in range(20):
+        rows = np.flatnonzero(labels == label)
+        X[rows] += centres[label] + rng.normal(size=(len(rows), 10)) @ axes[label]
+    return X, labels

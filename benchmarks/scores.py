@@ -22,15 +22,24 @@ def overlap(found, true):
     return np.mean([len(set(a) & set(b)) for a, b in zip(found, true, strict=True)]) / K
 
 
+def vote(labels, Y):
+    """The accuracy of a vote among each judged row's 15 nearest on the map."""
+    rows = judged_rows(len(Y))
+    return _accuracy(labels, rows, true_neighbors(Y, rows))
+
+
+def _accuracy(labels, rows, near):
+    return np.mean([np.bincount(votes).argmax() for votes in labels[near]] == labels[rows])
+
+
 def map_quality(data, Y):
     """Recall of the 15 neighbours, accuracy of their vote, and rank correlation of distances."""
     X, labels = data
     Y, rows = np.asarray(Y), judged_rows(len(X))
     on_map = true_neighbors(Y, rows)
-    votes = [np.bincount(near).argmax() for near in labels[on_map]]
     return {
         "recall": overlap(on_map, true_neighbors(X, rows)),
-        "vote": np.mean(votes == labels[rows]),
+        "vote": _accuracy(labels, rows, on_map),
         "global": spearmanr(pdist(X[rows[:1000]]), pdist(Y[rows[:1000]]))[0],
     }
 

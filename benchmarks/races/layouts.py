@@ -89,23 +89,11 @@ def _new_rows(name, method, peer_name, peer_fit):
     )
 
 
-def _clusters(scale):
-    """1M × 50 float32: twenty Gaussian clusters, each in ten directions of its own, with noise."""
-    rng, n = np.random.default_rng(0), round(1e6 * scale)
-    centres, axes = 2 * rng.normal(size=(20, 50)), rng.normal(size=(20, 10, 50)) / 2
-    labels, X = np.arange(n) % 20, rng.standard_normal((n, 50), np.float32)
-    X *= 0.1
-    for label in range(20):
-        rows = np.flatnonzero(labels == label)
-        X[rows] += centres[label] + rng.normal(size=(len(rows), 10)) @ axes[label]
-    return X, labels
-
-
 def _growth(name, method):
     return Race(
         name,
         f"{method.__name__} of 100,000 and of 1M rows of 50 columns",
-        _clusters,
+        data.clusters,
         [_ours(method, "100,000", rows=0.1, warm=0.5), _ours(method, "1M", warm=0.05)],
         scores.map_quality,
         lambda results: [

@@ -13,7 +13,6 @@ import numpy as np
 import beltrami as bt
 from benchmarks import data, scores
 from benchmarks.race import Contestant, Goal, Race, speedup
-from benchmarks.races.layouts import _clusters
 
 _SHIFTS = [(down, right) for down in (0, -1, 1) for right in (0, -1, 1, -2, 2)]
 _DATA_LIMIT = 3 * 10**9
@@ -44,12 +43,6 @@ def _shifted_images(scale):
             for part in np.array_split(np.roll(pixels, shift, axis=(1, 2)), 16):
                 (part / np.float32(255)).tofile(file)
     return images
-
-
-def _vote(labels, Y):
-    rows = scores.judged_rows(len(Y))
-    votes = [np.bincount(near).argmax() for near in labels[scores.true_neighbors(Y, rows)]]
-    return np.mean(votes == labels[rows])
 
 
 def _limited(images):
@@ -131,14 +124,14 @@ RACES = [
         "(the GB shown count the file's cached pages)",
         _shifted_images,
         [Contestant("beltrami", lambda X: bt.UMAP().fit_transform(X), prepare=_limited, warm=0.02)],
-        lambda images, Y: {"vote": _vote(images.labels, Y)},
+        lambda images, Y: {"vote": scores.vote(images.labels, Y)},
     ),
     _dask_race("dask", "that file, which every worker reads", _as_mapped),
     _dask_race("dask-array", "a Dask array, whose rows the workers exchange", _as_dask_array),
     Race(
         "sizes",
         "The search and UMAP of clustered rows of 50 columns",
-        _clusters,
+        data.clusters,
         [
             Contestant(f"{n:,} rows", _search_and_map, rows=n / 1e6, warm=min(1, 20_000 / n))
             for n in (10_000, 100_000, 1_000_000, 5_000_000)
