@@ -106,9 +106,7 @@ class DiffusionMap(Embedding, AffinityEstimator):
         inverse = self.cloud_.inverse
         if check_count("root", root, least=0) >= len(inverse):
             raise ValueError(f"root must be one of the {len(inverse)} fitted rows, not {root}.")
-        nodes = np.flatnonzero(
-            self.component_labels_[self.cloud_.first] == self.component_labels_[root]
-        )
+        nodes = np.flatnonzero(self.piece_of_point_ == self.component_labels_[root])
         with self._running():
             k = min(1 + _PSEUDOTIME_MODES, len(nodes))
             rates, psi = (

@@ -6,19 +6,14 @@ eigenvector from those already chosen, by local linear regression (Dsilva et al.
 A spike is an eigenvector that sets a few loosely held points apart, and is flat on all the rest.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from beltrami.graph.adjacency import without_loops
-from beltrami.graph.graph import Graph
+from beltrami.graph.graph import Graph, Solve
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
-from beltrami.solvers.eigen import smallest_eigenpairs
-from beltrami.solvers.products import Operator
 
 # A vector is a harmonic if regression leaves less than this share of its spread unexplained.
 _UNEXPLAINED = 0.3
@@ -36,9 +31,6 @@ _FEWEST_POINTS, _MOST_TESTED = 100, 4
 _SPARES = (4, 20)
 # Without this share of the points, a spike has less than that share of its variance.
 _TIP, _BODY = 0.04, 0.15
-
-#: Finds so many of the smallest eigenvalues above zero, and their eigenvectors.
-Solve = Callable[[int], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
@@ -69,16 +61,7 @@ def coordinate_modes(
     for piece, nodes in enumerate(graph.pieces()):
         if len(nodes) == 1:
             break
-        laplacian = Operator.laplacian(without_loops(graph.subgraph(nodes).adjacency))
-        solve = partial(
-            smallest_eigenpairs,
-            laplacian,
-            mass=graph.degrees[nodes] + loops[nodes],
-            null=np.broadcast_to(1.0, len(nodes)),
-            solver=solver,
-            tol=tol,
-            seed=seed,
-        )
+        solve = graph.piece_solver(nodes, graph.degrees[nodes] + loops[nodes], solver, tol, seed)
         values, ranks, vectors = chosen_modes(solve, len(nodes), count, robust, seed)
         modes.values[piece, : len(ranks)] = values
         modes.ranks[piece, : len(ranks)] = ranks + 1

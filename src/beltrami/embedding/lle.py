@@ -9,9 +9,10 @@ import scipy.sparse as sp
 from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
 from beltrami.embedding.alignment import alignment_matrix
-from beltrami.embedding.harmonics import Solve, chosen_modes
+from beltrami.embedding.harmonics import chosen_modes
 from beltrami.graph.adjacency import by_size, label_components, members
 from beltrami.graph.geodesics import listed_lengths
+from beltrami.graph.graph import Solve
 from beltrami.graph.landmarks import landmark_count, nearest_among, random_points
 from beltrami.graph.lengths import FEW, is_curve, is_surface, local_dimension
 from beltrami.graph.patches import REG, misfit_matrix, rebuilt, rebuilt_from

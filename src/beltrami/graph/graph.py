@@ -1,7 +1,8 @@
 """A weighted undirected graph, its Laplacians and their spectra."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,9 @@ from beltrami.solvers.eigen import fix_signs, smallest_eigenpairs
 from beltrami.solvers.products import Operator, multiply
 
 KINDS = ("unnormalized", "symmetric", "random_walk")
+
+#: Finds so many of the smallest eigenvalues above zero, and their eigenvectors.
+Solve = Callable[[int], tuple[Array, Array]]
 
 
 @storable
@@ -112,25 +116,17 @@ class Graph:
         orthonormal; for ``random_walk``, where Lf = λDf, they have f'Df = 1. ``solver`` is
         ``auto``, ``dense``, ``lanczos``, ``lobpcg`` or ``multilevel``.
         """
-        check_choice("kind", kind, KINDS)
-        n, seed = len(self), as_seed(random_state)
+        n, mass, seed = len(self), self._mass(kind), as_seed(random_state)
         if check_count("k", k) > n:
             raise ValueError(f"A graph of {n} nodes has only {n} eigenvalues, not {k}.")
         require_memory(16.0 * n * k, f"{k:,} eigenvectors of {n:,} nodes", "Ask for fewer.")
-        mass = np.ones(n) if kind == "unnormalized" else self._degree_power(1)
         pieces = self.pieces()[:k]
         found = [(0.0, nodes, mass[nodes].sum() ** -0.5) for nodes in pieces]
         with threads(n_jobs):
             for nodes in pieces:
                 if wanted := min(k - len(pieces), len(nodes) - 1):
-                    values, vectors = smallest_eigenpairs(
-                        Operator.laplacian(without_loops(self.subgraph(nodes).adjacency)),
-                        wanted,
-                        mass=mass[nodes],
-                        null=np.ones(len(nodes)),
-                        solver=solver,
-                        tol=tol,
-                        seed=seed,
+                    values, vectors = self.piece_solver(nodes, mass[nodes], solver, tol, seed)(
+                        wanted
                     )
                     found += zip(values, [nodes] * wanted, vectors.T, strict=True)
         found = sorted(found, key=lambda pair: pair[0])[:k]
@@ -141,6 +137,22 @@ class Graph:
             vectors = fix_signs(vectors * np.sqrt(mass)[:, None])
         return np.array([value for value, _, _ in found]), vectors
 
+    def piece_solver(
+        self, nodes: Array, mass: Array, solver: str | None, tol: float | None, seed: int
+    ) -> Solve:
+        """Solves Lf = λ diag(mass) f on the connected ``nodes``, leaving out the constant."""
+        laplacian = Operator.laplacian(without_loops(self.subgraph(nodes).adjacency))
+        constant = np.broadcast_to(1.0, len(nodes))
+        return partial(
+            smallest_eigenpairs,
+            laplacian,
+            mass=mass,
+            null=constant,
+            solver=solver,
+            tol=tol,
+            seed=seed,
+        )
+
     def fiedler_vector(self, kind: str = "unnormalized") -> Array:
         """The eigenvector of the second smallest eigenvalue, whose signs cut the graph in two.
 
@@ -148,8 +160,7 @@ class Graph:
         """
         if self.n_components == 1:
             return self.spectrum(2, kind)[1][:, 1]
-        check_choice("kind", kind, KINDS)
-        mass = np.ones(len(self)) if kind == "unnormalized" else self._degree_power(1)
+        mass = self._mass(kind)
         vector = (self.component_labels > 0).astype(float)
         vector -= np.average(vector, weights=mass)
         vector /= np.sqrt(np.sum(mass * vector**2))
@@ -172,6 +183,10 @@ class Graph:
         with threads():
             heat = heat_flow(lambda x: multiply(laplacian, x), bound, columns, check_number("t", t))
         return heat.reshape(values.shape)
+
+    def _mass(self, kind: str) -> Array:
+        check_choice("kind", kind, KINDS)
+        return np.ones(len(self)) if kind == "unnormalized" else self._degree_power(1)
 
     def _degree_power(self, power: float) -> Array:
         return np.asarray(np.where(self.degrees > 0, self.degrees, 1.0) ** power)
