@@ -90,3 +90,8 @@ def pooled(cloud: Cloud | Nodes, codes: Array, n_classes: int) -> Array:
     known = codes >= 0
     np.add.at(counts, (cloud.inverse[known], codes[known]), 1)
     return counts
+
+
+def label_shares(counts: Array) -> Array:
+    """Each row of label counts as shares that sum to one; zeros where there is no label."""
+    return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))

@@ -40,14 +40,14 @@ def by_rotation(vectors: Array) -> Array:
     """Turn the rows' directions towards the axes, and round, until settled (Yu and Shi, 2003)."""
     labels, rows = by_pivots(vectors), directions(vectors)
     for _ in range(_ROTATIONS):
-        rotation = _nearest_rotation((members(labels, rows.shape[1]) @ rows).T)
+        rotation = _nearest_rotation((indicator(labels, rows.shape[1]) @ rows).T)
         before, labels = labels, (rows @ rotation).argmax(axis=1)
         if np.array_equal(before, labels):
             break
     return labels
 
 
-def members(labels: Array, k: int) -> Sparse:
+def indicator(labels: Array, k: int) -> Sparse:
     """The sparse (k, n) matrix that sums rows by cluster."""
     n = len(labels)
     return sp.csc_array((np.ones(n), labels, np.arange(n + 1)), (k, n))
@@ -56,7 +56,7 @@ def members(labels: Array, k: int) -> Sparse:
 def means(rows: Array, labels: Array, k: int) -> Array:
     """The mean row of each cluster; zero for an empty one."""
     sizes = np.maximum(np.bincount(labels, minlength=k), 1)
-    return np.asarray(members(labels, k) @ rows / sizes[:, None])
+    return np.asarray(indicator(labels, k) @ rows / sizes[:, None])
 
 
 def _nearest_rotation(matrix: Array) -> Array:

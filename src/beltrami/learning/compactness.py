@@ -7,7 +7,7 @@ two cuts differ by no more than chance, the distances decide.
 import numpy as np
 
 from beltrami.graph.graph import Graph
-from beltrami.learning.assignment import by_rotation, members
+from beltrami.learning.assignment import by_rotation, indicator
 from beltrami.learning.cuts import flows, joining_gains, normalized_cut, polished
 from beltrami.neighbors.cloud import Cloud
 from beltrami.runtime.arrays import Array
@@ -44,7 +44,7 @@ def tightened(
     cut, finer = polished(graph, by_rotation(vectors[:, : k + 1]), k + 1)
     allowed = min(1 + _CHANCE / fewest, _MOST_CHANCE) * normalized_cut(graph, labels, k)
     pairs = np.argwhere(cut - joining_gains(flows(graph, finer, k + 1)) < allowed)
-    shared = (members(finer, k + 1) @ members(labels, k).T).toarray().max(axis=1)
+    shared = (indicator(finer, k + 1) @ indicator(labels, k).T).toarray().max(axis=1)
     if not len(pairs) or not shared.all() or shared.sum() < _NESTED * len(labels):
         return labels
     nodes = np.argsort(cloud.first[points])[:: 1 + len(points) // _SAMPLE]
@@ -52,7 +52,7 @@ def tightened(
 
     def scatter(parts: Array) -> float:
         """Twice the sum of squared distances to the clusters' means."""
-        sums = members(parts[nodes], k)
+        sums = indicator(parts[nodes], k)
         return float(np.sum((sums @ squares @ sums.T).diagonal() / np.maximum(sums.sum(1), 1)))
 
     rival = min((np.where(finer == b, a, finer - (finer > b)) for a, b in pairs), key=scatter)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from beltrami.base.labels import label_shares
 from beltrami.graph.graph import Graph
 from beltrami.learning.propagator import GraphKernel, Propagator, decided
 from beltrami.learning.stranded import unreached
@@ -41,7 +42,7 @@ def harmonic_shares(
 ) -> Array:
     """Each node's class shares, from the labels counted at a few; zeros where none arrive."""
     known = counts.sum(axis=1) > 0
-    given = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    given = label_shares(counts)
     chances = np.maximum(harmonic(graph, given, known, solve), 0)
     # The chances sum to one, unless the only ways in are too faint for floating point.
     totals = chances.sum(axis=1, keepdims=True)

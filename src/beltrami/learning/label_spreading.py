@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from beltrami.base.labels import label_shares
 from beltrami.graph.graph import Graph
 from beltrami.learning.propagator import GraphKernel, Propagator, decided
 from beltrami.learning.stranded import unreached
@@ -92,7 +93,7 @@ class LabelSpreading(Propagator):
 
     def _propagate(self, graph: Graph, counts: Array) -> Array:
         known = counts.sum(axis=1) > 0
-        given = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        given = label_shares(counts)
         self.alpha_ = self._alpha(float(known.mean()), known.sum() / counts.shape[1])
         # With F = D^½ f the system is (D − αW) f = D^½ Y, and f has the same shares as F.
         degrees = np.where(graph.degrees > 0, graph.degrees, 1)

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from beltrami.base.labels import label_shares
 from beltrami.graph.graph import Graph
-from beltrami.learning.assignment import members
+from beltrami.learning.assignment import indicator
 from beltrami.learning.propagator import GraphKernel, Propagator, decided
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array
@@ -16,8 +17,8 @@ from beltrami.runtime.storable import storable
 def poisson_sources(graph: Graph, counts: Array) -> Array:
     """y − ȳ at the labelled nodes, with ȳ the mean in each piece, so that Lu = this is solvable."""
     piece = graph.component_labels
-    totals = members(piece, graph.n_components) @ counts
-    mean = totals / np.maximum(totals.sum(axis=1, keepdims=True), 1)
+    totals = indicator(piece, graph.n_components) @ counts
+    mean = label_shares(totals)
     return np.asarray(counts - counts.sum(axis=1, keepdims=True) * mean[piece])
 
 
@@ -85,9 +86,9 @@ class PoissonLearning(Propagator):
 
     def _propagate(self, graph: Graph, counts: Array) -> Array:
         labels = counts.sum(axis=1, keepdims=True)
-        given = counts / np.maximum(labels, 1)
+        given = label_shares(counts)
         scores = self._solve(graph.laplacian(), poisson_sources(graph, given))
         piece, degrees = graph.component_labels, graph.degrees[:, None]
-        by_piece = members(piece, graph.n_components)
+        by_piece = indicator(piece, graph.n_components)
         scores -= (by_piece @ (degrees * scores) / np.maximum(by_piece @ degrees, 1e-300))[piece]
         return np.where(labels > 0, given, decided(graph, scores, counts, self._repairs))

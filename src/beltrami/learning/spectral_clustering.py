@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 
 from beltrami.base.affinity import AFFINITIES, Affinity, AffinityEstimator
 from beltrami.graph.graph import Graph
-from beltrami.learning.assignment import ASSIGNMENTS, assign, members
+from beltrami.learning.assignment import ASSIGNMENTS, assign, indicator
 from beltrami.learning.clarity import CLEAR, WEAK, Judge, choose_count, verdict
 from beltrami.learning.compactness import tightened
 from beltrami.learning.kmeans import ranks_by_size
@@ -159,7 +159,7 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         """Each new row's cluster, by a weighted vote of the nearest fitted rows."""
         with self._running():
             mixing = self._mix(X)
-            votes = mixing @ members(self.labels_[self.cloud_.first], self.n_clusters_).T
+            votes = mixing @ indicator(self.labels_[self.cloud_.first], self.n_clusters_).T
             return np.asarray(votes.argmax(axis=1), np.int64)
 
     def _wanted(self) -> int | None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from beltrami.base.labels import label_shares
 from beltrami.base.nodes import Nodes
 from beltrami.graph.graph import Graph
 from beltrami.neighbors.cloud import Cloud
@@ -55,7 +56,7 @@ def guessed(cloud: Cloud | Nodes, counts: Array, distributions: Array, stranded:
     labelled, k = np.flatnonzero(counts.any(axis=1)), counts.shape[1]
     given = counts[labelled].argmax(axis=1)
     nearest = nearest_labelled(cloud, np.flatnonzero(stranded), labelled, given)
-    evidence = counts[nearest] / np.maximum(counts[nearest].sum(axis=1, keepdims=True), 1)
+    evidence = label_shares(counts[nearest])
     predicted = np.bincount(distributions[~stranded].argmax(axis=1), minlength=k)
     prior = counts.sum(axis=0) + _TIE_BREAK * predicted / predicted.sum()
     leaning = (1 - _LEAD) / k + _LEAD * evidence
