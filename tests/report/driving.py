@@ -54,6 +54,13 @@ def selection(page):
     return {name: [row[j] for row in rows] for j, name in enumerate(names)}
 
 
+def type_query(page, query):
+    """Replace the search box's text, key by key."""
+    page.click("#search")
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type(query)
+
+
 def find(page, query):
-    page.fill("#search", query)
-    page.press("#search", "Enter")
+    type_query(page, query)
+    page.keyboard.press("Enter")

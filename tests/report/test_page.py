@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import beltrami as bt
-from tests.report.driving import LEFT_HALF, choose, download, drag, find, pixels, selection, spot
+from tests.report.driving import LEFT_HALF, choose, download, drag, find, pixels, selection, spot, type_query
 from tests.tables import as_csv
 
 N = 120
@@ -129,7 +129,7 @@ def test_search_legend_cluster_cards_and_odd_rows_all_select(page):
     assert selection(page)["code"] == ["0042"]
     find(page, "line 5")
     assert selection(page)["code"] == ["0003"]
-    page.fill("#search", "no such thing")
+    type_query(page, "no such thing")
     assert page.inner_text("#matches") == "No row matches."
     page.locator("#legend").get_by_text("elm").click()
     assert selection(page)["code"] == CODES[1::2]
@@ -138,6 +138,16 @@ def test_search_legend_cluster_cards_and_odd_rows_all_select(page):
     assert "“=noise” is 1.5" in page.inner_text(".odd tbody tr")
     page.click(".odd button")
     assert selection(page)["code"] == ["0007"]
+
+
+def test_the_search_box_takes_typing_and_lets_tab_through(page):
+    type_query(page, "00421")
+    page.keyboard.press("Backspace")
+    assert page.input_value("#search") == "0042"
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.closest('#matches') !== null")
+    page.keyboard.press("Enter")
+    assert selection(page)["code"] == ["0042"]
 
 
 def test_the_map_zooms_and_a_solid_one_turns(page):

@@ -72,7 +72,8 @@ function showMatches() {
 function startRows() {
   const search = $("#search");
   search.oninput = search.onfocus = showMatches;
-  search.onkeydown = ({ key }) => key === "Enter" && $("#matches button")?.click();
+  // An on… handler that returns false cancels the key, so this one is a listener.
+  search.addEventListener("keydown", ({ key }) => key === "Enter" && $("#matches button")?.click());
   document.addEventListener("pointerdown", ({ target }) => target.closest(".search") || ($("#matches").hidden = true));
   const naming = data.columns.find((column) => !column.graded && column.levels.length > data.n / 2);
   for (const line of $$("[data-row]")) {
