@@ -10,6 +10,7 @@ from .embedding.diffusion import DiffusionMap as DiffusionMap
 from .embedding.eigenmaps import SpectralEmbedding as SpectralEmbedding
 from .embedding.isomap import Isomap as Isomap
 from .embedding.kernel_pca import KernelPCA as KernelPCA
+from .embedding.linear import LinearMap as LinearMap
 from .embedding.lle import LocallyLinearEmbedding as LocallyLinearEmbedding
 from .embedding.lpp import LocalityPreservingProjection as LocalityPreservingProjection
 from .embedding.mds import MDS as MDS

@@ -1,13 +1,11 @@
 """Every public estimator, and one way to fit and read them all."""
 
-import pkgutil
 from functools import cache
-from importlib import import_module
 
 import numpy as np
 import pytest
 from scipy.spatial import cKDTree
-from sklearn.base import clone, is_classifier, is_clusterer, is_regressor
+from sklearn.base import BaseEstimator, clone, is_classifier, is_clusterer, is_regressor
 
 import beltrami as bt
 from beltrami.base.embedding import Embedding
@@ -20,20 +18,10 @@ _VARIANTS = {
     "LocallyLinearEmbedding": [{"method": "ltsa"}],
 }
 # Maps of all pairs or of one linear form: they count every copy, and need only stay finite.
-GLOBAL = ("ClassicalMDS", "MDS", "KernelPCA", "LocalityPreservingProjection")
+GLOBAL = ("ClassicalMDS", "MDS", "KernelPCA", "LocalityPreservingProjection", "LinearMap")
 
-
-def _public_classes():
-    for layer in ("embedding", "learning"):
-        for module in pkgutil.iter_modules(import_module(f"beltrami.{layer}").__path__):
-            members = vars(import_module(f"beltrami.{layer}.{module.name}"))
-            for name, member in members.items():
-                own = getattr(member, "__module__", "").endswith(module.name)
-                if own and name in bt.__all__ and isinstance(member, type):
-                    yield member
-
-
-CLASSES = list(_public_classes())
+_PUBLIC = [getattr(bt, name) for name in bt.__all__]
+CLASSES = [each for each in _PUBLIC if isinstance(each, type) and issubclass(each, BaseEstimator)]
 
 
 def _configured():
@@ -68,7 +56,8 @@ def is_euclidean(estimator):
 
 
 def takes_distances(estimator):
-    return is_euclidean(estimator) and type(estimator).__name__ != "LocalityPreservingProjection"
+    linear = type(estimator).__name__ in ("LocalityPreservingProjection", "LinearMap")
+    return is_euclidean(estimator) and not linear
 
 
 def thirds(values):
