@@ -1,9 +1,5 @@
-"""Modules of an extra that is not installed have no docstring examples to collect."""
+"""Without PyTorch, the modules that import it have no docstring examples to collect."""
 
 from importlib.util import find_spec
 
-collect_ignore_glob = [
-    f"src/beltrami/backends/{library}_*.py"
-    for library in ("torch", "dask")
-    if find_spec(library) is None
-]
+collect_ignore_glob = [] if find_spec("torch") else ["src/*/torch_*.py", "src/*/torch/*.py"]

@@ -14,12 +14,12 @@ from sklearn.decomposition import PCA
 
 import beltrami as bt
 from beltrami.embedding.linear import LinearMap
-from beltrami.exploration.methods import METHODS
-from beltrami.io.prepare import prepare
-from beltrami.io.read import read_table
-from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.points import Cloud
+from beltrami.tables.prepare import prepare
+from beltrami.tables.read import read_table
+from beltrami.workflows.registry import METHODS
 from tests.data import shared_file, swiss_roll
-from tests.tables import NAMES, ROWS, VALUES, as_csv, read_cells, with_column
+from tests.sample_tables import NAMES, ROWS, VALUES, as_csv, read_cells, with_column
 
 DIMS = ["dim_1", "dim_2"]
 STANDARD = (VALUES - VALUES.mean(0)) / VALUES.std(0)

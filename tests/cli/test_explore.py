@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from beltrami.cli import main
-from tests.tables import NAMES, ROWS, as_csv
+from tests.sample_tables import NAMES, ROWS, as_csv
 
 
 @pytest.fixture(autouse=True)

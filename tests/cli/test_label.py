@@ -10,7 +10,7 @@ from sklearn.metrics import r2_score
 
 import beltrami as bt
 from tests.data import shared_file, swiss_roll
-from tests.tables import read_cells
+from tests.sample_tables import read_cells
 
 
 def save(X, answers, known):

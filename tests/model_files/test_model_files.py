@@ -12,7 +12,7 @@ import pytest
 from sklearn.base import BaseEstimator, clone
 
 import beltrami as bt
-from beltrami.io.models import VERSION
+from beltrami.persistence.files import VERSION
 from tests.model_files.write import FOLDER, estimator_names, outputs
 
 FILES = sorted(FOLDER.glob("v*/*.bt"))
@@ -67,7 +67,7 @@ def test_loading_drops_nothing_and_leaves_no_argument_unset(path, tmp_path):
 def test_a_new_process_finds_every_storable_class_by_itself():
     source = "".join(path.read_text("utf-8") for path in Path(bt.__file__).parent.rglob("*.py"))
     names = re.findall(r"^@storable\n(?:@.*\n)*class (\w+)", source, re.MULTILINE)
-    code = "import sys; from beltrami.io.encoding import _find_class as find; "
+    code = "import sys; from beltrami.persistence.encoding import _find_class as find; "
     code += "print(*(find(name).__name__ for name in sys.argv[1:]))"
     done = subprocess.run([sys.executable, "-c", code, *names], capture_output=True, text=True)
     assert "Cloud" in names

@@ -17,10 +17,10 @@ from sklearn.base import BaseEstimator, is_regressor
 
 import beltrami as bt
 from beltrami.embedding.linear import LinearMap
-from beltrami.io.models import VERSION
-from beltrami.io.prepare import prepare
-from beltrami.io.read import read_table
-from beltrami.io.table_model import TableModel
+from beltrami.persistence.files import VERSION
+from beltrami.persistence.table_model import TableModel
+from beltrami.tables.prepare import prepare
+from beltrami.tables.read import read_table
 
 FOLDER = Path(__file__).parent
 N = 48

@@ -7,8 +7,18 @@ import pytest
 from PIL import Image
 
 import beltrami as bt
-from tests.report.driving import LEFT_HALF, choose, download, drag, find, pixels, selection, spot, type_query
-from tests.tables import as_csv
+from tests.report.driving import (
+    LEFT_HALF,
+    choose,
+    download,
+    drag,
+    find,
+    pixels,
+    selection,
+    spot,
+    type_query,
+)
+from tests.sample_tables import as_csv
 
 N = 120
 SIDE = np.arange(N) % 2

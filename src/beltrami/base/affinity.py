@@ -8,13 +8,13 @@ import scipy.sparse as sp
 
 from beltrami.base import novelty
 from beltrami.base.estimator import Estimator
-from beltrami.base.nodes import Nodes
 from beltrami.graph.adjacency import as_adjacency, as_weights
 from beltrami.graph.build import on_rows
 from beltrami.graph.graph import Graph
 from beltrami.graph.symmetric import symmetrize
 from beltrami.graph.weights import neighbor_graph
-from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.nodes import Nodes
+from beltrami.neighbors.points import Cloud
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.memory import require_memory

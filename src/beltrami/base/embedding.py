@@ -9,9 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 from beltrami.base.estimator import N_MIXED, Estimator
 from beltrami.base.interpolation import mixture, settle, shepard_weights
 from beltrami.graph.lengths import FEW
-from beltrami.graph.replicates import pooled_replicates
-from beltrami.neighbors.cloud import Cloud
+from beltrami.graph.repair.replicates import pooled_replicates
 from beltrami.neighbors.metrics import MetricLike
+from beltrami.neighbors.points import Cloud
 from beltrami.runtime.arrays import Array, Data
 
 

@@ -7,16 +7,16 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from beltrami.backends.choice import using
 from beltrami.base import novelty
 from beltrami.base.interpolation import mixture, shepard_weights
-from beltrami.base.nodes import Nodes
 from beltrami.graph.graph import Graph
-from beltrami.neighbors.checks import as_matrix
-from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.input.checks import as_matrix
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import Neighbors, as_cloud
+from beltrami.neighbors.nodes import Nodes
+from beltrami.neighbors.points import Cloud
 from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.runtime.devices import using
 from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.threads import threads
 

@@ -5,8 +5,8 @@ from numbers import Real
 import numpy as np
 from sklearn.utils import column_or_1d
 
-from beltrami.base.nodes import Nodes
-from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.nodes import Nodes
+from beltrami.neighbors.points import Cloud
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import warn
 

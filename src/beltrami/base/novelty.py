@@ -6,8 +6,8 @@ from contextvars import ContextVar
 
 import numpy as np
 
-from beltrami.base.nodes import Nodes
-from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.nodes import Nodes
+from beltrami.neighbors.points import Cloud
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import warn
 from beltrami.runtime.seeds import sample

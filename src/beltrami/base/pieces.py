@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
-from beltrami.base.nodes import Nodes
 from beltrami.graph.adjacency import members
-from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.nodes import Nodes
+from beltrami.neighbors.points import Cloud
 from beltrami.runtime.arrays import Array
 from beltrami.solvers.gram import gram_projection
 

@@ -9,7 +9,7 @@ from beltrami.cli.options import COMPUTING, FEATURES, READING, Computing, Featur
 from beltrami.cli.output import choose_output, write
 
 if TYPE_CHECKING:
-    from beltrami.io.preparation import Prepared
+    from beltrami.tables.preparation import Prepared
 
 _VERDICTS = {
     "clear": "The clusters are clear",
@@ -61,8 +61,8 @@ def cluster(
         )
     path = choose_output(output, file, demo, "clusters")
 
-    from beltrami.io.places import place_columns, prepare_places, read_weights
-    from beltrami.io.write import Results, output_format
+    from beltrami.formats.write import Results, output_format
+    from beltrami.tables.places import place_columns, prepare_places, read_weights
 
     with computing.active(jobs):
         table = reading.read(file, demo)
@@ -84,7 +84,7 @@ def cluster(
 
 
 def _on_graph(prepared: "Prepared", arguments: dict[str, Any]) -> dict[str, Any]:
-    from beltrami.learning.spectral_clustering import SpectralClustering
+    from beltrami.clustering.spectral_clustering import SpectralClustering
 
     model = SpectralClustering(**arguments).fit(prepared.X)
     verdict = f"{_VERDICTS[model.verdict_]} (clarity {model.clarity_:.2f} of 1)"
@@ -100,7 +100,7 @@ def _on_graph(prepared: "Prepared", arguments: dict[str, Any]) -> dict[str, Any]
 def _on_globe(prepared: "Prepared", weights: Any, arguments: dict[str, Any]) -> dict[str, Any]:
     import numpy as np
 
-    from beltrami.learning.spherical_kmeans import EARTH_RADIUS_KM, SphericalKMeans
+    from beltrami.clustering.spherical_kmeans import EARTH_RADIUS_KM, SphericalKMeans
 
     model = SphericalKMeans(metric="haversine", **arguments).fit(prepared.X, sample_weight=weights)
     labels, km = model.labels_, EARTH_RADIUS_KM * model.distances_
@@ -121,7 +121,7 @@ def _on_globe(prepared: "Prepared", weights: Any, arguments: dict[str, Any]) -> 
 def _sizes(labels: Any) -> list[str]:
     import numpy as np
 
-    from beltrami.io.table import counted
+    from beltrami.tables.table import counted
 
     return [
         f"Cluster {k}: {counted(int(size), 'row')} ({size / len(labels):.0%})"

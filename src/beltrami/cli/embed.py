@@ -10,8 +10,8 @@ from beltrami.cli import options
 from beltrami.cli.messages import note
 from beltrami.cli.options import COMPUTING, FEATURES, READING, Computing, Features, Reading
 from beltrami.cli.output import choose_output, write
-from beltrami.exploration.methods import METHODS, find_method
-from beltrami.io.atomic import atomic
+from beltrami.formats.atomic import atomic
+from beltrami.workflows.registry import METHODS, find_method
 
 
 def embed(
@@ -64,9 +64,9 @@ def embed(
     options.check_numbers(dims=dims, neighbors=neighbors, search=search, jobs=jobs, seed=seed)
     path = choose_output(output, file, demo, method, save_model=save_model)
 
-    from beltrami.io.targets import read_classes
-    from beltrami.io.write import Results, output_format
+    from beltrami.formats.write import Results, output_format
     from beltrami.neighbors.neighbors import find_neighbors
+    from beltrami.tables.target_column import read_classes
 
     with computing.active(jobs):
         table = reading.read(file, demo)
@@ -88,8 +88,8 @@ def embed(
         # The model takes its name only once the table is written, so a failure leaves neither.
         with ExitStack() as stack:
             if save_model is not None:
-                from beltrami.io.models import save
-                from beltrami.io.table_model import TableModel
+                from beltrami.persistence.files import save
+                from beltrami.persistence.table_model import TableModel
 
                 model = TableModel(method, prepared.preparation, estimator)
                 save(model, stack.enter_context(atomic(save_model)))

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from beltrami.cli import options
 from beltrami.cli.messages import note
 from beltrami.cli.options import COMPUTING, FEATURES, READING, Computing, Features, Reading
-from beltrami.exploration.methods import METHODS
+from beltrami.workflows.registry import METHODS
 
 _OFFERED = ", ".join(name for name, method in METHODS.items() if not method.needs_target)
 _Methods = Annotated[
@@ -71,13 +71,13 @@ def explore(
     path = _report_path(output, file, demo)
     options.check_outputs([path], [file, *embedding])
 
-    from beltrami.exploration.choice import asked_plans
-    from beltrami.exploration.explore import explore_prepared
-    from beltrami.exploration.images import parse_shape
-    from beltrami.exploration.settings import Settings
-    from beltrami.io.demos import IMAGE_SHAPES
     from beltrami.neighbors.metrics import check_metric
     from beltrami.report.page import render
+    from beltrami.tables.demos import IMAGE_SHAPES
+    from beltrami.workflows.exploration.explore import explore_prepared
+    from beltrami.workflows.exploration.images import parse_shape
+    from beltrami.workflows.exploration.planning import asked_plans
+    from beltrami.workflows.exploration.settings import Settings
 
     asked_plans(methods)  # A slip in these is refused before a large file is read.
     shape = parse_shape(image_shape) or IMAGE_SHAPES.get(demo or "")

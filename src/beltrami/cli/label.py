@@ -12,8 +12,8 @@ from beltrami.cli.options import COMPUTING, FEATURES, READING, Computing, Featur
 from beltrami.cli.output import choose_output, write
 
 if TYPE_CHECKING:
-    from beltrami.io.preparation import Prepared
-    from beltrami.io.targets import Target
+    from beltrami.tables.preparation import Prepared
+    from beltrami.tables.target_column import Target
 
 _CLASSIFIERS = {
     "propagation": "LabelPropagation",
@@ -80,10 +80,10 @@ def label(
     path = choose_output(output, file, demo, "to-label" if suggest else "labelled")
     options.check_outputs([path, pictures], [file, *labels])
 
-    from beltrami.exploration.images import image_layout, parse_shape
-    from beltrami.io.answers import LABEL, ROW, row_numbers, with_answers
-    from beltrami.io.targets import read_target
-    from beltrami.io.write import Results, output_format
+    from beltrami.formats.write import Results, output_format
+    from beltrami.tables.answers import LABEL, ROW, row_numbers, with_answers
+    from beltrami.tables.target_column import read_target
+    from beltrami.workflows.exploration.images import image_layout, parse_shape
 
     with computing.active(jobs):
         table = reading.read(file, demo)
@@ -131,7 +131,7 @@ def _search(prepared: "Prepared", metric: str | None, seed: int) -> Any:
 def _suggestions(
     prepared: "Prepared", given: "Target | None", n: int, metric: str | None, seed: int
 ) -> Any:
-    from beltrami.learning.suggest import suggest_labels
+    from beltrami.semisupervised.suggest import suggest_labels
 
     free = len(prepared.rows) - (int(given.known.sum()) if given else 0)
     if n > free:
@@ -163,8 +163,8 @@ def _fill(prepared: "Prepared", given: "Target", estimator: Any, neighbors: Any)
     """A given label is kept, and its confidence is how well it agrees with the rows around it."""
     import numpy as np
 
-    from beltrami.io.table import counted
-    from beltrami.learning.suspect import LOOKS_WRONG, suspect_labels
+    from beltrami.semisupervised.suspect import LOOKS_WRONG, suspect_labels
+    from beltrami.tables.table import counted
 
     known = given.known
     estimator.fit(neighbors, given.y)

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 from cyclopts import Group, Parameter
 
 from beltrami.cli.messages import note
-from beltrami.io.atomic import check_writable
-from beltrami.io.options import Options
+from beltrami.formats.atomic import check_writable
+from beltrami.formats.options import Options
 from beltrami.runtime.errors import check_count
 
 if TYPE_CHECKING:
-    from beltrami.io.preparation import Prepared
-    from beltrami.io.table import Table
+    from beltrami.tables.preparation import Prepared
+    from beltrami.tables.table import Table
 
 File: TypeAlias = Annotated[
     Path | None,
@@ -78,8 +78,8 @@ class Reading(Options):
     def read(self, file: Path | None, demo: str | None = None) -> "Table":
         if (file is None) == (demo is None):
             raise ValueError("Give one file, or try --demo digits or --demo swiss-roll.")
-        from beltrami.io.demos import demo_table
-        from beltrami.io.read import read_table
+        from beltrami.tables.demos import demo_table
+        from beltrami.tables.read import read_table
 
         return read_table(demo_table(demo) if demo else file, **vars(self))
 
@@ -107,7 +107,7 @@ class Features:
         self, table: "Table", metric: str | None = None, reserved: tuple[str, ...] = ()
     ) -> "Prepared":
         """Apply the table rules, and print each decision."""
-        from beltrami.io.prepare import prepare
+        from beltrami.tables.prepare import prepare
 
         prepared = prepare(table, **vars(self), metric=metric, reserved=reserved)
         note(*prepared.notes)
@@ -136,7 +136,7 @@ class Computing:
     @contextmanager
     def active(self, jobs: int | None = None) -> Iterator[None]:
         """Run the enclosed work there, with ``jobs`` threads on this machine."""
-        from beltrami.backends.choice import require, using
+        from beltrami.runtime.devices import require, using
         from beltrami.runtime.threads import threads
 
         implied = "dask" if self.scheduler else "torch" if self.device else "cpu"

@@ -31,10 +31,10 @@ def transform(
     from sklearn.base import is_clusterer
 
     from beltrami.base.novelty import collected, warn_if_far
-    from beltrami.io.models import load
-    from beltrami.io.table import counted
-    from beltrami.io.table_model import TableModel
-    from beltrami.io.write import Results, output_format
+    from beltrami.formats.write import Results, output_format
+    from beltrami.persistence.files import load
+    from beltrami.persistence.table_model import TableModel
+    from beltrami.tables.table import counted
 
     with computing.active(jobs):
         saved = TableModel.of(load(model), model.name)

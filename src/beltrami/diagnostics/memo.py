@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
-from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.points import Cloud
 
 Result = TypeVar("Result")
 

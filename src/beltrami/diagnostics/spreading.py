@@ -3,8 +3,8 @@
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.graph.geodesics import edge_lengths
-from beltrami.neighbors.cloud import Cloud
+from beltrami.graph.paths.geodesics import edge_lengths
+from beltrami.neighbors.points import Cloud
 from beltrami.runtime.arrays import Array
 
 # Enough neighbours to average over, and no more than any usual search has found.

@@ -4,9 +4,9 @@ import numpy as np
 
 from beltrami.graph.completion import centred_grams, listed_within
 from beltrami.graph.lengths import as_lengths
-from beltrami.neighbors.cloud import Cloud
-from beltrami.neighbors.dense import DenseSpace
-from beltrami.neighbors.listed import ListedSpace
+from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.spaces.dense import DenseSpace
+from beltrami.neighbors.spaces.listed import ListedSpace
 from beltrami.runtime.arrays import Array
 
 # A raw distance small enough that every metric's formula is linear in its root.

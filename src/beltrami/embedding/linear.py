@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from beltrami.base.embedding import Embedding
 from beltrami.base.labels import read_labels
-from beltrami.neighbors.checks import as_matrix, check_finite, rows_per_tile
-from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.input.checks import as_matrix, check_finite, rows_per_tile
 from beltrami.neighbors.neighbors import Neighbors
+from beltrami.neighbors.points import Cloud
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count
 from beltrami.runtime.seeds import RandomState, as_seed, sample

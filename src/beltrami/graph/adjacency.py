@@ -3,10 +3,15 @@
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.neighbors.checks import as_matrix, check_finite, check_not_negative, check_square
+from beltrami.neighbors.input.checks import (
+    as_matrix,
+    check_finite,
+    check_not_negative,
+    check_square,
+)
 from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.runtime.compilation import kernel
 from beltrami.runtime.errors import warn
-from beltrami.runtime.kernels import kernel
 from beltrami.runtime.threads import run_tiles
 
 # Weights computed twice, once from each end, may differ by this share through rounding.

@@ -9,7 +9,7 @@ import numpy as np
 
 from beltrami.graph.symmetric import symmetrize
 from beltrami.runtime.arrays import Array, Sparse
-from beltrami.runtime.kernels import inline, kernel
+from beltrami.runtime.compilation import inline, kernel
 from beltrami.runtime.threads import run_tiles
 
 _TILE = 2048

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from beltrami.graph.lengths import local_dimension
-from beltrami.neighbors.cloud import Cloud
-from beltrami.neighbors.listed import ListedSpace
+from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.spaces.listed import ListedSpace
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.kernels import kernel
+from beltrami.runtime.compilation import kernel
 
 # In more dimensions than this, the listed distances no longer hold a patch rigid.
 _RIGID = 4

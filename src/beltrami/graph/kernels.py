@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.metrics.pairwise import manhattan_distances
 
-from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.points import Cloud
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_number
 from beltrami.runtime.memory import require_memory

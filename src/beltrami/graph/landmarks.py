@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from beltrami.graph.paths import lower_paths
-from beltrami.neighbors.cloud import Cloud
-from beltrami.neighbors.listed import ListedSpace
+from beltrami.graph.paths.dijkstra import lower_paths
+from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.spaces.listed import ListedSpace
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.errors import check_count
 

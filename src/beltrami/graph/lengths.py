@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.points import Cloud
 from beltrami.runtime.arrays import Array, Data, Sparse
 
 #: Neighbours that show the dimension. Every method that asks for it finds at least this many.

@@ -7,12 +7,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.graph.completion import listed_within, surroundings
-from beltrami.neighbors.checks import rows_per_tile
-from beltrami.neighbors.cloud import Cloud
-from beltrami.neighbors.dense import DenseSpace
-from beltrami.neighbors.given import MatrixSpace
-from beltrami.neighbors.listed import ListedSpace
+from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.metrics import Base
+from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.spaces.dense import DenseSpace
+from beltrami.neighbors.spaces.given import MatrixSpace
+from beltrami.neighbors.spaces.listed import ListedSpace
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.threads import run_tiles

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from beltrami.graph.adjacency import scaled
 from beltrami.graph.graph import Graph
 from beltrami.graph.symmetric import symmetrize
-from beltrami.neighbors.cloud import Cloud
+from beltrami.neighbors.points import Cloud
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.errors import check_choice, check_number, warn
 from beltrami.runtime.threads import run_tiles

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from beltrami.layout.lanes import WIDTH
 from beltrami.runtime.arrays import Array, Sparse
-from beltrami.runtime.kernels import kernel
+from beltrami.runtime.compilation import kernel
+from beltrami.runtime.simd.lanes import WIDTH
 from beltrami.runtime.threads import run_tiles
 
 #: Points in a tile of work on edges: about 0.1 ms, well above the cost of handing it to a thread.

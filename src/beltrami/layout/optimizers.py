@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.kernels import kernel
+from beltrami.runtime.compilation import kernel
 
 #: Van der Maaten's rise, fall and floor of a gain.
 GAINS = 0.2, 0.8, 0.01

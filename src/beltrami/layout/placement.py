@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.kernels import kernel
+from beltrami.runtime.compilation import kernel
 from beltrami.runtime.threads import run_tiles
 
 _TILE = 512

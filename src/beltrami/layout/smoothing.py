@@ -7,8 +7,8 @@ their cost, and stops before it has forgotten the large distances.
 
 import numpy as np
 
-from beltrami.layout.attraction import attract
 from beltrami.layout.edges import TILE, Edges
+from beltrami.layout.terms.attraction import attract
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.threads import run_tiles
 

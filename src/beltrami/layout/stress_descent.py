@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from beltrami.layout.stress import Pairs
+from beltrami.layout.terms.stress import Pairs
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.progress import progress
 

@@ -4,12 +4,12 @@ from typing import Protocol
 
 import numpy as np
 
-from beltrami.backends.choice import torch_device
-from beltrami.layout.cross_entropy import SOFTENING, STRONGEST, CrossEntropy
-from beltrami.layout.divergences import ConditionalDivergence, JointDivergence
-from beltrami.layout.grid import STEP
 from beltrami.layout.optimizers import GAINS, LONGEST_MOVE, MEMORIES, Adam, Momentum
+from beltrami.layout.terms.cross_entropy import SOFTENING, STRONGEST, CrossEntropy
+from beltrami.layout.terms.divergences import ConditionalDivergence, JointDivergence
+from beltrami.layout.terms.grid import STEP
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.devices import torch_device
 
 Divergence = JointDivergence | ConditionalDivergence
 
@@ -75,7 +75,7 @@ def descent(divergence: Divergence) -> Descent:
     device = torch_device()
     if device is None or isinstance(divergence, ConditionalDivergence):
         return _Descent(divergence)
-    from beltrami.backends.torch_layouts import DeviceEdges, TsneDescent
+    from beltrami.layout.torch.layouts import DeviceEdges, TsneDescent
 
     spacing = None if divergence.repulsion.exact else STEP[True]
     edges = DeviceEdges(*divergence.edges.packed, divergence.edges.degrees, device)
@@ -87,7 +87,7 @@ def annealing(objective: CrossEntropy, positions: Array) -> Annealing:
     device = torch_device()
     if device is None:
         return _Annealing(objective, positions)
-    from beltrami.backends.torch_layouts import DeviceEdges, UmapAnnealing
+    from beltrami.layout.torch.layouts import DeviceEdges, UmapAnnealing
 
     edges = DeviceEdges(*objective.edges.packed, objective.edges.degrees, device)
     forces = objective.a, objective.b, objective.repulsion, SOFTENING, STRONGEST

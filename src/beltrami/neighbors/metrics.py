@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.neighbors.checks import check_not_negative, rows_per_tile
+from beltrami.neighbors.input.checks import check_not_negative, rows_per_tile
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice
 

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.backends.choice import using
-from beltrami.neighbors.cloud import Cloud
 from beltrami.neighbors.metrics import MetricLike, check_metric
+from beltrami.neighbors.points import Cloud
 from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.runtime.devices import using
 from beltrami.runtime.errors import check_count
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.seeds import RandomState, as_seed

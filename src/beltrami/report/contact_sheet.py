@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from beltrami.io.atomic import atomic
+from beltrami.formats.atomic import atomic
 from beltrami.runtime.arrays import Array
 
 # Pictures in a line, and the width of each on the page in pixels.

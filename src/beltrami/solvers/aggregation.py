@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.runtime.arrays import Array, Sparse
-from beltrami.runtime.kernels import kernel
+from beltrami.runtime.compilation import kernel
 from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.products import Operator, Parts
 

@@ -15,7 +15,7 @@ from numba import types
 from numba.extending import intrinsic, models, register_model
 
 from beltrami.runtime.arrays import Array, Sparse
-from beltrami.runtime.kernels import inline, kernel
+from beltrami.runtime.compilation import inline, kernel
 from beltrami.runtime.threads import run_tiles
 
 LANES = 8

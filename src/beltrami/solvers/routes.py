@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.backends.choice import torch_device
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.devices import torch_device
 from beltrami.solvers.direct import factorize
 from beltrami.solvers.lanczos import lanczos
 from beltrami.solvers.lobpcg import Pencil, Preconditioner, lobpcg
@@ -75,7 +75,7 @@ class Search:
 
     def on_device(self, x: Array) -> tuple[Array, float]:
         """Iterate with PyTorch, on a block twice as wide; then check the residuals here."""
-        from beltrami.backends.torch_solver import smallest_eigenvectors
+        from beltrami.solvers.torch_chebyshev import smallest_eigenvectors
 
         pencil, root = self.pencil, np.sqrt(self.pencil.mass)[:, None]
         scale = sp.diags_array(1 / root[:, 0])

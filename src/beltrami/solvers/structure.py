@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.kernels import kernel
+from beltrami.runtime.compilation import kernel
 from beltrami.runtime.threads import run_together
 from beltrami.solvers.products import Operator, Parts
 

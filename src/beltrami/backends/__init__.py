@@ -1,1 +1,0 @@
-"""Dask and PyTorch versions of the heavy array steps, chosen by ``backend=``."""

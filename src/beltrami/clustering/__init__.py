@@ -1,0 +1,1 @@
+"""Clusters: one file per method, and the steps that they share."""

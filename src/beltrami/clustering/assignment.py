@@ -1,0 +1,64 @@
+"""From eigenvectors to clusters: three ways to round the relaxed normalised cut."""
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+
+from beltrami.clustering.kmeans import kmeans
+from beltrami.runtime.arrays import Array, Sparse
+
+ASSIGNMENTS = ("kmeans", "cluster_qr", "discretize")
+# The rotation settles within about ten steps.
+_ROTATIONS = 50
+
+
+def directions(vectors: Array) -> Array:
+    """Rows at unit length; a zero row stays zero."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
+
+
+def assign(vectors: Array, k: int, method: str, n_init: int, seed: int) -> Array:
+    """Each row's cluster. Only ``kmeans`` uses more than the first ``k`` columns."""
+    if method != "kmeans":
+        return (by_pivots if method == "cluster_qr" else by_rotation)(vectors[:, :k])
+    starts = [means(vectors, by_pivots(vectors[:, :k]), k)] if vectors.shape[1] >= k else []
+    return kmeans(vectors, np.ones(len(vectors)), k, seed, n_init=n_init, starts=starts).labels
+
+
+def by_pivots(vectors: Array) -> Array:
+    """Pivoted QR picks a row from each cluster; the nearest axes to those rows decide.
+
+    Damle, Minden and Ying, 2019.
+    """
+    k = vectors.shape[1]
+    pivots = scipy.linalg.qr(vectors.T, mode="r", pivoting=True, check_finite=False)[1][:k]
+    return np.asarray(np.abs(vectors @ _nearest_rotation(vectors[pivots].T)).argmax(axis=1))
+
+
+def by_rotation(vectors: Array) -> Array:
+    """Turn the rows' directions towards the axes, and round, until settled (Yu and Shi, 2003)."""
+    labels, rows = by_pivots(vectors), directions(vectors)
+    for _ in range(_ROTATIONS):
+        rotation = _nearest_rotation((indicator(labels, rows.shape[1]) @ rows).T)
+        before, labels = labels, (rows @ rotation).argmax(axis=1)
+        if np.array_equal(before, labels):
+            break
+    return labels
+
+
+def indicator(labels: Array, k: int) -> Sparse:
+    """The sparse (k, n) matrix that sums rows by cluster."""
+    n = len(labels)
+    return sp.csc_array((np.ones(n), labels, np.arange(n + 1)), (k, n))
+
+
+def means(rows: Array, labels: Array, k: int) -> Array:
+    """The mean row of each cluster; zero for an empty one."""
+    sizes = np.maximum(np.bincount(labels, minlength=k), 1)
+    return np.asarray(indicator(labels, k) @ rows / sizes[:, None])
+
+
+def _nearest_rotation(matrix: Array) -> Array:
+    left, _, right = np.linalg.svd(matrix)
+    return np.asarray(left @ right)

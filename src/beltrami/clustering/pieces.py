@@ -1,0 +1,63 @@
+"""Clusters of a graph that is in more pieces than are wanted."""
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from beltrami.graph.graph import Graph
+from beltrami.graph.repair.bridges import bridges
+from beltrami.neighbors.nodes import Nodes
+from beltrami.neighbors.points import Cloud
+from beltrami.runtime.arrays import Array
+from beltrami.semisupervised.stranded import nearest_labelled
+
+# A piece below this share of the largest is a crumb, if there are more pieces than clusters.
+_CRUMB = 0.02
+# When clusters are being counted, a piece of this many nodes is one however large the others are;
+# a lone node never is.
+_COUNTABLE = 10
+
+
+def main_nodes(graph: Graph, k: int | None) -> Array:
+    """The nodes outside crumbs, when ``k`` clusters are wanted or, for None, are to be counted."""
+    sizes = np.bincount(graph.component_labels)
+    least = _CRUMB * sizes[0]
+    kept = sizes >= (np.clip(least, 2, _COUNTABLE) if k is None else least)
+    if k is not None and not len(sizes) > k <= sizes[kept].sum():
+        kept[:] = True
+    return np.flatnonzero(kept[graph.component_labels])
+
+
+def grouped(cloud: Cloud | Nodes, graph: Graph, main: Array, k: int) -> Array:
+    """Whole pieces in ``k`` clusters, for the ``main`` nodes; any such grouping cuts nothing.
+
+    The closest pieces are joined first. With no distances, the smallest share the last cluster.
+    """
+    piece = graph.component_labels
+    count = int(piece[main].max()) + 1  # Pieces are numbered by size, so the crumbs come last.
+    if count == k or not isinstance(cloud, Cloud):
+        return np.minimum(piece[main], k - 1)
+    groups, is_main = DisjointSet(range(graph.n_components)), np.arange(graph.n_components) < count
+    a, b, lengths = bridges(cloud, graph.adjacency)
+    for edge in np.argsort(lengths, kind="stable"):
+        ends = [groups[piece[a[edge]]], groups[piece[b[edge]]]]
+        if is_main[ends].all():
+            if count == k:
+                break
+            count -= 1
+        groups.merge(*ends)
+        is_main[ends] = is_main[ends].any()
+    roots = np.array([groups[each] for each in range(graph.n_components)])
+    return np.asarray(np.unique(roots[piece[main]], return_inverse=True)[1])
+
+
+def with_crumbs(cloud: Cloud | Nodes, graph: Graph, main: Array, labels: Array) -> Array:
+    """Labels for all nodes: each crumb joins the nearest cluster, or else the largest."""
+    full, piece = np.full(len(graph), -1), graph.component_labels
+    full[main] = labels
+    if len(main) == len(graph):
+        return full
+    first = np.unique(piece, return_index=True)[1]
+    crumbs = first[full[first] < 0]
+    nearest = nearest_labelled(cloud, crumbs, main, labels)
+    full[crumbs] = np.where(nearest < 0, np.bincount(labels).argmax(), full[nearest])
+    return np.where(full < 0, full[first][piece], full)

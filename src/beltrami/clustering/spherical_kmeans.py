@@ -1,0 +1,200 @@
+"""k-means on the sphere: directions, or places on the globe."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+
+from beltrami.base.estimator import Estimator
+from beltrami.clustering.kmeans import Partition, coreset, kmeans, ranks_by_size
+from beltrami.graph.kernels import map_queries
+from beltrami.neighbors.points import Cloud
+from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.errors import check_choice, check_count, check_number
+from beltrami.runtime.seeds import RandomState
+from beltrami.runtime.storable import storable
+
+#: The Earth's mean radius: haversine distances times this are kilometres.
+EARTH_RADIUS_KM = 6371.0088
+# "auto" compares up to this many clusters, on a weighted sample of this many rows.
+_MOST_CLUSTERS, _SAMPLE = 12, 4096
+
+
+@storable
+class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
+    """Clusters of directions, or of places on the globe, with centres on the sphere.
+
+    It minimises Σ wᵢ (1 − cos θᵢ), where θᵢ is the angle from row i to its centre, so a centre is
+    the direction of its rows' weighted sum. Dhillon and Modha, 2001.
+
+    Args:
+        n_clusters: The number of clusters, or ``auto`` for the clearest from 2 to 12.
+        metric: ``cosine`` for directions; ``haversine`` for [latitude, longitude] in radians.
+        n_init: Runs from different seeds, of which the best is kept.
+        max_iter: The most steps in a run.
+        tol: A run ends when a step lowers the objective by less than this share.
+
+    Attributes:
+        labels_: Each row's cluster. They are numbered by weight, the heaviest first.
+        cluster_centers_: Unit vectors, or [latitude, longitude] in radians.
+        distances_: From each row to its centre, in the metric.
+        inertia_: The objective.
+        clarity_: The mean of 1 − a/b, with a and b the angles to the two nearest centres.
+        n_clusters_: The number of clusters.
+        n_iter_: The steps of the last run.
+
+    Examples:
+        >>> places = np.radians([[-17.0, 179.0], [-17.0, -177.0], [48.0, 2.0]])
+        >>> model = SphericalKMeans(2, metric="haversine").fit(places)
+        >>> model.labels_.tolist(), np.degrees(model.cluster_centers_[0]).round().tolist()
+        ([0, 0, 1], [-17.0, -179.0])
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        *,
+        metric: str = "cosine",
+        n_init: int = 10,
+        max_iter: int = 300,
+        tol: float = 1e-6,
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        backend: str = "auto",
+        device: Any = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.backend = backend
+        self.device = device
+
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Cluster rows, or those of a ``Neighbors``. A weight of 2 counts a row twice."""
+        with self._running():
+            check_choice("metric", self.metric, ("cosine", "haversine"))
+            if self.n_clusters != "auto":
+                check_count('n_clusters, unless it is "auto",', self.n_clusters)
+            if getattr(X, "shape", ())[1:] == (1,) and not np.iscomplexobj(X):
+                raise ValueError("Rows with n_features=1 have no direction. Give more columns.")
+            cloud = self._take(X, 1)
+            row_weights = _checked_weights(sample_weight, cloud.n_rows)
+            rows, weights = _weighted_points(cloud, row_weights)
+            k = self._count(rows, weights)
+            found = self._partition(rows, weights, k)
+            self.directions_ = found.centres[np.argsort(ranks_by_size(found.labels, weights, k))]
+            nearest = map_queries(cloud, None, self._two_nearest)[cloud.inverse]
+            self.labels_ = nearest[:, 0].astype(np.int64)
+            self.distances_ = cloud.space.rule.finish(nearest[:, 1])
+            self.inertia_ = float(row_weights @ nearest[:, 1] / 2)
+            self.clarity_ = _clarity(nearest[:, 1:], row_weights)
+            self.n_clusters_, self.n_iter_ = k, found.steps
+        return self
+
+    @property
+    def cluster_centers_(self) -> Array:
+        if self.metric != "haversine":
+            return self.directions_
+        x, y, z = self.directions_.T
+        return np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_clusters_
+
+    def predict(self, X: Data) -> Array:
+        """Each row's nearest centre."""
+        with self._running():
+            return map_queries(self._checked(X), X, self._two_nearest)[:, 0].astype(np.int64)
+
+    def transform(self, X: Data) -> Array:
+        """The distance from each row to each centre, in the metric."""
+        with self._running():
+            cloud = self._checked(X)
+            return cloud.space.rule.finish(map_queries(cloud, X, self._chords))
+
+    def _checked(self, X: Data) -> Cloud:
+        self._near(X, 1)
+        assert isinstance(self.cloud_, Cloud)
+        return self.cloud_
+
+    def _chords(self, rows: Data) -> Array:
+        return _squared_chords(rows, self.directions_)
+
+    def _two_nearest(self, rows: Data) -> Array:
+        """The nearest centre, and the squared chords to it and to the next."""
+        chords = self._chords(rows)
+        return np.column_stack([chords.argmin(axis=1), _two_least(chords)])
+
+    def _partition(self, rows: Data, weights: Array, k: int) -> Partition:
+        return kmeans(
+            rows,
+            weights,
+            k,
+            self.seed_,
+            n_init=check_count("n_init", self.n_init),
+            spherical=True,
+            max_iter=check_count("max_iter", self.max_iter),
+            tol=check_number("tol", self.tol),
+        )
+
+    def _count(self, rows: Data, weights: Array) -> int:
+        n = len(weights)
+        if self.n_clusters != "auto":
+            if int(self.n_clusters) > n:
+                raise ValueError(
+                    f"n_clusters={self.n_clusters} needs as many different rows with a weight "
+                    f"above zero, and there are {n}. Ask for fewer clusters."
+                )
+            return int(self.n_clusters)
+        rows, weights = coreset(rows, weights, _SAMPLE, np.random.default_rng(self.seed_))
+
+        def clarity(k: int) -> float:
+            centres = self._partition(rows, weights, k).centres
+            return _clarity(_two_least(_squared_chords(rows, centres)), weights)
+
+        # A row alone in its cluster is perfectly clear, so clusters must average a few rows.
+        return max(range(min(2, n), min(_MOST_CLUSTERS, max(2, n // 4)) + 1)[:n], key=clarity)
+
+
+def _checked_weights(sample_weight: Data, n: int) -> Array:
+    weights = np.ones(n) if sample_weight is None else np.asarray(sample_weight, np.float64)
+    if weights.shape != (n,):
+        raise ValueError(
+            f"sample_weight needs one number for each of {n} rows, not {weights.shape}."
+        )
+    for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
+        raise ValueError(f"Row {row} has the weight {weights[row]:g}. Each must be zero or more.")
+    if not weights.any():
+        raise ValueError("Sample weights are all zero. At least one must be above zero.")
+    return weights
+
+
+def _weighted_points(cloud: Cloud, row_weights: Array) -> tuple[Data, Array]:
+    """The points that have weight, in an order that does not depend on the caller's."""
+    rows, weights = cloud.coordinates(), np.bincount(cloud.inverse, row_weights)
+    order = np.argsort(rows @ np.random.default_rng(0).standard_normal(rows.shape[1]))
+    order = order[weights[order] > 0]
+    return rows[order], weights[order]
+
+
+def _squared_chords(rows: Data, centres: Array) -> Array:
+    if isinstance(rows, np.ndarray) and rows.shape[1] <= 3:  # Exact down to millimetres.
+        return np.asarray(
+            sum((x[:, None] - c) ** 2 for x, c in zip(rows.T, centres.T, strict=True))
+        )
+    return np.asarray(np.maximum(2 - 2 * (rows @ centres.T), 0))
+
+
+def _two_least(chords: Array) -> Array:
+    return np.partition(chords, 1, axis=1)[:, :2] if chords.shape[1] > 1 else chords[:, [0, 0]]
+
+
+def _clarity(two_least: Array, weights: Array) -> float:
+    own, other = np.arcsin(np.minimum(np.sqrt(two_least) / 2, 1)).T
+    ratios = np.divide(own, other, out=np.ones(len(own)), where=other > 0)
+    return float(1 - np.average(ratios, weights=weights))

@@ -1,0 +1,1 @@
+"""What a map keeps, and what it distorts."""

@@ -1,0 +1,1 @@
+"""Odd rows, and what sets a group of rows apart."""

@@ -1,0 +1,1 @@
+"""The dimension, topology and spectrum of the data."""

@@ -1,0 +1,201 @@
+"""The spectrum of the manifold itself, in the data's units and free of how it was sampled."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from beltrami.diagnostics.maps.ranks import anchor_count
+from beltrami.diagnostics.spreading import spread
+from beltrami.graph.graph import Graph
+from beltrami.graph.landmarks import farthest_points
+from beltrami.graph.lengths import as_lengths, from_length, in_lengths
+from beltrami.graph.paths.geodesics import listed_lengths
+from beltrami.graph.repair.replicates import pooled_replicates
+from beltrami.graph.repair.routing import unfolded_lists
+from beltrami.neighbors.metrics import MetricLike
+from beltrami.neighbors.neighbors import as_cloud
+from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.spaces.listed import ListedSpace
+from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.runtime.errors import check_count, check_number, warn
+from beltrami.runtime.seeds import RandomState, as_seed
+from beltrami.runtime.threads import threads
+
+# The kernel is cut at this many bandwidths, where it has fallen to 0.0001.
+_CUT = 3.0
+# The bandwidth gives nine points in ten this much weight from others, and small data a share of
+# its rows. With less, chance gaps between points lower the eigenvalues.
+_WEIGHT, _WEIGHT_SHARE = 16.0, 1 / 50
+# A point with under this share of that weight is a stray, and would add an eigenvalue of its own.
+_STRAY = 0.25
+# Paths from this many landmarks, over this many neighbours, show which pairs lie across a fold.
+_LANDMARKS, _NEIGHBORS = 6, 10
+# Limits on the sample: its rows, its kernel's entries, and the multiply-adds to search it.
+_MOST_POINTS, _ENTRIES, _WORK = 25_000, 3_000_000, 4e9
+# Where only neighbours' distances are listed, each row of the sample searches the whole graph.
+_MOST_LISTED = 1000
+# Points whose distances to the sample choose the bandwidth.
+_ANCHORS = 200
+# An eigenfunction is resolved if one step of the walk damps it by less than this: λσ²/4.
+_RESOLVED = 1.0
+# A kernel that joins more than this share of all pairs is not local.
+_LOCAL = 0.5
+
+
+class Spectrum(NamedTuple):
+    """Eigenpairs of the Laplace–Beltrami operator.
+
+    Attributes:
+        values: (k,) ascending, in 1/length²; a zero for each piece comes first.
+        vectors: (n, k) the eigenfunctions at each row, with mean square 1 over the manifold.
+    """
+
+    values: Array
+    vectors: Array
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{value:.4g}" for value in self.values)
+        return f"Spectrum(values=[{values}], vectors of shape {self.vectors.shape})"
+
+
+def _bandwidth(lengths: Array) -> float:
+    """The σ at which the rows of ``lengths``, distances from a few points to all, weigh enough."""
+    weight = min(_WEIGHT, max(lengths.shape[1] * _WEIGHT_SHARE, 1), lengths.shape[1] / 4)
+    count = min(lengths.shape[1], 2000)
+    near = np.partition(lengths, count - 1, axis=1)[:, :count]
+    unit = float(np.median(near[np.isfinite(near) & (near > 0)]))
+    squares, low, high = (near / unit) ** 2, -20.0, 5.0
+    for _ in range(12):
+        middle = (low + high) / 2
+        weights = np.exp(-np.minimum(squares * np.exp(-2 * middle), 50)).sum(axis=1) - 1
+        low, high = (middle, high) if np.quantile(weights, 0.1) < weight else (low, middle)
+    return unit * float(np.exp(high))
+
+
+def _sample_and_bandwidth(
+    cloud: Cloud, size: int, shrink: bool, sigma: float | None, seed: int
+) -> tuple[Array, float]:
+    """A sample of up to ``size`` points whose kernel is affordable, and its bandwidth."""
+    order = np.random.default_rng(seed).choice(cloud.n_points, size, replace=False)
+    lengths = as_lengths(cloud, cloud.between(order[: anchor_count(cloud, _ANCHORS)], order))
+    while True:
+        width = sigma or _bandwidth(lengths[:, :size])
+        entries = size * np.mean(np.sum(lengths[:, :size] < _CUT * width, axis=1))
+        if not shrink or entries <= _ENTRIES:
+            return np.sort(order[:size]), width
+        size = int(0.95 * size * np.sqrt(_ENTRIES / entries))
+
+
+def _far_along(cloud: Cloud, left: Array, right: Array, sigma: float, seed: int) -> Array:
+    """Whether each pair is surely over twice the kernel's reach apart along the manifold."""
+    graph = listed_lengths(*unfolded_lists(in_lengths(cloud), _NEIGHBORS))
+    far = np.zeros(len(left), bool)
+    for paths in farthest_points(graph, _LANDMARKS, seed)[1] / (2 * _CUT * sigma):
+        paths[np.isinf(paths)] = -2
+        far |= np.abs(paths[left] - paths[right]) > 1
+    return far
+
+
+def _kernel(cloud: Cloud, points: Array, sigma: float, seed: int) -> Sparse:
+    """exp(−d²/σ²) between different ones of ``points``, cut at 3σ and where it spans a fold."""
+    radius = from_length(cloud, _CUT * sigma)
+    if len(points) ** 2 <= 4 * _ENTRIES or isinstance(cloud.space, ListedSpace):
+        distances = np.triu(cloud.between(points, points), 1)
+        near = sp.csr_array(np.where(distances <= radius, distances, 0))
+    else:
+        part = cloud.subset(points, 1, seed)
+        near = sp.triu(part.within(radius)[part.inverse][:, part.inverse], 1, format="csr")
+    near = near.tocoo()
+    lengths = as_lengths(cloud, near.data)
+    across = (lengths > sigma) & _far_along(cloud, points[near.row], points[near.col], sigma, seed)
+    near.data = np.where(across, 0, np.exp(-((lengths / sigma) ** 2)))
+    return sp.csr_array(near + near.T)
+
+
+def _own_weight(kernel: Sparse) -> float:
+    """How much a point counts toward its own row: 0 in a random sample, and 1 on a regular grid.
+
+    Among random points the others already sum to the kernel's integral; on a grid they leave a gap.
+    Integrals at σ, σ/√2 and σ/2 fall in a constant ratio, and this weight makes the sums do so.
+    """
+    a, b, c = (np.sum(kernel.data**power) / kernel.shape[0] for power in (1, 2, 4))
+    return float(np.clip((b * b - a * c) / (a + c - 2 * b), 0, 1)) if a + c > 2 * b else 1.0
+
+
+def laplace_beltrami(
+    X: Data,
+    n_eigenvalues: int = 10,
+    *,
+    sigma: float | None = None,
+    n_samples: int | None = None,
+    metric: MetricLike = "euclidean",
+    random_state: RandomState = 0,
+    n_jobs: int | None = None,
+) -> Spectrum:
+    """The smallest eigenvalues of the manifold's Laplacian, −Δf = λf, and their eigenfunctions.
+
+    The kernel exp(−d²/σ²) is divided on both sides by its row sums, which removes the sampling
+    density (Coifman and Lafon, 2006). The walk on it then approximates heat flow for a time σ²/4,
+    so its eigenvalues μ give λ = −4·log(μ)/σ². At an edge the condition is Neumann's.
+
+    Args:
+        X: Rows, or a ``Neighbors``.
+        n_eigenvalues: How many, counting zero and repeats.
+        sigma: The bandwidth, in the data's units. By default the smallest at which most rows have
+            the weight of 16 others.
+        n_samples: How many rows to solve on; the others are interpolated. By default up to 25,000,
+            and fewer where rows are wide or the dimension is high.
+        metric: As in ``find_neighbors``.
+        random_state: Seeds the sample and the solver.
+        n_jobs: The number of threads; all cores by default.
+
+    Returns:
+        ``values, vectors``. A warning says if the rows are too few to resolve all of them.
+
+    Examples:
+        >>> angle = np.linspace(0, 2 * np.pi, 500, endpoint=False)
+        >>> values, vectors = laplace_beltrami(np.column_stack([np.cos(angle), np.sin(angle)]), 5)
+        >>> values.round(1)
+        array([0., 1., 1., 4., 4.])
+    """
+    k, seed = check_count("n_eigenvalues", n_eigenvalues), as_seed(random_state)
+    if sigma is not None:
+        check_number("sigma", sigma, strict=True)
+    with threads(n_jobs):
+        cloud = pooled_replicates(as_cloud(X, _NEIGHBORS, metric, seed), seed)[0]
+        if n_samples is not None:
+            size = check_count("n_samples", n_samples, least=2)
+        elif isinstance(cloud.space, ListedSpace):
+            size = _MOST_LISTED
+        else:
+            width = cloud.space.rows.shape[1] if cloud.has_coordinates else 16
+            size = _MOST_POINTS if width <= 8 else int(np.sqrt(_WORK / min(width, 1000)))
+        size = min(size, cloud.n_points)
+        points, sigma = _sample_and_bandwidth(cloud, size, n_samples is None, sigma, seed)
+        kernel = _kernel(cloud, points, sigma, seed)
+        least = _STRAY * min(_WEIGHT, np.quantile(kernel.sum(axis=1), 0.5))
+        while (strays := kernel.sum(axis=1) <= least).any():
+            points, kernel, least = points[~strays], kernel[~strays][:, ~strays], least / 2
+        if k > len(points):
+            raise ValueError(
+                f"{len(points)} distinct rows with others near them cannot give {k} eigenvalues. "
+                "Ask for fewer, or raise sigma."
+            )
+        volumes = sp.diags_array(1 / (1 + kernel.sum(axis=1)))
+        kernel = kernel + _own_weight(kernel) * sp.eye_array(len(points))
+        graph = Graph.trusted(volumes @ kernel @ volumes)
+        rates, vectors = graph.spectrum(k, "random_walk", tol=1e-3, random_state=seed)
+        vectors = spread(cloud, points, vectors * np.sqrt(graph.degrees.sum()))
+    damping = -np.log1p(-np.minimum(rates, 1 - 1e-12))
+    if damping[-1] > _RESOLVED:
+        warn(
+            f"The rows lie too far apart to resolve more than {np.sum(damping <= _RESOLVED)} of "
+            f"{k} eigenvalues; the rest are not the manifold's. Give more rows, or ask for fewer."
+        )
+    elif kernel.nnz > _LOCAL * len(points) ** 2:
+        warn(
+            "The rows are so few for their dimension that the kernel reaches across most of the "
+            "data, so the eigenvalues are rough. Give more rows, or raise n_samples."
+        )
+    return Spectrum(4 * damping / sigma**2, vectors[cloud.inverse])

@@ -1,0 +1,122 @@
+"""Persistent loops and voids of one connected piece, from path lengths between its landmarks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from beltrami.graph.paths.dijkstra import lower_paths, shortest_paths
+from beltrami.graph.paths.geodesics import listed_lengths
+from beltrami.runtime.arrays import Array, Sparse
+
+# Enough landmarks to resolve a torus. With more, loops alone take over a tenth of a second.
+_LANDMARKS = 400
+# No more are added once they cover the piece this finely, as a share of its width or of a
+# neighbourhood's radius.
+_OF_WIDTH, _OF_NEIGHBORHOOD = 1 / 150, 1 / 4
+# Triangles that ripser gets through in about a fifth of a second.
+_TRIANGLES = 200_000
+# Voids are born by about 4 covering radii and are followed to this many, which bounds the work.
+_HORIZON = 6.5
+# A neighbourhood is at most this share of a small piece, or it would reach across any loop.
+_SHARE, _FEWEST_NEIGHBORS = 1 / 12, 5
+
+
+@dataclass(frozen=True)
+class Persistence:
+    """Where pieces, loops and voids are born and die, and how long each lives against the noise.
+
+    ``resolution`` is the landmarks' covering radius, or a neighbourhood's radius if that is more.
+    """
+
+    diagrams: list[Array]
+    strengths: list[Array]
+    resolution: float
+    diameter: float
+
+
+def _path_graph(indices: Array, lengths: Array) -> tuple[Sparse, Array, float]:
+    """The neighbour graph and the radii of its neighbourhoods, in units of the usual radius.
+
+    An edge that is x times longer than the neighbourhood at either end counts as x² times longer
+    still. A cut across a fold then costs about as much as the way round, and closes no loop.
+    """
+    own = lengths[:, : max(int(_SHARE * len(lengths)), _FEWEST_NEIGHBORS)]
+    radii = np.max(own, axis=1, initial=0, where=np.isfinite(own))
+    usual = float(np.median(radii[radii > 0])) if radii.any() else 1.0
+    radii[radii == 0] = usual
+    excess = np.clip(lengths / np.minimum(radii[:, None], radii[indices]), 1, 1e3)
+    return (
+        listed_lengths(indices, np.maximum(lengths / usual, 1e-9) * excess**2),
+        radii / usual,
+        usual,
+    )
+
+
+def _landmark_paths(graph: Sparse, most: float, seed: int) -> tuple[Array, Array, Array]:
+    """Farthest-point landmarks, the path lengths between them, and the covering radius after each.
+
+    Each point belongs to its nearest landmark. Paths run from landmark to landmark across the
+    edges that join their cells, which costs a few searches of the graph instead of one for each.
+    """
+    n = graph.shape[0]
+    nearest, cell, radii = np.full((1, n), np.inf), np.zeros(n, np.int32), list[float]()
+    landmarks, fine = [np.random.default_rng(seed).integers(n)], 0.0
+    while not radii or (len(radii) < most and radii[-1] > fine):
+        before = nearest[0].copy()
+        lower_paths(graph, np.array(landmarks[-1:]), nearest)
+        cell[nearest[0] < before] = len(radii)
+        landmarks.append(nearest.argmax())
+        radii.append(nearest[0, landmarks[-1]])
+        fine = fine or max(_OF_NEIGHBORHOOD, 2 * _OF_WIDTH * float(np.median(nearest)))
+    edges = graph.tocoo()
+    across = cell[edges.row] != cell[edges.col]
+    left, right = edges.row[across], edges.col[across]
+    steps = np.full((len(radii), len(radii)), np.inf)
+    through = nearest[0, left] + edges.data[across] + nearest[0, right]
+    np.minimum.at(steps, (cell[left], cell[right]), through)
+    steps[np.isinf(steps)] = 0
+    paths = shortest_paths(sp.csr_array(steps), np.arange(len(radii)))
+    return np.array(landmarks[:-1]), np.minimum(paths, paths.T), np.array(radii)
+
+
+def _spacing_at(paths: Array, deaths: Array, spacing: Array) -> Array:
+    """How far apart the points lie at each loop: at the denser end of the edge that fills it."""
+    order = np.argsort(paths, axis=None)
+    at = np.searchsorted(paths.ravel()[order].astype(np.float32), deaths.astype(np.float32))
+    left, right = np.divmod(order[at], len(paths))
+    return np.asarray(np.minimum(spacing[left], spacing[right]))
+
+
+def _triangles(paths: Array, scale: float) -> float:
+    joined = (paths <= scale).astype(np.float32)
+    return float(np.sum(joined @ joined * joined, dtype=np.float64)) / 6
+
+
+def persistence(indices: Array, lengths: Array, share: float, seed: int) -> Persistence:
+    """Vietoris–Rips persistence of a connected piece, given as lists of neighbours.
+
+    Voids are sought among as many landmarks as keep the complex small. That bounds each call to
+    ripser, which cannot be interrupted, to about half a second. A piece that is a small ``share``
+    of the data gets fewer landmarks.
+    """
+    from ripser import ripser
+
+    graph, spacing, unit = _path_graph(indices, lengths)
+    landmarks, paths, radii = _landmark_paths(graph, _LANDMARKS * share**0.25, seed)
+    radii = np.maximum(radii, 1)
+    pieces, loops = ripser(paths, 1, distance_matrix=True)["dgms"]
+    m = len(paths)
+    while _triangles(paths[:m, :m], _HORIZON * radii[m - 1]) > _TRIANGLES * share**0.5:
+        m = int(0.9 * m)
+    horizon = _HORIZON * radii[m - 1]
+    voids = np.minimum(ripser(paths[:m, :m], 2, horizon, distance_matrix=True)["dgms"][2], horizon)
+    # A loop among sparse points, or born across a wide gap, is held to that coarser resolution.
+    local = np.maximum(_spacing_at(paths, loops[:, 1], spacing[landmarks]), loops[:, 0] / 2)
+    strengths = [
+        np.diff(pieces)[:, 0] / radii[-1],
+        np.diff(loops)[:, 0] / np.maximum(radii[-1], local),
+        np.diff(voids)[:, 0] / radii[m - 1],
+    ]
+    diagrams = [diagram * unit for diagram in (pieces, loops, voids)]
+    return Persistence(diagrams, strengths, float(radii[-1] * unit), float(paths.max() * unit))

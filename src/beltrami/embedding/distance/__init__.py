@@ -1,0 +1,1 @@
+"""Maps that keep distances or dot products."""

@@ -1,0 +1,195 @@
+"""Isomap: a map whose straight-line distances are the distances along the manifold."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from beltrami.base.embedding import Embedding
+from beltrami.base.pieces import arrange
+from beltrami.embedding.distance.unrolling import (
+    SEARCHED,
+    best_neighbor_count,
+    held_in,
+    path_landmarks,
+    unroll,
+)
+from beltrami.graph.lengths import as_lengths, in_lengths
+from beltrami.graph.patches import rebuilt
+from beltrami.graph.paths.dijkstra import shortest_paths
+from beltrami.graph.repair.routing import Routes
+from beltrami.graph.repair.shortcuts import mean_distances
+from beltrami.neighbors.input.metric_params import with_params
+from beltrami.neighbors.metrics import MetricLike
+from beltrami.neighbors.points import Cloud
+from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.errors import check_choice, check_count, check_number
+from beltrami.runtime.seeds import RandomState
+from beltrami.runtime.storable import storable
+from beltrami.runtime.threads import run_tiles
+
+# Stands for an infinite radius: beyond any distance, yet its square is finite.
+_EVERYTHING = 1e150
+# Two neighbours of a new row are on different sheets if the path between them is this many times
+# the way through the row.
+_DETOUR = 3.0
+
+
+@storable
+class Isomap(Embedding):
+    """Coordinates whose distances are the shortest paths through the neighbour graph.
+
+    With G the path lengths and H the centring matrix, they are the leading eigenvectors of
+    −½ H G² H, each times √λ. Tenenbaum, de Silva and Langford, 2000.
+
+    Args:
+        n_neighbors: The neighbours that each row is joined to. "auto" tries several numbers and
+            keeps the one with the least residual variance.
+        radius: Join all rows within this distance instead.
+        n_components: The map's dimensions.
+        n_landmarks: The rows that paths are measured from. "auto" takes all of up to 2,000 rows,
+            and at least 128 of more; None takes all.
+        conformal: Divide each edge by √(MᵢMⱼ), with M a row's mean distance to its neighbours.
+            This undoes a map that keeps angles, if the flat coordinates were evenly sampled.
+        robust: Pool near-copies, drop shortcuts, close loops, keep strays from steering the map,
+            and map pieces that lie far apart one by one. Cosine and correlation distances become
+            chords. False bridges all pieces and is otherwise the textbook method.
+        eigen_solver: "auto", "dense" or "arpack".
+        path_method: "D" or "auto" for Dijkstra's algorithm, "FW" for Floyd and Warshall's.
+        p: The power of ``metric="minkowski"``.
+        metric_params: Keyword arguments for a ``metric`` that is a function.
+
+    Attributes:
+        embedding_: (n, n_components) coordinates, in the units of the distances.
+        residual_variance_: Entry j is 1 − r² between path lengths and distances in the first
+            j + 1 coordinates, in the largest piece. It stops falling at the data's dimension.
+        n_neighbors_: The number of neighbours used; None with ``radius``.
+        dist_matrix_: (n, n) path lengths, when no landmarks were needed.
+        component_labels_: (n,) the piece that each row was mapped in.
+
+    Examples:
+        >>> corner = [[0, 0], [3, 0], [3, 4], [3, 9]]
+        >>> Isomap(n_neighbors=1, n_components=1).fit_transform(corner).ravel().round(6)
+        array([-5.5, -2.5,  1.5,  6.5])
+    """
+
+    cloud_: Cloud
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int | str | None = "auto",
+        radius: float | None = None,
+        n_components: int = 2,
+        n_landmarks: int | str | None = "auto",
+        conformal: bool = False,
+        robust: bool = True,
+        eigen_solver: str = "auto",
+        path_method: str = "auto",
+        metric: MetricLike = "euclidean",
+        p: float = 2,
+        metric_params: dict[str, Any] | None = None,
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        backend: str = "auto",
+        device: Any = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.radius = radius
+        self.n_components = n_components
+        self.n_landmarks = n_landmarks
+        self.conformal = conformal
+        self.robust = robust
+        self.eigen_solver = eigen_solver
+        self.path_method = path_method
+        self.metric = metric
+        self.p = p
+        self.metric_params = metric_params
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.backend = backend
+        self.device = device
+
+    def _take_input(self, X: Data) -> Cloud:
+        return self._take(X, self._n_search(), with_params(self.metric, self.metric_params, self.p))
+
+    def _n_search(self) -> int:
+        check_count("n_components", self.n_components)
+        check_choice("path_method", self.path_method, ("auto", "D", "FW"))
+        if self.radius is not None and self.n_neighbors not in ("auto", None):
+            raise ValueError("Both n_neighbors and radius are provided. Give only one of them.")
+        if self.radius is not None or self.n_neighbors == "auto":
+            return SEARCHED
+        return check_count('n_neighbors, unless it is "auto",', self.n_neighbors)
+
+    def _follows_manifold(self) -> bool:
+        return self.robust
+
+    def _embed(self, cloud: Cloud, y: Data) -> Array:
+        d, seed = self.n_components, self.seed_
+        m = path_landmarks(self.n_landmarks, cloud.n_points, d)
+        k = SEARCHED if self.radius is not None else self.n_neighbors
+        if k is None or isinstance(k, str):
+            k = best_neighbor_count(cloud, self._routes, d, seed)
+        k = min(int(k), cloud.n_points - 1)
+        self.n_neighbors_, routes = k if self.radius is None else None, self._routes(cloud, k)
+        positions, flat = unroll(routes, m, d, seed, self.eigen_solver, self.path_method)
+        self.piece_of_point_ = routes.piece
+        core = np.flatnonzero(routes.core[routes.piece == 0])
+        self.residual_variance_, self.strain_ = flat.residual_variance(core), flat.strain()
+        self.lengths_ = routes.lengths if m == cloud.n_points else None
+        self.landmarks_, self.projection_, self.unit_ = flat.landmarks, flat.projection, flat.unit
+        return arrange(cloud, routes.piece, held_in(positions, routes), rescale=False)
+
+    def _routes(self, cloud: Cloud, k: int) -> Routes:
+        radius = _EVERYTHING if self.radius == np.inf else self.radius
+        if radius is not None:
+            check_number("radius", radius, strict=True)
+        if self.robust:
+            cloud, radius = in_lengths(cloud), radius and float(as_lengths(cloud, np.array(radius)))
+        routes = Routes.of(cloud, k, radius, self.robust)
+        if self.conformal:
+            lengths, root = routes.lengths, np.sqrt(mean_distances(cloud, k))
+            lengths.data /= np.repeat(root, np.diff(lengths.indptr)) * root[lengths.indices]
+        return routes
+
+    @property
+    def dist_matrix_(self) -> Array:
+        if self.lengths_ is None:
+            raise AttributeError("dist_matrix_ needs every path. Fit with n_landmarks=None.")
+        with self._running():
+            return shortest_paths(self.lengths_, self.cloud_.inverse)[:, self.cloud_.inverse]
+
+    def reconstruction_error(self) -> float:
+        """‖K(G) − K(D)‖ / n, where K(·) = −½ H ·² H and D holds the distances on the map."""
+        check_is_fitted(self)
+        return self.strain_
+
+    def _n_place(self) -> int:
+        if self.n_neighbors_ is None and self.lengths_ is not None:
+            return int(np.diff(self.lengths_.indptr).max()) + 1
+        return self.n_neighbors_ or SEARCHED
+
+    def _place(self, X: Data, indices: Array, distances: Array) -> Array:
+        """By paths through the new row's neighbours; on large data, by rebuilding it from them."""
+        positions, distances = self.positions_, self._within_piece(indices, distances)
+        steps = as_lengths(self.cloud_, distances) if self.robust else distances
+        if self.robust and not self.conformal:
+            apart = np.linalg.norm(positions[indices] - positions[indices[:, :1]], axis=2)
+            distances[apart > _DETOUR * (steps + steps[:, :1])] = np.inf
+        if self.lengths_ is None or self.conformal or self.piece_of_point_.any():
+            return rebuilt(self.cloud_, X, indices, distances, positions)
+        others = distances[:, 1:]
+        others[others > (self.radius or np.inf)] = np.inf
+        others[:, self._n_place() - 1 :] = np.inf
+        steps = np.where(np.isinf(distances), np.inf, steps)
+        sources, local = np.unique(indices, return_inverse=True)
+        onward = shortest_paths(self.lengths_, sources)[:, self.landmarks_]
+
+        def place(start: int, stop: int) -> Array:
+            paths = np.full((stop - start, len(self.landmarks_)), np.inf)
+            for near, step in zip(local[start:stop].T, steps[start:stop].T, strict=True):
+                np.minimum(paths, onward[near] + step[:, None], out=paths)
+            return self.projection_(-0.5 * (paths / self.unit_) ** 2) * self.unit_
+
+        return np.concatenate(run_tiles(place, len(indices), 64))

@@ -1,0 +1,159 @@
+"""Principal components of the points: under their metric, or in a kernel's feature space."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from beltrami.graph.kernels import Kernel, dense, map_queries, whitening
+from beltrami.graph.landmarks import landmark_count, weighted_points
+from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.spaces.listed import ListedSpace
+from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.memory import require_memory
+from beltrami.runtime.storable import storable
+from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.gram import (
+    Projection,
+    double_centred,
+    gram_projection,
+    moments,
+    scatter_projection,
+)
+
+#: A square matrix of this many points or columns takes 32 MB, and a second to decompose.
+EXACT_UP_TO = 2000
+# Beyond that. Nyström's method costs the square of this for each row, so it takes fewer.
+_LANDMARKS, _KERNEL_LANDMARKS, _PER_DIMENSION = 1000, 500, 4
+# Points whose whole spectrum tells how far the distances are from Euclidean.
+_SPECTRUM_POINTS = 1000
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class PrincipalMap:
+    """Takes a row to its columns, and those through each of the ``steps``.
+
+    The columns are the ``kernel`` with each landmark, or without one −½ (distance / ``unit``)².
+    Without landmarks they are the row itself. An unknown distance counts as ``unknown``.
+    """
+
+    kernel: Kernel | None
+    landmarks: Array | None
+    unit: float = 1.0
+    unknown: float = np.inf
+    steps: tuple[Projection, ...] = ()
+
+    @classmethod
+    def fitted(
+        cls,
+        cloud: Cloud,
+        kernel: Kernel | None,
+        d: int | None,
+        n_landmarks: int | str | None,
+        solver: str | None = "auto",
+        seed: int = 0,
+    ) -> tuple[Self, Array]:
+        """The map to ``d`` dimensions, or to all, and the points' places. Every copy counts."""
+        n, counts, tile = cloud.n_points, cloud.counts.astype(np.float64), cloud.space.tile
+        usual = max(_KERNEL_LANDMARKS if kernel else _LANDMARKS, _PER_DIMENSION * (d or 0))
+        m = landmark_count(n_landmarks, n, EXACT_UP_TO, usual)
+        what = f"A {m:,} × {m:,} matrix of dot products"
+        require_memory(24 * m * m, what, "Use n_landmarks='auto', or fewer landmarks.")
+        width = cloud.space.n_columns
+        if kernel is None and cloud.metric == "euclidean" and width <= min(n, EXACT_UP_TO):
+            made, basis, d = cls(None, None), None, d or width
+            columns = made._point_columns(cloud)
+        else:
+            landmarks, weights = weighted_points(cloud.counts, m, seed)
+            made, gram = cls(kernel, landmarks)._with_gram(cloud)
+            d = d or len(landmarks)
+            if m == n:
+                projection = gram_projection(gram, weights, d, solver, seed)
+                return made._signed((projection,), projection(gram))
+            columns = made._point_columns(cloud)
+            if kernel is None:
+                projection = gram_projection(gram, weights, d, solver, seed)
+                positions = _projected(columns, projection, n, tile)
+                turn = scatter_projection(*moments(positions.__getitem__, counts, 2**14), d)
+                return made._signed((projection, turn), turn(positions))
+            # Nyström's features of all the points, not just the landmarks, set the axes.
+            basis = whitening(gram)
+        projection = scatter_projection(*moments(columns, counts, tile), d, basis, solver, seed)
+        return made._signed((projection,), _projected(columns, projection, n, tile))
+
+    def _point_columns(self, cloud: Cloud) -> Callable[[Array], Array]:
+        """A function from points to their columns."""
+        if self.landmarks is None or not isinstance(cloud.space, ListedSpace):
+            return lambda points: self.columns(cloud, cloud.space.take(points))
+        # Here a row of distances costs a search of the graph, so search from the landmarks only.
+        table, change = cloud.between(self.landmarks), self._products
+        if self.kernel is not None:
+            change = self.kernel.of_distances
+        return lambda points: change(table[:, points].T)
+
+    def _with_gram(self, cloud: Cloud) -> tuple[Self, Array]:
+        """This map with its scale set, and the columns of the landmarks."""
+        assert self.landmarks is not None
+        if self.kernel is not None:
+            return self, self.kernel.among(cloud, self.landmarks)
+        distances = cloud.between(self.landmarks, self.landmarks)
+        largest = float(np.max(distances, where=np.isfinite(distances), initial=0)) or 1.0
+        made = replace(self, unit=largest, unknown=2 * largest)
+        return made, made._products((distances + distances.T) / 2)
+
+    def _products(self, distances: Array) -> Array:
+        return np.asarray(-0.5 * (np.nan_to_num(distances, posinf=self.unknown) / self.unit) ** 2)
+
+    def _signed(self, steps: tuple[Projection, ...], positions: Array) -> tuple[Self, Array]:
+        last, positions = steps[-1].signed_like(positions)
+        return replace(self, steps=(*steps[:-1], last)), positions * self.unit
+
+    @property
+    def values(self) -> Array:
+        """The eigenvalues: the sum of squares along each axis, unless negative."""
+        return self.steps[-1].values * self.unit**2
+
+    def leading(self, d: int) -> Self:
+        """The map to its first ``d`` axes."""
+        last = self.steps[-1]
+        cut = replace(last, axes=last.axes[:, :d], values=last.values[:d])
+        return replace(self, steps=(*self.steps[:-1], cut))
+
+    def columns(self, cloud: Cloud, queries: Data) -> Array:
+        if self.landmarks is None:
+            return dense(queries)
+        if self.kernel is not None:
+            return self.kernel(cloud, queries, self.landmarks)
+        return self._products(cloud.space.rule.finish(cloud.space.measure(queries, self.landmarks)))
+
+    def __call__(self, cloud: Cloud, X_new: Data) -> Array:
+        """The coordinates of new rows."""
+
+        def place(queries: Data) -> Array:
+            rows = self.columns(cloud, queries)
+            for step in self.steps:
+                rows = step(rows)
+            return rows * self.unit
+
+        return map_queries(cloud, X_new, place, "Placing rows")
+
+
+def _projected(
+    columns: Callable[[Array], Array], projection: Projection, n: int, tile: int
+) -> Array:
+    def place(start: int, stop: int) -> Array:
+        return projection(columns(np.arange(start, stop)))
+
+    return np.concatenate(run_tiles(place, n, tile, "Placing rows"))
+
+
+def negative_share(cloud: Cloud, seed: int) -> float:
+    """Σ|λ| over the negative eigenvalues of classical scaling, as a share of that over all."""
+    if cloud.metric in ("euclidean", "hellinger"):
+        return 0.0
+    points, weights = weighted_points(cloud.counts, _SPECTRUM_POINTS, seed)
+    gram = PrincipalMap(None, points)._with_gram(cloud)[1]
+    values = np.linalg.eigvalsh(double_centred(gram, weights)[0])
+    return float(-values[values < 0].sum() / (np.abs(values).sum() or 1.0))

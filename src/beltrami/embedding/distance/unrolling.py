@@ -1,0 +1,215 @@
+"""Flat coordinates whose distances are the path lengths of a graph: the mathematics of Isomap."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from beltrami.graph.adjacency import label_components, members
+from beltrami.graph.landmarks import landmark_count, random_points
+from beltrami.graph.paths.dijkstra import shortest_paths
+from beltrami.graph.paths.floyd_warshall import floyd_warshall
+from beltrami.graph.paths.geodesics import edge_lengths
+from beltrami.graph.repair.routing import Routes
+from beltrami.neighbors.points import Cloud
+from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.memory import require_memory
+from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.eigen import fix_signs
+from beltrami.solvers.gram import Projection, double_centred, gram_projection
+
+# Every path among this many points takes about half a second.
+_EXACT_UP_TO = 2000
+# Beyond that, landmarks get half that time. This many still match the exact error on a surface.
+_FEWEST_LANDMARKS, _PER_DIMENSION = 128, 8
+# The numbers of neighbours to choose from, the points that judge them, and those points' landmarks.
+_CHOICES, _SAMPLE, _JUDGES = (6, 7, 8, 10, 12, 15, 20), 10_000, 64
+# Pieces with this share of the largest one's points have a say in that choice, up to so many.
+_SIZEABLE, _MOST_JUDGED = 0.1, 8
+#: Neighbours to find before the choice. Only small data is searched again for more.
+SEARCHED = 15
+# A graph that falls apart with this share of the neighbours is already torn in places.
+_MARGIN = 2 / 3
+# The frame around a piece is this share of its length wider on every side.
+_FRAME = 0.5
+# Residual variance is measured between this many landmarks and this many points, at most.
+_FROM, _TO = 256, 2048
+
+
+def _require_paths(m: int, n: int) -> None:
+    """Refuse path lengths from ``m`` landmarks to ``n`` points, if they would not fit."""
+    what = f"A {m:,} × {n:,} matrix of path lengths"
+    require_memory(4 * m * n + 28 * m * m, what, "Use n_landmarks='auto', or fewer landmarks.")
+
+
+@dataclass(frozen=True)
+class Unrolling:
+    """Classical scaling of the landmarks' path lengths, with the other points placed from theirs.
+
+    De Silva and Tenenbaum, 2004. ``paths`` is (landmarks × points), in ``unit``s; ``projection``
+    takes −½ of the squares of a column to coordinates in those units.
+    """
+
+    positions: Array
+    landmarks: Array
+    paths: Array
+    unit: float
+    projection: Projection
+
+    @classmethod
+    def of(
+        cls,
+        lengths: Sparse,
+        landmarks: Array,
+        d: int,
+        seed: int,
+        solver: str | None = "auto",
+        path_method: str = "auto",
+    ) -> Self:
+        """Map a connected graph to ``d`` dimensions."""
+        m, n = len(landmarks), lengths.shape[0]
+        # A power of two changes no digit, and keeps large tables within the range of float32.
+        typical = np.median(lengths.data[:: 1 + lengths.nnz // 1000]) if lengths.nnz else 1.0
+        unit = float(2.0 ** np.frexp(typical)[1])
+        lengths = type(lengths)((lengths.data / unit, lengths.indices, lengths.indptr), (n, n))
+        if path_method == "FW":
+            _require_paths(n, n)
+            paths = floyd_warshall(lengths)[landmarks]
+        else:
+            paths = shortest_paths(lengths, landmarks, np.float64 if 2 * m > n else np.float32)
+        projection = gram_projection(_gram(paths[:, landmarks]), np.ones(m), d, solver, seed)
+
+        def place(start: int, stop: int) -> Array:
+            return projection(-0.5 * np.square(paths[:, start:stop].T, dtype=np.float64))
+
+        positions = np.concatenate(run_tiles(place, n, 1 + 2**18 // m))
+        projection, positions = projection.signed_like(positions)
+        return cls(positions * unit, landmarks, paths, unit, projection)
+
+    def strain(self) -> float:
+        """The Frobenius norm of what the map misses of the landmarks' dot products, over m."""
+        m = len(self.landmarks)
+        centred = double_centred(_gram(self.paths[:, self.landmarks]), np.ones(m))[0]
+        flat = centred @ self.projection.axes
+        centred -= flat @ flat.T
+        return float(np.linalg.norm(centred)) / m * self.unit**2
+
+    def residual_variance(self, among: Array) -> Array:
+        """1 − r² between path lengths and distances in the first 1, 2, … coordinates."""
+        rows = random_points(np.arange(len(self.landmarks)), _FROM, 0)
+        sources, targets = self.landmarks[rows], random_points(among, _TO, 0)
+        apart = sources[:, None] != targets
+        paths = self.paths[np.ix_(rows, targets)][apart].astype(np.float64)
+        squares, residuals = np.zeros(len(paths)), []
+        for axis in self.positions.T / self.unit:
+            squares += cdist(axis[sources, None], axis[targets, None], "sqeuclidean")[apart]
+            residuals.append(_unexplained(paths, np.sqrt(squares)))
+        return np.array(residuals)
+
+
+def _gram(paths: Array) -> Array:
+    gram = np.square(paths, dtype=np.float64)
+    gram += gram.T
+    gram *= -0.25
+    return np.asarray(gram)
+
+
+def _unexplained(a: Array, b: Array) -> float:
+    if len(a) == 0 or not np.ptp(a):
+        return 0.0
+    a, b = a - a.mean(), b - b.mean()
+    return max(0.0, float(1 - (a @ b) ** 2 / ((a @ a) * (b @ b) or 1.0)))
+
+
+def _principal(positions: Array, core: Array) -> Array:
+    """``positions``, centred on the ``core`` and turned to its principal axes."""
+    centred = positions - positions[core].mean(axis=0)
+    inner = centred[core] / (np.abs(centred[core]).max() or 1.0)
+    return fix_signs(centred @ np.linalg.eigh(inner.T @ inner)[1][:, ::-1])
+
+
+def held_in(positions: Array, routes: Routes) -> Array:
+    """Draw strays in to the edge of their piece's frame, so that a far one cannot dwarf the map."""
+    if routes.core.all():
+        return positions
+    low, high = np.full((2, routes.piece.max() + 1, positions.shape[1]), [[[np.inf]], [[-np.inf]]])
+    np.minimum.at(low, routes.piece[routes.core], positions[routes.core])
+    np.maximum.at(high, routes.piece[routes.core], positions[routes.core])
+    margin = _FRAME * (high - low).max(axis=1, keepdims=True)
+    return np.asarray(
+        np.clip(positions, (low - margin)[routes.piece], (high + margin)[routes.piece])
+    )
+
+
+def path_landmarks(n_landmarks: int | str | None, n: int, d: int) -> int:
+    """How many of ``n`` points to measure paths from. Refuses more than fit in memory."""
+    usual = max(_FEWEST_LANDMARKS, _PER_DIMENSION * d, _EXACT_UP_TO**2 // (2 * n))
+    count = landmark_count(n_landmarks, n, _EXACT_UP_TO, usual)
+    _require_paths(count, n)
+    return count
+
+
+def unroll(
+    routes: Routes,
+    m: int,
+    d: int,
+    seed: int,
+    solver: str | None = "auto",
+    path_method: str = "auto",
+) -> tuple[Array, Unrolling]:
+    """Each piece's map about the origin, from ``m`` landmarks; and the largest one's details."""
+    positions = np.empty((len(routes.piece), d))
+    for points in reversed(members(routes.piece)):
+        core = np.flatnonzero(routes.core[points])
+        landmarks = random_points(core, m, seed)
+        flat = Unrolling.of(routes.part(points), landmarks, d, seed, solver, path_method)
+        if len(landmarks) < len(core):
+            flat = replace(flat, positions=_principal(flat.positions, core))
+        positions[points] = flat.positions
+    return positions, flat
+
+
+def best_neighbor_count(
+    cloud: Cloud, routes_for: Callable[[Cloud, int], Routes], d: int, seed: int
+) -> int:
+    """The number of neighbours that leaves the least residual variance; on large data, a sample's.
+
+    A torn graph unrolls all too well, so numbers that barely hold the data together are passed
+    over. So are those above a quarter of the points, whose paths are little but straight lines.
+    """
+    choices = [k for k in _CHOICES if 4 * k <= cloud.n_points]
+    if len(choices) < 2:
+        return _CHOICES[0]
+    if cloud.n_points > _SAMPLE:
+        choices = [k for k in choices if k <= SEARCHED]
+        cloud = cloud.subset(
+            random_points(np.arange(cloud.n_points), _SAMPLE, seed), SEARCHED, seed
+        )
+
+    def n_pieces(k: int) -> int:
+        return int((np.bincount(label_components(edge_lengths(cloud, k))) > choices[-1]).sum())
+
+    fewest, residuals = n_pieces(choices[-1]), dict[int, float]()
+    judges = np.ones(cloud.n_points, bool)
+    for k in reversed(choices):
+        if residuals and n_pieces(int(_MARGIN * k)) > fewest:
+            break
+        routes = routes_for(cloud, k)
+        judges = judges if residuals else routes.core  # The same landmarks judge every choice.
+        residuals[k] = _mean_residual(routes, judges, d, seed)
+    return min(residuals, key=residuals.__getitem__)
+
+
+def _mean_residual(routes: Routes, judges: Array, d: int, seed: int) -> float:
+    """The residual variance of the sizeable pieces, each counted by its size."""
+    pieces = members(routes.piece)
+    pieces = [points for points in pieces if len(points) >= _SIZEABLE * len(pieces[0])]
+    pieces, residuals = pieces[:_MOST_JUDGED], []
+    for points in pieces:
+        core = np.flatnonzero(judges[points] if judges[points].any() else routes.core[points])
+        landmarks = random_points(core, max(_JUDGES, 4 * d), seed)
+        flat = Unrolling.of(routes.part(points), landmarks, d, seed)
+        residuals.append(flat.residual_variance(core)[-1])
+    return float(np.average(residuals, weights=list(map(len, pieces))))

@@ -1,0 +1,1 @@
+"""Maps that glue flat patches together."""

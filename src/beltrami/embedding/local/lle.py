@@ -1,0 +1,242 @@
+"""Locally linear embedding: coordinates in which every flat patch keeps its shape."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from beltrami.base.embedding import Embedding
+from beltrami.base.pieces import arrange
+from beltrami.embedding.harmonics import chosen_modes
+from beltrami.embedding.local.alignment import alignment_matrix
+from beltrami.graph.adjacency import by_size, label_components, members
+from beltrami.graph.graph import Solve
+from beltrami.graph.landmarks import landmark_count, nearest_among, random_points
+from beltrami.graph.lengths import FEW, is_curve, is_surface, local_dimension
+from beltrami.graph.patches import REG, misfit_matrix, rebuilt, rebuilt_from
+from beltrami.graph.paths.geodesics import listed_lengths
+from beltrami.graph.repair.routing import core_lists
+from beltrami.graph.repair.shortcuts import is_thin
+from beltrami.neighbors.metrics import MetricLike
+from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.spaces.listed import ListedSpace
+from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.runtime.errors import check_choice, check_count, check_number
+from beltrami.runtime.seeds import RandomState
+from beltrami.runtime.storable import storable
+from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.eigen import smallest_eigenpairs
+from beltrami.solvers.singular import normal_eigenpairs
+
+METHODS = ("standard", "modified", "hessian", "ltsa")
+# Factorising takes a few seconds for this many points: of a surface in the standard method, which
+# factorises only I − W; of up to three dimensions; and of more, whose factors are nearly dense.
+_OF_SURFACE, _LANDMARKS, _OF_SOLID = 200_000, 20_000, 6000
+_THREE = 3.25
+# Under this many points, the size of the factors does not matter.
+_SMALL = 2000
+# Enough neighbours for a surface's patches to overlap well; and for noise to average out in them.
+_NEIGHBORS, _IN_NOISE = 12, 20
+# Noise shows where a patch has this many more dimensions than the map, and hides it at that many.
+_NOISY, _HIDDEN = 0.2, 0.6
+# The coarsest sample that is searched for the shape under the noise.
+_COARSEST = 2000
+# The least mass of a point, against the mean: solvers are accurate at rows this light.
+_LIGHTEST = 1e-3
+
+
+@storable
+class LocallyLinearEmbedding(Embedding):
+    """The lowest eigenvectors, after the constant, of a sum of forms on neighbourhoods.
+
+    For "standard" the sum is (I − W)ᵀ(I − W), where row i of W rebuilds row i from its neighbours
+    (Roweis and Saul, 2000). "modified" uses several sets of weights, "hessian" penalises second
+    derivatives, and "ltsa" any departure from a linear function on the tangent space. These three
+    recover flat coordinates up to a linear map, even where the manifold has holes.
+
+    Args:
+        n_neighbors: The neighbours in a patch. "auto" is 12, or more in noise or many dimensions.
+        n_components: The map's dimensions.
+        reg: Added to the diagonal of each patch's Gram matrix, times its trace.
+        method: "standard", "modified", "hessian" or "ltsa".
+        n_landmarks: The rows that are solved for; the others are rebuilt from them. None takes
+            all. "auto" takes 6,000 to 200,000, more the fewer dimensions the data has; and if
+            noise hides the tangent spaces, few enough that it does not.
+        robust: Pool near-copies, leave strays and shortcuts out of the patches, and pass over
+            harmonics and spikes.
+        eigen_solver: "auto", "dense" or "arpack".
+        tol: The residual allowed, as a share of the eigenvalue; by default it follows the size.
+
+    Attributes:
+        embedding_: (n, n_components) coordinates, each of about unit length.
+        reconstruction_error_: The sum of the eigenvalues.
+        n_neighbors_: The number of neighbours used.
+        component_labels_: (n,) the piece that each row was mapped in.
+
+    Examples:
+        >>> arc = [[np.cos(t), np.sin(t)] for t in np.linspace(0, 5, 50)]
+        >>> line = LocallyLinearEmbedding(n_neighbors=4, n_components=1, method="ltsa")
+        >>> len(set(np.sign(np.diff(line.fit_transform(arc).ravel()))))
+        1
+    """
+
+    cloud_: Cloud
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int | str = "auto",
+        n_components: int = 2,
+        reg: float = REG,
+        method: str = "standard",
+        n_landmarks: int | str | None = "auto",
+        robust: bool = True,
+        eigen_solver: str = "auto",
+        tol: float | None = None,
+        metric: MetricLike = "euclidean",
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        backend: str = "auto",
+        device: Any = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.n_components = n_components
+        self.reg = reg
+        self.method = method
+        self.n_landmarks = n_landmarks
+        self.robust = robust
+        self.eigen_solver = eigen_solver
+        self.tol = tol
+        self.metric = metric
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.backend = backend
+        self.device = device
+
+    def _n_search(self) -> int:
+        d = check_count("n_components", self.n_components)
+        method = check_choice("method", self.method, METHODS)
+        check_number("reg", self.reg)
+        # A patch must have more points than its method fits terms.
+        least = {"standard": 1, "hessian": d * (d + 3) // 2 + 1}.get(method, d + 1)
+        if self.n_neighbors == "auto":
+            return max(_NEIGHBORS, 2 * least, 2 * d)
+        return check_count(f"n_neighbors for method={method!r}", self.n_neighbors, least)
+
+    def _follows_manifold(self) -> bool:
+        return self.robust
+
+    def _embed(self, cloud: Cloud, y: Data) -> Array:
+        n, k, m = cloud.n_points, self._n_search(), self._landmark_count(cloud)
+        landmarks = random_points(np.arange(n), m, self.seed_)
+        fewer = cloud if m == n else cloud.subset(landmarks, max(k, FEW), self.seed_)
+        if self.n_neighbors == "auto" and self._excess(fewer) > _NOISY and is_thin(fewer):
+            k = max(k, min(_IN_NOISE, m // 50))
+        self.n_neighbors_ = min(k, n - 1)
+        points, positions, piece = self._solve(fewer, k)
+        if m < n:  # With more rows, the same coordinates would be longer than one.
+            points, positions = landmarks[fewer.first[points]], positions * np.sqrt(m / n)
+        positions, self.piece_of_point_ = self._extend(cloud, points, positions, piece)
+        return arrange(cloud, self.piece_of_point_, positions)
+
+    def _excess(self, cloud: Cloud) -> float:
+        """How many more dimensions than the map a patch has."""
+        return local_dimension(cloud) - self.n_components
+
+    def _affordable(self, cloud: Cloud) -> int:
+        """How many points of this data can be solved for by a factorisation."""
+        if self.method == "standard" and (is_surface(cloud) or is_curve(cloud)):
+            return _OF_SURFACE
+        return _LANDMARKS if local_dimension(cloud) < _THREE else _OF_SOLID
+
+    def _landmark_count(self, cloud: Cloud) -> int:
+        n = cloud.n_points
+        # Listed distances reach only a point's own neighbours, and not its nearest landmarks.
+        if self.n_landmarks != "auto" or isinstance(cloud.space, ListedSpace):
+            return landmark_count(self.n_landmarks, n, n, n)
+        most = self._affordable(cloud)
+        m = n if n <= most else min(most, _LANDMARKS)
+        if not self.robust or self._excess(cloud) < _HIDDEN:
+            return m
+        # A thinner sample has wider patches. Take the densest in which the sheet shows.
+        size, densest = _COARSEST, m
+        while size < m:
+            thinned = cloud.subset(random_points(np.arange(n), size, self.seed_), FEW, self.seed_)
+            if self._excess(thinned) > _HIDDEN * (1 + (size == _COARSEST)):
+                break
+            densest, size = size, 2 * size
+        return densest
+
+    def _solve(self, cloud: Cloud, k: int) -> tuple[Array, Array, Array]:
+        """The points that are in patches, their coordinates, and the piece of each."""
+        d, (indices, distances) = self.n_components, cloud.nearest(k)
+        points = np.arange(cloud.n_points)
+        if self.robust:
+            distances, points = core_lists(cloud, k)
+        if self.method == "standard":
+            matrix = misfit_matrix(cloud, (indices, distances), self.reg)
+        else:
+            matrix = alignment_matrix(cloud, (indices, distances), self.method, d, self.reg)
+        piece = by_size(label_components(listed_lengths(indices, distances))[points])
+        positions, self.reconstruction_error_ = np.zeros((len(points), d)), 0.0
+        for inside in members(piece):
+            size, at = len(inside), points[inside]
+            solve = self._solver(cloud, matrix if size == cloud.n_points else matrix[at][:, at])
+            values, _, vectors = chosen_modes(solve, size, d, self.robust, self.seed_)
+            positions[inside, : len(values)] = vectors
+            self.reconstruction_error_ += float(values.sum())
+        return points, positions, piece
+
+    def _solver(self, cloud: Cloud, matrix: Sparse) -> Solve:
+        """For one piece's sum of forms, or in the standard method its I − W."""
+        n = matrix.shape[0]
+        lowest = partial(
+            smallest_eigenpairs,
+            null=np.ones(n),
+            solver=self.eigen_solver,
+            tol=self.tol,
+            seed=self.seed_,
+        )
+        if self.method != "standard":
+            # Without a mass, the cheapest function is a spike at a point that few patches hold.
+            mass = np.maximum(matrix.diagonal() / (matrix.diagonal().mean() or 1.0), _LIGHTEST)
+            return partial(lowest, matrix, mass=mass if self.robust else None)
+        direct = self.eigen_solver == "auto" and _SMALL < n <= self._affordable(cloud)
+
+        def solve(k: int) -> tuple[Array, Array]:
+            found = normal_eigenpairs(matrix, k, self.tol, self.seed_) if direct else None
+            return found or lowest(sp.csr_array(matrix.T @ matrix), k)
+
+        return solve
+
+    def _extend(
+        self, cloud: Cloud, points: Array, solved: Array, pieces: Array
+    ) -> tuple[Array, Array]:
+        """Coordinates and pieces for all points, from those of the solved ``points``."""
+        positions = np.empty((cloud.n_points, solved.shape[1]))
+        piece = np.full(cloud.n_points, -1, np.int32)
+        positions[points], piece[points] = solved, pieces
+        others = np.flatnonzero(piece < 0)
+        if not len(others):
+            return positions, by_size(piece)
+        k = min(self.n_neighbors_, len(points))
+        nearest, solved_piece = nearest_among(cloud, points, k, self.seed_), piece.copy()
+
+        def place(start: int, stop: int) -> None:
+            at = others[start:stop]
+            indices, distances = nearest(at)
+            piece[at] = solved_piece[indices[:, 0]]
+            distances = np.where(solved_piece[indices] == piece[at, None], distances, np.inf)
+            queries = cloud.space.take(at) if cloud.has_coordinates else at
+            positions[at] = rebuilt_from(cloud, queries, indices, distances, positions, self.reg)
+
+        run_tiles(place, len(others), cloud.search.tile, "Placing rows")
+        return positions, by_size(piece)
+
+    def _n_place(self) -> int:
+        return self.n_neighbors_
+
+    def _place(self, X: Data, indices: Array, distances: Array) -> Array:
+        distances = self._within_piece(indices, distances)
+        return rebuilt(self.cloud_, X, indices, distances, self.positions_, self.reg)

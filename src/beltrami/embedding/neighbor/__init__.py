@@ -1,0 +1,1 @@
+"""Maps that attract neighbours and repel the rest."""

@@ -1,0 +1,1 @@
+"""Maps from the eigenvectors of a graph's Laplacian."""

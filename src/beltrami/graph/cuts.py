@@ -1,0 +1,106 @@
+"""How much weight the edges between clusters carry."""
+
+import numpy as np
+
+from beltrami.graph.graph import Graph
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.compilation import kernel
+from beltrami.solvers.products import multiply
+
+# Rounds of polishing, and steps of the walk in each: they move only rows near a boundary.
+_POLISHES, _STEPS = 3, 3
+
+
+@kernel
+def _add_flows(indptr: Array, indices: Array, weights: Array, labels: Array, out: Array) -> None:
+    for i in range(len(labels)):
+        for at in range(indptr[i], indptr[i + 1]):
+            out[labels[i], labels[indices[at]]] += weights[at]
+
+
+def flows(graph: Graph, labels: Array, k: int) -> Array:
+    """The (k, k) total weight from each cluster to each. A row sums to its cluster's volume."""
+    out = np.zeros((k, k))
+    _add_flows(*_arrays(graph), np.require(labels, np.int64, ["C", "W"]), out)
+    return out
+
+
+def _arrays(graph: Graph) -> tuple[Array, Array, Array]:
+    weights = graph.adjacency
+    return (
+        np.require(weights.indptr, np.int64, ["C", "W"]),
+        np.require(weights.indices, np.int32, ["C", "W"]),
+        np.require(weights.data, np.float64, ["C", "W"]),
+    )
+
+
+def normalized_cut(graph: Graph, labels: Array, k: int) -> float:
+    """Σ cut(A) / volume(A) over the clusters (Shi and Malik, 2000). An empty one counts as 1."""
+    between = flows(graph, labels, k)
+    volumes = between.sum(axis=1)
+    return float(k - np.sum(between.diagonal() / np.where(volumes > 0, volumes, 1)))
+
+
+@kernel
+def _add_crossings(indptr: Array, indices: Array, weights: Array, ranks: Array, out: Array) -> None:
+    for i in range(len(ranks)):
+        for at in range(indptr[i], indptr[i + 1]):
+            out[ranks[i]] += weights[at] * np.sign(ranks[indices[at]] - ranks[i])
+
+
+def best_threshold(graph: Graph, values: Array) -> float:
+    """The level that parts the nodes by ``values`` with the least normalised cut.
+
+    Infinite values hold their nodes on one side.
+    """
+    order, changes = np.argsort(values), np.zeros(len(values))
+    ranks = np.empty(len(values), np.int64)
+    ranks[order] = np.arange(len(values))
+    _add_crossings(*_arrays(graph), ranks, changes)
+    volumes, ordered = np.cumsum(graph.degrees[order]), values[order]
+    sides = np.maximum(volumes * (volumes[-1] - volumes), 1e-300)
+    free = np.isfinite(ordered)
+    places = np.flatnonzero(free[:-1] & free[1:] & (ordered[:-1] < ordered[1:]))
+    if not len(places):
+        return 0.0
+    best = places[np.argmin((np.cumsum(changes) / sides)[places])]
+    return float(ordered[best] + ordered[best + 1]) / 2
+
+
+def joining_gains(between: Array) -> Array:
+    """From the ``flows``: for a < b, the fall in the normalised cut if they are joined."""
+    volumes, inside = np.maximum(between.sum(axis=1), 1e-300), between.diagonal()
+    kept = inside / volumes
+    joined = (inside[:, None] + inside + 2 * between) / (volumes[:, None] + volumes)
+    return np.where(np.tri(len(kept), dtype=bool), -np.inf, 1 + joined - kept[:, None] - kept)
+
+
+def merges(graph: Graph, labels: Array, m: int) -> dict[int, Array]:
+    """Join ``m`` clusters two at a time, always the two that lower the normalised cut most.
+
+    For each count k, the result holds the cluster among k that each of the m falls in.
+    """
+    between, parent, found = flows(graph, labels, m), np.arange(m), {}
+    for k in range(m, 1, -1):
+        found[k] = parent
+        a, b = divmod(int(joining_gains(between).argmax()), k)
+        between[a] += between[b]
+        between[:, a] += between[:, b]
+        between = np.delete(np.delete(between, b, 0), b, 1)
+        parent = np.where(parent == b, a, parent - (parent > b))
+    return found
+
+
+def polished(graph: Graph, labels: Array, k: int) -> tuple[float, Array]:
+    """Diffuse the clusters and round them again while that lowers the cut; return it and them."""
+    cut, degrees = normalized_cut(graph, labels, k), np.maximum(graph.degrees, 1e-300)[:, None]
+    for _ in range(_POLISHES):
+        heat = np.eye(k)[labels]
+        for _ in range(_STEPS):
+            heat = multiply(graph.adjacency, heat) / degrees
+        moved = np.where(heat.any(axis=1), heat.argmax(axis=1), labels)
+        lower = normalized_cut(graph, moved, k)
+        if lower >= cut or len(np.unique(moved)) < k:
+            break
+        cut, labels = lower, moved
+    return cut, labels

@@ -1,0 +1,1 @@
+"""Mends the neighbour graph where the sample misleads it."""

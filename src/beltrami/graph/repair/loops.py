@@ -1,0 +1,81 @@
+"""Keeps loops closed. A gap in the sampling of a thin loop looks just like a shortcut.
+
+What tells them apart is that the graph without it is a line, and the gap joins that line's ends.
+"""
+
+import numpy as np
+
+from beltrami.graph.adjacency import label_components, members
+from beltrami.graph.lengths import is_curve
+from beltrami.graph.paths.dijkstra import lower_paths
+from beltrami.graph.repair.bridges import Edges
+from beltrami.neighbors.points import Cloud
+from beltrami.runtime.arrays import Array, Sparse
+
+# With more points than this, only a curve is thin enough to have a gap right across it.
+_SPARSE_UP_TO = 20_000
+# So many of the largest pieces are tried, if they have this many points.
+_MOST_PIECES, _FEWEST_POINTS = 100, 20
+# On a line, going from end to end by way of a point adds under this share, for most points.
+_DETOUR, _MOST = 0.05, 0.9
+# An end is this share of the line's length. So many of its last points are tried for a closure.
+_END, _CANDIDATES = 0.05, 64
+# A loop is at least this many times as long as its gap.
+_AROUND = 8.0
+# The chance that a randomly sampled loop has a gap too wide to be closed.
+_LEFT_OPEN = 0.005
+
+#: A line's points, its length, and the points at each of its ends, outermost first.
+Line = tuple[Array, float, Array, Array]
+
+
+def lines(cloud: Cloud, lengths: Sparse, core: Array) -> list[Line]:
+    """The pieces that are long and thin, judged by their ``core`` points."""
+    if cloud.n_points > _SPARSE_UP_TO and not is_curve(cloud):
+        return []
+    pieces = members(label_components(lengths))[:_MOST_PIECES]
+    pieces = [points for points in pieces if core[points].sum() >= _FEWEST_POINTS]
+    cores, sweeps = [points[core[points]] for points in pieces], [np.zeros(len(core))]
+    for _ in range(3):  # The farthest point from any other is an end.
+        paths = np.full((1, len(core)), np.inf)
+        for points in cores:
+            lower_paths(lengths, points[[sweeps[-1][points].argmax()]], paths)
+        sweeps.append(paths[0])
+    found = []
+    for points, inner in zip(pieces, cores, strict=True):
+        length = float(sweeps[2][inner].max())
+        if np.quantile((sweeps[2] + sweeps[3])[inner], _MOST) < (1 + _DETOUR) * length:
+            ends = [(points[path[points] > (1 - _END) * length], path) for path in sweeps[2:]]
+            head, tail = (end[np.argsort(-path[end], kind="stable")] for end, path in ends)
+            found.append((points, length, head, tail))
+    return found
+
+
+def join_ends(found: list[Line], edges: Edges) -> Array:
+    """Which of the ``edges`` would close a line."""
+    a, b, gap = edges
+    closing = np.zeros(len(a), bool)
+    for _, length, head, tail in found:
+        across = (np.isin(a, head) & np.isin(b, tail)) | (np.isin(a, tail) & np.isin(b, head))
+        closing |= across & (_AROUND * gap < length)
+    return closing
+
+
+def closures(cloud: Cloud, found: list[Line]) -> Edges:
+    """A new edge between the ends of each line, if only a gap in the sampling parts them.
+
+    On a loop of n random points, s or more lie nearer to the sides of some gap than those do to
+    each other with a chance of about n (2/3)ˢ.
+    """
+    pairs, gaps = [], []
+    for points, length, head, tail in found:
+        apart = cloud.between(head[:_CANDIDATES], tail[:_CANDIDATES])
+        i, j = np.unravel_index(apart.argmin(), apart.shape)
+        pair, gap = np.array([head[i], tail[j]]), apart[i, j]
+        if _AROUND * gap < length:
+            nearer = np.sum(cloud.between(pair, points) < gap) - 2
+            if len(points) * (2 / 3) ** nearer > _LEFT_OPEN:
+                pairs.append(pair)
+                gaps.append(gap)
+    a, b = np.array(pairs, np.int32).reshape(-1, 2).T
+    return a, b, np.array(gaps)

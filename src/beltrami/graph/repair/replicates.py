@@ -1,0 +1,42 @@
+"""Pools near-copies, such as repeated measurements, which would use up every neighbourhood."""
+
+import numpy as np
+
+from beltrami.graph.lengths import FEW, from_length, sampled_lengths
+from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.spaces.listed import ListedSpace
+
+# The usual length grows by this factor from the last replicate to the first real neighbour.
+# Without replicates it grows by at most 2.4, from the first to the second neighbour on a curve.
+_JUMP = 4.0
+# Replicates lie within this many times their usual distance of each other.
+_SPREAD = 10.0
+# Fewer groups than this are clusters to be drawn, and no sample of a manifold.
+_FEWEST_GROUPS = 50
+
+
+def pooled_replicates(cloud: Cloud, seed: int) -> tuple[Cloud, float]:
+    """If most points have near-copies, a cloud in which they are copies; else ``cloud`` itself.
+
+    Also returns the distance within which a row is a copy of its nearest point.
+    """
+    if cloud.n_points < 2 * _FEWEST_GROUPS or isinstance(cloud.space, ListedSpace):
+        return cloud, 0.0
+    lengths = sampled_lengths(cloud)
+    usual = np.median(lengths, axis=0) if len(lengths) else np.zeros(FEW)
+    jumps = np.flatnonzero(usual[1:] > _JUMP * usual[:-1])
+    if not len(jumps):
+        return cloud, 0.0
+    within, beyond = usual[jumps[-1] : jumps[-1] + 2]
+    grain = from_length(cloud, float(min(_SPREAD * within, np.sqrt(within * beyond))))
+    indices, distances = cloud.nearest(FEW)
+    close, points = distances <= grain, np.arange(cloud.n_points)
+    earliest = np.asarray(~(close & (cloud.first[indices] < cloud.first[:, None])).any(axis=1))
+    close &= earliest[indices] & ~earliest[:, None]
+    leader = np.where(close.any(axis=1), indices[points, close.argmax(axis=1)], points)
+    leaders, group = np.unique(leader, return_inverse=True)
+    if len(leaders) < _FEWEST_GROUPS:
+        return cloud, 0.0
+    fewer = cloud.subset(leaders, FEW, seed)
+    inverse = fewer.inverse[group[cloud.inverse]]
+    return Cloud(fewer.search, inverse, fewer.indices, fewer.distances), grain

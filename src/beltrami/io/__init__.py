@@ -1,1 +1,0 @@
-"""Tables and arrays in and out, tables to features, and model files."""

@@ -1,0 +1,132 @@
+"""UMAP's objective as its negative sampling really weighs it, and the gradient.
+
+With ν(d) = 1 / (1 + a d²ᵇ), weights w, degrees kᵢ = Σⱼ wᵢⱼ and n points, the objective is
+
+    −Σᵢⱼ wᵢⱼ log νᵢⱼ − Σᵢⱼ repulsion · (kᵢ + kⱼ) / 4n · log(1 − νᵢⱼ)
+
+(Damrich and Hamprecht, 2021). The first sum is taken in full and the second from a sample.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.optimize import curve_fit
+
+from beltrami.layout.edges import TILE, Edges
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.compilation import inline, kernel
+from beltrami.runtime.simd import lanes
+from beltrami.runtime.simd.lanes import WIDTH
+from beltrami.runtime.threads import run_tiles
+
+# Each step's negative samples come from a pool of this many points, which stays in the cache.
+_POOL = 8192
+# Rows of WIDTH negative samples for each point and step.
+_DRAWS = 3
+#: umap-learn's guards against the repulsion's pole at d = 0: added to d², and a cap on a force.
+SOFTENING, STRONGEST = 1e-3, 4.0
+
+
+def fit_curve(min_dist: float) -> tuple[float, float]:
+    """The a and b that bring ν closest to min(1, exp(min_dist − d)), for d up to 3."""
+    d = np.linspace(0, 3, 300)[1:]
+    wanted = np.exp(np.minimum(min_dist - d, 0))
+    a, b = curve_fit(lambda d, a, b: 1 / (1 + a * d ** (2 * b)), d, wanted)[0]
+    return float(a), float(b)
+
+
+@dataclass(frozen=True)
+class CrossEntropy:
+    """``repulsion`` is umap-learn's negative_sample_rate × repulsion_strength."""
+
+    edges: Edges
+    a: float
+    b: float
+    repulsion: float
+    seed: int
+
+    @cached_property
+    def _queue(self) -> Array:
+        """The points in a random order, repeated far enough for a pool to start anywhere."""
+        n = len(self.edges.degrees)
+        return np.resize(np.random.default_rng(self.seed).permutation(n), n + min(n, _POOL))
+
+    def gradient(self, positions: Array, step: int, share: float = 1.0) -> Array:
+        """An estimate with a ``share`` of the repulsion, and of the samples.
+
+        The samples depend only on the seed, the step and the point.
+        """
+        n, d = positions.shape
+        size, degrees = min(n, _POOL), self.edges.degrees
+        first, salt = np.random.default_rng([self.seed, step]).integers([n, 2**62])
+        # The pool's start is repeated at its end, so that a draw may begin anywhere.
+        chosen = self._queue[first : first + size]
+        chosen = np.append(chosen, chosen.take(range(WIDTH), mode="wrap"))
+        pool = np.empty((d + 1, len(chosen)), np.float32)
+        pool[:d], pool[d] = positions.take(chosen, axis=0).T, degrees.take(chosen)
+        gradient = np.empty_like(positions)
+        arguments = (
+            *(*self.edges.packed, degrees, positions, lanes.axes_of(positions)),
+            *(pool, int(salt), math.ceil(share * _DRAWS), self.a, self.b),
+            *(float(share * self.repulsion), gradient),
+        )
+        run_tiles(lambda start, stop: _gradient(*arguments, start, stop), n, TILE)
+        return gradient
+
+
+@inline
+def _draw(counter: int, size: int) -> int:
+    """A number in ``range(size)``, from a multiply-and-shift hash of the counter."""
+    mixed = np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
+    return int(np.int64((mixed >> np.uint64(32)) * np.uint64(size) >> np.uint64(32)))
+
+
+@inline
+def _odds(square: Any, a: float, b: float) -> Any:
+    """a d²ᵇ, from d²."""
+    return a * lanes.exp2(b * lanes.log2(square))
+
+
+@kernel
+def _gradient(
+    starts: Array,
+    words: Array,
+    units: Array,
+    index_bits: int,
+    degrees: Array,
+    positions: Array,
+    axes: tuple[int, ...],
+    pool: Array,
+    salt: int,
+    draws: int,
+    a: float,
+    b: float,
+    repulsion: float,
+    gradient: Array,
+    start: int,
+    stop: int,
+) -> None:
+    mask = (1 << index_bits) - 1
+    last_row = len(axes) * pool.shape[1]
+    per_sample = repulsion / (2 * draws * WIDTH)
+    for i in range(start, stop):
+        here = lanes.repeat(positions, i, axes)
+        pull = push = lanes.zeros(axes)
+        for row in range(starts[i], starts[i + 1]):
+            gap = here - lanes.gather(positions, words, row, mask, axes)
+            square = lanes.squared_norm(gap) + 1e-12
+            odds = _odds(square, a, b)
+            pull += gap * (lanes.high_bits(words, row, index_bits) * odds / (square * (1.0 + odds)))
+        for draw in range(draws):
+            j = _draw(salt + i * draws + draw, pool.shape[1] - WIDTH)
+            gap = here - lanes.load(pool, j, axes)
+            square = lanes.squared_norm(gap)
+            force = gap * (2 * b / ((SOFTENING + square) * (1.0 + _odds(square, a, b))))
+            push += lanes.clip(force, STRONGEST) * (
+                degrees[i] + lanes.load(pool, last_row + j, (0,))
+            )
+        lanes.store_sum(gradient, i, pull * (4 * b * units[i]) - push * per_sample)

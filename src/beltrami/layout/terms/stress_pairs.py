@@ -1,0 +1,81 @@
+"""The pairs whose distances are known, from matrices with gaps and from weights."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from beltrami.layout.terms.stress import ListedPairs
+from beltrami.neighbors.input import checks
+from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.spaces.listed import ListedSpace
+from beltrami.runtime.arrays import Array, Data, Sparse
+
+_NO_PAIR = "No pair of different rows has both a distance and a weight above zero."
+
+
+def checked_weights(weights: Data) -> Sparse:
+    """The symmetric part of a square matrix of weights, without its zeros."""
+    matrix = checks.as_matrix(weights)
+    checks.check_finite(matrix)
+    checks.check_not_negative(matrix, "weights")
+    checks.check_square(matrix, "weights")
+    matrix = sp.csr_array(matrix, dtype=np.float64)
+    return (matrix + matrix.T) / 2
+
+
+def without_missing(X: Data, weights: Sparse = None, zeros_missing: bool = False) -> Data:
+    """Distances as a sparse matrix of the known ones, if any are NaN or have no weight.
+
+    With ``zeros_missing``, so is a zero between rows that differ in other distances.
+    """
+    matrix = checks.as_matrix(X)
+    if weights is not None and weights.shape != matrix.shape:
+        raise ValueError(f"weights must have the shape {matrix.shape}, not {weights.shape}.")
+    if sp.issparse(matrix):
+        return X
+    known = ~np.isnan(matrix)
+    if weights is not None:
+        known &= (weights > 0).toarray() | np.eye(len(matrix), dtype=bool)
+    if zeros_missing and matrix.shape[0] == matrix.shape[1]:
+        earliest = np.unique(matrix, axis=0, return_inverse=True)[1]
+        known &= (matrix != 0) | (earliest[:, None] == earliest)
+    return X if known.all() else sp.csr_array((matrix[known], np.nonzero(known)), matrix.shape)
+
+
+def known_pairs(cloud: Cloud, weights: Sparse = None) -> ListedPairs:
+    """The pairs with a weight, or without ``weights`` those listed. Copies pool their weights."""
+    if weights is not None:
+        if weights.shape[0] != cloud.n_rows:
+            raise ValueError(
+                f"weights must be {cloud.n_rows} × {cloud.n_rows}, not {weights.shape}."
+            )
+        edges = weights.tocoo()
+        ends = cloud.inverse[edges.row], cloud.inverse[edges.col]
+        weights = sp.csr_array((edges.data * (ends[0] != ends[1]), ends), (cloud.n_points,) * 2)
+        weights.eliminate_zeros()
+        if not weights.nnz:
+            raise ValueError(_NO_PAIR)
+    if isinstance(cloud.space, ListedSpace):
+        listed = cloud.space.within(np.inf).tocoo()
+        a, b, targets = listed.row, listed.col, listed.data
+        heavy = (
+            cloud.counts[a] * cloud.counts[b] if weights is None or not len(a) else weights[a, b]
+        )
+    else:
+        a, b, heavy = sp.find(weights)
+        targets = cloud.pair_distances(a, b) if cloud.has_coordinates else _looked_up(cloud, a, b)
+    kept = np.flatnonzero(heavy > 0)
+    if not len(kept):
+        raise ValueError(_NO_PAIR)
+    kept = kept[np.argsort(a[kept], kind="stable")]
+    indptr = np.searchsorted(a[kept], np.arange(cloud.n_points + 1)).astype(np.int32)
+    return ListedPairs(targets[kept], heavy[kept] / 2, indptr, b[kept].astype(np.int32))
+
+
+def _looked_up(cloud: Cloud, a: Array, b: Array) -> Array:
+    rows, where = cloud.space.rows, cloud.space.where
+    return np.asarray((rows[where[a], where[b]] + 0.0 + rows[where[b], where[a]]) / 2, np.float64)
+
+
+def graph_pairs(lengths: Sparse) -> ListedPairs:
+    """The edges of a graph of lengths, each with a weight of one."""
+    return ListedPairs(lengths.data, np.full(lengths.nnz, 0.5), lengths.indptr, lengths.indices)

@@ -1,0 +1,1 @@
+"""The terms and optimisers on a PyTorch device."""

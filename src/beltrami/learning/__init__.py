@@ -1,1 +1,0 @@
-"""Clusters, and learning from a few labels: one file per method."""

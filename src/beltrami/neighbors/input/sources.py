@@ -1,0 +1,81 @@
+"""Rows that stay on disk: memory maps, and arrays and files that are read in blocks."""
+
+import mmap
+import shutil
+import tempfile
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.progress import progress
+
+#: About this many bytes are read at a time. An array no larger is simply kept in memory.
+BLOCK_BYTES = 2**24
+
+
+def is_mapped(X: Data) -> bool:
+    """Whether ``X`` is a view of a file mapped into memory, and large enough to leave there."""
+    base = X
+    while isinstance(base, np.ndarray):
+        base = base.base
+    return isinstance(base, mmap.mmap) and X.nbytes > BLOCK_BYTES
+
+
+def scratch(shape: tuple[int, ...], dtype: Any) -> Array:
+    """An array to fill, kept in a nameless temporary file that ends with it."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    if size <= BLOCK_BYTES:
+        return np.empty(shape, dtype)
+    folder = tempfile.gettempdir()
+    free = shutil.disk_usage(folder).free
+    if size > free:  # Writing to a map on a full disk would kill the process.
+        raise MemoryError(
+            f"Unpacking these rows needs {size / 1e9:,.1f} GB of disk, and {folder} has "
+            f"{free / 1e9:,.1f} GB free. Set TMPDIR to a larger disk, or use an .npy file."
+        )
+    with tempfile.TemporaryFile() as file:
+        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
+
+
+def joined(blocks: Iterable[Array], shape: tuple[int, int], dtype: Any) -> Array:
+    """Blocks of rows, one after another in a ``scratch`` array."""
+    if np.dtype(dtype).kind not in "biuf":
+        raise ValueError(f"The rows hold {np.dtype(dtype).name} values; real numbers are needed.")
+    rows, start = scratch(shape, np.dtype(dtype).newbyteorder("=")), 0
+    with progress("Reading rows") as advance:
+        for block in blocks:
+            rows[start : start + len(block)] = block.reshape(len(block), shape[1])
+            start += len(block)
+            advance()
+    if start != len(rows):
+        raise ValueError(f"The source holds {start:,} rows, not the {len(rows):,} that it states.")
+    return rows
+
+
+def from_chunks(X: Data) -> Array:
+    """A Zarr, HDF5 or Dask array as rows. Each chunk is unpacked once."""
+    n, width = int(X.shape[0]), int(np.prod(X.shape[1:]))
+    height = X.chunks[0] if X.chunks else 1
+    if isinstance(height, tuple):  # Dask lists the size of every chunk.
+        height = max(height)
+    step = max(1, BLOCK_BYTES // max(1, height * width * X.dtype.itemsize)) * max(1, height)
+    return joined((np.asarray(X[a : a + step]) for a in range(0, n, step)), (n, width), X.dtype)
+
+
+def check_sized(X: Data) -> None:
+    if np.isnan(X.shape).any():
+        raise ValueError("The Dask array's size is unknown. Call its compute_chunk_sizes() first.")
+
+
+def opened(X: Data) -> Data:
+    """``X``, unless it can only be read in blocks; then its rows in a ``scratch`` array."""
+    if hasattr(X, "iter_batches") and hasattr(X, "schema_arrow"):
+        from beltrami.neighbors.input.parquet import from_parquet
+
+        return from_parquet(X)
+    if hasattr(X, "chunks") and hasattr(X, "dtype") and len(X.shape) == 2:
+        check_sized(X)
+        return from_chunks(X)
+    return X

@@ -1,0 +1,1 @@
+"""Exact and approximate searches for the nearest points."""

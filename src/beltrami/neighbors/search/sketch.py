@@ -1,0 +1,84 @@
+"""A short float32 stand-in for wide rows: their leading principal components."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.linalg
+
+from beltrami.neighbors.spaces.dense import CLIP, DenseSpace, centred
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.seeds import sample
+from beltrami.runtime.storable import storable
+from beltrami.runtime.threads import run_tiles
+
+# Rows that the axes are learned from. More gave no shorter shortlists on images.
+_SAMPLE = 3072
+
+
+def _principal_axes(rows: Array, count: int, seed: int) -> tuple[Array, Array]:
+    """About the ``count`` leading axes of centred rows, and the sum of squares along each."""
+
+    def scatter(axes: Array) -> Array:
+        parts = run_tiles(lambda a, b: rows[a:b].T @ (rows[a:b] @ axes), len(rows), 512)
+        return np.asarray(np.sum(parts, axis=0))
+
+    width = rows.shape[1]
+    axes = np.eye(width, dtype=np.float32)
+    if count < width:
+        # Subspace iteration from random rows, which already lean toward the leading axes.
+        axes = rows[np.random.default_rng(seed).choice(len(rows), count)].T
+        for _ in range(2):
+            axes = scipy.linalg.qr(scatter(axes), mode="economic", check_finite=False)[0]
+    squares, turn = np.linalg.eigh(axes.T @ scatter(axes))
+    return (axes @ turn)[:, ::-1], squares[::-1]
+
+
+@storable
+@dataclass(frozen=True, eq=False, repr=False)
+class Sketch:
+    """Row x becomes ((x − centre) · scale) @ axes, and last the length that the axes miss."""
+
+    centre: Array
+    scale: float
+    axes: Array
+
+    @classmethod
+    def of(cls, space: DenseSpace, missed: float, most: int, seed: int) -> Self:
+        """The fewest axes, up to ``most``, that miss at most that share of the variance."""
+        some = space.read(sample(len(space), _SAMPLE, seed))
+        few = some[:: 1 + len(some) // 128].astype(np.float64)
+        # Medians and trimmed lengths keep a few wild rows from deciding anything.
+        lengths = np.linalg.norm(few - np.median(few, axis=0), axis=1)
+        usual = few[lengths <= np.quantile(lengths, 0.95)]
+        centre, scale = usual.mean(axis=0), 1 / (float(np.median(lengths)) or 1.0)
+        rows = centred(some, np.arange(len(some), dtype=np.int32), centre, scale)
+        squares = np.maximum(rows[:, -1], 1e-30)
+        trimmed = np.minimum(squares, np.quantile(squares, 0.98))
+        rows = rows[:, :-1] * np.sqrt(trimmed / squares)[:, None]
+        axes, along = _principal_axes(rows, most + most // 8, seed)
+        needed = 1 + int(np.searchsorted(np.cumsum(along), (1 - missed) * trimmed.sum()))
+        # Axes up to the 64th cost little beside the rest. With the missed length, the count is
+        # rounded up to whole vectors.
+        count = min(max(needed | 15, 63), most)
+        return cls(centre, scale, np.ascontiguousarray(axes[:, :count]))
+
+    def of_points(self, space: DenseSpace) -> Array:
+        """The sketches of the few points in ``space``."""
+        rows = centred(*space.locate(np.arange(len(space))), self.centre, self.scale)
+        return self._projected(rows[:, :-1], rows[:, -1])
+
+    def of_queries(self, queries: Array) -> Array:
+        """Sketches worked out in float64, so that a query's does not depend on its batch."""
+        rows = queries - self.centre
+        rows *= self.scale
+        np.clip(rows, -CLIP, CLIP, out=rows)
+        return self._projected(rows, np.einsum("ij,ij->i", rows, rows)).astype(np.float32)
+
+    def _projected(self, rows: Array, squares: Array) -> Array:
+        out = np.empty((len(rows), self.axes.shape[1] + 1), rows.dtype)
+        kept = np.matmul(rows, self.axes.astype(rows.dtype, copy=False), out=out[:, :-1])
+        # The margin is for rounding, which would otherwise pass for a missed part in far rows.
+        missed = squares * (1 - 1e-5) - np.einsum("ij,ij->i", kept, kept)
+        out[:, -1] = np.sqrt(np.maximum(missed, 0))
+        return out

@@ -1,0 +1,1 @@
+"""Each way of storing points, and of measuring between them."""

@@ -1,0 +1,1 @@
+"""Hand-written LLVM: vector instructions that kernels call."""

@@ -1,0 +1,1 @@
+"""Learning from a few labels: one file per method, and the steps that they share."""

@@ -1,0 +1,116 @@
+"""Label propagation: the harmonic solution."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from beltrami.base.labels import label_shares
+from beltrami.graph.graph import Graph
+from beltrami.neighbors.metrics import MetricLike
+from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.seeds import RandomState
+from beltrami.runtime.storable import storable
+from beltrami.semisupervised.propagator import GraphKernel, Propagator, decided
+from beltrami.semisupervised.stranded import unreached
+from beltrami.solvers.linear import solve_positive
+
+
+def harmonic(
+    graph: Graph,
+    values: Array,
+    known: Array,
+    solve: Callable[[Sparse, Array], Array] = solve_positive,
+) -> Array:
+    """``values`` at the ``known`` nodes, and at every other the weighted mean of its neighbours'.
+
+    A piece with no known node gets zeros.
+    """
+    extended = np.where(known[:, None], values, 0.0)
+    free = np.flatnonzero(~known & ~unreached(graph, known))
+    if len(free):
+        rows = graph.laplacian()[free]
+        extended[free] = solve(rows[:, free], -(rows @ extended))
+    return extended
+
+
+def harmonic_shares(
+    graph: Graph,
+    counts: Array,
+    robust: bool = True,
+    solve: Callable[[Sparse, Array], Array] = solve_positive,
+) -> Array:
+    """Each node's class shares, from the labels counted at a few; zeros where none arrive."""
+    known = counts.sum(axis=1) > 0
+    given = label_shares(counts)
+    chances = np.maximum(harmonic(graph, given, known, solve), 0)
+    # The chances sum to one, unless the only ways in are too faint for floating point.
+    totals = chances.sum(axis=1, keepdims=True)
+    chances /= np.maximum(totals, 1e-300)
+    if robust:
+        chances = np.where(known[:, None], given, decided(graph, chances, counts))
+    return np.where(totals > 0.5, chances, 0.0)
+
+
+@storable
+class LabelPropagation(Propagator):
+    """Each row takes the label that a random walk from it is most likely to meet first.
+
+    Those chances are the harmonic function: Lf = 0 at unlabelled rows, and f = y at labelled ones,
+    which keep their labels. Zhu, Ghahramani and Lafferty, 2003.
+
+    Args:
+        kernel: ``auto`` is a neighbour graph with adaptive weights, or ``rbf`` if ``gamma`` is
+            given. The others are ``rbf``, ``knn``, ``precomputed`` and a function of two sets of
+            rows. ``fit`` also takes a ``Graph``.
+        gamma: The γ of the kernel exp(−γd²) between all pairs.
+        n_neighbors: The size of a neighbourhood, counting the row itself: 11, or 7 for ``knn``.
+        robust: Level the classes' scores so that none swallows another. Naming a ``kernel`` or
+            ``gamma`` also turns this off.
+        max_iter: The most steps of conjugate gradients.
+        tol: The relative residual at which they stop; at most 1e-6 is used.
+
+    Attributes:
+        classes_: The labels seen, sorted.
+        transduction_: The class of each fitted row.
+        label_distributions_: Each row's share for each class. They are not calibrated.
+        confidence_: Each row's largest share less its second: a score for ranking rows.
+        n_iter_: The steps taken.
+
+    Examples:
+        >>> from sklearn.datasets import make_moons
+        >>> X, y = make_moons(300, noise=0.05, random_state=0)
+        >>> few = [label if row in (0, 2) else None for row, label in enumerate(y)]
+        >>> bool((LabelPropagation().fit(X, few).transduction_ == y).all())
+        True
+    """
+
+    def __init__(
+        self,
+        kernel: GraphKernel = "auto",
+        *,
+        gamma: float | None = None,
+        n_neighbors: int | None = None,
+        robust: bool = True,
+        max_iter: int = 1000,
+        tol: float = 1e-8,
+        metric: MetricLike = "euclidean",
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        backend: str = "auto",
+        device: Any = None,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.n_neighbors = n_neighbors
+        self.robust = robust
+        self.max_iter = max_iter
+        self.tol = tol
+        self.metric = metric
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.backend = backend
+        self.device = device
+
+    def _propagate(self, graph: Graph, counts: Array) -> Array:
+        return harmonic_shares(graph, counts, self._repairs, self._solve)

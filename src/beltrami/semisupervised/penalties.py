@@ -1,0 +1,93 @@
+"""The graph term fᵀMf of manifold regularisation."""
+
+import numpy as np
+
+from beltrami.graph.graph import Graph
+from beltrami.graph.patches import lle_matrix
+from beltrami.graph.paths.geodesics import edge_lengths
+from beltrami.graph.symmetric import symmetrize
+from beltrami.neighbors.points import Cloud
+from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.compilation import kernel
+from beltrami.runtime.threads import run_tiles
+from beltrami.semisupervised.propagator import SHARPNESS, label_graph
+from beltrami.solvers.products import multiply
+
+REGULARIZERS = ("laplacian", "lle", "geodesic")
+# Paths step between this many nearest: enough to connect, too few to jump between folds.
+_STEP_NEIGHBORS = 6
+# Cells in a block of columns, and the most columns in one: GEMM is at full speed from there.
+_BLOCK_CELLS, _BLOCK_COLUMNS = 2**22, 64
+
+
+def penalty_graph(cloud: Cloud, regularizer: str, k: int) -> Graph:
+    """Who is joined to whom, and how strongly."""
+    return geodesic_graph(cloud, k) if regularizer == "geodesic" else label_graph(cloud, k)
+
+
+def penalty_factors(
+    cloud: Cloud, graph: Graph, regularizer: str, k: int, laplacian: str
+) -> tuple[Array, Sparse]:
+    """The mass m and the matrix B of M = diag(m) Bᵖ, scaled to a mean degree of one."""
+    ones, mean_degree = np.ones(len(graph)), graph.degrees.mean()
+    if regularizer == "lle":
+        return ones, lle_matrix(cloud, min(k, len(graph) - 1))
+    if laplacian == "unnormalized":
+        return ones, graph.laplacian() / mean_degree
+    mass = graph.degrees / mean_degree if laplacian == "random_walk" else ones
+    return mass, graph.laplacian(laplacian)
+
+
+def energies(features: Array, mass: Array, matrix: Sparse, power: int) -> Array:
+    """Φᵀ diag(mass) Bᵖ Φ, a few columns at a time."""
+    n, r = features.shape
+    out = np.zeros((r, r))
+
+    def fill(start: int, stop: int) -> None:
+        block = features[:, start:stop]
+        for _ in range(power):
+            block = multiply(matrix, block)
+        out[start:, start:stop] = features[:, start:].T @ (mass[:, None] * block)
+
+    run_tiles(fill, r, int(np.clip(_BLOCK_CELLS // n, 8, _BLOCK_COLUMNS)), "Smoothing")
+    return np.asarray(np.tril(out) + np.tril(out, -1).T)
+
+
+def geodesic_graph(cloud: Cloud, k: int) -> Graph:
+    """Join each point to its ``k`` nearest along the manifold, weighted by path length."""
+    indices, paths = geodesic_neighbors(edge_lengths(cloud, min(k, _STEP_NEIGHBORS)), k)
+    last = np.max(paths, axis=1, where=np.isfinite(paths), initial=0, keepdims=True)
+    weights = np.exp(-SHARPNESS * (paths / np.where(last > 0, last, 1)) ** 2)
+    return Graph.trusted(symmetrize(indices, weights, 0.5))
+
+
+def geodesic_neighbors(lengths: Sparse, k: int) -> tuple[Array, Array]:
+    """Each node's ``k`` nearest by path length; infinitely far where its piece has too few."""
+    n = lengths.shape[0]
+    indices, paths = np.zeros((n, k + 1), np.int32), np.full((n, k + 1), np.inf)
+    arrays = lengths.indptr.astype(np.int64), lengths.indices.astype(np.int32), lengths.data
+    run_tiles(lambda start, stop: _explore(*arrays, start, stop, indices, paths), n, 1024)
+    return indices[:, 1:].copy(), paths[:, 1:].copy()
+
+
+@kernel
+def _explore(
+    indptr: Array, ends: Array, lengths: Array, start: int, stop: int, nodes: Array, paths: Array
+) -> None:
+    """Dijkstra's search, with a row of ``paths`` as its sorted queue: what drops off is too far."""
+    size = nodes.shape[1]
+    for source in range(start, stop):
+        queue, path = nodes[source], paths[source]
+        queue[0], path[0] = source, 0.0
+        for settled in range(size - 1):
+            if path[settled] == np.inf:
+                break
+            for edge in range(indptr[queue[settled]], indptr[queue[settled] + 1]):
+                node, length, at = ends[edge], path[settled] + lengths[edge], 0
+                while at < size - 1 and queue[at] != node and path[at] < np.inf:
+                    at += 1
+                if length < path[at]:
+                    while path[at - 1] > length:
+                        queue[at], path[at] = queue[at - 1], path[at - 1]
+                        at -= 1
+                    queue[at], path[at] = node, length

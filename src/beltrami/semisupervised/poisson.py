@@ -1,0 +1,94 @@
+"""Poisson learning: labels as sources and sinks."""
+
+from typing import Any
+
+import numpy as np
+
+from beltrami.base.labels import label_shares
+from beltrami.clustering.assignment import indicator
+from beltrami.graph.graph import Graph
+from beltrami.neighbors.metrics import MetricLike
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.seeds import RandomState
+from beltrami.runtime.storable import storable
+from beltrami.semisupervised.propagator import GraphKernel, Propagator, decided
+
+
+def poisson_sources(graph: Graph, counts: Array) -> Array:
+    """y − ȳ at the labelled nodes, with ȳ the mean in each piece, so that Lu = this is solvable."""
+    piece = graph.component_labels
+    totals = indicator(piece, graph.n_components) @ counts
+    mean = label_shares(totals)
+    return np.asarray(counts - counts.sum(axis=1, keepdims=True) * mean[piece])
+
+
+@storable
+class PoissonLearning(Propagator):
+    """Each label is a source of its class and a sink of the others. For very few labels.
+
+    It solves Lu = y − ȳ, whose right side is zero at unlabelled rows, with Σ dᵢuᵢ = 0 in each piece
+    of the graph. Labelled rows keep their labels. Calder, Cook, Thorpe and Slepčev, 2020.
+
+    Args:
+        kernel: ``auto`` is a neighbour graph with adaptive weights, or ``rbf`` if ``gamma`` is
+            given. The others are ``rbf``, ``knn``, ``precomputed`` and a function of two sets of
+            rows. ``fit`` also takes a ``Graph``.
+        gamma: The γ of the kernel exp(−γd²) between all pairs.
+        n_neighbors: The size of a neighbourhood, counting the row itself: 11, or 7 for ``knn``.
+        robust: Level the classes' scores so that none swallows another. Naming a ``kernel`` or
+            ``gamma`` also turns this off.
+        max_iter: The most steps of conjugate gradients.
+        tol: The relative residual at which they stop; at most 1e-6 is used.
+
+    Attributes:
+        classes_: The labels seen, sorted.
+        transduction_: The class of each fitted row.
+        label_distributions_: Each row's share for each class. They are not calibrated.
+        confidence_: Each row's largest share less its second: a score for ranking rows.
+        n_iter_: The steps taken.
+
+    Examples:
+        >>> from sklearn.datasets import make_moons
+        >>> X, y = make_moons(300, noise=0.05, random_state=0)
+        >>> few = [label if row in (0, 2) else None for row, label in enumerate(y)]
+        >>> bool((PoissonLearning().fit(X, few).transduction_ == y).all())
+        True
+    """
+
+    _signed = True
+
+    def __init__(
+        self,
+        kernel: GraphKernel = "auto",
+        *,
+        gamma: float | None = None,
+        n_neighbors: int | None = None,
+        robust: bool = True,
+        max_iter: int = 1000,
+        tol: float = 1e-6,
+        metric: MetricLike = "euclidean",
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        backend: str = "auto",
+        device: Any = None,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.n_neighbors = n_neighbors
+        self.robust = robust
+        self.max_iter = max_iter
+        self.tol = tol
+        self.metric = metric
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.backend = backend
+        self.device = device
+
+    def _propagate(self, graph: Graph, counts: Array) -> Array:
+        labels = counts.sum(axis=1, keepdims=True)
+        given = label_shares(counts)
+        scores = self._solve(graph.laplacian(), poisson_sources(graph, given))
+        piece, degrees = graph.component_labels, graph.degrees[:, None]
+        by_piece = indicator(piece, graph.n_components)
+        scores -= (by_piece @ (degrees * scores) / np.maximum(by_piece @ degrees, 1e-300))[piece]
+        return np.where(labels > 0, given, decided(graph, scores, counts, self._repairs))

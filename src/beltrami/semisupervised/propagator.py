@@ -1,0 +1,167 @@
+"""What the methods that carry labels along the graph share."""
+
+from collections.abc import Callable
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from beltrami.base.affinity import Affinity, AffinityEstimator
+from beltrami.base.interpolation import mixture, settle
+from beltrami.graph.adjacency import as_weights
+from beltrami.graph.graph import Graph
+from beltrami.graph.weights import neighbor_graph
+from beltrami.neighbors.metrics import MetricLike
+from beltrami.neighbors.neighbors import as_cloud
+from beltrami.neighbors.nodes import Nodes
+from beltrami.neighbors.points import Cloud
+from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.runtime.errors import check_choice, check_count, check_number
+from beltrami.semisupervised.class_mass import best_levels, margins, shares, sharpness
+from beltrami.semisupervised.pooling import class_counts
+from beltrami.semisupervised.stranded import (
+    confidence_of_guesses,
+    guessed,
+    unreached,
+    warn_stranded,
+)
+from beltrami.solvers.linear import solve_counting
+
+#: A name, or a function from two sets of rows to the weights between them.
+GraphKernel: TypeAlias = str | Callable[[Any, Any], Any]
+
+#: Neighbours, counting the row itself, and how fast weights fall: the choice of Calder et al.
+N_NEIGHBORS, SHARPNESS = 11, 4.0
+# scikit-learn's defaults, for when its kernels are named.
+_PEER_NEIGHBORS, _PEER_GAMMA = 7, 20.0
+_AFFINITY = {"auto": "auto", "rbf": "rbf", "knn": "nearest_neighbors", "precomputed": "precomputed"}
+# Scores can differ by as little as this and still decide a class, so no solve is rougher.
+_ROUGHEST = 1e-6
+
+
+def label_graph(cloud: Cloud, k: int = N_NEIGHBORS - 1) -> Graph:
+    """The default graph for learning from labels."""
+    return neighbor_graph(cloud, k, sharpness=SHARPNESS)
+
+
+def points_and_graph(X: Data, k: int, metric: MetricLike, seed: int) -> tuple[Cloud | Nodes, Graph]:
+    """The points of rows, a ``Neighbors`` or a ``Graph``, and the graph for labels on them."""
+    if isinstance(X, Graph):
+        return Nodes.of(X.adjacency, 1), X
+    cloud = as_cloud(X, k, metric, seed)
+    return cloud, label_graph(cloud, k)
+
+
+def decided(graph: Graph, scores: Array, counts: Array, level: bool = True) -> Array:
+    """Scores as class shares. Each piece chooses among the classes labelled in it."""
+    distributions = np.zeros(scores.shape)
+    for nodes in graph.pieces():
+        present = np.flatnonzero(counts[nodes].any(axis=0))
+        cells = np.ix_(nodes, present)
+        if len(present) == 1:
+            distributions[cells] = 1
+        elif len(present):
+            own = scores[cells]
+            if level:
+                factors, levels = best_levels(graph.subgraph(nodes), own, counts[cells])
+                own = factors * own - levels
+            distributions[cells] = shares(sharpness(own) * own)
+    return distributions
+
+
+class Propagator(ClassifierMixin, AffinityEstimator):
+    """A subclass writes ``_propagate``. The shares at the points are kept as ``shares_``."""
+
+    kernel: GraphKernel
+    gamma: float | None
+    n_neighbors: int | None
+    robust: bool
+    max_iter: int
+    tol: float
+    n_iter_: int
+    #: Whether labels that are exactly −1 and 1 are two classes.
+    _signed = False
+
+    def fit(self, X: Data, y: Data) -> Self:
+        """Learn from rows, a ``Neighbors`` or a ``Graph``. Unknown is None, NaN, "" or −1."""
+        with self._running():
+            check_count("max_iter", self.max_iter)
+            check_number("tol", self.tol, strict=True)
+            graph = self._take_graph(X, *self._graph_arguments())
+            self.classes_, counts = class_counts(self.cloud_, y, self._signed)
+            self.n_iter_ = 1  # As in scikit-learn's checks, a fit with nothing to solve is a step.
+            self.shares_ = self._propagate(graph, counts)
+            stranded = unreached(graph, counts.sum(axis=1) > 0) | ~self.shares_.any(axis=1)
+            if stranded.any():
+                self.shares_[stranded] = guessed(self.cloud_, counts, self.shares_, stranded)
+                warn_stranded(self.cloud_, stranded)
+            inverse = self.cloud_.inverse
+            self.transduction_ = self.classes_[self.shares_.argmax(axis=1)[inverse]]
+            self.confidence_ = confidence_of_guesses(margins(self.shares_), stranded)[inverse]
+        return self
+
+    @property
+    def label_distributions_(self) -> Array:
+        """Each fitted row's share for each class."""
+        return np.asarray(self.shares_[self.cloud_.inverse])
+
+    def predict(self, X: Data) -> Array:
+        """The class of each new row."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def predict_proba(self, X: Data) -> Array:
+        """A weighted mean of the shares at the nearest fitted rows. They are not calibrated."""
+        with self._running():
+            affinity, k, gamma = self._graph_arguments()
+            self._check_new(X)
+            if affinity in ("auto", "precomputed") or not isinstance(self.cloud_, Cloud):
+                return np.asarray(self._mix(X) @ self.shares_)
+            # scikit-learn's kernels weigh a new row's neighbours as they weigh a fitted one's.
+            near, distances = self._near(X, max(2, k))
+            weights = self._kernel_weights(self.cloud_, X, near[:, :k], distances[:, :k], gamma)
+            votes, fitted = weights @ self.shares_, self.shares_[near[:, 0]]
+            totals = votes.sum(axis=1, keepdims=True)
+            return settle(
+                np.divide(votes, totals, fitted.copy(), where=totals > 0), fitted, distances
+            )
+
+    def _kernel_weights(
+        self, cloud: Cloud, X: Data, near: Array, distances: Array, gamma: float | None
+    ) -> Data:
+        """The weights from each new row to each point."""
+        if callable(self.kernel):
+            order = np.argsort(cloud.first)
+            weights = as_weights(self.kernel(cloud.coordinates(order), cloud.new_coordinates(X)))
+            return weights[np.argsort(order)].T
+        if gamma is None:
+            return mixture(near, np.isfinite(distances).astype(float), cloud.n_points)
+        return np.exp(-gamma * np.maximum(cloud.distances_to(X) ** 2 - distances[:, :1] ** 2, 0))
+
+    def _propagate(self, graph: Graph, counts: Array) -> Array:
+        """Each point's class shares, from the labels counted at each; zeros where none arrive."""
+        raise NotImplementedError
+
+    @property
+    def _repairs(self) -> bool:
+        return self.robust and self.kernel == "auto" and self.gamma is None
+
+    def _solve(self, matrix: Sparse, rhs: Array) -> Array:
+        tol = min(self.tol, _ROUGHEST)
+        solution, steps = solve_counting(matrix, rhs, tol=tol, max_steps=self.max_iter)
+        self.n_iter_ = max(self.n_iter_, steps)
+        return solution
+
+    def _default_graph(self, cloud: Cloud, k: int) -> Graph:
+        return label_graph(cloud, k)
+
+    def _graph_arguments(self) -> tuple[Affinity, int, float | None]:
+        kernel = self.kernel
+        usual = _PEER_NEIGHBORS if kernel == "knn" else N_NEIGHBORS
+        k = usual if self.n_neighbors is None else self.n_neighbors
+        if callable(kernel):
+            return (lambda rows: kernel(rows, rows)), k, None
+        affinity = _AFFINITY[check_choice("kernel", kernel, _AFFINITY)]
+        if affinity == "rbf" or (affinity == "auto" and self.gamma is not None):
+            return "rbf", k, _PEER_GAMMA if self.gamma is None else self.gamma
+        return affinity, k, None

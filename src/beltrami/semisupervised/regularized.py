@@ -1,0 +1,240 @@
+"""Manifold regularisation: what its regressor and classifiers share.
+
+Each minimises Σ loss(f(xᵢ), yᵢ) + ambient · ‖f‖² + intrinsic · fᵀMf over sums of kernel functions.
+In features where the two penalties together are |w|², that is ridge regression or a linear SVM.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from beltrami.base.estimator import Estimator
+from beltrami.base.interpolation import mixture, settle, shepard_weights
+from beltrami.graph.graph import KINDS, Graph
+from beltrami.graph.kernels import KernelLike, Nystrom
+from beltrami.neighbors.metrics import MetricLike
+from beltrami.neighbors.points import Cloud
+from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.errors import check_choice, check_count, check_number
+from beltrami.runtime.seeds import RandomState, sample
+from beltrami.semisupervised.basis import (
+    choose_landmarks,
+    graph_modes,
+    local_kernel,
+    orthonormal_basis,
+)
+from beltrami.semisupervised.penalties import REGULARIZERS, energies, penalty_factors, penalty_graph
+from beltrami.semisupervised.ridge import LeaveOneOut, Ridge, root_of, whitened
+from beltrami.semisupervised.stranded import unreached, warn_stranded
+
+# Values of ambient / intrinsic to compare, from trusting the graph alone to hardly using it.
+_RATIOS = (1e-7, 1e-4, 1e-1, 1e2)
+# Overall weights to compare, as shares of the labelled rows' largest variance; and the default.
+_WEIGHTS, _USUAL_WEIGHT = np.logspace(-8, 0, 17), 1e-4
+# Settings are compared on at most this many labelled points.
+_JUDGES = 500
+# Errors from few labels are noisy: each step away from the graph must gain this many rows' worth.
+_HANDICAP = 7
+# The ridge that keeps f steady between the points, as a share of the kernel's value at zero.
+_STEADY = 0.1
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One choice of graph and weights. ``root`` factors the penalty divided by ``weight``."""
+
+    error: float
+    noise: float
+    graph: Graph | None
+    k: int
+    power: int
+    ratio: float
+    weight: float
+    root: Array
+
+
+class Regularized(Estimator):
+    """A subclass calls ``_learn`` from its ``fit``, and writes ``_minimise``."""
+
+    cloud_: Cloud
+    #: The (neighbours, power) to compare. The first is taken where labels are too few to judge.
+    _shapes: tuple[tuple[int, int], ...]
+
+    def __init__(
+        self,
+        *,
+        ambient: float | None = None,
+        intrinsic: float | None = None,
+        laplacian_power: int | None = None,
+        n_neighbors: int | None = None,
+        regularizer: str = "laplacian",
+        laplacian: str = "random_walk",
+        kernel: KernelLike = "auto",
+        gamma: float | None = None,
+        degree: float = 3,
+        coef0: float = 1,
+        n_landmarks: int | str | None = "auto",
+        robust: bool = True,
+        metric: MetricLike = "euclidean",
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        backend: str = "auto",
+        device: Any = None,
+    ) -> None:
+        self.ambient = ambient
+        self.intrinsic = intrinsic
+        self.laplacian_power = laplacian_power
+        self.n_neighbors = n_neighbors
+        self.regularizer = regularizer
+        self.laplacian = laplacian
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_landmarks = n_landmarks
+        self.robust = robust
+        self.metric = metric
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.backend = backend
+        self.device = device
+
+    def _take_rows(self, X: Data) -> Cloud:
+        check_choice("regularizer", self.regularizer, REGULARIZERS)
+        check_choice("laplacian", self.laplacian, KINDS)
+        if self.ambient is not None:
+            check_number("ambient", self.ambient, strict=True)
+        if self.intrinsic is not None:
+            check_number("intrinsic", self.intrinsic)
+        for name in "n_neighbors", "laplacian_power":
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name))
+        return self._take(X, 1 if self._plain else max(k for k, _ in self._graph_shapes(True)))
+
+    @property
+    def _plain(self) -> bool:
+        return self.intrinsic == 0
+
+    def _graph_shapes(self, judged: bool) -> list[tuple[int, int]]:
+        # LLE's matrix already acts like a squared Laplacian.
+        power = self.laplacian_power or (1 if self.regularizer == "lle" else None)
+        shapes = [(self.n_neighbors or k, power or p) for k, p in self._shapes]
+        return list(dict.fromkeys(shapes))[: None if judged else 1]
+
+    def _learn(self, counts: Array, targets: Array, judged: bool) -> tuple[Array, Setting]:
+        """Fit ``targets`` at the points that ``counts`` says are labelled; return f at all points.
+
+        Unless ``judged``, the labels are too few to compare settings by.
+        """
+        cloud, labelled = self.cloud_, np.flatnonzero(counts)
+        kernel = local_kernel(cloud, self.kernel, self.gamma, self.degree, self.coef0, self.seed_)
+        places = choose_landmarks(len(counts), labelled, self.n_landmarks, self._plain, self.seed_)
+        basis = orthonormal_basis(cloud, kernel, places)
+        features, modes = basis.features(cloud), np.empty((len(counts), 0))
+        if self.robust and not self._plain:
+            modes = graph_modes(cloud, basis, len(places), self.seed_)
+        rank, features = features.shape[1], np.hstack([features, modes]) if modes.size else features
+        judges = labelled[np.argsort(cloud.first[labelled])]
+        judges = judges[sample(len(judges), _JUDGES, self.seed_)]
+        tried = self._settings(features, judges, targets[judges], judged)
+        best = min(tried, key=lambda setting: setting.error)
+        rows = whitened(features[labelled], best.root)
+        coefficients, self.intercept_ = self._minimise(
+            rows, counts[labelled], targets[labelled], best, features
+        )
+        coefficients = solve_triangular(best.root.T, coefficients, check_finite=False)
+        values = features @ coefficients + self.intercept_
+        coefficients, self.detail_ = coefficients[:rank], modes @ coefficients[rank:]
+        if self.ambient is None and not self._plain:
+            coefficients, self.intercept_ = _steadied(features[:, :rank], values)
+            self.detail_ = values - features[:, :rank] @ coefficients - self.intercept_
+        self.function_ = Nystrom(kernel, basis.landmarks, basis.basis @ coefficients)
+        self.gamma_, self.n_neighbors_, self.laplacian_power_ = kernel.gamma, best.k, best.power
+        self.ambient_ = best.weight * best.ratio
+        self.intrinsic_ = 0.0 if self._plain else best.weight
+        self.stranded_ = np.zeros(len(counts), bool)
+        if best.graph is not None:
+            self.stranded_ = unreached(best.graph, counts > 0)
+            warn_stranded(cloud, self.stranded_)
+        return values, best
+
+    def _minimise(
+        self, rows: Array, counts: Array, targets: Array, setting: Setting, features: Array
+    ) -> tuple[Array, Array]:
+        """The w and b that minimise the loss at ``rows`` + ``setting.weight`` · |w|²."""
+        raise NotImplementedError
+
+    def _loss(self, errors: Array, targets: Array) -> float:
+        return float(np.mean(errors**2))
+
+    def _settings(
+        self, features: Array, judges: Array, targets: Array, judged: bool
+    ) -> Iterator[Setting]:
+        """Each setting that the arguments leave open, with its leave-one-out error."""
+        for graph, k, power, energy in self._penalties(features, judged):
+            for rank, ratio in enumerate(self._ratios()[: None if judged else 1]):
+                handicap = 1 + rank * _HANDICAP / len(judges)
+                root = root_of(energy, ratio)
+                if len(judges) == 1:
+                    yield Setting(0, 0, graph, k, power, ratio, self._given(ratio) or 1, root)
+                    continue
+                left_out = LeaveOneOut.of(whitened(features[judges], root), self._has_intercept)
+                shares = _WEIGHTS if judged else [_USUAL_WEIGHT]
+                weights = np.multiply(shares, left_out.values.max() or 1)
+                for weight in [given] if (given := self._given(ratio)) else weights:
+                    errors, slack = left_out.errors(targets, weight)
+                    loss = handicap * self._loss(errors, targets)
+                    noise = np.mean(slack * errors.T**2)
+                    yield Setting(loss, noise, graph, k, power, ratio, float(weight), root)
+
+    def _penalties(
+        self, features: Array, judged: bool
+    ) -> Iterator[tuple[Graph | None, int, int, Array]]:
+        if self._plain:
+            yield None, 0, 0, np.zeros((features.shape[1],) * 2)
+            return
+        for k, power in self._graph_shapes(judged):
+            graph = penalty_graph(self.cloud_, self.regularizer, k)
+            factors = penalty_factors(self.cloud_, graph, self.regularizer, k, self.laplacian)
+            yield graph, k, power, energies(features, *factors, power)
+
+    def _ratios(self) -> tuple[float, ...]:
+        if self._plain:
+            return (1.0,)
+        return (self.ambient / self.intrinsic,) if self.ambient and self.intrinsic else _RATIOS
+
+    def _given(self, ratio: float) -> float | None:
+        """The overall weight, if the arguments fix it."""
+        return self.intrinsic or (self.ambient and self.ambient / ratio)
+
+    @property
+    def _has_intercept(self) -> bool:
+        """Plain kernel ridge has none."""
+        return not self._plain
+
+    def _evaluate(self, X: Data) -> Array:
+        """f at new rows: kernel functions, plus the rest, ``detail_``, interpolated.
+
+        ``values_`` holds f at the points, with guesses at the stranded ones.
+        """
+        with self._running():
+            near, distances = self._near(X)
+            fitted = self.values_[near[:, 0]]
+            values = self.function_.features(self.cloud_, X) + self.intercept_
+            values += mixture(near, shepard_weights(distances), len(self.detail_)) @ self.detail_
+            stranded = self.stranded_[near[:, :1]]
+            return settle(np.where(stranded, fitted, values), fitted, distances)
+
+
+def _steadied(features: Array, values: Array) -> tuple[Array, Array]:
+    """Coefficients and an intercept that give the smooth part of ``values``.
+
+    The graph holds f only at the points, and left-out errors are measured only there. So a small
+    ambient weight can be best, and yet let f swing wildly between them.
+    """
+    weight = _STEADY * np.einsum("ij,ij->", features, features) / len(features)
+    fit = Ridge.of(features, np.ones(len(values)), values, weight, centred=True)
+    return fit.coefficients, fit.intercept

@@ -1,0 +1,68 @@
+"""Answers for points that no label reaches along the graph."""
+
+import numpy as np
+
+from beltrami.base.labels import label_shares
+from beltrami.graph.graph import Graph
+from beltrami.neighbors.nodes import Nodes
+from beltrami.neighbors.points import Cloud
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.errors import warn
+
+# A guess leads the other classes by this share, which puts it among the least confident.
+_LEAD = 0.05
+# Labelled points searched for the nearest, and cells in a block of distances to them.
+_SEARCHED, _BLOCK_CELLS = 2048, 2**23
+# Predictions weigh just enough in the prior to break a tie between equally labelled classes.
+_TIE_BREAK = 1e-3
+
+
+def unreached(graph: Graph, labelled: Array) -> Array:
+    """Whether each node's piece has no labelled node."""
+    piece = graph.component_labels
+    return np.asarray(np.bincount(piece, labelled)[piece] == 0)
+
+
+def warn_stranded(cloud: Cloud | Nodes, stranded: Array) -> None:
+    """Count the rows whose answer is a guess."""
+    if stranded.any():
+        guess = "the nearest label" if isinstance(cloud, Cloud) else "the class prior"
+        warn(
+            f"{cloud.counts[stranded].sum():,} of {cloud.n_rows:,} rows (the first is row "
+            f"{cloud.first[stranded].min()}) lie in parts of the graph that no label reaches. "
+            f"They take {guess}, at low confidence. Label some of them, or use more neighbours."
+        )
+
+
+def nearest_labelled(cloud: Cloud | Nodes, points: Array, labelled: Array, kinds: Array) -> Array:
+    """The nearest of ``labelled`` to each of ``points``, or −1 where no distance is known.
+
+    Of very many labelled points an even sample is searched, with one at least of each of ``kinds``.
+    """
+    if not isinstance(cloud, Cloud):
+        return np.full(len(points), -1)
+    one_each = labelled[np.unique(kinds, return_index=True)[1]]
+    labelled = np.union1d(labelled[:: 1 + len(labelled) // _SEARCHED], one_each)
+    found = []
+    for block in np.array_split(points, 1 + len(points) * len(labelled) // _BLOCK_CELLS):
+        distances = cloud.between(block, labelled)
+        known = np.isfinite(distances.min(axis=1))
+        found.append(np.where(known, labelled[distances.argmin(axis=1)], -1))
+    return np.concatenate(found)
+
+
+def guessed(cloud: Cloud | Nodes, counts: Array, distributions: Array, stranded: Array) -> Array:
+    """Class shares for the stranded points: a slight lead for the nearest label, else the prior."""
+    labelled, k = np.flatnonzero(counts.any(axis=1)), counts.shape[1]
+    given = counts[labelled].argmax(axis=1)
+    nearest = nearest_labelled(cloud, np.flatnonzero(stranded), labelled, given)
+    evidence = label_shares(counts[nearest])
+    predicted = np.bincount(distributions[~stranded].argmax(axis=1), minlength=k)
+    prior = counts.sum(axis=0) + _TIE_BREAK * predicted / predicted.sum()
+    leaning = (1 - _LEAD) / k + _LEAD * evidence
+    return np.asarray(np.where(nearest[:, None] < 0, prior / prior.sum(), leaning))
+
+
+def confidence_of_guesses(confidence: Array, stranded: Array) -> Array:
+    """``confidence``, held low at the stranded points however lopsided the prior is."""
+    return np.where(stranded, np.minimum(confidence, _LEAD), confidence)

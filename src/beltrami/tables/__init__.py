@@ -1,0 +1,1 @@
+"""Tables, and the steps from their columns to features."""

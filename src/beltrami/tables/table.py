@@ -1,0 +1,195 @@
+"""A table that keeps every cell as it came, and can read any column as numbers or labels."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.threads import run_tiles
+from beltrami.tables import numbers
+from beltrami.tables.numbers import Column, Marks, Numbers
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows from a file, a DataFrame or an array.
+
+    Attributes
+    ----------
+    name : What to call the source in messages.
+    columns : Arrow arrays under unique names. Those of a text file hold its cells' text.
+    matrix : The features of an array source, whose ``columns`` are only carried; else None.
+    matrix_names : The names of the matrix's columns, where the source has them.
+    matrix_key : Where in an .npz or AnnData the matrix was found.
+    block_shape : The shape of each row in an array of pictures or other blocks.
+    headings : The column names as the source wrote them, which may be blank or repeated.
+    lines : The line, or sheet row, of each row.
+    notes : One line for each decision taken in reading.
+    sep : The separator of a text file. Other sources have none, and their cells have types.
+    decimal, missing : The decimal mark if the user gave it, and further ways to write "no value".
+    commas_likely : Whether there is reason outside the cells to expect decimal commas.
+    annotated : The AnnData that the rows came from.
+    """
+
+    name: str
+    columns: dict[str, Column]
+    matrix: Array | Sparse | None = None
+    matrix_names: list[str] | None = None
+    matrix_key: str | None = None
+    block_shape: tuple[int, ...] | None = None
+    headings: list[str] | None = None
+    lines: Array | None = None
+    notes: list[str] = field(default_factory=list)
+    sep: str | None = None
+    decimal: str | None = None
+    missing: tuple[str, ...] = ()
+    commas_likely: bool = False
+    annotated: Any = None
+
+    @property
+    def n_rows(self) -> int:
+        if self.matrix is not None:
+            return int(self.matrix.shape[0])
+        return len(next(iter(self.columns.values()), ()))
+
+    def place(self, row: int) -> str:
+        """Where a row is, as the user would look for it."""
+        if self.lines is None:
+            return f"row {row} (counting from 0)"
+        return f"{'line' if self.sep else 'row'} {self.lines[row]}"
+
+    def cell(self, name: str, row: int) -> str:
+        """The start of a message about one cell."""
+        text = as_text(self.columns[name][row : row + 1])[0].as_py()
+        return f"Column {name!r}, {self.place(row)}: {text[:60]!r}"
+
+    def match(self, name: str) -> str | None:
+        """The column called ``name``, or the only one that differs in case and spacing alone."""
+        if name in self.columns:
+            return name
+        alike = self._by_key.get(_key(name), [])
+        return alike[0] if len(alike) == 1 else None
+
+    def find(self, name: str, flag: str) -> str:
+        """The column that the user meant by ``name`` after ``flag``."""
+        found = self.match(name)
+        if found is not None:
+            return found
+        close = difflib.get_close_matches(name, list(self.columns), n=1)
+        advice = f"Did you mean {close[0]!r}?" if close else f"It has {listing(self.columns, 12)}."
+        raise ValueError(f"{flag}: {self.name} has no column {name!r}. {advice}")
+
+    def text(self, name: str) -> Array:
+        """A column's cells as they came, as an object array of str; "" where there is no value."""
+        return numbers.as_array(as_text(self.columns[name]))
+
+    def labels(self, name: str) -> Array:
+        """A column's cells as category names: no padding, and one spelling of each accent."""
+        cells = pc.utf8_trim_whitespace(as_text(self.columns[name])).dictionary_encode()
+        cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+        names = [unicodedata.normalize("NFC", label) for label in cells.dictionary.to_pylist()]
+        labels: Array = np.array(names, object)[numbers.as_array(cells.indices)]
+        return labels
+
+    @cached_property
+    def numbers(self) -> dict[str, Numbers]:
+        """Every column read as numbers.
+
+        A column's own cells settle its decimal mark. Where they do not, as with 1,234 and 1.234,
+        the rest of the file does.
+        """
+        names, columns = list(self.columns), list(self.columns.values())
+
+        def each(step: Any) -> list[Any]:
+            tiles = run_tiles(lambda a, b: [step(j) for j in range(a, b)], len(names), 16)
+            return [result for tile in tiles for result in tile]
+
+        unmarked = each(lambda j: numbers.read_unmarked(columns[j]))
+        marks = each(
+            lambda j: Marks() if unmarked[j] or self.decimal else numbers.count_marks(columns[j])
+        )
+        overall = Marks(*map(sum, zip(*marks, strict=True)))
+        read = each(lambda j: unmarked[j] or self._read_marked(columns[j], marks[j], overall))
+        return dict(zip(names, map(self._without_sentinels, read), strict=True))
+
+    def _read_marked(self, column: Column, own: Marks, overall: Marks) -> Numbers:
+        evidence = own if max(own.point, own.comma) >= max(own.either, 1) else overall
+        mark = self.decimal or ("," if evidence.comma > evidence.point else ".")
+        read = numbers.read_marked(column, mark, [word.strip().lower() for word in self.missing])
+        if own.either and evidence.comma == evidence.point:
+            # Points group thousands only where commas are decimal.
+            doubt = numbers.first_doubt(column, ".," if self.commas_likely else ",")
+            return replace(read, doubt=doubt)
+        return read
+
+    def _without_sentinels(self, read: Numbers) -> Numbers:
+        codes = [float(code) for code in self.missing if re.fullmatch(r"-?\d+(\.\d+)?", code)]
+        if not codes or not (absent := np.isin(read.values, codes)).any():
+            return read
+        return replace(read, values=np.where(absent, np.nan, read.values))
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for name in self.columns:
+            groups.setdefault(_key(name), []).append(name)
+        return groups
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def as_text(column: Column) -> Column:
+    """Any column as text, with "" where there is no value."""
+    if pa.types.is_dictionary(column.type):
+        parts = getattr(column, "chunks", [column])
+        column = pa.chunked_array([p.dictionary_decode() for p in parts], column.type.value_type)
+    kind = column.type
+    if getattr(kind, "extension_name", "").startswith("pandas."):  # Periods and intervals.
+        cells = pa.table({"cells": column}).to_pandas()["cells"]
+        column = pa.array(list(map(str, cells)), pa.string(), mask=cells.isna().to_numpy())
+        kind = column.type
+    if pa.types.is_floating(kind):
+        column = pc.cast(column, pa.float32()) if kind == pa.float16() else column
+        column = pc.if_else(pc.is_nan(column), None, column)
+    if (pa.types.is_primitive(kind) and not pa.types.is_temporal(kind)) or numbers.is_text(column):
+        column = pc.cast(column, pa.string())
+    else:
+        column = pa.array([cell if cell is None else str(cell) for cell in column.to_pylist()])
+    return pc.fill_null(pc.cast(column, pa.string()), "")
+
+
+def unique_names(headings: Sequence[str]) -> list[str]:
+    """Names for columns: a blank heading becomes column_N, and a repeat gets _2, _3 and so on."""
+    wanted = [heading.strip() or f"column_{j + 1}" for j, heading in enumerate(headings)]
+    taken, repeats = set(wanted), dict[str, int]()
+    names = []
+    for name in wanted:
+        unique = name
+        while name in repeats and unique in taken:
+            repeats[name] += 1
+            unique = f"{name}_{repeats[name]}"
+        repeats.setdefault(name, 1)
+        taken.add(unique)
+        names.append(unique)
+    return names
+
+
+def listing(names: Iterable[str], most: int = 6) -> str:
+    """Column names for a one-line note."""
+    names = list(names)
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + more if names else "none"
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"

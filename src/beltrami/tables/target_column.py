@@ -1,0 +1,154 @@
+"""A column as the thing to be learned: its classes or numbers, and which rows lack one."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from beltrami.formats.notation import MISSING
+from beltrami.runtime.arrays import Array
+from beltrami.tables.measurements import measurements
+from beltrami.tables.names import names_classes
+from beltrami.tables.preparation import Prepared
+from beltrami.tables.table import Table, counted, listing
+
+# Whole numbers with more different values than this are quantities, unless named like classes.
+_FEW = 20
+
+
+@dataclass(frozen=True)
+class Target:
+    """The target at the rows of ``Prepared.X``.
+
+    For classes, ``y`` holds positions in ``classes``, and −1 for unknown. For numbers,
+    ``classes`` is None and unknown is NaN.
+    """
+
+    y: Array
+    classes: Array | None
+    notes: list[str]
+
+    @property
+    def known(self) -> Array:
+        known: Array = ~np.isnan(self.y) if self.classes is None else self.y >= 0
+        return known
+
+    def spelled(self, y: Array) -> Array:
+        """Answers in the form of the column's own cells: numbers, whole numbers or text."""
+        if self.classes is None:
+            return y
+        whole = all(re.fullmatch(r"0|-?[1-9]\d{0,14}", name, re.ASCII) for name in self.classes)
+        return np.asarray((self.classes.astype(np.int64) if whole else self.classes)[y])
+
+
+def read_target(prepared: Prepared, name: str, kind: str = "auto") -> Target:
+    """Read the column ``name`` as "classes", as "numbers", or as whichever it looks like."""
+    table, rows = prepared.table, prepared.rows
+    cells = pa.array(table.labels(name)[rows], pa.string()).dictionary_encode()
+    labels, codes = cells.dictionary.to_pylist(), cells.indices.to_numpy()
+    # A labelled column of numbers may have had its type hidden, as in a pandas categorical.
+    as_text = Table(table.name, {name: cells.dictionary}, decimal=table.decimal)
+    read = table.numbers[name]
+    values = np.full(len(labels), np.nan)
+    values[codes] = read.values[rows]
+    if read.form == "other":
+        values = as_text.numbers[name].values.astype(float)
+    unknown = _unknown(labels, values, table.missing)
+    reason = ""
+    if kind == "auto":
+        plain = read.form == "number" and read.count > len(read.words)
+        counts = np.bincount(codes)[~unknown]
+        kind = "numbers" if plain and _are_quantities(values[~unknown], counts, name) else "classes"
+        reason = f" (--kind {'classes' if kind == 'numbers' else 'numbers'})" if plain else ""
+    if kind == "numbers":
+        y = values[codes] if read.form == "other" else measurements(table, name, rows, False)[rows]
+        given = counted(int(np.sum(~np.isnan(y))), "row")
+        return Target(y.astype(float), None, [f"{name!r} gives numbers for {given}{reason}."])
+    if read.form == "code":  # 007 is not 7.
+        values[:] = np.nan
+    classes, class_of = _classes(labels, np.bincount(codes), values, unknown)
+    y = class_of[codes]
+    notes = [
+        f"{name!r} gives {len(classes):,} class{'' if len(classes) == 1 else 'es'} for "
+        f"{counted(int(np.sum(y >= 0)), 'row')}: {listing(classes)}{reason}."
+    ]
+    if spelled := [label for label, gap in zip(labels, unknown, strict=True) if gap and label]:
+        notes.append(f"Took {listing(spelled)} in {name!r} to mean unknown.")
+    if slips := [a for a, k in zip(labels, class_of, strict=True) if k >= 0 and a != classes[k]]:
+        notes.append(f"Took {listing(slips)} in {name!r} for other spellings of those classes.")
+    return Target(y, classes, notes)
+
+
+def read_classes(prepared: Prepared, name: str) -> Target:
+    """Read a column that has to hold classes, of which two at least are given."""
+    target = read_target(prepared, name, "classes")
+    n_classes, n_known = int(target.y.max()) + 1, int(target.known.sum())
+    if n_classes < 2:
+        raise ValueError(f"--target needs two classes or more, and {name!r} has {n_classes}.")
+    if n_classes > max(_FEW, n_known / 2):
+        raise ValueError(
+            f"--target needs classes, and {name!r} has {n_classes:,} different values in "
+            f"{n_known:,} rows. Group them into a few."
+        )
+    return target
+
+
+def _unknown(labels: list[str], values: Array, missing: tuple[str, ...]) -> Array:
+    """Which labels mean "unknown".
+
+    None, -, -1 and NA can be classes: of pain, of a test, of sentiment, of country. They are so
+    where the column marks its unknowns by leaving cells empty, and the other labels suit them.
+    """
+    words = np.array([label.lower() for label in labels], object)
+    told = np.isin(words, [word.strip().lower() for word in missing])
+    unknown = np.isin(words, [*MISSING, "unknown", "unlabeled", "unlabelled"]) | told
+    others = [label for label, gap in zip(labels, unknown, strict=True) if not gap]
+    numbers = values[~unknown & (values != -1)]
+    minus_one = values == -1
+    coded = bool(np.isfinite(numbers).all())
+    signed = coded and (np.any(numbers < 0) or set(numbers) == {1})
+    if "" in labels:
+        countries = all(re.fullmatch("[A-Z]{2}", label) for label in others)
+        meant = ["none"] * (not coded) + ["-", "--"] * ("+" in others) + ["na"] * countries
+        unknown &= told | ~np.isin(words, meant if others else [])
+        signed |= coded and set(numbers) <= {0, 1}
+    elif "+" in others:
+        unknown &= told | (words != "-")
+    return np.asarray(unknown | (minus_one & (not signed)))
+
+
+def _are_quantities(values: Array, counts: Array, name: str) -> bool:
+    """Class codes are whole, and either repeat often or run from 0 or 1 with few gaps."""
+    distinct = np.unique(values[np.isfinite(values)])
+    if len(distinct) <= 2:
+        return bool(np.any(distinct % 1 != 0))
+    if not np.all(distinct == np.rint(distinct)):
+        return True
+    repeated = counts.sum() >= 3 * len(distinct)
+    numbered = -1 <= distinct[0] <= 1 and distinct[-1] - distinct[0] < 1.5 * len(distinct)
+    if names_classes(name) or name == "y":
+        return not (numbered or (repeated and len(distinct) <= _FEW))
+    return not (len(distinct) <= _FEW and (numbered or repeated))
+
+
+def _classes(
+    labels: list[str], counts: Array, values: Array, unknown: Array
+) -> tuple[Array, Array]:
+    """The classes in order, each in its commonest spelling, and each label's class."""
+
+    def key(j: int) -> tuple[float, str]:
+        if abs(values[j]) < 2**53:  # 1 and 1.0 are one class, but sections 1.1 and 1.10 are two.
+            return float(values[j]), "" if values[j] % 1 == 0 else labels[j]
+        word = " ".join(unicodedata.normalize("NFKC", labels[j]).casefold().split()).removesuffix(
+            "."
+        )
+        # Case is all that tells apart letters, and genotypes such as Aa and aaBB.
+        return np.inf, labels[j] if re.fullmatch(r".|((.)\2)+", word) else word
+
+    keys = {j: key(j) for j in np.argsort(-counts, kind="stable")[::-1] if not unknown[j]}
+    spelling = {each: labels[j] for j, each in keys.items()}
+    position = {each: i for i, each in enumerate(sorted(spelling))}
+    class_of = [position[keys[j]] if j in keys else -1 for j in range(len(labels))]
+    return np.array([spelling[each] for each in position], object), np.array(class_of)

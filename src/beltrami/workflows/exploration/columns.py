@@ -1,0 +1,189 @@
+"""The user's columns as the report uses them: to colour by, and to name what an axis follows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.stats import rankdata
+
+from beltrami.formats.annotated import from_annotated
+from beltrami.neighbors.points import Cloud
+from beltrami.report.palettes import MOST_CATEGORIES
+from beltrami.report.results import Column
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.seeds import sample
+from beltrami.tables.preparation import Prepared
+from beltrami.tables.table import Table, as_text
+
+# Rows behind each correlation and spread: enough for two digits.
+_ROWS = 2000
+# The most features, and cells of them, that are looked at or offered to the page.
+_MOST_FEATURES, _MOST_CELLS = 2000, 40_000_000
+# Pixels are offered as columns too, for the download, when they are this few.
+_FEW_PIXELS = 500_000
+# An axis follows a column from this rank correlation; at most so many are named.
+_FOLLOWS, _NAMED = 0.5, 3
+# A carried column colours the first view if neighbours agree in it this much beyond chance.
+_AGREEMENT = 0.2
+# Within this share of the best, the earliest classes win: clusters are added after the facts.
+_NEARLY = 0.7
+# Arrow types whose cells the page can write out from their numbers.
+_EXACT_TYPES = ("double", "float", "uint8", "int32")
+
+
+def _rank_scores(values: Array) -> Array:
+    """Each column's ranks, centred and of length 1. A gap takes the middle rank."""
+    gaps = np.isnan(values)
+    ranks = rankdata(np.where(gaps, np.inf, values), axis=0)
+    ranks = np.where(gaps, 0, ranks - (np.sum(~gaps, axis=0) + 1) / 2)
+    return np.asarray(ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-9))
+
+
+def _finite(values: Array) -> Array:
+    return np.where(np.isinf(values), np.nan, values.astype(float))
+
+
+def _dense(rows: Any) -> Array:
+    return np.asarray(rows.toarray() if sp.issparse(rows) else rows)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Rows are numbered as in ``prepared.X``. ``kind`` is what the features are."""
+
+    prepared: Prepared
+    kind: Literal["measurements", "pixels", "distances"]
+
+    @property
+    def telling(self) -> bool:
+        """Whether single features mean something to a reader."""
+        return self.kind == "measurements"
+
+    @cached_property
+    def genes(self) -> Table | None:
+        """An AnnData's named measurements, where the features are unnamed components of them.
+
+        They then stand in for the features in every description.
+        """
+        table = self.prepared.table
+        if table.annotated is None or table.matrix_names or table.annotated.X is None:
+            return None
+        return from_annotated(table.annotated, table.name, "X") if self.telling else None
+
+    @cached_property
+    def original(self) -> Any:
+        """The features in the user's units."""
+        matrix = (self.genes or self.prepared.table).matrix
+        return self.prepared.original() if matrix is None else matrix
+
+    @cached_property
+    def some(self) -> Array:
+        return sample(len(self.prepared.rows), _ROWS, 0)
+
+    def feature_name(self, j: int) -> str:
+        names = self.genes.matrix_names if self.genes else self.prepared.feature_names
+        key = self.prepared.table.matrix_key
+        return names[j] if names else f"{key}[{j}]" if key else f"column {j}"
+
+    def find(self, name: str) -> str:
+        """The column that the user named with --color."""
+        features = map(self.feature_name, range(self.original.shape[1]))
+        return name if name in features else self.prepared.table.find(name, "--color")
+
+    @cached_property
+    def carried(self) -> dict[str, Array]:
+        """Carried columns that may describe a group: floats if graded, else labels. No ids."""
+        table, rows, described = self.prepared.table, self.prepared.rows, {}
+        for name in self.prepared.carried:
+            if self.prepared.roles[name] not in ("id", "empty", "constant"):
+                graded = self._is_graded(name)
+                values = _finite(table.numbers[name].values) if graded else table.labels(name)
+                described[name] = values[rows]
+        return described
+
+    def _is_graded(self, name: str) -> bool:
+        read, role = self.prepared.table.numbers[name], self.prepared.roles[name]
+        if role == "feature":
+            return True
+        if read.form != "number" or len(read.words) or role in ("id", "class", "empty"):
+            return False
+        values = np.unique(read.values[np.isfinite(read.values)])
+        few = len(values) <= min(MOST_CATEGORIES, max(2, read.count // 4))
+        return not (few and np.all(values == np.rint(values)))
+
+    @cached_property
+    def _varying(self) -> Array:
+        """Features by falling spread, and no more than are worth looking at."""
+        X: Any = self.original if self.genes else self.prepared.X
+        rows = X[self.some[:: 1 + X.shape[1] // 5000]].astype(float)
+        rows = rows / (abs(rows).max() or 1.0)
+        spread = rows.power(2).mean(axis=0) if sp.issparse(rows) else rows.var(axis=0)
+        return np.argsort(-spread, kind="stable")[:_MOST_FEATURES]
+
+    @cached_property
+    def _ranked(self) -> tuple[list[str], Array]:
+        graded = {n: v[self.some] for n, v in self.carried.items() if v.dtype.kind == "f"}
+        features = np.sort(self._varying) if self.telling else np.empty(0, int)
+        block = _dense(self.original[self.some][:, features]).astype(float)
+        names = [*graded, *map(self.feature_name, features)]
+        return names, _rank_scores(np.column_stack([*graded.values(), block]))
+
+    def followed_by(self, Y: Array) -> list[list[tuple[str, float]]]:
+        """For each axis, the columns with the highest rank correlation, where that is high."""
+        names, scores = self._ranked
+        # Among many columns and few rows, some correlate by chance.
+        least = max(_FOLLOWS, np.sqrt((2 * np.log(len(names) + 1) + 4) / len(self.some)))
+        return [
+            [(names[j], float(r[j])) for j in np.argsort(-np.abs(r))[:_NAMED] if abs(r[j]) >= least]
+            for r in _rank_scores(Y[self.some]).T @ scores
+        ]
+
+    def most_telling(self, cloud: Cloud) -> str | None:
+        """The carried column in which neighbours agree most. Classes come before numbers."""
+        others = cloud.first[cloud.indices[cloud.inverse[self.some], 0]]
+        classes, numbers = {}, {}
+        for name, values in self.carried.items():
+            own, near = values[self.some], values[others]
+            if values.dtype.kind == "f":
+                numbers[name] = float(_rank_scores(np.column_stack([own, near])).prod(1).sum())
+                continue
+            shares = np.unique(own, return_counts=True)[1] / len(own)
+            if 1 < len(shares) <= MOST_CATEGORIES:
+                classes[name] = (np.mean(own == near) - shares @ shares) / (1 - shares @ shares)
+        for found, nearly in ((classes, _NEARLY), (numbers, 1)):
+            least = max(_AGREEMENT, nearly * max(found.values(), default=0))
+            if good := [name for name in found if found[name] >= least]:
+                return good[0]
+        return None
+
+    def for_page(self, rows: Array, wanted: set[str]) -> list[Column]:
+        """Columns at ``rows``: the carried ones, the ``wanted`` features, then the others."""
+        table = self.prepared.table
+        positions = {name: position for position, name in enumerate(table.columns)}
+        n_features, at = self.original.shape[1], self.prepared.rows[rows]
+
+        def of_table(name: str) -> Column:
+            graded, cells = self._is_graded(name), table.columns[name].take(at)
+            numbers = table.numbers[name].values[at] if graded else None
+            exact = numbers is not None and str(cells.type) in _EXACT_TYPES
+            if numbers is not None and np.isinf(numbers).any():
+                numbers, exact = _finite(numbers), False
+            feature = self.prepared.roles[name] == "feature"
+            text = None if exact else as_text(cells)
+            return Column(name, positions[name], feature, graded, text, numbers)
+
+        carried = [of_table(name) for name in self.prepared.carried]
+        if not (self.telling or (self.kind == "pixels" and len(rows) * n_features <= _FEW_PIXELS)):
+            return carried
+        first = [j for j in range(n_features) if self.feature_name(j) in wanted]
+        chosen = list(dict.fromkeys([*first, *self._varying.tolist()]))[: _MOST_CELLS // len(rows)]
+        if table.matrix is None:
+            return carried + [of_table(self.feature_name(j)) for j in chosen]
+        tiles = np.array_split(rows, 1 + len(rows) // _ROWS)
+        block = np.hstack([_dense(self.original[tile][:, chosen]).T for tile in tiles])
+        return carried + [
+            Column(self.feature_name(j), len(positions) + j, True, True, None, values)
+            for j, values in zip(chosen, block, strict=True)
+        ]

@@ -1,0 +1,72 @@
+"""Maps that were made elsewhere, to be scored beside ours."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from beltrami.runtime.arrays import Array
+from beltrami.tables.preparation import Prepared
+from beltrami.tables.read import read_table
+from beltrami.tables.roles import column_role, saved_index
+from beltrami.tables.table import Table, listing
+
+_OURS = re.compile(r"dim_\d+((?:_beltrami)*)")
+
+
+def _axis_columns(table: Table) -> list[str]:
+    """The latest columns that ``embed`` wrote, or else all those with measurements."""
+    ours = {name: found[1] for name in table.columns if (found := _OURS.fullmatch(name))}
+    if ours:
+        return [name for name, suffix in ours.items() if suffix == max(ours.values())]
+    names = [name for name in table.columns if name not in saved_index(table)]
+    return [name for name in names if column_role(table, name, slice(None)) == "feature"]
+
+
+def _coordinates(source: Any, title: str, prepared: Prepared) -> Array:
+    table = read_table(source)
+    names = _axis_columns(table) if table.matrix is None else []
+    width = len(names) if table.matrix is None else table.matrix.shape[1]
+    if width not in (2, 3):
+        which = f" ({listing(names)})" if names else ""
+        raise ValueError(
+            f"--embedding: a map has 2 or 3 columns of numbers, and {title} has {width}{which}. "
+            "Keep only its coordinates, or name them dim_1 and dim_2."
+        )
+    matrix: Any = np.transpose([table.numbers[n].values for n in names]) if names else table.matrix
+    Y = np.array(matrix.toarray() if sp.issparse(matrix) else matrix, float)
+    if len(Y) not in (len(prepared.rows), prepared.table.n_rows):
+        raise ValueError(
+            f"--embedding: {title} has {len(Y):,} rows and the data has {prepared.table.n_rows:,}. "
+            "Give one place for each row, in the same order."
+        )
+    Y = Y[prepared.rows] if len(Y) > len(prepared.rows) else Y
+    for row in np.flatnonzero(~np.isfinite(Y).all(axis=1))[:1]:
+        place = prepared.table.place(int(prepared.rows[row]))
+        raise ValueError(f"--embedding: {title} gives no place for the data's {place}. Add one.")
+    return Y
+
+
+def foreign_maps(given: Any, prepared: Prepared) -> dict[str, Array]:
+    """Coordinates by title, from a map or its file or AnnData key, or a list or dict of those."""
+    if given is None:
+        return {}
+    if isinstance(given, Mapping):
+        sources = [(str(title), source) for title, source in given.items()]
+    else:
+        several = isinstance(given, list | tuple) and all(np.ndim(one) != 1 for one in given)
+        sources = [
+            (Path(one).name if isinstance(one, str | os.PathLike) else "Your map", one)
+            for one in (given if several else [given])
+        ]
+    stored, maps = getattr(prepared.table.annotated, "obsm", {}), dict[str, Array]()
+    for title, source in sources:
+        key = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+        while title in maps:
+            title += " (another)"
+        maps[title] = _coordinates(stored.get(key, source), title, prepared)
+    return maps

@@ -1,0 +1,95 @@
+"""Rows that are pictures."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from beltrami.neighbors.input.checks import rows_per_tile
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.threads import run_tiles
+from beltrami.tables.preparation import Prepared
+
+# Blocks with a shorter side, or more than twice as long as wide, are more often series of readings.
+_LEAST_SIDE = 8
+# The most pixel values that are kept for thumbnails: several times what a page can hold.
+_MOST_VALUES = 200_000_000
+# In pictures, pixels one line apart correlate at least this well.
+_SMOOTH = 0.5
+
+
+@dataclass(frozen=True)
+class ImageLayout:
+    """The shape that a row is stored in, and the order of axes that makes it a picture."""
+
+    stored: tuple[int, ...]
+    axes: tuple[int, ...]
+
+    def pictures(self, matrix: Any, rows: Array) -> Array:
+        """(rows, height, width, channels), with one channel or three; coarser if they are huge."""
+        width = matrix.shape[1]
+        step = math.ceil(math.sqrt(len(rows) * width / _MOST_VALUES))
+
+        def take(start: int, stop: int) -> Array:
+            block = matrix[rows[start:stop]]
+            block = block.toarray() if sp.issparse(block) else np.asarray(block)
+            images = block.reshape(-1, *self.stored).transpose(0, *(a + 1 for a in self.axes))
+            return np.ascontiguousarray(images[:, ::step, ::step, :3])
+
+        return np.concatenate(run_tiles(take, len(rows), max(1, rows_per_tile(width))))
+
+
+def parse_shape(shape: str | tuple[int, ...] | None) -> tuple[int, ...] | None:
+    if shape is None:
+        return None
+    parts = re.split(r"\s*[x×,]\s*", shape.strip().lower()) if isinstance(shape, str) else shape
+    sides = tuple(int(part) if str(part).isdecimal() else 0 for part in parts)
+    if not (len(sides) in (2, 3) and all(sides) and _layout(sides, False)):
+        raise ValueError(
+            f"--image-shape is height x width, as in 28x28 or, in colour, 32x32x3; not {shape!r}."
+        )
+    return sides
+
+
+def _layout(sides: tuple[int, ...], transpose: bool) -> ImageLayout | None:
+    """Channels may come last, as in most files, or first, as in PyTorch."""
+    sides = (*sides, 1) if len(sides) == 2 else sides
+    if len(sides) != 3 or not (sides[2] in (1, 3, 4) or sides[0] in (1, 3)):
+        return None
+    down, across, channel = (0, 1, 2) if sides[2] in (1, 3, 4) else (1, 2, 0)
+    return ImageLayout(sides, (across, down, channel) if transpose else (down, across, channel))
+
+
+def image_layout(
+    prepared: Prepared, sides: tuple[int, ...] | None, transpose: bool
+) -> ImageLayout | None:
+    """The layout that was named, or that an array of pictures has by its own shape."""
+    width, block = prepared.X.shape[1], prepared.table.block_shape
+    if sides is not None and math.prod(sides) != width:
+        raise ValueError(
+            f"--image-shape {'x'.join(map(str, sides))} needs {math.prod(sides):,} features in a "
+            f"row, and {prepared.table.name} has {width:,}. Correct it, or choose with --columns."
+        )
+    layout = _layout(sides or block or (), transpose)
+    if layout is not None and sides is None:
+        short, long = sorted(layout.stored[axis] for axis in layout.axes[:2])
+        layout = layout if short >= _LEAST_SIDE and long <= 2 * short else None
+    if layout is None and transpose:
+        raise ValueError("--transpose turns pictures. Give their size too, as --image-shape 28x28.")
+    return layout
+
+
+def image_hint(rows: Any) -> list[str]:
+    """A note, if a sample of rows looks like square pictures."""
+    side = math.isqrt(rows.shape[1])
+    if side < _LEAST_SIDE or side * side != rows.shape[1] or sp.issparse(rows):
+        return []
+    centred = rows - rows.mean(axis=0)
+    centred /= np.abs(centred).max() or 1.0
+    below, aslant = (np.mean(centred[:, lag:] * centred[:, :-lag]) for lag in (side, side // 2))
+    if below <= max(_SMOOTH * np.mean(centred**2), aslant):
+        return []
+    return [f"The rows look like pictures. To see them, pass --image-shape {side}x{side}."]

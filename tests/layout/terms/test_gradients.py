@@ -1,0 +1,96 @@
+"""Each objective is written out in float64, and each gradient is held to its finite differences."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from scipy.special import entr, rel_entr
+
+from beltrami.layout.edges import Edges
+from beltrami.layout.terms.attraction import attract
+from beltrami.layout.terms.cross_entropy import CrossEntropy
+from beltrami.layout.terms.divergences import ConditionalDivergence, JointDivergence
+from beltrami.layout.terms.repulsion import Repulsion
+
+N = 48
+dimensions = pytest.mark.parametrize("d", [1, 2, 3])
+
+
+@pytest.fixture
+def conditional():
+    rng = np.random.default_rng(0)
+    p = rng.random((N, N)) * (rng.random((N, N)) < 0.3) * (1 - np.eye(N))
+    return p / p.sum(axis=1, keepdims=True)
+
+
+def scatter(d):
+    return np.random.default_rng(1).normal(size=(N, d)).astype(np.float32)
+
+
+def finite_differences(objective, positions, h=1e-5):
+    moves = h * np.eye(positions.size).reshape(-1, *positions.shape)
+    slopes = [objective(positions + move) - objective(positions - move) for move in moves]
+    return np.reshape(slopes, positions.shape) / (2 * h)
+
+
+def assert_close(result, expected, tolerance):
+    assert np.linalg.norm(result - expected) < tolerance * np.linalg.norm(expected)
+
+
+@dimensions
+def test_tsne_gradient_and_value(conditional, d):
+    P, Y = (conditional + conditional.T) / (2 * N), scatter(d)
+
+    def objective(Y):
+        w = (1 - np.eye(N)) / (1 + cdist(Y, Y, "sqeuclidean"))
+        return rel_entr(P, w / w.sum()).sum()
+
+    divergence = JointDivergence(Edges.pack(sparse.csr_array(P)), entr(P).sum(), Repulsion(N, True))
+    assert divergence.value(Y) == pytest.approx(objective(Y), rel=1e-4)
+    assert_close(divergence.gradient(Y), finite_differences(objective, Y), 1e-4)
+
+
+@dimensions
+def test_sne_gradient_and_value(conditional, d):
+    Y = scatter(d)
+
+    def objective(Y):
+        w = (1 - np.eye(N)) * np.exp(-cdist(Y, Y, "sqeuclidean"))
+        return rel_entr(conditional, w / w.sum(axis=1, keepdims=True)).sum()
+
+    edges = Edges.pack(sparse.csr_array(conditional + conditional.T))
+    ones = np.ones(N, np.float32)
+    divergence = ConditionalDivergence(edges, entr(conditional).sum(), ones, Repulsion(N, False))
+    assert divergence.value(Y) == pytest.approx(objective(Y), rel=1e-4)
+    assert_close(divergence.gradient(Y), finite_differences(objective, Y), 1e-4)
+
+
+@pytest.mark.parametrize("d", [2, 5])
+@pytest.mark.parametrize(("repulsion", "steps", "tolerance"), [(0, 1, 1e-4), (100, 3000, 0.02)])
+def test_umap_gradient_is_right_on_average(conditional, d, repulsion, steps, tolerance):
+    W, a, b = conditional + conditional.T, 1.6, 0.9
+    # A jittered lattice keeps every pair outside the range where forces are capped.
+    Y = np.float32(0.05 * scatter(d))
+    Y[:, :2] += 0.8 * np.column_stack(np.divmod(np.arange(N), 7))
+    degrees, pairs = W.sum(axis=1), ~np.eye(N, dtype=bool)
+    negative = repulsion * np.add.outer(degrees, degrees) / (4 * N)
+
+    def objective(Y):
+        near = 1 / (1 + a * cdist(Y, Y)[pairs] ** (2 * b))
+        return -(W[pairs] * np.log(near) + negative[pairs] * np.log(1 - near)).sum()
+
+    entropy = CrossEntropy(Edges.pack(sparse.csr_array(W)), a, b, repulsion, seed=0)
+    mean = np.mean([entropy.gradient(Y, step) for step in range(steps)], axis=0, dtype=float)
+    assert_close(mean, finite_differences(objective, Y), tolerance)
+
+
+def test_packing_keeps_many_small_weights_beside_a_large_one():
+    n = 2**21  # Leaves ten bits for a weight.
+    weights = np.float32([1, *np.full(999, 1e-4)])
+    columns = np.arange(n - 1000, n)
+    edges = Edges.pack(sparse.csr_array((weights, (np.zeros(1000, int), columns)), shape=(n, n)))
+    positions = np.zeros((n, 2), np.float32)
+    positions[columns[0], 0] = positions[columns[1:], 1] = -1
+    pull = np.empty((1, 2), np.float32)
+    attract(edges, positions, 0.0, pull, 0, 1)
+    np.testing.assert_allclose(pull[0], [1, 0.0999], atol=1e-3)
