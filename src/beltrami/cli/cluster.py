@@ -121,7 +121,7 @@ def _on_globe(prepared: "Prepared", weights: Any, arguments: dict[str, Any]) -> 
 def _sizes(labels: Any) -> list[str]:
     import numpy as np
 
-    from beltrami.tables.table import counted
+    from beltrami.runtime.wording import counted
 
     return [
         f"Cluster {k}: {counted(int(size), 'row')} ({size / len(labels):.0%})"

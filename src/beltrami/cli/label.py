@@ -163,8 +163,8 @@ def _fill(prepared: "Prepared", given: "Target", estimator: Any, neighbors: Any)
     """A given label is kept, and its confidence is how well it agrees with the rows around it."""
     import numpy as np
 
+    from beltrami.runtime.wording import counted
     from beltrami.semisupervised.suspect import LOOKS_WRONG, suspect_labels
-    from beltrami.tables.table import counted
 
     known = given.known
     estimator.fit(neighbors, given.y)

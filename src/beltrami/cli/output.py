@@ -44,7 +44,7 @@ def choose_output(
 
 def write(prepared: "Prepared", results: "Results", path: Path, only: Any = None) -> None:
     from beltrami.formats.write import write_results
-    from beltrami.tables.table import counted
+    from beltrami.runtime.wording import counted
 
     note(*write_results(prepared, results, path, only))
     if str(path) != "-":

@@ -34,7 +34,7 @@ def transform(
     from beltrami.formats.write import Results, output_format
     from beltrami.persistence.files import load
     from beltrami.persistence.table_model import TableModel
-    from beltrami.tables.table import counted
+    from beltrami.runtime.wording import counted
 
     with computing.active(jobs):
         saved = TableModel.of(load(model), model.name)

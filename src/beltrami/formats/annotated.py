@@ -16,8 +16,9 @@ from beltrami.formats.arrays import from_array
 from beltrami.formats.frames import frame_columns
 from beltrami.formats.limits import Refusal
 from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.wording import listing
 from beltrami.tables.numbers import Column
-from beltrami.tables.table import Table, as_text, listing, unique_names
+from beltrami.tables.table import Table, as_text, unique_names
 
 
 def require_anndata() -> Any:

@@ -13,8 +13,9 @@ from beltrami.formats.frames import as_column
 from beltrami.formats.limits import Refusal
 from beltrami.neighbors.input.sources import opened
 from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.wording import listing
 from beltrami.tables.numbers import Column
-from beltrami.tables.table import Table, listing
+from beltrami.tables.table import Table
 
 
 def from_array(data: Data, name: str, columns: dict[str, Column] | None = None) -> Table:

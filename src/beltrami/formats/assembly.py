@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 from beltrami.formats.header import HEAD_ROWS, Layout
 from beltrami.formats.notation import cell_kind
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.wording import counted, listing
 from beltrami.tables.numbers import Column, as_array, is_text
-from beltrami.tables.table import Table, as_text, counted, listing, unique_names
+from beltrami.tables.table import Table, as_text, unique_names
 
 
 def assemble(name: str, columns: list[Column], lines: Array, layout: Layout, **more: Any) -> Table:

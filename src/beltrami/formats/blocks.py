@@ -16,8 +16,9 @@ from beltrami.formats.limits import Refusal
 from beltrami.neighbors.input import parquet
 from beltrami.neighbors.input.sources import from_chunks
 from beltrami.runtime.devices import require
+from beltrami.runtime.wording import listing
 from beltrami.tables.numbers import Column
-from beltrami.tables.table import Table, listing, unique_names
+from beltrami.tables.table import Table, unique_names
 
 # A Parquet file with more numeric cells than this, a gigabyte of them as float64, is read as an
 # array: judging each column on its own would hold them all in memory.

@@ -23,8 +23,9 @@ from beltrami.formats.limits import Refusal
 from beltrami.formats.notation import cell_kind
 from beltrami.formats.options import Options
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.wording import counted
 from beltrami.tables.numbers import Column, as_array
-from beltrami.tables.table import Table, counted
+from beltrami.tables.table import Table
 
 # In a tie the rarer character wins, since commas also occur in numbers and sentences.
 _SEPARATORS = "\t;|,"

@@ -9,7 +9,7 @@ from beltrami.formats.limits import Refusal
 from beltrami.formats.notation import cell_kind
 from beltrami.formats.options import Options
 from beltrami.runtime.arrays import Array
-from beltrami.tables.table import counted
+from beltrami.runtime.wording import counted
 
 #: The header is looked for among this many rows, and columns are judged from them.
 HEAD_ROWS = 200

@@ -17,8 +17,9 @@ from beltrami.formats.header import HEAD_ROWS, find_layout
 from beltrami.formats.limits import Refusal
 from beltrami.formats.notation import cell_kind
 from beltrami.formats.options import Options
+from beltrami.runtime.wording import listing
 from beltrami.tables.numbers import Column
-from beltrami.tables.table import Table, as_text, listing
+from beltrami.tables.table import Table, as_text
 
 #: What a sheet can hold, the header included.
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767

@@ -5,7 +5,8 @@ import shlex
 import numpy as np
 
 from beltrami.runtime.arrays import Array
-from beltrami.tables.table import Table, counted
+from beltrami.runtime.wording import counted
+from beltrami.tables.table import Table
 
 
 def measurements(table: Table, name: str, rows: Array, ignorable: bool = True) -> Array:

@@ -1,7 +1,8 @@
 """The lines that tell the user how columns were read, and which were only carried along."""
 
+from beltrami.runtime.wording import listing
 from beltrami.tables.roles import Role
-from beltrami.tables.table import Table, listing
+from beltrami.tables.table import Table
 
 _CARRIED_AS = {
     "text": "text",

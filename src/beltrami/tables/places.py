@@ -5,11 +5,12 @@ import re
 import numpy as np
 
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.wording import counted
 from beltrami.tables.measurements import measurements
 from beltrami.tables.preparation import Preparation, Prepared
 from beltrami.tables.roles import Role
 from beltrami.tables.summaries import body_rows
-from beltrami.tables.table import Table, counted
+from beltrami.tables.table import Table
 
 
 def place_columns(table: Table) -> tuple[str, str] | None:

@@ -11,11 +11,12 @@ from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles
+from beltrami.runtime.wording import counted, listing
 from beltrami.tables.measurements import measured_rows, measurements
 from beltrami.tables.numbers import Numbers
 from beltrami.tables.roles import Role, saved_index
 from beltrami.tables.summaries import body_rows
-from beltrami.tables.table import Table, counted, listing
+from beltrami.tables.table import Table
 
 # Rows prepared at a time: enough to hide the cost of a call for each column.
 _TILE = 2048

@@ -11,6 +11,7 @@ import scipy.sparse
 from beltrami.formats.annotated import axes_of
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import check_choice
+from beltrami.runtime.wording import counted, listing
 from beltrami.tables.measurements import measured_rows, measurements
 from beltrami.tables.notes import carried_notes, notation_notes
 from beltrami.tables.preparation import Preparation, Prepared
@@ -23,7 +24,7 @@ from beltrami.tables.scaling import (
     standardization,
 )
 from beltrami.tables.summaries import body_rows
-from beltrami.tables.table import Table, counted, listing
+from beltrami.tables.table import Table
 
 # These metrics give the values themselves a meaning, which standardising would destroy.
 _RAW_METRICS = {"jaccard", "haversine", "hellinger", "fisher_rao", "wasserstein", "precomputed"}

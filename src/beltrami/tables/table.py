@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.threads import run_tiles
+from beltrami.runtime.wording import listing
 from beltrami.tables import numbers
 from beltrami.tables.numbers import Column, Marks, Numbers
 
@@ -182,14 +183,3 @@ def unique_names(headings: Sequence[str]) -> list[str]:
         taken.add(unique)
         names.append(unique)
     return names
-
-
-def listing(names: Iterable[str], most: int = 6) -> str:
-    """Column names for a one-line note."""
-    names = list(names)
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + more if names else "none"
-
-
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"

@@ -9,10 +9,11 @@ import pyarrow as pa
 
 from beltrami.formats.notation import MISSING
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.wording import counted, listing
 from beltrami.tables.measurements import measurements
 from beltrami.tables.names import names_classes
 from beltrami.tables.preparation import Prepared
-from beltrami.tables.table import Table, counted, listing
+from beltrami.tables.table import Table
 
 # Whole numbers with more different values than this are quantities, unless named like classes.
 _FEW = 20

@@ -11,7 +11,7 @@ from beltrami.neighbors.points import Cloud
 from beltrami.report.results import Finding
 from beltrami.report.wording import joined, percent, quoted
 from beltrami.runtime.arrays import Array
-from beltrami.tables.table import counted
+from beltrami.runtime.wording import counted
 from beltrami.workflows.exploration.columns import Columns
 from beltrami.workflows.exploration.survey import Clustering
 

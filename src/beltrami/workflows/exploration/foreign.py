@@ -10,10 +10,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.wording import listing
 from beltrami.tables.preparation import Prepared
 from beltrami.tables.read import read_table
 from beltrami.tables.roles import column_role, saved_index
-from beltrami.tables.table import Table, listing
+from beltrami.tables.table import Table
 
 _OURS = re.compile(r"dim_\d+((?:_beltrami)*)")
 
