@@ -13,6 +13,7 @@ from importlib.metadata import version
 from cyclopts import App, CycloptsError, Parameter
 
 from beltrami.cli.messages import note
+from beltrami.runtime.errors import naming_flags
 
 _COMMANDS = {
     "explore": "Try the methods on a file and write a report.",
@@ -42,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         return _as_process()
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), naming_flags():
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
             command, given, _ = _app().parse_args(arguments, print_error=False, exit_on_error=False)

@@ -61,26 +61,16 @@ def write_results(
     table = prepared.table
     suffix = output_format(path, table)
     as_map = suffix == ".h5ad"
-    added = {}
-    if results.coordinates is not None and not as_map:
-        added = {f"dim_{j + 1}": axis for j, axis in enumerate(results.coordinates.T)}
-    # The coordinates are renamed together, so that they are never mixed with an earlier map's.
-    names = free_names(list(added), table.columns)
-    names += [free_names([name], table.columns)[0] for name in results.columns]
-    wanted = added | results.columns
-    notes = [
-        f"The input has a column of that name, so ours is {name!r}."
-        for name in names
-        if name not in wanted
-    ]
-    new = {n: _at_rows(prepared, v) for n, v in zip(names, wanted.values(), strict=True)}
+    new, notes = added_columns(prepared, Results(results.columns) if as_map else results)
     if suffix == ".npy":
         _write_npy(prepared, results, path, only)
     elif as_map:
         notes += _write_h5ad(prepared, results, new, path, only)
     else:
         text = "sv" in suffix
-        old = [_as_written(prepared, n) if text else _typed(prepared, n) for n in table.columns]
+        old = [
+            _as_written(prepared, n) if text else typed_column(prepared, n) for n in table.columns
+        ]
         columns = [c if only is None else c.take(only) for c in [*old, *new.values()]]
         headings = [*(table.headings or table.columns), *new]
         if text:
@@ -97,6 +87,23 @@ def write_results(
             with atomic(path) as temporary:
                 pyarrow.parquet.write_table(pa.table(columns, [*table.columns, *new]), temporary)
     return notes
+
+
+def added_columns(prepared: Prepared, results: Results) -> tuple[dict[str, Column], list[str]]:
+    """The results as columns of the whole table, under names that it lacks; and notes on those."""
+    taken, added = prepared.table.columns, {}
+    if results.coordinates is not None:
+        added = {f"dim_{j + 1}": axis for j, axis in enumerate(results.coordinates.T)}
+    # The coordinates are renamed together, so that they are never mixed with an earlier map's.
+    names = free_names(list(added), taken)
+    names += [free_names([name], taken)[0] for name in results.columns]
+    wanted = added | results.columns
+    notes = [
+        f"The input has a column of that name, so ours is {name!r}."
+        for name in names
+        if name not in wanted
+    ]
+    return {n: _at_rows(prepared, v) for n, v in zip(names, wanted.values(), strict=True)}, notes
 
 
 def free_names(names: list[str], taken: Collection[str]) -> list[str]:
@@ -120,7 +127,7 @@ def _as_written(prepared: Prepared, name: str) -> Column:
     return pc.if_else(np.isnan(read.values), column, numbers.with_points(column))
 
 
-def _typed(prepared: Prepared, name: str) -> Column:
+def typed_column(prepared: Prepared, name: str) -> Column:
     """Text becomes numbers in features, and elsewhere only if writing them gives the same text."""
     table = prepared.table
     column, read = _as_written(prepared, name), table.numbers[name]
@@ -162,7 +169,7 @@ def _write_h5ad(
         if features is None:
             names = [name for name, role in prepared.roles.items() if role == "feature"]
             features = np.column_stack([table.numbers[name].values for name in names])
-        carried = {name: _typed(prepared, name) for name in prepared.carried}
+        carried = {name: typed_column(prepared, name) for name in prepared.carried}
         data = annotated.new_annotated(features, names, carried)
     if results.coordinates is not None:
         [key] = free_names([f"X_{results.method}"], data.obsm)

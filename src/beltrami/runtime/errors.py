@@ -1,11 +1,19 @@
 """Warnings, and checks of arguments that name the argument and what it may be."""
 
 import math
+import shlex
 import sys
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral, Real
 from types import FrameType
+
+#: The options that Python spells as scikit-learn does. Any other keyword is its flag's name.
+KEYWORDS = {"neighbors": "n_neighbors", "seed": "random_state", "jobs": "n_jobs"}
+
+_on_command_line = ContextVar("on_command_line", default=False)
 
 
 class BeltramiWarning(UserWarning):
@@ -19,6 +27,34 @@ def warn(message: str) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith(("beltrami.", "sklearn.")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, BeltramiWarning, stacklevel=level)
+
+
+def option(name: str, value: object = None) -> str:
+    """An option as this caller would write it, for a message: a keyword, or else a flag.
+
+    Call it when the message is made, not at import.
+
+    >>> option("min_dist"), option("scale", "none")
+    ('`min_dist`', "scale='none'")
+    >>> with naming_flags():
+    ...     option("min_dist"), option("scale", "none")
+    ('--min-dist', '--scale none')
+    """
+    if _on_command_line.get():
+        flag = f"--{name.replace('_', '-')}"
+        return flag if value is None else f"{flag} {shlex.quote(str(value))}"
+    keyword = KEYWORDS.get(name, name)
+    return f"`{keyword}`" if value is None else f"{keyword}={value!r}"
+
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    """Make ``option`` name flags in the enclosed work. The command line runs inside this."""
+    token = _on_command_line.set(True)
+    try:
+        yield
+    finally:
+        _on_command_line.reset(token)
 
 
 def check_count(name: str, value: object, least: int = 1) -> int:
