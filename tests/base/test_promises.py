@@ -17,6 +17,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_info
 
 import beltrami as bt
+from beltrami.persistence.models import record_of
 from tests.base.estimators import (
     CLASSES,
     each,
@@ -152,6 +153,7 @@ def test_input_and_global_state_are_left_alone(estimator):
 def test_a_pickled_or_saved_model_gives_the_same_results(estimator, tmp_path):
     model, rows = on_roll(estimator), fresh_rows()[:50]
     bt.save(model, tmp_path / "m.bt")
+    assert not record_of(model).notes, "a fitted attribute is not declared in _saved"
     for copy in pickle.loads(pickle.dumps(model)), bt.load(tmp_path / "m.bt"):
         assert vars(copy).keys() == vars(model).keys()
         assert_array_equal(mapped(copy, rows), mapped(model, rows))

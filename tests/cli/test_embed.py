@@ -14,7 +14,7 @@ from sklearn.decomposition import PCA
 
 import beltrami as bt
 from beltrami.embedding.linear import LinearMap
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.tables.prepare import prepare
 from beltrami.tables.read import read_table
 from beltrami.workflows.registry import METHODS
@@ -250,8 +250,8 @@ def test_transform_searches_once_and_names_the_farthest_line(run, monkeypatch):
     Path("new.csv").write_text(as_csv([NAMES, ["ash", 41, 4100, 0.1], ["ash", 9000, 4100, 0.1]]))
     run("embed t.csv --method pca --save-model m.bt")
     expected = bt.load("m.bt").novelty("new.csv")
-    searches, query = [], Cloud.query
-    monkeypatch.setattr(Cloud, "query", lambda *given: searches.append(1) or query(*given))
+    searches, query = [], Points.query
+    monkeypatch.setattr(Points, "query", lambda *given: searches.append(1) or query(*given))
     assert "The farthest, at line 3," in run("transform m.bt new.csv -o o.csv").err
     assert len(searches) == 1
     np.testing.assert_allclose(np.array(read_cells("o.csv")["novelty"], float), expected)

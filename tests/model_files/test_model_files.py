@@ -1,11 +1,10 @@
 """The committed model files load whole, and give the outputs that they gave when written."""
 
+import inspect
 import json
-import re
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -45,13 +44,15 @@ def test_a_file_gives_its_recorded_outputs(path):
 
 
 def stored_names(path):
+    """The names of the arguments and attributes of every estimator in a file of any version."""
     with zipfile.ZipFile(path) as archive:
         objects = json.loads(archive.read("model.json"))["objects"]
     return {
         (each["class"], name)
         for each in objects
-        for name in each.get("state", ())
-        if "class" in each
+        if each.get("class") in estimator_names()
+        for part in ("arguments", "state")
+        for name in each.get(part, ())
     }
 
 
@@ -64,11 +65,23 @@ def test_loading_drops_nothing_and_leaves_no_argument_unset(path, tmp_path):
         assert clone(model).get_params() == model.get_params()
 
 
-def test_a_new_process_finds_every_storable_class_by_itself():
-    source = "".join(path.read_text("utf-8") for path in Path(bt.__file__).parent.rglob("*.py"))
-    names = re.findall(r"^@storable\n(?:@.*\n)*class (\w+)", source, re.MULTILINE)
-    code = "import sys; from beltrami.persistence.encoding import _find_class as find; "
-    code += "print(*(find(name).__name__ for name in sys.argv[1:]))"
-    done = subprocess.run([sys.executable, "-c", code, *names], capture_output=True, text=True)
-    assert "Cloud" in names
-    assert done.stdout.split() == names, done.stderr
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_an_argument_added_since_the_file_was_written_takes_its_default(version, monkeypatch):
+    known = inspect.signature(bt.Isomap.__init__)
+    added = inspect.Parameter("added", inspect.Parameter.KEYWORD_ONLY, default=7)
+
+    class Isomap(bt.Isomap):
+        def __init__(self, *, added=7, **others):
+            self.added = added
+            super().__init__(**others)
+
+        __init__.__signature__ = known.replace(parameters=[*known.parameters.values(), added])
+
+    monkeypatch.setattr(bt, "Isomap", Isomap)
+    assert clone(bt.load(FOLDER / f"v{version}/Isomap.bt")).get_params()["added"] == 7
+
+
+def test_a_new_process_loads_a_table_model_by_itself():
+    code = f"import beltrami; print(beltrami.load({str(FOLDER / 'v1/TableModel.bt')!r}).method)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.stdout.strip() == "pca", done.stderr

@@ -1,7 +1,8 @@
 """Writes the model files that every later version must load: python -m tests.model_files.write
 
 Each file has a twin .npz with new rows and what the model gave for them. A file that exists is
-left alone, since changing it would hide a break. ``--replace`` is for a format not yet released.
+left alone, since changing it would hide a break. ``--replace NAME ...`` is for a format that is not
+yet released.
 """
 
 import sys
@@ -16,7 +17,6 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, is_regressor
 
 import beltrami as bt
-from beltrami.embedding.linear import LinearMap
 from beltrami.persistence.files import VERSION
 from beltrami.persistence.table_model import TableModel
 from beltrami.tables.prepare import prepare
@@ -68,7 +68,7 @@ def models():
         clusters = {"n_clusters": 3} if "n_clusters" in getattr(bt, name)().get_params() else {}
         yield name, fitting(name, **clusters), new
     for method in ("pca", "ica", "lda"):
-        yield f"LinearMap-{method}", lambda m=method: LinearMap(method=m).fit(X, classes), new
+        yield f"LinearMap-{method}", lambda m=method: bt.LinearMap(method=m).fit(X, classes), new
     # Other kinds of input, and the landmarks of large data, are stored in classes of their own.
     for name in ("Isomap", "ClassicalMDS", "MDS"):
         yield f"{name}-landmarks", fitting(name, n_landmarks=16), new
@@ -93,17 +93,17 @@ def models():
     gappy = np.rec.fromarrays([new[:, 2] / 100, new[:, 0], np.full(6, np.nan)], names="w,u,v")
     yield (
         "TableModel",
-        lambda: TableModel("pca", table.preparation, LinearMap().fit(table.X)),
+        lambda: TableModel("pca", table.preparation, bt.LinearMap().fit(table.X)),
         gappy,
     )
 
 
-def main(replace):
+def main(replaced):
     folder = FOLDER / f"v{VERSION}"
     folder.mkdir(exist_ok=True)
     for name, fit, new in models():
         path = folder / f"{name}.bt"
-        if replace or not path.exists():
+        if name in replaced or not path.exists():
             model = fit()
             expected = outputs(model, new)  # From the model itself, which has never been in a file.
             bt.save(model, path)
@@ -113,4 +113,4 @@ def main(replace):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", bt.BeltramiWarning)
-    main("--replace" in sys.argv[1:])
+    main(sys.argv[2:] if sys.argv[1:2] == ["--replace"] else [])

@@ -4,7 +4,7 @@ import scipy.sparse as sp
 
 from beltrami import find_neighbors
 from beltrami.neighbors.neighbors import as_cloud
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from tests.neighbors import brute
 
 ROWS = brute.clustered(300, 20).astype(np.float64)[[*range(300), 4, 4, 250]]
@@ -25,7 +25,7 @@ INPUTS = {
 @pytest.fixture(params=INPUTS, scope="module")
 def case(request):
     X, metric, method = INPUTS[request.param]
-    cloud = Cloud.of(X, 5, metric, 0, method)
+    cloud = Points.of(X, 5, metric, 0, method)
     return X, cloud, D[cloud.first][:, cloud.first]
 
 

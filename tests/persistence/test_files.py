@@ -90,6 +90,23 @@ def test_labels_sparse_matrices_and_generators_come_back(tmp_path):
     assert loaded.random_state.random() == np.random.default_rng(1).random()
 
 
+def test_what_the_user_set_on_a_model_comes_back(tmp_path):
+    model = LinearMap().set_output(transform="pandas").fit(VALUES)
+    model.batch = "March"
+    bt.save(model, tmp_path / "m.bt")
+    loaded = bt.load(tmp_path / "m.bt")
+    assert loaded.batch == "March"
+    assert list(loaded.transform(VALUES).columns) == ["linearmap0", "linearmap1"]
+
+
+@pytest.mark.parametrize("name", ["cloud_", "transform", "_dtype"])
+def test_a_note_cannot_stand_in_for_a_field_or_a_method(saved, name):
+    with pytest.raises(ValueError, match="given twice"):
+        bt.load(
+            rewritten(saved, lambda manifest: manifest["objects"][0]["notes"].update({name: 1}))
+        )
+
+
 def test_a_callable_is_refused_and_nothing_is_written(tmp_path):
     with pytest.raises(ValueError, match=r"Isomap\.metric is a callable"):
         bt.save(bt.Isomap(metric=lambda a, b: 1.0), tmp_path / "m.bt")
@@ -120,8 +137,8 @@ def test_a_foreign_file_is_called_foreign(tmp_path, kind):
 
 
 def test_a_newer_file_asks_for_an_upgrade(saved):
-    with pytest.raises(ValueError, match=r"newer Beltrami.*version 2"):
-        bt.load(rewritten(saved, lambda manifest: manifest.update(version=2)))
+    with pytest.raises(ValueError, match=r"newer Beltrami.*version 99"):
+        bt.load(rewritten(saved, lambda manifest: manifest.update(version=99)))
 
 
 @pytest.mark.parametrize("name", ["Path", "pathlib.Path", "save"])
@@ -140,10 +157,10 @@ def test_a_pickled_array_is_not_loaded(saved):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("indices", lambda a: a + 40, "neighbours points outside"),
-        ("inverse", lambda a: a - 1, "rows points outside"),
-        ("distances", lambda a: a[1:], "distances has shape"),
-        ("embedding_", lambda a: a[1:], "embedding_ has shape"),
+        ("indices", lambda a: a + 40, "neighbors points outside"),
+        ("inverse", lambda a: a - 1, "point_of_row points outside"),
+        ("distances", lambda a: a[1:], "neighbors has the shape"),
+        ("embedding_", lambda a: a[1:], "embedding_ has the shape"),
     ],
 )
 def test_arrays_that_do_not_fit_each_other_are_refused(saved, tmp_path, name, change, message):

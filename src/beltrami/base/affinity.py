@@ -1,20 +1,23 @@
 """The base of the methods that need only weights: from rows, from a ``Graph``, or given."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
 from beltrami.base import novelty
 from beltrami.base.estimator import Estimator
-from beltrami.graph.adjacency import as_adjacency, as_weights
+from beltrami.graph.adjacency import as_adjacency
 from beltrami.graph.build import on_rows
 from beltrami.graph.graph import Graph
+from beltrami.graph.kernels import Kernel
 from beltrami.graph.symmetric import symmetrize
 from beltrami.graph.weights import neighbor_graph
+from beltrami.neighbors.input.checks import as_weights
 from beltrami.neighbors.nodes import Nodes
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.memory import require_memory
@@ -22,6 +25,8 @@ from beltrami.runtime.seeds import as_seed
 
 #: A name, or a function from rows to the square matrix of their weights.
 Affinity: TypeAlias = str | Callable[[Any], Any]
+#: A name, or a function from two sets of rows to the weights between them.
+GraphKernel: TypeAlias = str | Callable[[Any, Any], Any]
 
 AFFINITIES = ("auto", "nearest_neighbors", "rbf", "precomputed", "precomputed_nearest_neighbors")
 # Bytes for each pair of points while a dense kernel is turned into a graph and solved.
@@ -30,6 +35,11 @@ _BYTES_A_PAIR = 56
 
 class AffinityEstimator(Estimator):
     """Keeps the graph on the points, without loops, as ``graph_``."""
+
+    _saved: ClassVar[saved.Fields] = {
+        "graph_": saved.Part(Graph),
+        "loops_": saved.Numbers("points"),
+    }
 
     def _takes_square(self) -> bool:
         affinity = getattr(self, "affinity", getattr(self, "kernel", None))
@@ -65,7 +75,7 @@ class AffinityEstimator(Estimator):
         self.loops_ = np.full(cloud.n_points, float(affinity != "auto"))
         return self.graph_
 
-    def _default_graph(self, cloud: Cloud, k: int) -> Graph:
+    def _default_graph(self, cloud: Points, k: int) -> Graph:
         """The weighted graph of ``k`` neighbours that "auto" stands for."""
         return neighbor_graph(cloud, k)
 
@@ -74,8 +84,8 @@ class AffinityEstimator(Estimator):
         weights = given if isinstance(X, Graph) else as_adjacency(given)
         if weights.shape[0] < 2:
             raise ValueError("The data has only 1 sample. A graph needs at least two nodes.")
-        nodes = Nodes.of(given, novelty.NEIGHBORS)
-        self._keep(X, nodes, nodes.n_points, as_seed(self.random_state))
+        nodes = Nodes.of_weights(given, novelty.NEIGHBORS)
+        self._keep(X, nodes, as_seed(self.random_state))
         return self._keep_graph(weights)
 
     def _keep_graph(self, weights: Sparse) -> Graph:
@@ -89,7 +99,7 @@ class AffinityEstimator(Estimator):
         return self.graph_
 
 
-def _kernel(cloud: Cloud, affinity: Affinity, gamma: float | None) -> Sparse:
+def _kernel(cloud: Points, affinity: Affinity, gamma: float | None) -> Sparse:
     """Weights between all pairs of points."""
     n = cloud.n_points
     remedy = "Leave out gamma and the kernel, to use a neighbour graph."
@@ -102,8 +112,8 @@ def _kernel(cloud: Cloud, affinity: Affinity, gamma: float | None) -> Sparse:
             raise ValueError(f"The kernel must give {n} × {n} weights, not {weights.shape}.")
         back = np.argsort(order)
         return weights[back][:, back]
-    gamma = 1 / cloud.space.n_columns if gamma is None else gamma
+    gamma = 1 / cloud.n_columns if gamma is None else gamma
     distances = cloud.between(np.arange(n))
-    weights = np.exp(-gamma * np.minimum(distances, distances.T) ** 2)
+    weights = Kernel("rbf", gamma).of_distances(np.minimum(distances, distances.T))
     weights[weights < 1e-250] = 0  # Fainter weights would overflow when divided by.
     return sp.csr_array(weights)

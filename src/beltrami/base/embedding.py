@@ -8,10 +8,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from beltrami.base.estimator import N_MIXED, Estimator
 from beltrami.base.interpolation import mixture, settle, shepard_weights
-from beltrami.graph.lengths import FEW
 from beltrami.graph.repair.replicates import pooled_replicates
+from beltrami.neighbors.lengths import FEW
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 
 
@@ -22,6 +23,13 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         embedding_: (n, d) coordinates of the fitted rows.
         component_labels_: (n,) the piece of the graph that each row is in; 0 is the largest.
     """
+
+    _saved: ClassVar[saved.Fields] = {
+        "embedding_": saved.Numbers("rows", "d"),
+        "component_labels_": saved.Integers("rows", below="points"),
+        "piece_of_point_": saved.Integers("points", below="points"),
+        "grain_": saved.Maybe(saved.NUMBER),
+    }
 
     #: Set where ``_place`` by itself takes a fitted row to its fitted place, as a linear map does.
     _interpolates: ClassVar[bool] = False
@@ -86,7 +94,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """What ``_embed`` works on: the cloud, unless a method needs only a graph."""
         return self._take(X, self._n_search())
 
-    def _take(self, X: Data, k: int, metric: MetricLike | None = None) -> Cloud:
+    def _take(self, X: Data, k: int, metric: MetricLike | None = None) -> Points:
         if not self._follows_manifold():
             return super()._take(X, k, metric)
         cloud = super()._take(X, max(k, FEW), metric)

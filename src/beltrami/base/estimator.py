@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -13,8 +13,9 @@ from beltrami.graph.graph import Graph
 from beltrami.neighbors.input.checks import as_matrix
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import Neighbors, as_cloud
-from beltrami.neighbors.nodes import Nodes
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
+from beltrami.neighbors.storage import SavedPoints
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.devices import using
 from beltrami.runtime.seeds import RandomState, as_seed
@@ -35,12 +36,19 @@ class Estimator(BaseEstimator):
     - ``backend`` and ``device``: where the heavy steps run.
     """
 
+    _saved: ClassVar[saved.Fields] = {
+        "cloud_": SavedPoints(),
+        "seed_": saved.WHOLE,
+        "n_features_in_": saved.WHOLE,
+        "feature_names_in_": saved.Maybe(saved.Items("columns")),
+    }
+
     metric: MetricLike
     random_state: RandomState
     n_jobs: int | None
     backend: str
     device: Any
-    cloud_: Cloud | Nodes
+    cloud_: Points
     feature_names_in_: Array
 
     def novelty(self, X: Data) -> Array:
@@ -78,7 +86,7 @@ class Estimator(BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
 
-    def _take(self, X: Data, k: int, metric: MetricLike | None = None) -> Cloud:
+    def _take(self, X: Data, k: int, metric: MetricLike | None = None) -> Points:
         """Check rows or a ``Neighbors``, and find at least ``k`` neighbours of each point."""
         if isinstance(X, Graph):
             raise ValueError(
@@ -87,10 +95,10 @@ class Estimator(BaseEstimator):
             )
         seed = as_seed(self.random_state)
         cloud = as_cloud(X, max(k, novelty.NEIGHBORS), metric or self.metric, seed)
-        self._keep(X, cloud, cloud.space.n_columns, seed)
+        self._keep(X, cloud, seed)
         return cloud
 
-    def _keep(self, X: Data, cloud: Cloud | Nodes, n_columns: int, seed: int) -> None:
+    def _keep(self, X: Data, cloud: Points, seed: int) -> None:
         """Record what was fitted, and the columns that new rows must have."""
         self.cloud_, self.seed_ = cloud, seed
         if hasattr(self, "feature_names_in_"):
@@ -99,7 +107,7 @@ class Estimator(BaseEstimator):
             validate_data(self, X, skip_check_array=True)
         elif isinstance(X, Neighbors) and X.columns is not None:
             self.feature_names_in_ = X.columns
-        self.n_features_in_ = n_columns
+        self.n_features_in_ = cloud.n_columns
 
     def _check_new(self, X: Data) -> None:
         check_is_fitted(self)

@@ -5,12 +5,15 @@ from numbers import Real
 import numpy as np
 from sklearn.utils import column_or_1d
 
-from beltrami.neighbors.nodes import Nodes
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import warn
 
 _UNKNOWN_TEXT = ("", "-1", "-1.0", "nan", "NaN", "<NA>", "NaT")
+# Labelled points that are searched for the nearest: enough to find one nearly as near as any.
+_SEARCHED = 2048
+# Cells in a block of distances to them: 64 MB.
+_BLOCK_CELLS = 2**23
 
 
 def one_per_row(y: Data, n_rows: int) -> Array:
@@ -84,7 +87,7 @@ def _of_one_kind(labels: Array) -> Array:
     return labels
 
 
-def pooled(cloud: Cloud | Nodes, codes: Array, n_classes: int) -> Array:
+def pooled(cloud: Points, codes: Array, n_classes: int) -> Array:
     """How many of each point's copies are labelled with each class."""
     counts = np.zeros((cloud.n_points, n_classes))
     known = codes >= 0
@@ -95,3 +98,20 @@ def pooled(cloud: Cloud | Nodes, codes: Array, n_classes: int) -> Array:
 def label_shares(counts: Array) -> Array:
     """Each row of label counts as shares that sum to one; zeros where there is no label."""
     return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
+
+
+def nearest_labelled(cloud: Points, points: Array, labelled: Array, kinds: Array) -> Array:
+    """The nearest of ``labelled`` to each of ``points``, or −1 where no distance is known.
+
+    Of very many labelled points an even sample is searched, with one at least of each of ``kinds``.
+    """
+    if not cloud.has_distances:
+        return np.full(len(points), -1)
+    one_each = labelled[np.unique(kinds, return_index=True)[1]]
+    labelled = np.union1d(labelled[:: 1 + len(labelled) // _SEARCHED], one_each)
+    found = []
+    for block in np.array_split(points, 1 + len(points) * len(labelled) // _BLOCK_CELLS):
+        distances = cloud.between(block, labelled)
+        known = np.isfinite(distances.min(axis=1))
+        found.append(np.where(known, labelled[distances.argmin(axis=1)], -1))
+    return np.concatenate(found)

@@ -6,8 +6,7 @@ from contextvars import ContextVar
 
 import numpy as np
 
-from beltrami.neighbors.nodes import Nodes
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import warn
 from beltrami.runtime.seeds import sample
@@ -31,7 +30,7 @@ def _spacing(distances: Array) -> Array:
     return np.asarray(near.sum(axis=-1, where=known) / np.maximum(known.sum(axis=-1), 1))
 
 
-def _ratio(cloud: Cloud | Nodes, indices: Array, distances: Array) -> Array:
+def _ratio(cloud: Points, indices: Array, distances: Array) -> Array:
     near = np.where(np.isfinite(distances), indices, indices[:, :1])[:, :NEIGHBORS]
     # The median, so that a fitted outlier does not vouch for the space around it.
     theirs = np.median(_spacing(cloud.distances[:, :NEIGHBORS][near]), axis=1)
@@ -39,7 +38,7 @@ def _ratio(cloud: Cloud | Nodes, indices: Array, distances: Array) -> Array:
     return np.asarray(np.divide(own, theirs, out=np.ones(len(own)), where=theirs > 0))
 
 
-def novelty_scores(cloud: Cloud | Nodes, indices: Array, distances: Array) -> Array:
+def novelty_scores(cloud: Points, indices: Array, distances: Array) -> Array:
     """A row's mean distance to its neighbours over theirs to their own, scaled so that 1 is rare.
 
     A row equal to a fitted one is not new, and scores zero.

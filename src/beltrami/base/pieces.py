@@ -4,8 +4,7 @@ import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
 from beltrami.graph.adjacency import members
-from beltrami.neighbors.nodes import Nodes
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 from beltrami.solvers.gram import gram_projection
 
@@ -20,7 +19,7 @@ _CANDIDATES = 16
 
 
 def arrange(
-    cloud: Cloud | Nodes, piece_of_point: Array, coordinates: Array, rescale: bool = True
+    cloud: Points, piece_of_point: Array, coordinates: Array, rescale: bool = True
 ) -> Array:
     """Move each piece, and scale it evenly, so that its area follows its size and none overlap.
 
@@ -49,9 +48,9 @@ def arrange(
     return np.asarray(centred * scales[piece_of_point, None] + centres[piece_of_point])
 
 
-def _separations(cloud: Cloud | Nodes, piece_of_point: Array, count: int) -> Array:
+def _separations(cloud: Points, piece_of_point: Array, count: int) -> Array:
     """Distances between the pieces' central points, the largest being 1; also 1 where unknown."""
-    if isinstance(cloud, Nodes):
+    if not cloud.has_distances:
         return 1 - np.eye(count)
     central = np.empty(count, np.int32)
     for piece, points in enumerate(members(piece_of_point)[:count]):

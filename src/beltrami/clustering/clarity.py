@@ -17,9 +17,10 @@ from beltrami.clustering.valleys import by_chance, cluster_graph, on_a_line
 from beltrami.graph.adjacency import scaled
 from beltrami.graph.graph import Graph
 from beltrami.graph.weights import neighbor_graph
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
+from beltrami.solvers.gram import double_centred
 
 #: Clarity from which clusters are clear, and below which there are none.
 CLEAR, WEAK = 0.5, 0.2
@@ -90,7 +91,7 @@ class Judge:
     """
 
     sweep: Sweep
-    cloud: Cloud | None
+    cloud: Points | None
     points: Array
     n_neighbors: int
     seed: int
@@ -181,7 +182,7 @@ class Judge:
         spreads = _spreads(self.cloud, self.seed)
         for _ in range(int(np.clip(_NULL_TOTAL // len(self.points), 2, 8))):
             rows = spreads * rng.standard_normal((n, len(spreads)))
-            cloud = Cloud.of(rows, self.n_neighbors, "euclidean", self.seed)
+            cloud = Points.of(rows, self.n_neighbors, "euclidean", self.seed)
             graph = neighbor_graph(cloud, self.n_neighbors, sharpness=SHARPNESS)
             judge = Judge(
                 self._swept(graph, min(n, _NULL_COUNTS)), cloud, np.arange(n), 0, self.seed
@@ -192,13 +193,10 @@ class Judge:
         return _MARGIN * luck * float(np.sqrt(n / len(self.points)))
 
 
-def _spreads(cloud: Cloud, seed: int) -> Array:
+def _spreads(cloud: Points, seed: int) -> Array:
     """Relative standard deviations along the principal axes, from distances under any metric."""
     points = np.argsort(cloud.first)[sample(cloud.n_points, _NULL_ROWS, seed)]
-    squares = relative_squares(cloud, points)
-    squares -= squares.mean(axis=0)
-    squares -= squares.mean(axis=1, keepdims=True)
-    variances = np.linalg.eigvalsh(-squares)[-_NULL_AXES:]
+    variances = np.linalg.eigvalsh(-double_centred(relative_squares(cloud, points)))[-_NULL_AXES:]
     return np.asarray(np.sqrt(variances[variances > 1e-9 * variances[-1]]))
 
 

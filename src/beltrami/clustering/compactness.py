@@ -9,7 +9,7 @@ import numpy as np
 from beltrami.clustering.assignment import by_rotation, indicator
 from beltrami.graph.cuts import flows, joining_gains, normalized_cut, polished
 from beltrami.graph.graph import Graph
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 
 # Among n rows, a gap of chance lowers a cut by a factor of up to 1 + this / n; and at most.
@@ -24,7 +24,7 @@ _NESTED = 0.9
 _SAMPLE = 500
 
 
-def relative_squares(cloud: Cloud, points: Array) -> Array:
+def relative_squares(cloud: Points, points: Array) -> Array:
     """Squared distances among ``points``, as shares of the largest finite one."""
     distances = cloud.between(points, points)
     largest = distances.max(where=np.isfinite(distances), initial=cloud.spacing)
@@ -32,7 +32,7 @@ def relative_squares(cloud: Cloud, points: Array) -> Array:
 
 
 def tightened(
-    cloud: Cloud, points: Array, graph: Graph, vectors: Array, labels: Array, k: int
+    cloud: Points, points: Array, graph: Graph, vectors: Array, labels: Array, k: int
 ) -> Array:
     """``labels``, or a much tighter partition that divides one cluster and joins two others.
 

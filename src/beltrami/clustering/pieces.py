@@ -3,12 +3,11 @@
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from beltrami.base.labels import nearest_labelled
 from beltrami.graph.graph import Graph
 from beltrami.graph.repair.bridges import bridges
-from beltrami.neighbors.nodes import Nodes
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
-from beltrami.semisupervised.stranded import nearest_labelled
 
 # A piece below this share of the largest is a crumb, if there are more pieces than clusters.
 _CRUMB = 0.02
@@ -27,14 +26,14 @@ def main_nodes(graph: Graph, k: int | None) -> Array:
     return np.flatnonzero(kept[graph.component_labels])
 
 
-def grouped(cloud: Cloud | Nodes, graph: Graph, main: Array, k: int) -> Array:
+def grouped(cloud: Points, graph: Graph, main: Array, k: int) -> Array:
     """Whole pieces in ``k`` clusters, for the ``main`` nodes; any such grouping cuts nothing.
 
     The closest pieces are joined first. With no distances, the smallest share the last cluster.
     """
     piece = graph.component_labels
     count = int(piece[main].max()) + 1  # Pieces are numbered by size, so the crumbs come last.
-    if count == k or not isinstance(cloud, Cloud):
+    if count == k or not cloud.has_distances:
         return np.minimum(piece[main], k - 1)
     groups, is_main = DisjointSet(range(graph.n_components)), np.arange(graph.n_components) < count
     a, b, lengths = bridges(cloud, graph.adjacency)
@@ -50,7 +49,7 @@ def grouped(cloud: Cloud | Nodes, graph: Graph, main: Array, k: int) -> Array:
     return np.asarray(np.unique(roots[piece[main]], return_inverse=True)[1])
 
 
-def with_crumbs(cloud: Cloud | Nodes, graph: Graph, main: Array, labels: Array) -> Array:
+def with_crumbs(cloud: Points, graph: Graph, main: Array, labels: Array) -> Array:
     """Labels for all nodes: each crumb joins the nearest cluster, or else the largest."""
     full, piece = np.full(len(graph), -1), graph.component_labels
     full[main] = labels

@@ -1,13 +1,13 @@
 """Spectral clustering: the normalised cut."""
 
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 
-from beltrami.base.affinity import AFFINITIES, Affinity, AffinityEstimator
+from beltrami.base.affinity import AFFINITIES, Affinity, AffinityEstimator, GraphKernel
 from beltrami.clustering.assignment import ASSIGNMENTS, assign, indicator
 from beltrami.clustering.clarity import CLEAR, WEAK, Judge, choose_count, verdict
 from beltrami.clustering.compactness import tightened
@@ -24,13 +24,11 @@ from beltrami.clustering.pieces import grouped, main_nodes, with_crumbs
 from beltrami.clustering.valleys import cluster_graph
 from beltrami.graph.graph import Graph
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.neighbors.points import Cloud
-from beltrami.neighbors.spaces.listed import ListedSpace
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState, sample
-from beltrami.runtime.storable import storable
-from beltrami.semisupervised.propagator import GraphKernel
 
 _NAMES = (*AFFINITIES, *(name for name in kernel_metrics() if name not in AFFINITIES))
 # Neighbours by default: this over the data's dimension, within these bounds. Few dimensions need
@@ -50,7 +48,6 @@ _COUNTS_TRIED = (20, 63)
 _MANY_PIECES = 60
 
 
-@storable
 class SpectralClustering(ClusterMixin, AffinityEstimator):
     """Clusters that few edges of the neighbour graph join, whatever their shape.
 
@@ -92,6 +89,15 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         >>> model.n_clusters_, model.verdict_
         (2, 'clear')
     """
+
+    _saved: ClassVar[saved.Fields] = {
+        "labels_": saved.Integers("rows", below="rows"),
+        "n_clusters_": saved.WHOLE,
+        "n_neighbors_": saved.WHOLE,
+        "eigenvalues_": saved.Numbers("modes"),
+        "clarity_": saved.NUMBER,
+        "verdict_": saved.TEXT,
+    }
 
     def __init__(
         self,
@@ -186,7 +192,7 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
             )
         return self._take_graph(X, affinity, k, gamma)
 
-    def _default_graph(self, cloud: Cloud, k: int) -> Graph:
+    def _default_graph(self, cloud: Points, k: int) -> Graph:
         if self.n_neighbors is None:
             k = _usual_neighbors(cloud, self._wanted())
             self.n_neighbors_ = k + 1
@@ -251,11 +257,11 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         )
         return np.asarray(vectors / np.abs(vectors).max())
 
-    def _measured(self) -> Cloud | None:
+    def _measured(self) -> Points | None:
         """The cloud, if the graph is of its neighbours and any distance in it can be had."""
         cloud = self.cloud_
         from_rows = self.affinity in ("auto", "nearest_neighbors") and self.gamma is None
-        if isinstance(cloud, Cloud) and from_rows and not isinstance(cloud.space, ListedSpace):
+        if from_rows and cloud.knows_all_pairs:
             return cloud
         return None
 
@@ -264,7 +270,7 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         return Judge(sweep, cloud, main, max(2, self.n_neighbors_ - 1), self.seed_)
 
 
-def _usual_neighbors(cloud: Cloud, n_clusters: int | None) -> int:
+def _usual_neighbors(cloud: Points, n_clusters: int | None) -> int:
     # The mean of log(d_k / d_j) over nearer neighbours is 1 / dimension (Levina and Bickel, 2004).
     distances = cloud.nearest(_NEIGHBORS[0])[1][sample(cloud.n_points, 5000, 0)]
     distances = distances[(distances[:, 0] > 0) & np.isfinite(distances[:, -1])]

@@ -1,6 +1,6 @@
 """k-means on the sphere: directions, or places on the globe."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
@@ -8,11 +8,12 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from beltrami.base.estimator import Estimator
 from beltrami.clustering.kmeans import Partition, coreset, kmeans, ranks_by_size
 from beltrami.graph.kernels import map_queries
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.input.checks import as_masses
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.storable import storable
 
 #: The Earth's mean radius: haversine distances times this are kilometres.
 EARTH_RADIUS_KM = 6371.0088
@@ -20,7 +21,6 @@ EARTH_RADIUS_KM = 6371.0088
 _MOST_CLUSTERS, _SAMPLE = 12, 4096
 
 
-@storable
 class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
     """Clusters of directions, or of places on the globe, with centres on the sphere.
 
@@ -49,6 +49,16 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         >>> model.labels_.tolist(), np.degrees(model.cluster_centers_[0]).round().tolist()
         ([0, 0, 1], [-17.0, -179.0])
     """
+
+    _saved: ClassVar[saved.Fields] = {
+        "directions_": saved.Numbers("clusters", "width"),
+        "labels_": saved.Integers("rows", below="clusters"),
+        "distances_": saved.Numbers("rows"),
+        "n_clusters_": saved.WHOLE,
+        "n_iter_": saved.WHOLE,
+        "inertia_": saved.NUMBER,
+        "clarity_": saved.NUMBER,
+    }
 
     def __init__(
         self,
@@ -82,14 +92,14 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             if getattr(X, "shape", ())[1:] == (1,) and not np.iscomplexobj(X):
                 raise ValueError("Rows with n_features=1 have no direction. Give more columns.")
             cloud = self._take(X, 1)
-            row_weights = _checked_weights(sample_weight, cloud.n_rows)
+            row_weights = as_masses(sample_weight, cloud.n_rows)
             rows, weights = _weighted_points(cloud, row_weights)
             k = self._count(rows, weights)
             found = self._partition(rows, weights, k)
             self.directions_ = found.centres[np.argsort(ranks_by_size(found.labels, weights, k))]
             nearest = map_queries(cloud, None, self._two_nearest)[cloud.inverse]
             self.labels_ = nearest[:, 0].astype(np.int64)
-            self.distances_ = cloud.space.rule.finish(nearest[:, 1])
+            self.distances_ = cloud.rule.finish(nearest[:, 1])
             self.inertia_ = float(row_weights @ nearest[:, 1] / 2)
             self.clarity_ = _clarity(nearest[:, 1:], row_weights)
             self.n_clusters_, self.n_iter_ = k, found.steps
@@ -115,11 +125,10 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         """The distance from each row to each centre, in the metric."""
         with self._running():
             cloud = self._checked(X)
-            return cloud.space.rule.finish(map_queries(cloud, X, self._chords))
+            return cloud.rule.finish(map_queries(cloud, X, self._chords))
 
-    def _checked(self, X: Data) -> Cloud:
+    def _checked(self, X: Data) -> Points:
         self._near(X, 1)
-        assert isinstance(self.cloud_, Cloud)
         return self.cloud_
 
     def _chords(self, rows: Data) -> Array:
@@ -161,20 +170,7 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         return max(range(min(2, n), min(_MOST_CLUSTERS, max(2, n // 4)) + 1)[:n], key=clarity)
 
 
-def _checked_weights(sample_weight: Data, n: int) -> Array:
-    weights = np.ones(n) if sample_weight is None else np.asarray(sample_weight, np.float64)
-    if weights.shape != (n,):
-        raise ValueError(
-            f"sample_weight needs one number for each of {n} rows, not {weights.shape}."
-        )
-    for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
-        raise ValueError(f"Row {row} has the weight {weights[row]:g}. Each must be zero or more.")
-    if not weights.any():
-        raise ValueError("Sample weights are all zero. At least one must be above zero.")
-    return weights
-
-
-def _weighted_points(cloud: Cloud, row_weights: Array) -> tuple[Data, Array]:
+def _weighted_points(cloud: Points, row_weights: Array) -> tuple[Data, Array]:
     """The points that have weight, in an order that does not depend on the caller's."""
     rows, weights = cloud.coordinates(), np.bincount(cloud.inverse, row_weights)
     order = np.argsort(rows @ np.random.default_rng(0).standard_normal(rows.shape[1]))

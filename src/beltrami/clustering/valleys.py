@@ -14,7 +14,7 @@ from beltrami.clustering.compactness import relative_squares
 from beltrami.graph.adjacency import scaled
 from beltrami.graph.graph import Graph
 from beltrami.graph.weights import neighbor_graph, reach
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 
 # Up to this many rows show no curved cluster, so the line between two centres tells all.
@@ -28,12 +28,12 @@ _DENSITIES = 100.0
 _TAILS = 8
 
 
-def on_a_line(cloud: Cloud) -> bool:
+def on_a_line(cloud: Points) -> bool:
     """Whether the test is exact. Elsewhere the clusters choose the line, which flatters them."""
-    return cloud.space.n_columns == 1
+    return cloud.n_columns == 1
 
 
-def cluster_graph(cloud: Cloud, k: int, sharpness: float) -> Graph:
+def cluster_graph(cloud: Points, k: int, sharpness: float) -> Graph:
     """The neighbour graph; on a line, with each edge weighed by the density at both its ends.
 
     A line's neighbour graph is otherwise the same even chain whatever the density.
@@ -46,7 +46,7 @@ def cluster_graph(cloud: Cloud, k: int, sharpness: float) -> Graph:
     return Graph.trusted(scaled(graph.adjacency, density, density))
 
 
-def by_chance(cloud: Cloud, points: Array, labels: Array) -> bool:
+def by_chance(cloud: Points, points: Array, labels: Array) -> bool:
     """Whether two clusters of ``points`` lack a real valley. False where that cannot be tested."""
     clusters = [np.flatnonzero(labels == each) for each in np.unique(labels)]
     if on_a_line(cloud):

@@ -4,14 +4,14 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 
 Result = TypeVar("Result")
 
-_results: WeakKeyDictionary[Cloud, dict[object, tuple[object, Any]]] = WeakKeyDictionary()
+_results: WeakKeyDictionary[Points, dict[object, tuple[object, Any]]] = WeakKeyDictionary()
 
 
-def remembered(work: Callable[..., Result], cloud: Cloud, *arguments: Hashable) -> Result:
+def remembered(work: Callable[..., Result], cloud: Points, *arguments: Hashable) -> Result:
     """``work(cloud, *arguments)``. The latest result of each ``work`` lives as long as the cloud.
 
     A result must not refer to the cloud, or neither would ever be freed.

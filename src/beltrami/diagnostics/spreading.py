@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.graph.paths.geodesics import edge_lengths
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 
 # Enough neighbours to average over, and no more than any usual search has found.
@@ -13,7 +13,7 @@ _NEIGHBORS = 10
 _SWEEPS = 2
 
 
-def spread(cloud: Cloud, points: Array, values: Array) -> Array:
+def spread(cloud: Points, points: Array, values: Array) -> Array:
     """(n_points, m) from the (len(points), m) ``values``, which stay as they are.
 
     Outward from the sample, layer by layer, each point takes the mean of its known neighbours.

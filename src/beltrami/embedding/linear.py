@@ -1,10 +1,9 @@
 """PCA, ICA and Fisher's discriminant: scikit-learn's axes, kept as arrays."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import eigh
 from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_is_fitted
 
@@ -12,12 +11,14 @@ from beltrami.base.embedding import Embedding
 from beltrami.base.labels import read_labels
 from beltrami.neighbors.input.checks import as_matrix, check_finite, rows_per_tile
 from beltrami.neighbors.neighbors import Neighbors
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
+from beltrami.neighbors.storage import SavedPoints
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count
 from beltrami.runtime.seeds import RandomState, as_seed, sample
-from beltrami.runtime.storable import storable
-from beltrami.runtime.threads import checkpoint, run_tiles
+from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.gram import moments, scatter_projection
 
 # Past this many cells, PCA sums a covariance in tiles, if it has no more columns than _NARROW.
 _MANY, _NARROW = 2**20, 1100
@@ -27,9 +28,10 @@ _CELLS = 2**26
 _LEAST_ROWS = 2000
 # The discriminant of sparse or wide rows works on at most this many principal components.
 _REDUCED = 200
+# Rows in a tile of the covariance: enough for BLAS to run at full speed.
+_TILE = 2048
 
 
-@storable
 class LinearMap(Embedding):
     """The map x ↦ (x − mean) Aᵀ whose axes A are principal, independent or discriminant.
 
@@ -47,6 +49,16 @@ class LinearMap(Embedding):
         >>> LinearMap(1).fit_transform([[0, 0], [3, 4], [6, 8]]).ravel().round(9) + 0
         array([-5.,  0.,  5.])
     """
+
+    _saved: ClassVar[saved.Fields] = {
+        "cloud_": saved.Maybe(SavedPoints()),
+        "seed_": saved.Maybe(saved.WHOLE),
+        "n_features_in_": saved.Maybe(saved.WHOLE),
+        "component_labels_": saved.Maybe(saved.Integers("rows", below="points")),
+        "piece_of_point_": saved.Maybe(saved.Integers("points", below="points")),
+        "components_": saved.Numbers("d", "width"),
+        "mean_": saved.Numbers("width"),
+    }
 
     _interpolates = True
 
@@ -100,14 +112,13 @@ class LinearMap(Embedding):
             check_count("n_components", self.n_components)
         return 1
 
-    def _embed(self, cloud: Cloud, y: Data) -> Array:
+    def _embed(self, cloud: Points, y: Data) -> Array:
         width = cloud.coordinates(np.arange(1)).shape[1]
         self._find_axes(lambda rows: cloud.coordinates(cloud.inverse[rows]), cloud.n_rows, width, y)
         return self._project(lambda a, b: cloud.coordinates(np.arange(a, b)), cloud.n_points)
 
     def _place(self, X: Data, indices: Array, distances: Array) -> Array:
         cloud, matrix = self.cloud_, as_matrix(X)
-        assert isinstance(cloud, Cloud)
         return self._project(lambda a, b: cloud.new_coordinates(matrix[a:b]), len(indices))
 
     def _find_axes(self, take: Any, n: int, width: int, y: Data) -> None:
@@ -169,25 +180,11 @@ def _principal(X: Data, d: int, seed: int) -> Array:
 
 def _principal_of_many(take: Any, n: int, d: int) -> tuple[Array, Array]:
     """The mean and scikit-learn's axes, on all threads and without holding the rows at once."""
-    shift = take(sample(n, 256, 0)).mean(
-        axis=0, dtype=np.float64
-    )  # Keeps the sums from cancelling.
-
-    def moments(start: int, stop: int) -> tuple[Array, Array]:
-        total, scatter = np.zeros_like(shift), np.zeros((len(shift), len(shift)))
-        for first in range(start, stop, 2048):
-            rows = take(np.arange(first, min(first + 2048, stop))) - shift
-            total += rows.sum(axis=0)
-            scatter += rows.T @ rows
-            checkpoint()
-        return total, scatter
-
-    total, scatter = map(np.add.reduce, zip(*run_tiles(moments, n, -(-n // 8)), strict=True))
+    mean, scatter = moments(take, np.ones(n), _TILE)
     if not scatter.any():
         raise ValueError("All rows are equal, so they have no shape.")
-    centred = scatter - np.outer(total, total / n)
-    axes = eigh(centred, subset_by_index=[len(shift) - d, len(shift) - 1])[1].T[::-1]
-    return shift + total / n, np.ascontiguousarray(svd_flip(None, axes, u_based_decision=False)[1])
+    axes = scatter_projection(mean, scatter, d, solver="dense").axes.T
+    return mean, np.ascontiguousarray(svd_flip(None, axes, u_based_decision=False)[1])
 
 
 def _independent(X: Data, principal: Array, seed: int) -> Array:

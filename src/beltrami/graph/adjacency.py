@@ -4,9 +4,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.neighbors.input.checks import (
-    as_matrix,
-    check_finite,
-    check_not_negative,
+    as_weights,
+    asymmetry,
     check_square,
 )
 from beltrami.runtime.arrays import Array, Data, Sparse
@@ -19,30 +18,15 @@ _ROUNDING = 1e-5
 _TILE = 16_384
 
 
-def as_weights(X: Data) -> Sparse:
-    """A checked float64 CSR copy of a matrix of weights, with no stored zeros."""
-    matrix = as_matrix(X)
-    check_finite(matrix)
-    check_not_negative(matrix, "weights")
-    weights = sp.csr_array(matrix if sp.issparse(matrix) else matrix.astype(np.float64))
-    weights.eliminate_zeros()
-    index = sp.get_index_dtype(maxval=max(weights.nnz, *weights.shape))
-    weights.indices, weights.indptr = weights.indices.astype(index), weights.indptr.astype(index)
-    return weights
-
-
 def as_adjacency(X: Data) -> Sparse:
     """Checked weights, square and symmetric."""
     weights = as_weights(X)
     check_square(weights, "weights")
-    gaps = abs(weights - weights.T).tocoo()
-    if not gaps.nnz:
+    if not (weights != weights.T).nnz:
         return weights
-    if gaps.data.max() > _ROUNDING * weights.data.max():
-        row, column = gaps.row[gaps.data.argmax()], gaps.col[gaps.data.argmax()]
+    if fault := asymmetry(weights, _ROUNDING, weights.data.max()):
         warn(
-            f"The weights are not symmetric: row {row}, column {column} is "
-            f"{weights[row, column]:g} and its mirror is {weights[column, row]:g}. "
+            f"The weights are not symmetric: {fault}. "
             "Each pair was averaged. To choose another rule, make them symmetric first."
         )
     return as_weights((weights + weights.T) / 2)

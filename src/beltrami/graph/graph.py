@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from beltrami.graph.adjacency import as_adjacency, label_components, members, scaled, without_loops
 from beltrami.graph.heat import heat_flow
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.seeds import RandomState, as_seed
-from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import threads
 from beltrami.solvers.eigen import fix_signs, smallest_eigenpairs
 from beltrami.solvers.products import Operator, multiply
@@ -24,7 +24,6 @@ KINDS = ("unnormalized", "symmetric", "random_walk")
 Solve = Callable[[int], tuple[Array, Array]]
 
 
-@storable
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph:
     """Nodes joined by weights W, with degrees D = diag(W1).
@@ -42,6 +41,8 @@ class Graph:
         array([0., 3., 3.])
     """
 
+    _saved: ClassVar[saved.Fields] = {"adjacency": saved.Edges("points")}
+
     adjacency: Sparse
 
     def __post_init__(self) -> None:
@@ -53,6 +54,11 @@ class Graph:
         graph = object.__new__(cls)
         object.__setattr__(graph, "adjacency", adjacency)
         return graph
+
+    @classmethod
+    def _restored(cls, adjacency: Sparse) -> Self:
+        # Unlike the constructor, this keeps the order of the edges, and so the rounding of sums.
+        return cls.trusted(adjacency.astype(np.float64, copy=False))
 
     def __len__(self) -> int:
         return int(self.adjacency.shape[0])

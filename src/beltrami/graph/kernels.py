@@ -1,22 +1,22 @@
 """Kernels between rows, and Nyström's approximation of them from a few landmarks.
 
-Queries are rows in the form that ``cloud.space.take`` and ``cloud.new_coordinates`` return.
+Queries are rows in the form that ``cloud.as_queries`` and ``cloud.new_coordinates`` return.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.metrics.pairwise import manhattan_distances
 
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_number
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.seeds import sample
-from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.direct import all_eigenpairs
 
@@ -36,14 +36,13 @@ def dense(block: Data) -> Array:
 
 
 def map_queries(
-    cloud: Cloud, X_new: Data, work: Callable[[Data], Array], label: str | None = None
+    cloud: Points, X_new: Data, work: Callable[[Data], Array], label: str | None = None
 ) -> Array:
     """``work`` on each tile of the points, or of the new rows, with the results stacked."""
     n, queries = cloud.queries(X_new)
-    return np.concatenate(run_tiles(lambda a, b: work(queries(a, b)), n, cloud.space.tile, label))
+    return np.concatenate(run_tiles(lambda a, b: work(queries(a, b)), n, cloud.tile, label))
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Kernel:
     """k(x, y), with scikit-learn's names and formulas.
@@ -52,6 +51,14 @@ class Kernel:
     Manhattan distance stands for the Euclidean. ``linear`` is x·y, ``poly`` (γ x·y + c)ᵖ,
     ``sigmoid`` tanh(γ x·y + c) and ``cosine`` x·y / |x||y|.
     """
+
+    _saved: ClassVar[saved.Fields] = {
+        "name": saved.TEXT,
+        "gamma": saved.NUMBER,
+        "degree": saved.NUMBER,
+        "coef0": saved.NUMBER,
+        "params": saved.Maybe(saved.Value(dict)),
+    }
 
     name: KernelLike
     gamma: float = 1.0
@@ -62,7 +69,7 @@ class Kernel:
     @classmethod
     def of(
         cls,
-        cloud: Cloud,
+        cloud: Points,
         name: KernelLike,
         gamma: float | None = None,
         degree: float = 3.0,
@@ -81,35 +88,34 @@ class Kernel:
         if not (radial or cloud.has_coordinates):
             raise ValueError(f"kernel={name!r} needs rows, not distances. Use kernel='rbf'.")
         degree, coef0 = check_number("degree", degree), check_number("coef0", coef0, -np.inf)
-        made = cls(name, 1 / cloud.space.n_columns, degree, coef0, params)
+        made = cls(name, 1 / cloud.n_columns, degree, coef0, params)
         if gamma is not None:
             return replace(made, gamma=check_number("gamma", gamma))
         if not radial:
             return made
         # Drawn by row number, so that the order in which points are stored does not matter.
         points = np.argsort(cloud.first)[sample(cloud.n_points, _BANDWIDTH_SAMPLE, seed)]
-        spans = made._distances(cloud, cloud.space.take(points), points) ** (1 + (name == "rbf"))
+        spans = made._distances(cloud, cloud.as_queries(points), points) ** (1 + (name == "rbf"))
         spans = spans[(spans > 0) & np.isfinite(spans)]
         return replace(made, gamma=1 / float(np.median(spans)) if len(spans) else 1.0)
 
-    def _distances(self, cloud: Cloud, queries: Data, points: Array) -> Array:
+    def _distances(self, cloud: Points, queries: Data, points: Array) -> Array:
         """What a radial kernel decays with."""
-        space = cloud.space
-        if self.name == "laplacian" and cloud.metric == "euclidean":
-            return np.asarray(manhattan_distances(queries, space.take(points)))
-        return space.rule.finish(space.measure(queries, points))
+        if self.name == "laplacian" and cloud.rule.is_euclidean:
+            return np.asarray(manhattan_distances(queries, cloud.as_queries(points)))
+        return cloud.measure(queries, points)
 
     def of_distances(self, distances: Array) -> Array:
         """The values of ``rbf`` or ``laplacian`` at these distances."""
         return np.asarray(np.exp(-self.gamma * distances ** (2 if self.name == "rbf" else 1)))
 
-    def __call__(self, cloud: Cloud, queries: Data, points: Array) -> Array:
+    def __call__(self, cloud: Points, queries: Data, points: Array) -> Array:
         """k(query, point) for every query and each of ``points``, on this thread."""
         if self.name in ("rbf", "laplacian"):
             return self.of_distances(self._distances(cloud, queries, points))
         if self.name == "precomputed":  # The cloud's rows are those of the kernel matrix.
             return dense(queries[:, cloud.first[points]])
-        rows = cloud.space.take(points)
+        rows = cloud.as_queries(points)
         if callable(self.name):
             left, right, params = dense(queries), dense(rows), self.params or {}
             values = np.array([[self.name(x, y, **params) for y in right] for x in left], float)
@@ -130,23 +136,23 @@ class Kernel:
             )
         return values
 
-    def matrix(self, cloud: Cloud, points: Array, X_new: Data = None) -> Array:
+    def matrix(self, cloud: Points, points: Array, X_new: Data = None) -> Array:
         """k from every point, or every new row, to each of ``points``; on all threads."""
         n = cloud.n_points if X_new is None else np.shape(X_new)[0]
         what = f"A {n:,} × {len(points):,} kernel matrix"
         require_memory(16 * n * len(points), what, "Use n_landmarks='auto', or fewer landmarks.")
         return map_queries(cloud, X_new, lambda queries: self(cloud, queries, points))
 
-    def among(self, cloud: Cloud, points: Array) -> Array:
+    def among(self, cloud: Points, points: Array) -> Array:
         """The square matrix of k between ``points``; on all threads."""
         m = len(points)
         what = f"A {m:,} × {m:,} kernel matrix"
         require_memory(24 * m * m, what, "Use n_landmarks='auto', or fewer landmarks.")
 
         def rows(start: int, stop: int) -> Array:
-            return self(cloud, cloud.space.take(points[start:stop]), points)
+            return self(cloud, cloud.as_queries(points[start:stop]), points)
 
-        return np.concatenate(run_tiles(rows, m, cloud.space.tile))
+        return np.concatenate(run_tiles(rows, m, cloud.tile))
 
 
 def whitening(gram: Array) -> Array:
@@ -156,7 +162,6 @@ def whitening(gram: Array) -> Array:
     return np.asarray(vectors[:, kept] / np.sqrt(values[kept]))
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Nystrom:
     """Features φ(x) = k(x, landmarks) K^(−½), so that φ(x)·φ(y) ≈ k(x, y).
@@ -165,15 +170,21 @@ class Nystrom:
     2001). ``basis`` is K^(−½), less the directions in which K vanishes.
     """
 
+    _saved: ClassVar[saved.Fields] = {
+        "kernel": saved.Part(Kernel),
+        "landmarks": saved.Integers("m", below="points"),
+        "basis": saved.Numbers("m", "rank"),
+    }
+
     kernel: Kernel
     landmarks: Array
     basis: Array
 
     @classmethod
-    def of(cls, cloud: Cloud, kernel: Kernel, landmarks: Array) -> Self:
+    def of(cls, cloud: Points, kernel: Kernel, landmarks: Array) -> Self:
         return cls(kernel, landmarks, whitening(kernel.among(cloud, landmarks)))
 
-    def features(self, cloud: Cloud, X_new: Data = None, mixing: Array | None = None) -> Array:
+    def features(self, cloud: Points, X_new: Data = None, mixing: Array | None = None) -> Array:
         """φ of every point or new row; or φ @ ``mixing``, without ever holding φ."""
         basis = self.basis if mixing is None else self.basis @ mixing
         return map_queries(cloud, X_new, lambda q: self.kernel(cloud, q, self.landmarks) @ basis)

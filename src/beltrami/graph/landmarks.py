@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from beltrami.graph.paths.dijkstra import lower_paths
-from beltrami.neighbors.points import Cloud
-from beltrami.neighbors.spaces.listed import ListedSpace
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.errors import check_count
 
@@ -39,23 +38,29 @@ def random_points(among: Array, m: int, seed: int) -> Array:
     return among[np.random.default_rng(seed).integers(bounds[:-1], bounds[1:])]
 
 
-def weighted_points(counts: Array, m: int, seed: int) -> tuple[Array, Array]:
-    """Up to ``m`` points drawn by how many rows equal them, and how many rows each stands for."""
-    if len(counts) <= m:
-        return np.arange(len(counts)), counts.astype(np.float64)
-    drawn = random_points(np.repeat(np.arange(len(counts)), counts), m, seed)
-    points, times = np.unique(drawn, return_counts=True)
-    return points, times * (counts.sum() / m)
+def weighted_points(mass: Array, m: int, seed: int) -> tuple[Array, Array]:
+    """Up to ``m`` points drawn by their mass, and the mass that each stands for.
+
+    One draw falls in each m-th of the total. A point without mass is never among them.
+    """
+    if np.count_nonzero(mass) <= m:
+        return np.flatnonzero(mass), mass[mass > 0].astype(np.float64)
+    ends = np.cumsum(mass)
+    draws = (np.arange(m) + np.random.default_rng(seed).random(m)) * (ends[-1] / m)
+    points, times = np.unique(
+        np.searchsorted(ends, np.minimum(draws, ends[-1])), return_counts=True
+    )
+    return points, times * (ends[-1] / m)
 
 
 def nearest_among(
-    cloud: Cloud, landmarks: Array, k: int, seed: int
+    cloud: Points, landmarks: Array, k: int, seed: int
 ) -> Callable[[Array], tuple[Array, Array]]:
     """A function from a tile of points to their ``k`` nearest landmarks, and the distances.
 
     Where only listed distances are known, it looks through five times k neighbours.
     """
-    if isinstance(cloud.space, ListedSpace):
+    if not cloud.knows_all_pairs:
         (indices, distances), chosen = cloud.nearest(5 * k), np.zeros(cloud.n_points, bool)
         chosen[landmarks] = True
 
@@ -67,11 +72,10 @@ def nearest_among(
 
         return listed
     inner = cloud.subset(landmarks, 1, seed)
-    search = inner.search.fit_for(min(k, len(landmarks) - 1))
+    search = inner.searcher(k)
 
     def searched(points: Array) -> tuple[Array, Array]:
-        found = search.nearest(cloud.space.take(points), np.full(len(points), -1), k)
-        near, apart = search.finished(found.points, found.raw)
+        near, apart = search(cloud.as_queries(points))
         return landmarks[inner.first[near]].astype(np.int32), apart
 
     return searched

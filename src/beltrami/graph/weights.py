@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from beltrami.graph.adjacency import scaled
 from beltrami.graph.graph import Graph
 from beltrami.graph.symmetric import symmetrize
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.errors import check_choice, check_number, warn
 from beltrami.runtime.threads import run_tiles
@@ -37,7 +37,7 @@ _PACED, _MOST_HELD = (0.02, 0.5, 0.98), 4.0
 _FEWEST_PACED = 50
 
 
-def reach(cloud: Cloud, k: int) -> Array:
+def reach(cloud: Points, k: int) -> Array:
     """Each point's distance to its k-th neighbour, or to the last one known. Never zero."""
     distances = cloud.nearest(k)[1]
     last = distances[:, -1].copy()
@@ -51,7 +51,7 @@ def _decay(exponent: Array) -> Array:
     return np.where(exponent < _FAINTEST, np.exp(-np.minimum(exponent, _FAINTEST)), 0.0)
 
 
-def _rule(cloud: Cloud, weights: str, k: int, sigma: float | None, sharpness: float) -> Rule:
+def _rule(cloud: Points, weights: str, k: int, sigma: float | None, sharpness: float) -> Rule:
     check_choice("weights", weights, WEIGHTS)
     if weights in ("heat", "doubly_stochastic"):
         width = np.median(reach(cloud, k)) if sigma is None else sigma
@@ -85,7 +85,7 @@ def listed_weights(indices: Array, distances: Array, rule: Rule) -> Array:
 
 
 def neighbor_graph(
-    cloud: Cloud,
+    cloud: Points,
     k: int,
     weights: str = "adaptive",
     sigma: float | None = None,
@@ -133,7 +133,7 @@ def pacing_loops(graph: Graph, squares: Array) -> Array:
 
 
 def radius_graph(
-    cloud: Cloud, radius: float, weights: str = "heat", sigma: float | None = None
+    cloud: Points, radius: float, weights: str = "heat", sigma: float | None = None
 ) -> Graph:
     """Join the points that are within ``radius`` of each other."""
     edges = cloud.within(radius).tocoo()

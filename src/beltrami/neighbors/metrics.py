@@ -5,7 +5,7 @@ cumulative sums, so few search paths are needed.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, TypeAlias
 
@@ -129,36 +129,95 @@ def _chord_squared(angle: float) -> float:
 
 @dataclass(frozen=True)
 class Metric:
-    """``finish`` turns raw distances of ``change``d rows into the metric; ``raw`` undoes it."""
+    """All that the library knows of a metric. A new one is an entry in ``METRICS``."""
 
     base: Base
+    #: Turns the caller's rows into the coordinates that ``base`` compares.
     change: Callable[[Data, int], Data] | None = None
+    #: From raw distances to the metric's, and back.
     finish: Callable[[Array], Array] = lambda raw: raw
     raw: Callable[[float], float] = lambda distance: distance
+    #: Stands in for ``base`` on sparse rows, where ``change`` would fill them in.
     sparse_base: Base | None = None
+    #: The only number of columns that the metric takes, if there is one.
+    n_columns: int | None = None
+    #: The number of coordinates that ``change`` then makes of them.
+    width: int | None = None
+    #: Set where a distance d does not add up along a path, but the length √(factor · d) does.
+    length_factor: float | None = None
+    #: Some Euclidean space holds these distances exactly.
+    embeds: bool = False
+    #: One holds their square roots, so exp(−γd) is positive definite where exp(−γd²) may not be.
+    root_embeds: bool = False
+    #: Coordinate j stands for the caller's column j.
+    keeps_columns: bool = True
+    #: A mean of coordinates is a row of the caller's kind, up to its scale.
+    averages_rows: bool = False
+    #: The values themselves have a meaning, which standardising a column would destroy.
+    needs_raw_values: bool = False
+    #: The formula is 0/0 between two rows of zeros, which count as equal.
+    undefined_at_zero: bool = False
+
+    @property
+    def is_euclidean(self) -> bool:
+        """Whether this is the straight-line distance between the rows as they came."""
+        return self.embeds and self.change is None
 
 
+_ANGULAR = Metric(
+    Base.SQUARES,
+    finish=lambda raw: raw / 2,
+    raw=lambda d: 2 * d,
+    length_factor=2.0,
+    root_embeds=True,
+    averages_rows=True,
+)
+_OF_HISTOGRAMS = Metric(Base.SQUARES, _root_histograms, needs_raw_values=True)
 METRICS = {
-    "euclidean": Metric(Base.SQUARES, None, np.sqrt, lambda d: d * d),
-    "cosine": Metric(Base.SQUARES, _directions, lambda raw: raw / 2, lambda d: 2 * d),
-    "correlation": Metric(
-        Base.SQUARES, _standard_scores, lambda raw: raw / 2, lambda d: 2 * d, Base.CENTRED_SQUARES
+    "euclidean": Metric(
+        Base.SQUARES, finish=np.sqrt, raw=lambda d: d * d, embeds=True, averages_rows=True
     ),
-    "manhattan": Metric(Base.ABSOLUTE),
-    "jaccard": Metric(Base.JACCARD, _sets),
-    "haversine": Metric(Base.SQUARES, _globe, _arc, _chord_squared),
-    "hellinger": Metric(
-        Base.SQUARES, _root_histograms, lambda raw: np.sqrt(raw / 2), lambda d: 2 * d * d
+    "cosine": replace(_ANGULAR, change=_directions),
+    "correlation": replace(_ANGULAR, change=_standard_scores, sparse_base=Base.CENTRED_SQUARES),
+    "manhattan": Metric(Base.ABSOLUTE, root_embeds=True, averages_rows=True),
+    "jaccard": Metric(Base.JACCARD, _sets, root_embeds=True, needs_raw_values=True),
+    "haversine": Metric(
+        Base.SQUARES,
+        _globe,
+        finish=_arc,
+        raw=_chord_squared,
+        n_columns=2,
+        width=3,
+        keeps_columns=False,
+        needs_raw_values=True,
     ),
-    "fisher_rao": Metric(
-        Base.SQUARES, _root_histograms, lambda raw: 2 * _arc(raw), lambda d: _chord_squared(d / 2)
+    "hellinger": replace(
+        _OF_HISTOGRAMS, finish=lambda raw: np.sqrt(raw / 2), raw=lambda d: 2 * d * d, embeds=True
     ),
-    "wasserstein": Metric(Base.ABSOLUTE, _cumulative_histograms, sparse_base=Base.CUMULATIVE),
-    "precomputed": Metric(Base.GIVEN),
-    "sqeuclidean": Metric(Base.SQUARES),
-    **dict.fromkeys(("braycurtis", "canberra", "chebyshev", "hamming"), Metric(Base.SCIPY)),
-    **dict.fromkeys(("dice", "rogerstanimoto", "sokalsneath", "yule"), Metric(Base.SCIPY, _flags)),
+    "fisher_rao": replace(
+        _OF_HISTOGRAMS, finish=lambda raw: 2 * _arc(raw), raw=lambda d: _chord_squared(d / 2)
+    ),
+    "wasserstein": Metric(
+        Base.ABSOLUTE,
+        _cumulative_histograms,
+        sparse_base=Base.CUMULATIVE,
+        root_embeds=True,
+        keeps_columns=False,
+        needs_raw_values=True,
+    ),
+    "precomputed": Metric(Base.GIVEN, keeps_columns=False, needs_raw_values=True),
+    "sqeuclidean": Metric(Base.SQUARES, root_embeds=True),
+    "braycurtis": Metric(Base.SCIPY, undefined_at_zero=True),
+    "canberra": Metric(Base.SCIPY),
+    "chebyshev": Metric(Base.SCIPY),
+    "hamming": Metric(Base.SCIPY),
+    "dice": Metric(Base.SCIPY, _flags, undefined_at_zero=True),
+    "rogerstanimoto": Metric(Base.SCIPY, _flags),
+    "sokalsneath": Metric(Base.SCIPY, _flags, undefined_at_zero=True),
+    "yule": Metric(Base.SCIPY, _flags),
 }
+# Nothing is known of the caller's own function.
+_FUNCTION = Metric(Base.GIVEN)
 _SYNONYMS = {
     "l2": "euclidean",
     "minkowski": "euclidean",
@@ -172,6 +231,12 @@ def check_metric(metric: MetricLike) -> MetricLike:
     if callable(metric):
         return metric
     return check_choice("metric", _SYNONYMS.get(str(metric), metric), METRICS)
+
+
+def rule_of(metric: MetricLike) -> Metric:
+    """The properties of a metric, given by name or as a function."""
+    name = check_metric(metric)
+    return _FUNCTION if callable(name) else METRICS[name]
 
 
 def change_rows(metric: Metric, rows: Data, offset: int) -> Data:

@@ -2,23 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
 
 from beltrami.neighbors.metrics import MetricLike, check_metric
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
+from beltrami.neighbors.storage import SavedPoints
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.devices import using
 from beltrami.runtime.errors import check_count
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.seeds import RandomState, as_seed
-from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles, threads
 
 
-@storable
 @dataclass(frozen=True, eq=False, repr=False)
 class Neighbors:
     """The result of a neighbour search, which any estimator or diagnostic takes in place of rows.
@@ -34,7 +34,13 @@ class Neighbors:
             search, and NaN for neighbours found elsewhere.
     """
 
-    cloud: Cloud
+    _saved: ClassVar[saved.Fields] = {
+        "cloud": SavedPoints(),
+        "n_neighbors": saved.WHOLE,
+        "columns": saved.Maybe(saved.Items("columns")),
+    }
+
+    cloud: Points
     n_neighbors: int
     columns: Array | None = None  # The names of a DataFrame's columns.
 
@@ -59,7 +65,7 @@ class Neighbors:
         matrix = sp.csr_array((distances[rows, places][once], (rows[once], others[once])), (n, n))
         k = max(1, int(np.median(np.diff(matrix.indptr))))
         with threads():
-            return cls(Cloud.of(matrix, k, "precomputed", 0), k)
+            return cls(Points.of(matrix, k, "precomputed", 0), k)
 
     def __len__(self) -> int:
         return self.cloud.n_rows
@@ -218,18 +224,18 @@ def find_neighbors(
     """
     k = check_count("n_neighbors", n_neighbors)
     with threads(n_jobs), using(backend, device):
-        cloud = Cloud.of(X, k, metric, as_seed(random_state), method)
+        cloud = Points.of(X, k, metric, as_seed(random_state), method)
     return Neighbors(cloud, min(k, cloud.n_rows - 1), column_names(X))
 
 
-def as_cloud(X: Data, k: int, metric: MetricLike = "euclidean", seed: int = 0) -> Cloud:
+def as_cloud(X: Data, k: int, metric: MetricLike = "euclidean", seed: int = 0) -> Points:
     """The cloud of a ``Neighbors``, or of a new search of rows for ``k`` neighbours.
 
     A ``Neighbors`` brings its own metric; naming a different one, other than the default, is an
     error. So are rows that are all equal, which have no shape to study.
     """
     if not isinstance(X, Neighbors):
-        cloud = Cloud.of(X, k, metric, seed)
+        cloud = Points.of(X, k, metric, seed)
     elif check_metric(metric) in ("euclidean", X.metric):
         cloud = X.cloud
     else:

@@ -1,14 +1,15 @@
 """What an estimator is fitted on when it is given weights and no rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from beltrami.graph.adjacency import as_weights
+from beltrami.neighbors.input.checks import as_weights
+from beltrami.neighbors.points import Points
+from beltrami.neighbors.search.exact import ExactSearch
+from beltrami.neighbors.spaces.given import MatrixSpace
 from beltrami.runtime.arrays import Array, Data, Sparse
-from beltrami.runtime.storable import storable
 
 # New nodes that match none are kept this far from all, in squared bandwidths: above zero.
 _APART = 1e-12
@@ -18,46 +19,66 @@ def _fingerprints(weights: Sparse) -> Array:
     return np.asarray(weights @ np.random.default_rng(0).uniform(1, 2, weights.shape[1]))
 
 
-@storable
 @dataclass(frozen=True, eq=False, repr=False)
-class Nodes:
-    """The nodes of a supplied graph, with the part of a ``Cloud``'s interface that places new rows.
+class WeightSpace(MatrixSpace):
+    """``rows`` holds a fingerprint of each node's weights, and a query is a node's number."""
 
-    A weight w stands for the distance √log(peak / w), which undoes a heat kernel. A new node with
-    exactly the weights of a fitted one is that node.
+    peak: float
+
+    def take(self, points: Array) -> Array:
+        return points[:, None]
+
+    def measure(self, queries: Array, points: Array) -> Array:
+        return self.pairs(queries, points)
+
+    def pairs(self, queries: Array, candidates: Array) -> Array:
+        return np.where(queries == candidates, 0.0, np.inf)
+
+    def between_pairs(self, points: Array, candidates: Array) -> Array:
+        return self.pairs(self.take(points), candidates)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Nodes(Points):
+    """The nodes of a supplied graph, as points between which no distance is known.
+
+    Only to place new nodes, a weight w stands for the distance √log(peak / w), which undoes a heat
+    kernel. A new node with exactly the weights of a fitted one is that node.
     """
 
-    fingerprints: Array
-    peak: float
-    indices: Array
-    distances: Array
-
     @classmethod
-    def of(cls, weights: Sparse, k: int) -> Self:
+    def of_weights(cls, weights: Sparse, k: int) -> Self:
         """Keep each node's ``k`` strongest edges."""
         weights = weights.sorted_indices()
         largest = float(weights.data.max(initial=0)) or 1.0
         # A kernel's diagonal is its value at distance zero. Without one, leave room above.
         peak = largest if weights.diagonal().any() else np.e * largest
-        return cls(_fingerprints(weights), peak, *_strongest(weights, peak, k, loops=False))
+        return cls.of_lists(
+            _fingerprints(weights), peak, *_strongest(weights, peak, k, loops=False)
+        )
+
+    @classmethod
+    def of_lists(cls, fingerprints: Array, peak: float, indices: Array, distances: Array) -> Self:
+        every = np.arange(len(fingerprints), dtype=np.int32)
+        space = WeightSpace("precomputed", len(every), fingerprints[:, None], every, every, peak)
+        return cls(ExactSearch(space), every, indices, distances)
 
     @property
-    def n_points(self) -> int:
-        return len(self.fingerprints)
-
-    n_rows = n_points
-
-    @cached_property
-    def inverse(self) -> Array:
-        return np.arange(self.n_points)
+    def space(self) -> WeightSpace:
+        assert isinstance(self.search.space, WeightSpace)
+        return self.search.space
 
     @property
-    def first(self) -> Array:
-        return self.inverse
+    def fingerprints(self) -> Array:
+        return np.asarray(self.space.rows[:, 0])
 
-    @cached_property
-    def counts(self) -> Array:
-        return np.ones(self.n_points, np.int64)
+    @property
+    def has_distances(self) -> bool:
+        return False
+
+    @property
+    def knows_all_pairs(self) -> bool:
+        return False
 
     def query(self, X_new: Data, k: int) -> tuple[Array, Array]:
         """Each new node's ``k`` nearest, from its weights to the fitted ones."""
@@ -67,7 +88,7 @@ class Nodes:
                 f"New rows need {self.n_points} weights, one to each fitted row, "
                 f"not {weights.shape[1]}."
             )
-        indices, distances = _strongest(weights, self.peak, min(k, self.n_points), loops=True)
+        indices, distances = _strongest(weights, self.space.peak, min(k, self.n_points), loops=True)
         prints = _fingerprints(weights)
         order = np.argsort(self.fingerprints, kind="stable")
         match = order.take(np.searchsorted(self.fingerprints, prints, sorter=order), mode="clip")

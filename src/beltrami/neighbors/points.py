@@ -1,6 +1,7 @@
 """The point cloud that every method works on: the distinct rows, and their neighbours."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,9 +11,9 @@ import scipy.sparse as sp
 from beltrami.neighbors.distributed.cluster import Blocks, Cluster
 from beltrami.neighbors.distributed.remote import RemoteSearch, query_on
 from beltrami.neighbors.distributed.spread import as_spreadable, take_in_anywhere
-from beltrami.neighbors.input.checks import as_matrix, check_finite, rows_per_tile
+from beltrami.neighbors.input.checks import as_masses, as_matrix, check_finite, rows_per_tile
 from beltrami.neighbors.input.sources import opened
-from beltrami.neighbors.metrics import MetricLike, check_metric
+from beltrami.neighbors.metrics import Metric, MetricLike, check_metric
 from beltrami.neighbors.search.device import on_device
 from beltrami.neighbors.search.exact import ExactSearch, Tiles
 from beltrami.neighbors.search.planner import METHODS, choose_search
@@ -26,28 +27,32 @@ from beltrami.runtime.devices import on_dask
 from beltrami.runtime.errors import check_choice, check_number
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.seeds import sample
-from beltrami.runtime.storable import storable
-from beltrami.runtime.threads import run_tiles
+from beltrami.runtime.threads import run_tiles, sum_tiles
 
 # Fewer new rows than this are not worth sending the search to a device or a cluster for.
 _FEW_ROWS = 256
 
 
-@storable
 @dataclass(frozen=True, eq=False, repr=False)
-class Cloud:
-    """The distinct rows of the input, called points, stored so that neighbours are near in memory.
+class Points:
+    """The distinct rows of the input, each with a mass. Neighbours are stored near each other.
+
+    This is all that the layers above know of the data. They ask what can be had from it
+    (``has_coordinates``, ``has_distances``, ``knows_all_pairs``) and what the metric is like
+    (``rule``), never how it is stored or searched.
 
     ``inverse[row]`` is the point that a row of the caller's equals, so ``values[inverse]`` spreads
     a result over the rows and ``values[first]`` gathers one. Distances are float64 in the metric's
-    units. Only where the caller listed the distances can a neighbour be unknown: its distance is
-    then infinite and its index means nothing.
+    units. Unless all pairs are known, a neighbour can be unknown: its distance is then infinite and
+    its index means nothing.
     """
 
     search: ExactSearch
     inverse: Array
     indices: Array
     distances: Array
+    #: The caller's ``sample_weight``. None stands for a mass of one in every row.
+    row_mass: Array | None = None
 
     @classmethod
     def of(cls, X: Data, k: int, metric: MetricLike, seed: int, method: str = "auto") -> Self:
@@ -70,9 +75,24 @@ class Cloud:
         return cls(search, point_of[earliest], *on_device(search).all_nearest(k))
 
     def subset(self, points: Array, k: int, seed: int = 0) -> Self:
-        """A new search among these different points alone; they are its rows, in this order."""
+        """A new search among these different points alone.
+
+        They are its rows, in this order, and keep their mass.
+        """
         space = self.space.select(points)
-        return self._searched(space, space.origin, k, "auto", seed)
+        found = self._searched(space, space.origin, k, "auto", seed)
+        return found if self.has_unit_mass else replace(found, row_mass=self.mass[points])
+
+    def merged(self, leaders: Array, group: Array, k: int, seed: int = 0) -> Self:
+        """The ``leaders`` alone, searched anew, with point p a copy of ``leaders[group[p]]``."""
+        fewer = self.subset(leaders, k, seed)
+        return replace(fewer, inverse=fewer.inverse[group[self.inverse]], row_mass=self.row_mass)
+
+    def weighted(self, sample_weight: Data) -> Self:
+        """The same points with this mass in each row: a weight of 3 acts like three copies."""
+        if sample_weight is None:
+            return self
+        return replace(self, row_mass=as_masses(sample_weight, self.n_rows))
 
     @property
     def space(self) -> Space:
@@ -81,6 +101,41 @@ class Cloud:
     @property
     def metric(self) -> MetricLike:
         return self.space.metric
+
+    @property
+    def rule(self) -> Metric:
+        """The metric's properties."""
+        return self.space.rule
+
+    @property
+    def has_coordinates(self) -> bool:
+        """Whether there are rows of numbers, and not just distances or weights."""
+        return not isinstance(self.space, MatrixSpace)
+
+    @property
+    def has_distances(self) -> bool:
+        """False where the caller gave only the weights of a graph."""
+        return True
+
+    @property
+    def knows_all_pairs(self) -> bool:
+        """Whether any distance can be measured at once. If not, it costs a search for a path."""
+        return not isinstance(self.space, ListedSpace)
+
+    @property
+    def n_columns(self) -> int:
+        """The columns of the input, which new rows must have too."""
+        return self.space.n_columns
+
+    @property
+    def width(self) -> int:
+        """The columns of ``coordinates``."""
+        return int(self.space.rows.shape[1])
+
+    @property
+    def tile(self) -> int:
+        """How many queries to work on at a time."""
+        return self.space.tile
 
     @property
     def n_points(self) -> int:
@@ -101,6 +156,16 @@ class Cloud:
     def counts(self) -> Array:
         """How many rows equal each point."""
         return np.bincount(self.inverse)
+
+    @cached_property
+    def mass(self) -> Array:
+        """Each point's mass: that of the rows that equal it. Densities and averages count this."""
+        return np.bincount(self.inverse, self.row_mass).astype(np.float64)
+
+    @cached_property
+    def has_unit_mass(self) -> bool:
+        """Whether every point has a mass of one, as without copies and weights."""
+        return bool((self.mass == 1).all())
 
     @cached_property
     def spacing(self) -> float:
@@ -137,9 +202,14 @@ class Cloud:
         indptr = indptr.astype(np.int32 if indptr[-1] < 2**31 else np.int64)
         return sp.csr_array((distances[known], indices[known], indptr), (self.n_points,) * 2)
 
+    def listed_distances(self) -> Sparse:
+        """CSR distances between the pairs that are known, where not all are."""
+        assert isinstance(self.space, ListedSpace)
+        return self.space.within(np.inf)
+
     def within(self, radius: float, X_new: Data = None) -> Sparse:
         """CSR distances to the points within ``radius``, of each other point or each new row."""
-        limit = self.space.rule.raw(check_number("radius", radius)) * (1 + TIE)
+        limit = self.rule.raw(check_number("radius", radius)) * (1 + TIE)
         if X_new is None and isinstance(self.space, ListedSpace):
             return self.space.within(limit)
         n, queries = self.queries(X_new)
@@ -148,7 +218,7 @@ class Cloud:
             i, points, raw = self.search.within(queries(start, stop), limit)
             keep = (points != start + i) | (X_new is not None)
             cells = i[keep].astype(np.int32), points[keep].astype(np.int32)
-            distances = self.space.rule.finish(raw[keep])
+            distances = self.rule.finish(raw[keep])
             return sp.csr_array((distances, cells), (stop - start, self.n_points))
 
         tile = self.space.tile
@@ -194,16 +264,11 @@ class Cloud:
         out = np.empty(candidates.shape)
 
         def measure(start: int, stop: int) -> None:
-            raw = self.space.pairs(self.space.take(sources[start:stop]), candidates[start:stop])
-            out[start:stop] = self.space.rule.finish(raw)
+            raw = self.space.between_pairs(sources[start:stop], candidates[start:stop])
+            out[start:stop] = self.rule.finish(raw)
 
         run_tiles(measure, len(sources), self.space.tile)
         return out.reshape(targets.shape)
-
-    @property
-    def has_coordinates(self) -> bool:
-        """Whether there are rows of numbers, and not just distances."""
-        return not isinstance(self.space, MatrixSpace)
 
     def coordinates(self, points: Array | None = None) -> Data:
         """Points as float64 rows (CSR if wide and sparse), changed as the metric compares them.
@@ -214,6 +279,12 @@ class Cloud:
             raise ValueError("This needs the rows themselves, not only distances between them.")
         return self.space.take(np.arange(self.n_points) if points is None else points)
 
+    def weighted_sum(self, weights: Array) -> Array:
+        """weights @ ``coordinates()``, without holding the coordinates whole."""
+        return sum_tiles(
+            lambda a, b: weights[a:b] @ self.coordinates(np.arange(a, b)), self.n_points, self.tile
+        )
+
     def project(self, centre: Array, axes: Array) -> Array:
         """(``coordinates()`` − centre) @ axes, without holding the coordinates whole."""
         self.coordinates(np.arange(1))
@@ -223,6 +294,24 @@ class Cloud:
         """New rows in the form of ``coordinates``."""
         n, queries = self.queries(X_new)
         return queries(0, n)
+
+    def as_queries(self, points: Array) -> Data:
+        """These points in the form that ``measure`` takes: coordinates, or rows of distances."""
+        return self.space.take(points)
+
+    def measure(self, queries: Data, points: Array) -> Array:
+        """The distance from every query to each of ``points``, on this thread."""
+        return self.rule.finish(self.space.measure(queries, points))
+
+    def searcher(self, k: int) -> Callable[[Data], tuple[Array, Array]]:
+        """A function from a tile of queries to their ``k`` nearest points, and the distances."""
+        search = self.search.fit_for(min(k, self.n_points - 1))
+
+        def nearest(queries: Data) -> tuple[Array, Array]:
+            found = search.nearest(queries, np.full(queries.shape[0], -1), k)
+            return search.finished(found.points, found.raw)
+
+        return nearest
 
     def queries(self, X_new: Data) -> tuple[int, Tiles]:
         """The number of queries and a source of tiles of them: the new rows, or else the points."""
@@ -251,8 +340,7 @@ class Cloud:
             block = queries(start, stop)
 
             def fill(low: int, high: int) -> None:
-                raw = self.space.measure(block, points[low:high])
-                out[start:stop, low:high] = self.space.rule.finish(raw)
+                out[start:stop, low:high] = self.measure(block, points[low:high])
 
             run_tiles(fill, len(points), step)
 

@@ -4,29 +4,22 @@ Numbers, text and None stand for themselves in the JSON, and a JSON list is a tu
 else is ``{"ref": i}``, an entry in a list of objects, so that what is shared is stored once.
 """
 
-import dataclasses
 import math
 from collections.abc import Callable
-from contextlib import suppress
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
-from beltrami.formats.limits import Refusal
-from beltrami.persistence.consistency import check_consistent
+from beltrami.persistence import version1
+from beltrami.persistence.models import Record, is_model, model_of, record_of
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.storable import STORABLE
+from beltrami.runtime.storable import State
 
 _SPARSE = {
     f"{layout}_{kind}": getattr(scipy.sparse, f"{layout}_{kind}")
     for layout in ("csr", "csc", "coo")
     for kind in ("array", "matrix")
-}
-# The storable classes that no public name leads to.
-_PRIVATE = {
-    "TableModel": "beltrami.persistence.table_model",
 }
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
@@ -61,12 +54,16 @@ class Encoder:
         def entry(kind: str, **parts: Any) -> dict[str, Any]:
             return {"kind": kind} | {key: self.encode(part, where) for key, part in parts.items()}
 
-        if hasattr(value, "for_storage"):  # What lies on a Dask cluster gives its local form.
-            value = value.for_storage()
+        def each(values: dict[str, Any]) -> dict[str, Any]:
+            return {key: self.encode(part, f"{where}.{key}") for key, part in values.items()}
+
         name = type(value).__name__
-        if STORABLE.get(name) is type(value):
-            state = {key: self.encode(v, f"{where}.{key}") for key, v in _state(value).items()}
-            return {"kind": "object", "class": name, "state": state}
+        if isinstance(value, State):
+            return {"kind": "part", "state": each(value)}
+        if is_model(value):
+            record = record_of(value)
+            parts = {key: each(getattr(record, key)) for key in ("arguments", "state", "notes")}
+            return {"kind": "model", "class": name} | parts
         if isinstance(value, np.ndarray) and value.dtype.hasobject:
             return entry("object array", shape=value.shape, items=tuple(value.ravel().tolist()))
         if isinstance(value, np.ndarray | np.generic):
@@ -93,12 +90,6 @@ class Encoder:
         raise ValueError(f"{where} is a {name}, which a model file cannot hold.")
 
 
-def _state(value: Any) -> dict[str, Any]:
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return dict(value.__getstate__() or {})
-
-
 class Decoder:
     """The inverse of ``Encoder``. ``read_array(i)`` gives the i-th array."""
 
@@ -117,17 +108,21 @@ class Decoder:
             return np.dtype(value["scalar"]).type(self.decode(value["value"]))
         index = value["ref"]
         if index not in self._built:
-            self._built[index] = self._build(index, self._objects[index])
+            self._built[index] = self._build(self._objects[index])
         return self._built[index]
 
-    def _build(self, index: int, entry: dict[str, Any]) -> Any:
-        if entry["kind"] == "object":
-            # It is known before its attributes are read, since they may refer back to it.
-            value: Any = object.__new__(_find_class(entry["class"]))
-            self._built[index] = value
-            _restore(value, {key: self.decode(part) for key, part in entry["state"].items()})
-            check_consistent(value)
-            return value
+    def _build(self, entry: dict[str, Any]) -> Any:
+        def each(key: str) -> dict[str, Any]:
+            return {name: self.decode(part) for name, part in entry[key].items()}
+
+        match entry["kind"]:
+            case "part":
+                return State(each("state"))
+            case "model":
+                state = State(each("state"))
+                return model_of(Record(entry["class"], each("arguments"), state, each("notes")))
+            case "object":
+                return version1.migrated(entry["class"], each("state"))
         parts = {key: self.decode(part) for key, part in entry.items()}
         match parts["kind"]:
             case "array":
@@ -150,21 +145,6 @@ class Decoder:
         raise ValueError(f"unknown kind of object {parts['kind']!r}")
 
 
-def _restore(value: Any, state: dict[str, Any]) -> None:
-    if any(key.startswith("__") for key in state):
-        raise ValueError("an attribute has a reserved name")
-    if dataclasses.is_dataclass(value):
-        for field in dataclasses.fields(value):
-            # A field added since the file was written takes its default.
-            if field.name not in state and field.default is not dataclasses.MISSING:
-                continue
-            object.__setattr__(value, field.name, state[field.name])
-    elif hasattr(value, "__setstate__"):
-        value.__setstate__(state)
-    else:
-        vars(value).update(state)
-
-
 def _sparse(name: str, shape: tuple[int, int], data: Array, at: tuple[Array, Array]) -> Any:
     if name.startswith("coo"):
         return _SPARSE[name]((data, at), shape=shape)
@@ -179,18 +159,3 @@ def _bit_generator(state: dict[str, Any]) -> Any:
     generator = getattr(np.random, name)(0)
     generator.state = state
     return generator
-
-
-def _find_class(name: str) -> type:
-    """A class lists itself when its module is imported; the likeliest modules are tried first."""
-    package = import_module("beltrami")
-    if name in _PRIVATE:
-        import_module(_PRIVATE[name])
-    for public in sorted(package.__all__, key=lambda other: (other != name, other.islower())):
-        if name in STORABLE:
-            break
-        with suppress(ImportError):
-            getattr(package, public)
-    if name not in STORABLE:
-        raise Refusal(f"The model file holds a {name!r}, which is not a class of this Beltrami.")
-    return STORABLE[name]

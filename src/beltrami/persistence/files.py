@@ -12,11 +12,12 @@ import numpy as np
 from beltrami.formats import limits
 from beltrami.formats.atomic import atomic
 from beltrami.formats.limits import Refusal
+from beltrami.persistence import version1
 from beltrami.persistence.encoding import Decoder, Encoder
+from beltrami.persistence.models import is_model
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.storable import STORABLE
 
-FORMAT, VERSION = "beltrami-model", 1
+FORMAT, VERSION = "beltrami-model", 2
 _MANIFEST = "model.json"
 # Labels are the only part of the JSON that grows with the rows; this allows tens of millions.
 _MAX_JSON_BYTES = 10**9
@@ -35,7 +36,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     3
     """
     name = type(model).__name__
-    if STORABLE.get(name) is not type(model):
+    if not is_model(model):
         raise ValueError(f"save takes one of Beltrami's own models and a path, not a {name}.")
     encoder = Encoder()
     root = encoder.encode(model, name)
@@ -75,8 +76,8 @@ def load(path: str | os.PathLike[str]) -> Any:
             manifest = _read_manifest(archive, name, start)
             limits.check_archive(name, archive, limits.MAX_BINARY_BYTES)
             decoder = Decoder(manifest["objects"], lambda index: _read_array(archive, index))
-            model = decoder.decode(manifest["model"])
-            if type(model) not in STORABLE.values():
+            model = version1.as_model(decoder.decode(manifest["model"]))
+            if not is_model(model):
                 raise ValueError("it holds no model")
             return model
 
@@ -110,7 +111,7 @@ def _read_manifest(archive: zipfile.ZipFile, name: str, start: bytes) -> Any:
     if manifest["version"] > VERSION:
         raise Refusal(
             f"{name} was written by a newer Beltrami, in format version {manifest['version']}; "
-            f"this one reads version {VERSION}. Upgrade Beltrami."
+            f"this one reads up to version {VERSION}. Upgrade Beltrami."
         )
     return manifest
 

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
+
+from sklearn.base import BaseEstimator
 
 from beltrami.formats.annotated import check_axes
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.storable import storable
 from beltrami.tables.preparation import Preparation, Prepared
 from beltrami.tables.read import NAMED_ARRAYS, read_table
 
 
-@storable
 @dataclass(frozen=True)
 class TableModel:
     """What ``beltrami embed --save-model`` saves.
@@ -20,6 +21,12 @@ class TableModel:
     ``estimator`` works on prepared features. The methods here take rows in their original units,
     as a path, a DataFrame or an array, and give NaN for a row with no measurements.
     """
+
+    _saved: ClassVar[saved.Fields] = {
+        "method": saved.TEXT,
+        "preparation": saved.Part(Preparation),
+        "estimator": saved.Value(BaseEstimator),
+    }
 
     method: str
     preparation: Preparation

@@ -16,12 +16,17 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 import joblib
+import numpy as np
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the guard finds it)
 from threadpoolctl import ThreadpoolController
 
+from beltrami.runtime.arrays import Array
 from beltrami.runtime.progress import progress
 
 Result = TypeVar("Result")
+
+# Running totals in a sum over tiles: enough to fill the threads, few enough to hold.
+_SUM_PARTS = 16
 
 _workers: ContextVar[int | None] = ContextVar("workers", default=None)
 # One flag for each run of tiles that this thread is inside; set when that run has failed.
@@ -175,3 +180,21 @@ def run_tiles(
 def run_together(*jobs: Callable[[], Any]) -> list[Any]:
     """Run independent jobs side by side, one thread each; return their results in order."""
     return run_tiles(lambda index, _: jobs[index](), len(jobs), 1)
+
+
+def sum_tiles(
+    work: Callable[[int, int], Array], n: int, tile: int, label: str | None = None
+) -> Array:
+    """The sum of ``work(start, stop)`` over the tiles of ``range(n)``, in a fixed order.
+
+    Each of a few parts keeps one running total, so large terms are never all held at once.
+    """
+
+    def part(low: int, high: int) -> Array:
+        total = np.array(work(low, min(low + tile, high)))
+        for start in range(low + tile, high, tile):
+            checkpoint()
+            total += work(start, min(start + tile, high))
+        return total
+
+    return np.asarray(sum(run_tiles(part, n, max(tile, -(-n // _SUM_PARTS)), label)))

@@ -6,7 +6,7 @@ from scipy.linalg.lapack import dpstrf
 
 from beltrami.graph.kernels import Kernel, KernelLike, Nystrom
 from beltrami.graph.landmarks import landmark_count, random_points
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.seeds import sample
@@ -25,14 +25,13 @@ _ROWS_A_LANDMARK = 3
 _MODES, _TOL = 47, 0.1
 # A landmark that the others give to within this share adds only rounding error.
 _REDUNDANT = 1e-9
-# exp(−γd) is a positive definite kernel under these metrics, and exp(−γd²) is not.
-_ALREADY_SQUARED = ("cosine", "correlation", "manhattan", "jaccard", "wasserstein")
-# Other metrics are tested for that on every fifth landmark; this much below zero is no rounding.
+# A Gaussian is tested for being positive definite on every fifth landmark; this much below zero is
+# no rounding.
 _PROBE_STEP, _INDEFINITE = 5, 1e-5
 
 
 def local_kernel(
-    cloud: Cloud, name: KernelLike, gamma: float | None, degree: float, coef0: float, seed: int
+    cloud: Points, name: KernelLike, gamma: float | None, degree: float, coef0: float, seed: int
 ) -> Kernel:
     """The kernel; by default a radial one, as narrow as the landmarks' spacing allows."""
     if name in ("auto", "rbf", "laplacian"):
@@ -44,10 +43,10 @@ def local_kernel(
         if name == "auto":
             gaussian = np.exp(-((distances[:, ::_PROBE_STEP] / (_WIDTH * span)) ** 2) / 2)
             values = np.linalg.eigvalsh(gaussian)
-            squared = cloud.metric in _ALREADY_SQUARED or values[0] < -_INDEFINITE * values[-1]
+            squared = cloud.rule.root_embeds or values[0] < -_INDEFINITE * values[-1]
             name = "laplacian" if squared else "rbf"
-        if name == "laplacian" and cloud.metric == "euclidean":  # It then adds over the columns.
-            span *= cloud.space.n_columns**0.5
+        if name == "laplacian" and cloud.rule.is_euclidean:  # It then adds over the columns.
+            span *= cloud.n_columns**0.5
         if gamma is None:
             gamma = 1 / (2 * _WIDTH**2 * (span**2 if name == "rbf" else span))
     return Kernel.of(cloud, name, gamma, degree, coef0, None, seed)
@@ -73,7 +72,7 @@ def choose_landmarks(
     return np.union1d(first, random_points(np.setdiff1d(np.arange(n), first), m - len(first), seed))
 
 
-def graph_modes(cloud: Cloud, basis: Nystrom, n_chosen: int, seed: int) -> Array:
+def graph_modes(cloud: Points, basis: Nystrom, n_chosen: int, seed: int) -> Array:
     """The graph's smoothest functions, as more features, where the landmarks are too few for them.
 
     The exact solution is made largely of these, and they cost the least under the graph term.
@@ -87,7 +86,7 @@ def graph_modes(cloud: Cloud, basis: Nystrom, n_chosen: int, seed: int) -> Array
     return np.asarray(vectors * np.sqrt(n / m) / np.linalg.norm(vectors, axis=0))
 
 
-def orthonormal_basis(cloud: Cloud, kernel: Kernel, landmarks: Array) -> Nystrom:
+def orthonormal_basis(cloud: Points, kernel: Kernel, landmarks: Array) -> Nystrom:
     """Features whose coefficients' length is the RKHS norm, by pivoted Cholesky factors.
 
     These take a tenth of the time of eigenvectors, and drop the landmarks that are not needed.

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from beltrami.base.affinity import GraphKernel
 from beltrami.base.labels import label_shares
 from beltrami.graph.graph import Graph
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.storable import storable
-from beltrami.semisupervised.propagator import GraphKernel, Propagator, decided
+from beltrami.semisupervised.propagator import Propagator, decided
 from beltrami.semisupervised.stranded import unreached
 from beltrami.solvers.linear import solve_positive
 
@@ -52,7 +52,6 @@ def harmonic_shares(
     return np.where(totals > 0.5, chances, 0.0)
 
 
-@storable
 class LabelPropagation(Propagator):
     """Each row takes the label that a random walk from it is most likely to meet first.
 

@@ -1,18 +1,19 @@
 """Label spreading: labels that fade with distance, and may be overruled."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
 
+from beltrami.base.affinity import GraphKernel
 from beltrami.base.labels import label_shares
 from beltrami.graph.graph import Graph
 from beltrami.neighbors.metrics import MetricLike
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import check_number
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.storable import storable
-from beltrami.semisupervised.propagator import GraphKernel, Propagator, decided
+from beltrami.semisupervised.propagator import Propagator, decided
 from beltrami.semisupervised.stranded import unreached
 
 # By default 1 − α is this times the share of labelled rows: a walk meets several before it ends.
@@ -27,7 +28,6 @@ _FAINT = 1e-4
 _ROUNDS = 70
 
 
-@storable
 class LabelSpreading(Propagator):
     """Labels spread along the graph and fade; enough neighbours can overrule a given one.
 
@@ -61,6 +61,8 @@ class LabelSpreading(Propagator):
         >>> bool((LabelSpreading().fit(X, few).transduction_ == y).all())
         True
     """
+
+    _saved: ClassVar[saved.Fields] = {"alpha_": saved.NUMBER}
 
     def __init__(
         self,

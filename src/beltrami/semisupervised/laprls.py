@@ -1,12 +1,13 @@
 """Laplacian regularised least squares."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
 
+from beltrami.base.labels import nearest_labelled
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
-from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles
 from beltrami.semisupervised.pooling import pooled_values, read_values
 from beltrami.semisupervised.regularized import Regularized, Setting
@@ -18,7 +19,6 @@ from beltrami.semisupervised.stranded import confidence_of_guesses, nearest_labe
 _ENOUGH_TO_JUDGE = 6
 
 
-@storable
 class LapRLSClassifier(RegularizedClassifier):
     """A kernel least-squares classifier that is also smooth along the unlabelled rows.
 
@@ -65,7 +65,6 @@ class LapRLSClassifier(RegularizedClassifier):
         return fit.coefficients, fit.intercept
 
 
-@storable
 class LapRLSRegressor(RegressorMixin, Regularized):
     """Kernel ridge regression that is also smooth along the unlabelled rows.
 
@@ -104,6 +103,8 @@ class LapRLSRegressor(RegressorMixin, Regularized):
         >>> float(LapRLSRegressor().fit(arc, few).transduction_[120].round(1))
         3.0
     """
+
+    _saved: ClassVar[saved.Fields] = {"variance_": saved.Numbers("points")}
 
     # Under the plain Laplacian, values make spikes in two dimensions or more.
     _shapes = ((10, 2), (10, 1), (20, 2))

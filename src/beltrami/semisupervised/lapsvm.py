@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.svm import SVC, LinearSVC
 
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.storable import storable
 from beltrami.semisupervised.regularized import Setting
 from beltrami.semisupervised.regularized_classifier import RegularizedClassifier
 from beltrami.solvers.direct import interruptible
@@ -15,7 +14,6 @@ from beltrami.solvers.direct import interruptible
 _DUAL_ROWS = 4000
 
 
-@storable
 class LapSVM(RegularizedClassifier):
     """A support vector machine that is also smooth along the unlabelled rows.
 

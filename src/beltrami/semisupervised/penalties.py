@@ -6,7 +6,7 @@ from beltrami.graph.graph import Graph
 from beltrami.graph.patches import lle_matrix
 from beltrami.graph.paths.geodesics import edge_lengths
 from beltrami.graph.symmetric import symmetrize
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.threads import run_tiles
@@ -20,13 +20,13 @@ _STEP_NEIGHBORS = 6
 _BLOCK_CELLS, _BLOCK_COLUMNS = 2**22, 64
 
 
-def penalty_graph(cloud: Cloud, regularizer: str, k: int) -> Graph:
+def penalty_graph(cloud: Points, regularizer: str, k: int) -> Graph:
     """Who is joined to whom, and how strongly."""
     return geodesic_graph(cloud, k) if regularizer == "geodesic" else label_graph(cloud, k)
 
 
 def penalty_factors(
-    cloud: Cloud, graph: Graph, regularizer: str, k: int, laplacian: str
+    cloud: Points, graph: Graph, regularizer: str, k: int, laplacian: str
 ) -> tuple[Array, Sparse]:
     """The mass m and the matrix B of M = diag(m) Bᵖ, scaled to a mean degree of one."""
     ones, mean_degree = np.ones(len(graph)), graph.degrees.mean()
@@ -53,7 +53,7 @@ def energies(features: Array, mass: Array, matrix: Sparse, power: int) -> Array:
     return np.asarray(np.tril(out) + np.tril(out, -1).T)
 
 
-def geodesic_graph(cloud: Cloud, k: int) -> Graph:
+def geodesic_graph(cloud: Points, k: int) -> Graph:
     """Join each point to its ``k`` nearest along the manifold, weighted by path length."""
     indices, paths = geodesic_neighbors(edge_lengths(cloud, min(k, _STEP_NEIGHBORS)), k)
     last = np.max(paths, axis=1, where=np.isfinite(paths), initial=0, keepdims=True)

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from beltrami.base.affinity import GraphKernel
 from beltrami.base.labels import label_shares
 from beltrami.clustering.assignment import indicator
 from beltrami.graph.graph import Graph
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.storable import storable
-from beltrami.semisupervised.propagator import GraphKernel, Propagator, decided
+from beltrami.semisupervised.propagator import Propagator, decided
 
 
 def poisson_sources(graph: Graph, counts: Array) -> Array:
@@ -22,7 +22,6 @@ def poisson_sources(graph: Graph, counts: Array) -> Array:
     return np.asarray(counts - counts.sum(axis=1, keepdims=True) * mean[piece])
 
 
-@storable
 class PoissonLearning(Propagator):
     """Each label is a source of its class and a sink of the others. For very few labels.
 

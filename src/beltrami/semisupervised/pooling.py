@@ -3,8 +3,7 @@
 import numpy as np
 
 from beltrami.base.labels import one_per_row, pooled, read_labels
-from beltrami.neighbors.nodes import Nodes
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.memory import require_memory
 
@@ -12,7 +11,7 @@ from beltrami.runtime.memory import require_memory
 _COPIES = 10
 
 
-def class_counts(cloud: Cloud | Nodes, y: Data, signed: bool = True) -> tuple[Array, Array]:
+def class_counts(cloud: Points, y: Data, signed: bool = True) -> tuple[Array, Array]:
     """The classes, and how many of each point's copies carry each."""
     classes, codes = read_labels(y, cloud.n_rows, signed)
     if not len(classes):
@@ -50,7 +49,7 @@ def read_values(y: Data, n_rows: int) -> Array:
     return values
 
 
-def pooled_values(cloud: Cloud | Nodes, values: Array) -> tuple[Array, Array]:
+def pooled_values(cloud: Points, values: Array) -> tuple[Array, Array]:
     """How many of each point's copies have a value, and their mean (zero if none has)."""
     known = ~np.isnan(values)
     if not known.any():

@@ -1,20 +1,20 @@
 """What the methods that carry labels along the graph share."""
 
-from collections.abc import Callable
-from typing import Any, Self, TypeAlias
+from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from beltrami.base.affinity import Affinity, AffinityEstimator
+from beltrami.base.affinity import Affinity, AffinityEstimator, GraphKernel
 from beltrami.base.interpolation import mixture, settle
-from beltrami.graph.adjacency import as_weights
 from beltrami.graph.graph import Graph
 from beltrami.graph.weights import neighbor_graph
+from beltrami.neighbors.input.checks import as_weights
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
 from beltrami.neighbors.nodes import Nodes
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.semisupervised.class_mass import best_levels, margins, shares, sharpness
@@ -27,9 +27,6 @@ from beltrami.semisupervised.stranded import (
 )
 from beltrami.solvers.linear import solve_counting
 
-#: A name, or a function from two sets of rows to the weights between them.
-GraphKernel: TypeAlias = str | Callable[[Any, Any], Any]
-
 #: Neighbours, counting the row itself, and how fast weights fall: the choice of Calder et al.
 N_NEIGHBORS, SHARPNESS = 11, 4.0
 # scikit-learn's defaults, for when its kernels are named.
@@ -39,15 +36,15 @@ _AFFINITY = {"auto": "auto", "rbf": "rbf", "knn": "nearest_neighbors", "precompu
 _ROUGHEST = 1e-6
 
 
-def label_graph(cloud: Cloud, k: int = N_NEIGHBORS - 1) -> Graph:
+def label_graph(cloud: Points, k: int = N_NEIGHBORS - 1) -> Graph:
     """The default graph for learning from labels."""
     return neighbor_graph(cloud, k, sharpness=SHARPNESS)
 
 
-def points_and_graph(X: Data, k: int, metric: MetricLike, seed: int) -> tuple[Cloud | Nodes, Graph]:
+def points_and_graph(X: Data, k: int, metric: MetricLike, seed: int) -> tuple[Points, Graph]:
     """The points of rows, a ``Neighbors`` or a ``Graph``, and the graph for labels on them."""
     if isinstance(X, Graph):
-        return Nodes.of(X.adjacency, 1), X
+        return Nodes.of_weights(X.adjacency, 1), X
     cloud = as_cloud(X, k, metric, seed)
     return cloud, label_graph(cloud, k)
 
@@ -71,6 +68,14 @@ def decided(graph: Graph, scores: Array, counts: Array, level: bool = True) -> A
 
 class Propagator(ClassifierMixin, AffinityEstimator):
     """A subclass writes ``_propagate``. The shares at the points are kept as ``shares_``."""
+
+    _saved: ClassVar[saved.Fields] = {
+        "classes_": saved.Items("classes"),
+        "shares_": saved.Numbers("points", "classes"),
+        "transduction_": saved.Items("rows"),
+        "confidence_": saved.Numbers("rows"),
+        "n_iter_": saved.WHOLE,
+    }
 
     kernel: GraphKernel
     gamma: float | None
@@ -115,7 +120,7 @@ class Propagator(ClassifierMixin, AffinityEstimator):
         with self._running():
             affinity, k, gamma = self._graph_arguments()
             self._check_new(X)
-            if affinity in ("auto", "precomputed") or not isinstance(self.cloud_, Cloud):
+            if affinity in ("auto", "precomputed") or not self.cloud_.has_distances:
                 return np.asarray(self._mix(X) @ self.shares_)
             # scikit-learn's kernels weigh a new row's neighbours as they weigh a fitted one's.
             near, distances = self._near(X, max(2, k))
@@ -127,7 +132,7 @@ class Propagator(ClassifierMixin, AffinityEstimator):
             )
 
     def _kernel_weights(
-        self, cloud: Cloud, X: Data, near: Array, distances: Array, gamma: float | None
+        self, cloud: Points, X: Data, near: Array, distances: Array, gamma: float | None
     ) -> Data:
         """The weights from each new row to each point."""
         if callable(self.kernel):
@@ -152,7 +157,7 @@ class Propagator(ClassifierMixin, AffinityEstimator):
         self.n_iter_ = max(self.n_iter_, steps)
         return solution
 
-    def _default_graph(self, cloud: Cloud, k: int) -> Graph:
+    def _default_graph(self, cloud: Points, k: int) -> Graph:
         return label_graph(cloud, k)
 
     def _graph_arguments(self) -> tuple[Affinity, int, float | None]:

@@ -6,7 +6,7 @@ In features where the two penalties together are |w|², that is ridge regression
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -16,7 +16,8 @@ from beltrami.base.interpolation import mixture, settle, shepard_weights
 from beltrami.graph.graph import KINDS, Graph
 from beltrami.graph.kernels import KernelLike, Nystrom
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState, sample
@@ -59,7 +60,22 @@ class Setting:
 class Regularized(Estimator):
     """A subclass calls ``_learn`` from its ``fit``, and writes ``_minimise``."""
 
-    cloud_: Cloud
+    _saved: ClassVar[saved.Fields] = {
+        "function_": saved.Part(Nystrom),
+        "values_": saved.Numbers("points", "outputs"),
+        "detail_": saved.Numbers("points", "outputs"),
+        "intercept_": saved.Numbers("outputs"),
+        "stranded_": saved.Flags("points"),
+        "transduction_": saved.Items("rows"),
+        "confidence_": saved.Numbers("rows"),
+        "gamma_": saved.NUMBER,
+        "ambient_": saved.NUMBER,
+        "intrinsic_": saved.NUMBER,
+        "laplacian_power_": saved.NUMBER,
+        "n_neighbors_": saved.WHOLE,
+    }
+
+    cloud_: Points
     #: The (neighbours, power) to compare. The first is taken where labels are too few to judge.
     _shapes: tuple[tuple[int, int], ...]
 
@@ -102,7 +118,7 @@ class Regularized(Estimator):
         self.backend = backend
         self.device = device
 
-    def _take_rows(self, X: Data) -> Cloud:
+    def _take_rows(self, X: Data) -> Points:
         check_choice("regularizer", self.regularizer, REGULARIZERS)
         check_choice("laplacian", self.laplacian, KINDS)
         if self.ambient is not None:

@@ -1,11 +1,12 @@
 """Manifold regularisation for classes: one function for each class against the rest."""
 
 from dataclasses import replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.semisupervised.class_mass import best_levels, margins, shares, sharpness
 from beltrami.semisupervised.pooling import class_counts
@@ -18,6 +19,11 @@ _ENOUGH_TO_JUDGE = 4
 
 class RegularizedClassifier(ClassifierMixin, Regularized):
     """Targets are +1 in a row's class and −1 in the others."""
+
+    _saved: ClassVar[saved.Fields] = {
+        "classes_": saved.Items("classes"),
+        "sharpness_": saved.NUMBER,
+    }
 
     # A squared Laplacian extrapolates wildly from a label or two; many neighbours average noise.
     _shapes = ((10, 1), (30, 2))

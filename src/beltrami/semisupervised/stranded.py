@@ -2,17 +2,14 @@
 
 import numpy as np
 
-from beltrami.base.labels import label_shares
+from beltrami.base.labels import label_shares, nearest_labelled
 from beltrami.graph.graph import Graph
-from beltrami.neighbors.nodes import Nodes
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import warn
 
 # A guess leads the other classes by this share, which puts it among the least confident.
 _LEAD = 0.05
-# Labelled points searched for the nearest, and cells in a block of distances to them.
-_SEARCHED, _BLOCK_CELLS = 2048, 2**23
 # Predictions weigh just enough in the prior to break a tie between equally labelled classes.
 _TIE_BREAK = 1e-3
 
@@ -23,10 +20,10 @@ def unreached(graph: Graph, labelled: Array) -> Array:
     return np.asarray(np.bincount(piece, labelled)[piece] == 0)
 
 
-def warn_stranded(cloud: Cloud | Nodes, stranded: Array) -> None:
+def warn_stranded(cloud: Points, stranded: Array) -> None:
     """Count the rows whose answer is a guess."""
     if stranded.any():
-        guess = "the nearest label" if isinstance(cloud, Cloud) else "the class prior"
+        guess = "the nearest label" if cloud.has_distances else "the class prior"
         warn(
             f"{cloud.counts[stranded].sum():,} of {cloud.n_rows:,} rows (the first is row "
             f"{cloud.first[stranded].min()}) lie in parts of the graph that no label reaches. "
@@ -34,24 +31,7 @@ def warn_stranded(cloud: Cloud | Nodes, stranded: Array) -> None:
         )
 
 
-def nearest_labelled(cloud: Cloud | Nodes, points: Array, labelled: Array, kinds: Array) -> Array:
-    """The nearest of ``labelled`` to each of ``points``, or −1 where no distance is known.
-
-    Of very many labelled points an even sample is searched, with one at least of each of ``kinds``.
-    """
-    if not isinstance(cloud, Cloud):
-        return np.full(len(points), -1)
-    one_each = labelled[np.unique(kinds, return_index=True)[1]]
-    labelled = np.union1d(labelled[:: 1 + len(labelled) // _SEARCHED], one_each)
-    found = []
-    for block in np.array_split(points, 1 + len(points) * len(labelled) // _BLOCK_CELLS):
-        distances = cloud.between(block, labelled)
-        known = np.isfinite(distances.min(axis=1))
-        found.append(np.where(known, labelled[distances.argmin(axis=1)], -1))
-    return np.concatenate(found)
-
-
-def guessed(cloud: Cloud | Nodes, counts: Array, distributions: Array, stranded: Array) -> Array:
+def guessed(cloud: Points, counts: Array, distributions: Array, stranded: Array) -> Array:
     """Class shares for the stranded points: a slight lead for the nearest label, else the prior."""
     labelled, k = np.flatnonzero(counts.any(axis=1)), counts.shape[1]
     given = counts[labelled].argmax(axis=1)

@@ -5,8 +5,7 @@ import numpy as np
 from beltrami.base.labels import one_per_row, pooled, read_labels
 from beltrami.graph.graph import Graph
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.neighbors.nodes import Nodes
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count
 from beltrami.runtime.seeds import RandomState, as_seed
@@ -83,7 +82,7 @@ def _held_out(
     return predicted, reached
 
 
-def _suspect_classes(cloud: Cloud | Nodes, graph: Graph, codes: Array, seed: int) -> Array:
+def _suspect_classes(cloud: Points, graph: Graph, codes: Array, seed: int) -> Array:
     rows, scores = np.flatnonzero(codes >= 0), np.zeros(len(codes))
     if codes.max() < 1:
         return scores
@@ -104,7 +103,7 @@ def _suspect_classes(cloud: Cloud | Nodes, graph: Graph, codes: Array, seed: int
     return scores
 
 
-def _suspect_values(cloud: Cloud | Nodes, graph: Graph, values: Array, seed: int) -> Array:
+def _suspect_values(cloud: Points, graph: Graph, values: Array, seed: int) -> Array:
     counts, means = pooled_values(cloud, values)
     centre = np.nanmedian(values)
     predicted, reached = _held_out(graph, means[:, None] - centre, counts > 0, means, seed)

@@ -2,22 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.storable import storable
-from beltrami.runtime.threads import run_tiles
+from beltrami.runtime.threads import sum_tiles
 from beltrami.solvers.eigen import fix_signs, largest_eigenpairs
 
 # An eigenvalue below this share of the largest is rounding error, and its axis is left at zero.
 _RANK = 1e-12
-# Sums over rows are kept in this many parts: enough to fill the threads, few enough to hold.
-_PARTS = 16
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Projection:
     """Coordinates (row − mean) @ axes, with a sum of squares of ``values[j]`` along axis j.
@@ -25,6 +22,12 @@ class Projection:
     A row holds a point's dot products with the landmarks, or its own features. Where ``values`` is
     not positive, the axis is zero.
     """
+
+    _saved: ClassVar[saved.Fields] = {
+        "mean": saved.Numbers("inputs"),
+        "axes": saved.Numbers("inputs", "outputs"),
+        "values": saved.Numbers("outputs"),
+    }
 
     mean: Array
     axes: Array
@@ -39,15 +42,27 @@ class Projection:
         return replace(self, axes=self.axes * signs), positions * signs
 
 
-def double_centred(gram: Array, weights: Array) -> tuple[Array, Array]:
-    """√w (K − means) √w, the dot products about the weighted centroid, and K's column means."""
-    shares, root = weights / weights.sum(), np.sqrt(weights)
-    mean = shares @ gram
-    centred = gram - mean
-    centred -= (centred @ shares)[:, None]
+def double_centred(gram: Array, weights: Array | None = None) -> Array:
+    """H K Hᵀ for a matrix or a stack of them: the dot products about the weighted centroid."""
+    weights = np.ones(gram.shape[-1]) if weights is None else weights
+    shares = weights / weights.sum()
+    centred = gram - (shares @ gram)[..., None, :]
+    centred -= (centred @ shares)[..., None]
+    return np.asarray(centred)
+
+
+def implied_gram(lengths: Array) -> Array:
+    """−½ H D² H for a matrix of lengths or a stack of them, each averaged with its transpose."""
+    squares = np.square(lengths, dtype=np.float64)
+    return double_centred((squares + squares.mT) / -4)
+
+
+def weighted_gram(gram: Array, weights: Array) -> Array:
+    """√w H K Hᵀ √w, whose spectrum is that of centred rows of which each counts w times."""
+    centred, root = double_centred(gram, weights), np.sqrt(weights)
     centred *= root
     centred *= root[:, None]
-    return centred, mean
+    return centred
 
 
 def _leading(matrix: Array, d: int, solver: str | None, seed: int) -> tuple[Array, Array]:
@@ -68,34 +83,28 @@ def gram_projection(
     With √w K √w v = λv after centring, a row of dot products k maps to (k − mean)·√w v / √λ.
     −½ d² may stand for k: the two differ by terms that centring removes (Torgerson, 1952).
     """
-    centred, mean = double_centred(gram, weights)
-    values, vectors = _leading(centred, d, solver, seed)
+    shares = weights / weights.sum()
+    values, vectors = _leading(weighted_gram(gram, weights), d, solver, seed)
     axes = np.sqrt(weights)[:, None] * vectors / np.sqrt(np.where(values > 0, values, 1))
-    return Projection(mean, axes - np.outer(weights / weights.sum(), axes.sum(axis=0)), values)
+    return Projection(shares @ gram, axes - np.outer(shares, axes.sum(axis=0)), values)
 
 
 def moments(rows: Callable[[Array], Array], weights: Array, tile: int) -> tuple[Array, Array]:
     """The weighted mean of ``rows(points)`` over all points, and Σ w (row − mean)(row − mean)ᵀ."""
     n = len(weights)
     # Any centre near the mean keeps the digits that a far origin would cost.
-    centre = np.median(rows(np.arange(0, n, 1 + n // 32)), axis=0)
+    centre = np.median(rows(np.arange(0, n, 1 + n // 32)), axis=0).astype(np.float64)
 
-    def part(low: int, high: int) -> tuple[Array, Array]:
-        total, scatter = np.zeros(len(centre)), np.zeros((len(centre), len(centre)))
+    def sums(start: int, stop: int) -> Array:
+        """The scatter about that centre, and in one more row the sum."""
+        root = np.sqrt(weights[start:stop])
+        block = rows(np.arange(start, stop)) - centre
+        block *= root[:, None]
+        return np.vstack([block.T @ block, root @ block])
 
-        def add(start: int, stop: int) -> None:
-            points = np.arange(low + start, low + stop)
-            root = np.sqrt(weights[points])
-            block = (rows(points) - centre) * root[:, None]
-            total[:] += root @ block
-            scatter[:] += block.T @ block
-
-        run_tiles(add, high - low, tile)
-        return total, scatter
-
-    parts = run_tiles(part, n, max(tile, -(-n // _PARTS)), "Measuring the spread")
-    shift = sum(total for total, _ in parts) / weights.sum()
-    return centre + shift, sum(s for _, s in parts) - weights.sum() * np.outer(shift, shift)
+    total = sum_tiles(sums, n, tile, "Measuring the spread")
+    shift = total[-1] / weights.sum()
+    return centre + shift, total[:-1] - weights.sum() * np.outer(shift, shift)
 
 
 def scatter_projection(

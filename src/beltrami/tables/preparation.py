@@ -1,15 +1,15 @@
 """The steps from a table to features, kept so that new rows get the same treatment."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse
 
 from beltrami.neighbors.input.sources import is_mapped, scratch
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.memory import require_memory
-from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles
 from beltrami.runtime.wording import counted, listing
 from beltrami.tables.measurements import measured_rows, measurements
@@ -22,7 +22,6 @@ from beltrami.tables.table import Table
 _TILE = 2048
 
 
-@storable
 @dataclass(frozen=True)
 class Preparation:
     """Feature j is (x − center[j]) / scale[j], with x = fill[j] where its cell is missing.
@@ -32,6 +31,19 @@ class Preparation:
     the file was read, and ``units`` holds the unit of each column whose cells name one. ``axes``
     identifies the axes of features from an AnnData's ``obsm``.
     """
+
+    _saved: ClassVar[saved.Fields] = {
+        "n_features": saved.WHOLE,
+        "names": saved.Maybe(saved.Value(list)),
+        "fill": saved.Maybe(saved.Numbers("features")),
+        "center": saved.Maybe(saved.Numbers("features")),
+        "scale": saved.Maybe(saved.Numbers("features")),
+        "matrix_key": saved.Maybe(saved.TEXT),
+        "missing": saved.Several(saved.TEXT),
+        "units": saved.Maybe(saved.Value(dict)),
+        "decimal_commas": saved.FLAG,
+        "axes": saved.Maybe(saved.TEXT),
+    }
 
     n_features: int
     names: list[str] | None = None

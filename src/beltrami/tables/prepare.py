@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse
 
 from beltrami.formats.annotated import axes_of
+from beltrami.neighbors.metrics import rule_of
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import check_choice
 from beltrami.runtime.wording import counted, listing
@@ -25,9 +26,6 @@ from beltrami.tables.scaling import (
 )
 from beltrami.tables.summaries import body_rows
 from beltrami.tables.table import Table
-
-# These metrics give the values themselves a meaning, which standardising would destroy.
-_RAW_METRICS = {"jaccard", "haversine", "hellinger", "fisher_rao", "wasserstein", "precomputed"}
 
 
 def prepare(
@@ -47,7 +45,7 @@ def prepare(
     use, such as a target.
     """
     if check_choice("--scale", scale, ("auto", "standard", "none")) == "auto":
-        scale = "none" if isinstance(metric, str) and metric in _RAW_METRICS else scale
+        scale = "none" if isinstance(metric, str) and rule_of(metric).needs_raw_values else scale
     aside = {*_select(table, ignore, "--ignore"), *reserved}
     if table.matrix is not None:
         return _prepare_matrix(table, columns, scale)

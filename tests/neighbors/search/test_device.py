@@ -6,7 +6,7 @@ from tests.neighbors import brute
 
 torch = pytest.importorskip("torch")
 
-from beltrami.backends import torch_search  # noqa: E402
+from beltrami.neighbors.search import torch_scores  # noqa: E402
 
 X = brute.clustered(3000)
 
@@ -15,11 +15,11 @@ X = brute.clustered(3000)
 def calls(request, monkeypatch):
     """Counts the tiles scored on the device, whose memory is ample or scarce."""
     if request.param == "streamed":
-        monkeypatch.setattr(torch_search, "_CPU_BYTES", 10**7)
-        monkeypatch.setattr(torch_search, "_VECTORS", 0)
-    calls, lowest = [], torch_search.Vectors.lowest
+        monkeypatch.setattr(torch_scores, "_CPU_BYTES", 10**7)
+        monkeypatch.setattr(torch_scores, "_VECTORS", 0)
+    calls, lowest = [], torch_scores.Vectors.lowest
     monkeypatch.setattr(
-        torch_search.Vectors, "lowest", lambda *a, **k: calls.append(1) or lowest(*a, **k)
+        torch_scores.Vectors, "lowest", lambda *a, **k: calls.append(1) or lowest(*a, **k)
     )
     return calls
 

@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import beltrami as bt
 from beltrami.embedding.distance.isomap import Isomap
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.report.page import render
 from beltrami.runtime.errors import warn
 from tests.data import shared_arrays, shared_file, swiss_roll
@@ -94,13 +94,13 @@ def test_a_ring_has_a_loop():
 
 
 def test_one_search_feeds_every_method_and_threads_do_not_change_the_page(monkeypatch):
-    searched, search = [], Cloud.of.__func__
+    searched, search = [], Points.of.__func__
 
     def counting(cls, X, *arguments):
         searched.append(np.array_equal(X, BLOBS))
         return search(cls, X, *arguments)
 
-    monkeypatch.setattr(Cloud, "of", classmethod(counting))
+    monkeypatch.setattr(Points, "of", classmethod(counting))
     result = bt.explore(BLOBS, n_jobs=1)
     assert sum(searched) == 1
     assert not result.left_out

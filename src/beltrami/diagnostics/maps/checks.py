@@ -4,11 +4,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.neighbors.input.checks import as_matrix, check_finite
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data
 
 
-def map_of_points(cloud: Cloud, Y: Data) -> Array:
+def map_of_points(cloud: Points, Y: Data) -> Array:
     """The place of each point on the map ``Y``: that of its earliest row. A vector is one axis."""
     try:
         matrix = as_matrix(np.reshape(Y, (-1, 1)) if np.ndim(Y) == 1 else Y)

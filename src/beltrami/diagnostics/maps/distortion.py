@@ -7,12 +7,12 @@ import numpy as np
 from beltrami.diagnostics.maps.checks import map_of_points
 from beltrami.diagnostics.memo import remembered
 from beltrami.diagnostics.spreading import spread
-from beltrami.diagnostics.tangents import is_flat, patch_grams, patch_offsets
 from beltrami.graph.repair.replicates import pooled_replicates
 from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.patches import is_flat, patch_grams, patch_offsets
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState, as_seed, sample
@@ -58,7 +58,7 @@ class Distortion:
         return "\n  ".join(["Distortion   median    middle 80% of rows", *lines])
 
 
-def _principal_parts(cloud: Cloud, patches: Array, narrow: bool) -> tuple[Array, Array]:
+def _principal_parts(cloud: Points, patches: Array, narrow: bool) -> tuple[Array, Array]:
     """Each patch's sums of squares along its principal axes, largest first, and its scores."""
     if narrow:
         offsets = patch_offsets(cloud, patches)
@@ -71,12 +71,12 @@ def _principal_parts(cloud: Cloud, patches: Array, narrow: bool) -> tuple[Array,
 
 
 def _gradients(
-    cloud: Cloud, k: int, dimension: int | None, n_samples: int | None, seed: int
+    cloud: Points, k: int, dimension: int | None, n_samples: int | None, seed: int
 ) -> tuple[Array, Array]:
     """Patches of a point and its neighbours, and for each the matrix that takes values on the
     patch to their least-squares gradient along its tangent directions."""
     indices, distances = cloud.nearest(k)
-    width = cloud.space.rows.shape[1] if is_flat(cloud) else k + 1
+    width = cloud.width if is_flat(cloud) else k + 1
     narrow = width <= k // 2
     usual = _MEASURED_NARROW if narrow else _MEASURED_WIDE if is_flat(cloud) else _MEASURED_OTHER
     points = sample(cloud.n_points, n_samples or usual, seed)

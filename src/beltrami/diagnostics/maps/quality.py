@@ -9,14 +9,14 @@ from scipy.stats import rankdata
 from beltrami.diagnostics.maps.checks import map_of_points
 from beltrami.diagnostics.maps.ranks import Ranks
 from beltrami.diagnostics.memo import remembered
-from beltrami.graph.lengths import FEW, in_lengths
 from beltrami.graph.paths.dijkstra import shortest_paths
 from beltrami.graph.paths.geodesics import edge_lengths
 from beltrami.graph.repair.replicates import pooled_replicates
 from beltrami.graph.repair.routing import Routes, may_fold
+from beltrami.neighbors.lengths import FEW, in_lengths
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.errors import check_count
@@ -106,7 +106,7 @@ class _Pairs:
         return float(np.clip(self.scores @ _rank_scores(self.on_map(Y)), -1, 1))
 
 
-def _paths_from(cloud: Cloud, sources: Array, seed: int) -> Array:
+def _paths_from(cloud: Points, sources: Array, seed: int) -> Array:
     """Path lengths along the manifold, by Isomap's rules where shortcuts may occur."""
     pooled = in_lengths(pooled_replicates(cloud, seed)[0])
     k = int(np.clip(np.log2(pooled.n_points) - 2, *_PATH_NEIGHBORS))
@@ -115,7 +115,7 @@ def _paths_from(cloud: Cloud, sources: Array, seed: int) -> Array:
     return shortest_paths(lengths, at[sources])[:, at]
 
 
-def _data_side(cloud: Cloud, n_samples: int | None, seed: int) -> tuple[Ranks, _Pairs, _Pairs]:
+def _data_side(cloud: Points, n_samples: int | None, seed: int) -> tuple[Ranks, _Pairs, _Pairs]:
     """All that does not depend on the map: ranks, straight distances, and path lengths."""
     ranks = Ranks.of(cloud, n_samples, seed)
     straight = _Pairs.of(ranks.anchors, ranks.reference[ranks.order], ranks.distances, seed)
@@ -133,10 +133,10 @@ def _untied(Y: Array, seed: int) -> Array:
     return np.asarray(Y + noise * (np.abs(Y).max(axis=1, keepdims=True) + _JITTER))
 
 
-def _map_neighbors(cloud: Cloud, Y: Array, k: int, seed: int) -> Array:
+def _map_neighbors(cloud: Points, Y: Array, k: int, seed: int) -> Array:
     """Each point's nearest on the map. Ties go to the earliest row, as in the data."""
     by_row = np.argsort(cloud.first).astype(np.int32)
-    drawn = Cloud.of(Y[by_row], k, "euclidean", seed)
+    drawn = Points.of(Y[by_row], k, "euclidean", seed)
     near = np.empty((len(Y), k), np.int32)
     point = by_row[drawn.first]
     found = point[drawn.indices]

@@ -10,8 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from beltrami.neighbors.points import Cloud
-from beltrami.neighbors.spaces.listed import ListedSpace
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import inline, kernel
 from beltrami.runtime.memory import require_memory
@@ -28,9 +27,9 @@ _TIE = 1e-9
 _TILE = 32
 
 
-def anchor_count(cloud: Cloud, wanted: int) -> int:
+def anchor_count(cloud: Points, wanted: int) -> int:
     """How many points can afford to have their distances to all others measured."""
-    if isinstance(cloud.space, ListedSpace):
+    if not cloud.knows_all_pairs:
         wanted = min(wanted, max(_FEWEST_ANCHORS, _PATH_NODES // cloud.n_points))
     return min(wanted, cloud.n_points)
 
@@ -96,7 +95,7 @@ class Ranks:
     scale: float
 
     @classmethod
-    def of(cls, cloud: Cloud, n_samples: int | None, seed: int) -> Self:
+    def of(cls, cloud: Points, n_samples: int | None, seed: int) -> Self:
         n = cloud.n_points
         count = min(n_samples or anchor_count(cloud, n if n <= _EXACT else _ANCHORS), n)
         reference = np.random.default_rng(seed).choice(n, min(max(count, _REFERENCE), n), False)

@@ -37,12 +37,12 @@ def _as_frame(table: Data) -> Any:
 def _split(X: Data) -> tuple[Data, Array, Any]:
     """The measurements, or a ``Neighbors``; their names; and a frame's other columns."""
     if isinstance(X, Neighbors):
-        if not X.cloud.has_coordinates or X.cloud.space.rule.change is not None:
+        if not X.cloud.has_coordinates or X.cloud.rule.change is not None:
             raise ValueError(
                 f"Neighbours found with metric={X.metric!r} do not keep the rows as they came. "
                 "Pass the rows themselves."
             )
-        return X, np.arange(X.cloud.space.n_columns) if X.columns is None else X.columns, None
+        return X, np.arange(X.cloud.n_columns) if X.columns is None else X.columns, None
     if not hasattr(X, "columns"):
         matrix = X if len(getattr(X, "shape", ())) == 2 and hasattr(X, "chunks") else as_matrix(X)
         return matrix, np.arange(matrix.shape[1]), None

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.graph.lengths import nearest_lengths
 from beltrami.neighbors.input.checks import rows_per_tile
+from beltrami.neighbors.lengths import nearest_lengths
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import Neighbors, as_cloud
-from beltrami.neighbors.points import Cloud
-from beltrami.neighbors.spaces.dense import DenseSpace
+from beltrami.neighbors.patches import gaps_from_neighbors
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data
-from beltrami.runtime.compilation import kernel
 from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState, as_seed, sample
 from beltrami.runtime.threads import run_tiles, threads
@@ -26,8 +25,6 @@ _SPREAD_CELLS = 2_000_000
 # A value is a column's habit, and no event, if more than this many rows go as far; it then counts
 # as this many standard deviations.
 _RARE, _RARE_CELL = 3, 3.0
-# Under these metrics the coordinates are not the caller's columns.
-_NO_COLUMNS = ("haversine", "wasserstein", "precomputed")
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,40 +72,14 @@ def _isolation(indices: Array, lengths: Array) -> Array:
     return np.where(listed[:, 0], reach / np.sqrt(around), 2 * ODD)
 
 
-def _gaps_of(cloud: Cloud, patches: Array) -> Data:
-    """The first point of each patch less the mean of the others; sparse if the rows are."""
-    space, k = cloud.space, patches.shape[1] - 1
-    if isinstance(space, DenseSpace):
-        gaps = np.empty((len(patches), space.rows.shape[1]))
-        _gaps(*space.locate(patches), gaps)
-        return gaps
-    mix = sp.kron(sp.eye_array(len(patches)), [[1] + [-1 / k] * k], format="csr")
-    return sp.csr_array(mix) @ space.take(patches.ravel())
-
-
-@kernel
-def _gaps(rows: Array, at: Array, out: Array) -> None:
-    k = at.shape[1] - 1
-    for i in range(len(at)):
-        own, gap = rows[at[i, 0]], out[i]
-        for column in range(len(gap)):
-            gap[column] = k * np.float64(own[column])
-        for slot in range(1, k + 1):
-            other = rows[at[i, slot]]
-            for column in range(len(gap)):
-                gap[column] -= other[column]
-        for column in range(len(gap)):
-            gap[column] /= k
-
-
-def _column_units(cloud: Cloud, indices: Array, seed: int) -> tuple[Array, Array, Array]:
+def _column_units(cloud: Points, indices: Array, seed: int) -> tuple[Array, Array, Array]:
     """What counts as one standard deviation of each column: surely, and at least, up and down.
 
     A column that is mostly one value, such as a border pixel, has next to none, and its rare other
     values are no events. So its sure unit is the other columns', and its least unit on each side
     is one that covers the values that it takes now and then.
     """
-    size = max(500, _SPREAD_CELLS // cloud.space.rows.shape[1])
+    size = max(500, _SPREAD_CELLS // cloud.width)
     points = sample(cloud.n_points, size, seed)
     rows = cloud.coordinates(points)
     if sp.issparse(rows):
@@ -125,7 +96,7 @@ def _column_units(cloud: Cloud, indices: Array, seed: int) -> tuple[Array, Array
         return widest, widest, widest
     # A rare value that the sample missed leaves no trace in it, so its column keeps the wide unit.
     least = np.where(spread > 0, spread, widest)
-    gaps = _gaps_of(cloud, np.column_stack([points, indices[points]]))
+    gaps = gaps_from_neighbors(cloud, np.column_stack([points, indices[points]]))
     rare = min(_RARE, len(gaps) - 1)
     low, high = np.partition(gaps, [rare, -1 - rare], axis=0)[[rare, -1 - rare]] / _RARE_CELL
     return widest, np.clip(high, least, widest), np.clip(-low, least, widest)
@@ -138,7 +109,7 @@ def _muted(deviations: Array) -> Array:
     return np.asarray(deviations - beyond + room * beyond / (room + beyond))
 
 
-def _worst_cells(cloud: Cloud, indices: Array, seed: int) -> tuple[Array, Array]:
+def _worst_cells(cloud: Points, indices: Array, seed: int) -> tuple[Array, Array]:
     """Each point's column that differs most from its neighbours' mean, and by how much."""
     sure, up, down = _column_units(cloud, indices, seed)
     columns, deviations = np.empty(cloud.n_points, np.int64), np.empty(cloud.n_points)
@@ -146,7 +117,9 @@ def _worst_cells(cloud: Cloud, indices: Array, seed: int) -> tuple[Array, Array]
     steady = np.flatnonzero(np.minimum(up, down) < sure)
 
     def blame(start: int, stop: int) -> None:
-        gaps = _gaps_of(cloud, np.column_stack([np.arange(start, stop), indices[start:stop]]))
+        gaps = gaps_from_neighbors(
+            cloud, np.column_stack([np.arange(start, stop), indices[start:stop]])
+        )
         if sp.issparse(gaps):
             gaps.data /= sure[gaps.indices]
         else:
@@ -196,7 +169,7 @@ def outliers(
         indices, lengths = nearest_lengths(cloud, k)
         score = _isolation(indices, lengths)
         columns, deviations = np.full(cloud.n_points, -1), np.zeros(cloud.n_points)
-        if cloud.metric not in _NO_COLUMNS:
+        if cloud.rule.keeps_columns:
             columns, deviations = _worst_cells(cloud, indices, seed)
             names = X.columns if isinstance(X, Neighbors) else getattr(X, "columns", None)
             if names is not None:

@@ -6,12 +6,11 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from beltrami.diagnostics.maps.ranks import anchor_count
-from beltrami.diagnostics.tangents import patch_grams
-from beltrami.graph.lengths import as_lengths, log_ratios, nearest_lengths
+from beltrami.neighbors.lengths import as_lengths, log_ratios, nearest_lengths
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
-from beltrami.neighbors.points import Cloud
-from beltrami.neighbors.spaces.listed import ListedSpace
+from beltrami.neighbors.patches import patch_grams
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState, as_seed
@@ -102,7 +101,7 @@ def _estimate(size: int, lengths: Array, most: int) -> _Scale:
     return _Scale(size, float(np.median(lengths[:, -1])), float(mle), float(twonn), error)
 
 
-def _coarser(cloud: Cloud, order: Array, lengths: Array, k: int, most: int) -> list[_Scale]:
+def _coarser(cloud: Points, order: Array, lengths: Array, k: int, most: int) -> list[_Scale]:
     """Estimates from subsamples of a half, a quarter and so on, until they no longer resolve the
     pieces. ``lengths`` run from the first points of ``order`` to the first of it, self excluded."""
     piece = connected_components(cloud.edges(k), connection="weak")[1][order[: lengths.shape[1]]]
@@ -145,12 +144,12 @@ def _plateau(scales: list[_Scale]) -> tuple[int, bool, bool]:
     return chosen, True, fell
 
 
-def _local_pca(cloud: Cloud, order: Array, lengths: Array, scale: _Scale) -> float:
+def _local_pca(cloud: Points, order: Array, lengths: Array, scale: _Scale) -> float:
     """The median number of directions in patches of the subsample (Fukunaga and Olsen, 1971)."""
     rows = lengths[:_PATCHES, : scale.size]
     count = min(12 + 4 * round(scale.mle), 64, rows.shape[1] - 1)
     patches = order[np.argpartition(rows, count - 1, axis=1)[:, :count]]
-    if isinstance(cloud.space, ListedSpace):  # Only neighbours' distances are known.
+    if not cloud.knows_all_pairs:  # Only neighbours' distances are known.
         near, distances = (part[order[:_PATCHES]] for part in cloud.nearest(cloud.indices.shape[1]))
         patches = np.where(np.isfinite(distances), near, order[:_PATCHES, None])
     parts = run_tiles(
@@ -214,8 +213,8 @@ def intrinsic_dimension(
                 "A dimension needs at least three distinct rows, and rows whose distances to "
                 f"their {k} nearest are known. Give more rows, or lower n_neighbors."
             )
-        most = min(cloud.space.n_columns, n - 1)
-        width = cloud.space.rows.shape[1] if cloud.has_coordinates else 1
+        most = min(cloud.n_columns, n - 1)
+        width = cloud.width if cloud.has_coordinates else 1
         anchors = anchor_count(cloud, _ANCHORS)
         size = min(n, _LARGEST, max(int(_WORK / (anchors * width)), _LARGEST // 8))
         order = np.random.default_rng(seed).choice(n, size, replace=False)
@@ -237,7 +236,7 @@ def intrinsic_dimension(
     if n < _FEWEST or np.log2(n) < best.mle or len(scales) == 1:
         doubt = f"{n:,} distinct rows are too few to tell, and the truth may be higher"
     whole = max(1, round(best.mle))
-    need = whole, min(2 * whole + 1, most + (cloud.metric == "haversine"))
+    need = whole, min(2 * whole + 1, most + cloud.width - cloud.n_columns)
     return Dimension(
         dimension=best.mle,
         interval=interval,

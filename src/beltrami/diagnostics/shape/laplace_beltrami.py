@@ -9,14 +9,13 @@ from beltrami.diagnostics.maps.ranks import anchor_count
 from beltrami.diagnostics.spreading import spread
 from beltrami.graph.graph import Graph
 from beltrami.graph.landmarks import farthest_points
-from beltrami.graph.lengths import as_lengths, from_length, in_lengths
 from beltrami.graph.paths.geodesics import listed_lengths
 from beltrami.graph.repair.replicates import pooled_replicates
 from beltrami.graph.repair.routing import unfolded_lists
+from beltrami.neighbors.lengths import as_lengths, from_length, in_lengths
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
-from beltrami.neighbors.points import Cloud
-from beltrami.neighbors.spaces.listed import ListedSpace
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_count, check_number, warn
 from beltrami.runtime.seeds import RandomState, as_seed
@@ -74,7 +73,7 @@ def _bandwidth(lengths: Array) -> float:
 
 
 def _sample_and_bandwidth(
-    cloud: Cloud, size: int, shrink: bool, sigma: float | None, seed: int
+    cloud: Points, size: int, shrink: bool, sigma: float | None, seed: int
 ) -> tuple[Array, float]:
     """A sample of up to ``size`` points whose kernel is affordable, and its bandwidth."""
     order = np.random.default_rng(seed).choice(cloud.n_points, size, replace=False)
@@ -87,7 +86,7 @@ def _sample_and_bandwidth(
         size = int(0.95 * size * np.sqrt(_ENTRIES / entries))
 
 
-def _far_along(cloud: Cloud, left: Array, right: Array, sigma: float, seed: int) -> Array:
+def _far_along(cloud: Points, left: Array, right: Array, sigma: float, seed: int) -> Array:
     """Whether each pair is surely over twice the kernel's reach apart along the manifold."""
     graph = listed_lengths(*unfolded_lists(in_lengths(cloud), _NEIGHBORS))
     far = np.zeros(len(left), bool)
@@ -97,10 +96,10 @@ def _far_along(cloud: Cloud, left: Array, right: Array, sigma: float, seed: int)
     return far
 
 
-def _kernel(cloud: Cloud, points: Array, sigma: float, seed: int) -> Sparse:
+def _kernel(cloud: Points, points: Array, sigma: float, seed: int) -> Sparse:
     """exp(−d²/σ²) between different ones of ``points``, cut at 3σ and where it spans a fold."""
     radius = from_length(cloud, _CUT * sigma)
-    if len(points) ** 2 <= 4 * _ENTRIES or isinstance(cloud.space, ListedSpace):
+    if len(points) ** 2 <= 4 * _ENTRIES or not cloud.knows_all_pairs:
         distances = np.triu(cloud.between(points, points), 1)
         near = sp.csr_array(np.where(distances <= radius, distances, 0))
     else:
@@ -166,10 +165,10 @@ def laplace_beltrami(
         cloud = pooled_replicates(as_cloud(X, _NEIGHBORS, metric, seed), seed)[0]
         if n_samples is not None:
             size = check_count("n_samples", n_samples, least=2)
-        elif isinstance(cloud.space, ListedSpace):
+        elif not cloud.knows_all_pairs:
             size = _MOST_LISTED
         else:
-            width = cloud.space.rows.shape[1] if cloud.has_coordinates else 16
+            width = cloud.width if cloud.has_coordinates else 16
             size = _MOST_POINTS if width <= 8 else int(np.sqrt(_WORK / min(width, 1000)))
         size = min(size, cloud.n_points)
         points, sigma = _sample_and_bandwidth(cloud, size, n_samples is None, sigma, seed)

@@ -8,13 +8,13 @@ import numpy as np
 from beltrami.base.labels import read_labels
 from beltrami.diagnostics.shape.persistence import persistence
 from beltrami.graph.adjacency import by_size, label_components
-from beltrami.graph.lengths import in_lengths
 from beltrami.graph.paths.geodesics import listed_lengths
 from beltrami.graph.repair.replicates import pooled_replicates
 from beltrami.graph.repair.routing import unfolded_lists
+from beltrami.neighbors.lengths import in_lengths
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState, as_seed
@@ -126,7 +126,7 @@ def _of_piece(indices: Array, lengths: Array, n_rows: int, share: float, seed: i
     return _topology(found.diagrams, found.strengths, piece, doubt)
 
 
-def _of_cloud(cloud: Cloud, point_of_row: Array, k: int, share: float, seed: int) -> Topology:
+def _of_cloud(cloud: Points, point_of_row: Array, k: int, share: float, seed: int) -> Topology:
     """``share`` is how much of the whole work this cloud may take."""
     k = min(k, max(cloud.n_points // 4, 2))
     indices, lengths = unfolded_lists(in_lengths(cloud), k, slack=_SLACK)
@@ -152,7 +152,7 @@ def _of_cloud(cloud: Cloud, point_of_row: Array, k: int, share: float, seed: int
     return _joined(every, piece[point_of_row], parts)
 
 
-def _of_groups(cloud: Cloud, groups: Data, k: int, seed: int) -> Topology:
+def _of_groups(cloud: Points, groups: Data, k: int, seed: int) -> Topology:
     classes, codes = read_labels(groups, cloud.n_rows)
     if not len(classes):
         raise ValueError("No row has a group. Label some rows, or leave groups out.")

@@ -1,6 +1,6 @@
 """Classical multidimensional scaling: the Euclidean points that best explain a set of distances."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,26 +9,25 @@ from beltrami.base.embedding import Embedding
 from beltrami.embedding.distance.principal import PrincipalMap, negative_share
 from beltrami.neighbors.input.metric_params import with_params
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.storable import storable
 
 
-def lists_distances(cloud: Cloud, X: Data) -> bool:
+def lists_distances(cloud: Points, X: Data) -> bool:
     """Whether new rows come as a few distances each, which is too little for a global formula."""
     return not cloud.has_coordinates and sp.issparse(X) and X.nnz < np.prod(X.shape)
 
 
-def all_distances(cloud: Cloud, landmarks: Array | None) -> Array:
+def all_distances(cloud: Points, landmarks: Array | None) -> Array:
     """The distances between all rows, for a fit that used them all."""
     if landmarks is not None and len(landmarks) < cloud.n_points:
         raise AttributeError("dissimilarity_matrix_ needs every pair. Fit with n_landmarks=None.")
     return cloud.between(cloud.inverse, cloud.inverse)
 
 
-@storable
 class ClassicalMDS(Embedding):
     """The leading eigenvectors of −½ H D² H, each times √λ, with H the centring matrix.
 
@@ -54,7 +53,11 @@ class ClassicalMDS(Embedding):
         array([-2., -1.,  3.])
     """
 
-    cloud_: Cloud
+    _saved: ClassVar[saved.Fields] = {
+        "map_": saved.Part(PrincipalMap),
+        "eigenvalues_": saved.Numbers("d"),
+        "negative_share_": saved.NUMBER,
+    }
 
     def __init__(
         self,
@@ -77,11 +80,11 @@ class ClassicalMDS(Embedding):
         self.backend = backend
         self.device = device
 
-    def _take_input(self, X: Data) -> Cloud:
+    def _take_input(self, X: Data) -> Points:
         check_count("n_components", self.n_components)
         return self._take(X, 1, with_params(self.metric, self.metric_params))
 
-    def _embed(self, cloud: Cloud, y: Data) -> Array:
+    def _embed(self, cloud: Points, y: Data) -> Array:
         self.map_, positions = PrincipalMap.fitted(
             cloud, None, self.n_components, self.n_landmarks, seed=self.seed_
         )

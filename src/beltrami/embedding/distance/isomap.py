@@ -1,6 +1,6 @@
 """Isomap: a map whose straight-line distances are the distances along the manifold."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -14,19 +14,20 @@ from beltrami.embedding.distance.unrolling import (
     path_landmarks,
     unroll,
 )
-from beltrami.graph.lengths import as_lengths, in_lengths
 from beltrami.graph.patches import rebuilt
 from beltrami.graph.paths.dijkstra import shortest_paths
 from beltrami.graph.repair.routing import Routes
 from beltrami.graph.repair.shortcuts import mean_distances
 from beltrami.neighbors.input.metric_params import with_params
+from beltrami.neighbors.lengths import as_lengths, in_lengths
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.gram import Projection
 
 # Stands for an infinite radius: beyond any distance, yet its square is finite.
 _EVERYTHING = 1e150
@@ -35,7 +36,6 @@ _EVERYTHING = 1e150
 _DETOUR = 3.0
 
 
-@storable
 class Isomap(Embedding):
     """Coordinates whose distances are the shortest paths through the neighbour graph.
 
@@ -73,7 +73,15 @@ class Isomap(Embedding):
         array([-5.5, -2.5,  1.5,  6.5])
     """
 
-    cloud_: Cloud
+    _saved: ClassVar[saved.Fields] = {
+        "n_neighbors_": saved.Maybe(saved.WHOLE),
+        "lengths_": saved.Maybe(saved.Edges("points")),
+        "landmarks_": saved.Integers("m", below="points"),
+        "projection_": saved.Part(Projection),
+        "unit_": saved.NUMBER,
+        "residual_variance_": saved.Numbers("d"),
+        "strain_": saved.NUMBER,
+    }
 
     def __init__(
         self,
@@ -110,7 +118,7 @@ class Isomap(Embedding):
         self.backend = backend
         self.device = device
 
-    def _take_input(self, X: Data) -> Cloud:
+    def _take_input(self, X: Data) -> Points:
         return self._take(X, self._n_search(), with_params(self.metric, self.metric_params, self.p))
 
     def _n_search(self) -> int:
@@ -125,7 +133,7 @@ class Isomap(Embedding):
     def _follows_manifold(self) -> bool:
         return self.robust
 
-    def _embed(self, cloud: Cloud, y: Data) -> Array:
+    def _embed(self, cloud: Points, y: Data) -> Array:
         d, seed = self.n_components, self.seed_
         m = path_landmarks(self.n_landmarks, cloud.n_points, d)
         k = SEARCHED if self.radius is not None else self.n_neighbors
@@ -141,7 +149,7 @@ class Isomap(Embedding):
         self.landmarks_, self.projection_, self.unit_ = flat.landmarks, flat.projection, flat.unit
         return arrange(cloud, routes.piece, held_in(positions, routes), rescale=False)
 
-    def _routes(self, cloud: Cloud, k: int) -> Routes:
+    def _routes(self, cloud: Points, k: int) -> Routes:
         radius = _EVERYTHING if self.radius == np.inf else self.radius
         if radius is not None:
             check_number("radius", radius, strict=True)

@@ -1,6 +1,6 @@
 """Kernel PCA: principal components in the feature space of a kernel."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
@@ -11,19 +11,18 @@ from beltrami.embedding.distance.classical_mds import lists_distances
 from beltrami.embedding.distance.preimage import Preimage
 from beltrami.embedding.distance.principal import PrincipalMap
 from beltrami.graph.kernels import KERNELS, Kernel, KernelLike, dense
-from beltrami.neighbors.input.checks import as_matrix, check_square
+from beltrami.neighbors.input.checks import as_matrix, check_square, check_symmetric
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.storable import storable
 
 # A negative eigenvalue or an asymmetry above this share of the largest is no rounding error.
 _ROUNDING = 1e-5
 
 
-@storable
 class KernelPCA(Embedding):
     """The leading eigenvectors of H K H, each times √λ: K is the kernel, H the centring matrix.
 
@@ -57,7 +56,12 @@ class KernelPCA(Embedding):
         array([-2., -1.,  3.])
     """
 
-    cloud_: Cloud
+    _saved: ClassVar[saved.Fields] = {
+        "map_": saved.Part(PrincipalMap),
+        "eigenvalues_": saved.Numbers("d"),
+        "gamma_": saved.NUMBER,
+        "preimage_": saved.Maybe(saved.Part(Preimage)),
+    }
 
     def __init__(
         self,
@@ -118,9 +122,9 @@ class KernelPCA(Embedding):
             raise ValueError("A precomputed kernel and fit_inverse_transform take no other metric.")
         return 1
 
-    def _embed(self, cloud: Cloud, y: Data) -> Array:
+    def _embed(self, cloud: Points, y: Data) -> Array:
         kernel = self._kernel(cloud)
-        self.gamma_ = kernel.gamma if kernel else self.gamma or 1 / cloud.space.n_columns
+        self.gamma_ = kernel.gamma if kernel else self.gamma or 1 / cloud.n_columns
         self.map_, positions = PrincipalMap.fitted(
             cloud, kernel, self.n_components, self.n_landmarks, self.eigen_solver, self.seed_
         )
@@ -141,7 +145,7 @@ class KernelPCA(Embedding):
             )
         return positions
 
-    def _kernel(self, cloud: Cloud) -> Kernel | None:
+    def _kernel(self, cloud: Points) -> Kernel | None:
         """None for the linear kernel, which distances give without losing digits to the origin."""
         if self.kernel == "precomputed":
             _check_kernel_matrix(cloud)
@@ -171,13 +175,9 @@ class KernelPCA(Embedding):
             return self.preimage_(as_matrix(X))
 
 
-def _check_kernel_matrix(cloud: Cloud) -> None:
-    check_square(np.broadcast_to(0, (cloud.n_rows, cloud.space.n_columns)), "kernel values")
+def _check_kernel_matrix(cloud: Points) -> None:
+    check_square(np.broadcast_to(0, (cloud.n_rows, cloud.n_columns)), "kernel values")
     points = np.arange(0, cloud.n_points, 1 + cloud.n_points // 1000)
     rows = cloud.first[points]
     values = dense(cloud.coordinates(points)[:, rows])
-    for i, j in np.argwhere(np.abs(values - values.T) > _ROUNDING * np.abs(values).max())[:1]:
-        raise ValueError(
-            f"The kernel matrix must be symmetric, but row {rows[i]}, column {rows[j]} is "
-            f"{values[i, j]:g} and its mirror is {values[j, i]:g}. Average it with its transpose."
-        )
+    check_symmetric(values, "kernel values", _ROUNDING, np.abs(values).max(), rows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,7 +16,6 @@ from beltrami.graph.adjacency import label_components
 from beltrami.graph.graph import Graph
 from beltrami.graph.kernels import map_queries
 from beltrami.graph.landmarks import landmark_count, weighted_points
-from beltrami.graph.lengths import in_lengths
 from beltrami.graph.patches import rebuilt
 from beltrami.graph.repair.routing import Routes
 from beltrami.layout.stress_descent import Fit, minimize_stress
@@ -29,15 +28,15 @@ from beltrami.layout.terms.stress_pairs import (
 )
 from beltrami.neighbors.input.checks import as_matrix, check_finite
 from beltrami.neighbors.input.metric_params import with_params
+from beltrami.neighbors.lengths import in_lengths
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import Neighbors
-from beltrami.neighbors.points import Cloud
-from beltrami.neighbors.spaces.listed import ListedSpace
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count, check_number, warn
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.storable import storable
 
 # All pairs of this many points take 100 MB and a few seconds. Ranks cost twenty times as much.
 _EXACT_UP_TO, _EXACT_RANKS_UP_TO = 5000, 1500
@@ -46,7 +45,6 @@ _LANDMARKS = 1000
 _BYTES_A_PAIR, _BYTES_A_RANK = 16, 80
 
 
-@storable
 class MDS(Embedding):
     """The coordinates of least stress Σ wᵢⱼ (‖yᵢ − yⱼ‖ − δᵢⱼ)², over pairs i < j. Kruskal, 1964.
 
@@ -85,7 +83,13 @@ class MDS(Embedding):
         array([3., 4.])
     """
 
-    cloud_: Cloud
+    _saved: ClassVar[saved.Fields] = {
+        "landmarks_": saved.Integers("m", below="points"),
+        "masses_": saved.Numbers("m"),
+        "curve_": saved.Maybe(saved.Several(saved.Numbers("knots"))),
+        "stress_": saved.NUMBER,
+        "n_iter_": saved.WHOLE,
+    }
 
     def __init__(
         self,
@@ -159,7 +163,7 @@ class MDS(Embedding):
     def _takes_square(self) -> bool:
         return "precomputed" in (self.metric, self.dissimilarity)
 
-    def _take_input(self, X: Data) -> Cloud:
+    def _take_input(self, X: Data) -> Points:
         for name in "n_components", "n_init", "max_iter":
             check_count(name, getattr(self, name))
         check_number("eps", self.eps)
@@ -171,15 +175,11 @@ class MDS(Embedding):
     def _follows_manifold(self) -> bool:
         return self.robust and self.n_neighbors is not None
 
-    def _embed(self, cloud: Cloud, y: Data) -> Array:
+    def _embed(self, cloud: Points, y: Data) -> Array:
         (init, weights), n, d, seed = y, cloud.n_points, self.n_components, self.seed_
         start = None if init is None else _checked_start(init, cloud.n_rows, d)[cloud.first]
         self.landmarks_, self.masses_ = np.arange(n), cloud.counts.astype(np.float64)
-        if (
-            self.n_neighbors is None
-            and weights is None
-            and not isinstance(cloud.space, ListedSpace)
-        ):
+        if self.n_neighbors is None and weights is None and cloud.knows_all_pairs:
             return self._fit_all_pairs(cloud, start)
         if self.n_neighbors is not None:
             measured = in_lengths(cloud) if self.robust else cloud
@@ -195,7 +195,7 @@ class MDS(Embedding):
         self.piece_of_point_ = routes.piece
         return arrange(cloud, routes.piece, held_in(fit.positions, routes), rescale=False)
 
-    def _fit_all_pairs(self, cloud: Cloud, start: Array | None) -> Array:
+    def _fit_all_pairs(self, cloud: Points, start: Array | None) -> Array:
         n, counts = cloud.n_points, cloud.counts
         limit = _EXACT_UP_TO if self._is_metric else _EXACT_RANKS_UP_TO
         m = landmark_count(self.n_landmarks, n, limit, _LANDMARKS)
@@ -249,8 +249,7 @@ class MDS(Embedding):
 
     def _locate(self, anchors: Array, queries: Data) -> Array:
         """Each query's place among the landmarks, and in one more column its stress."""
-        space = self.cloud_.space
-        targets = space.rule.finish(space.measure(queries, self.landmarks_))
+        targets = self.cloud_.measure(queries, self.landmarks_)
         if self.curve_ is not None:
             targets = np.where(np.isinf(targets), np.inf, np.interp(targets, *self.curve_))
         return np.column_stack(place(anchors, self.masses_, targets))

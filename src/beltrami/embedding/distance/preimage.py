@@ -1,31 +1,38 @@
 """The way back from a kernel's principal components to rows. Bakır, Weston and Schölkopf, 2004."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from beltrami.embedding.distance.principal import EXACT_UP_TO
 from beltrami.graph.kernels import Kernel, Nystrom
 from beltrami.graph.landmarks import landmark_count, weighted_points
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
+from beltrami.neighbors.storage import SavedPoints
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
-from beltrami.runtime.storable import storable
-from beltrami.runtime.threads import run_tiles
+from beltrami.runtime.threads import sum_tiles
 
 _LANDMARKS = 500
 # The default penalty, as a share of a row's kernel with itself: it barely smooths, but steadies.
 _PENALTY = 1e-3
-# Sums over rows are kept in this many parts, each added up a block of rows at a time.
-_PARTS, _BLOCK = 8, 1024
+# Rows whose features are held at a time.
+_BLOCK = 1024
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Preimage:
     """x ≈ mean + φ(y) B, where φ are Nyström's features of the map and B is fitted by ridge."""
 
-    anchors: Cloud
+    _saved: ClassVar[saved.Fields] = {
+        "anchors": SavedPoints(),
+        "nystrom": saved.Part(Nystrom),
+        "coefficients": saved.Numbers("features", "width"),
+        "mean": saved.Numbers("width"),
+    }
+
+    anchors: Points
     nystrom: Nystrom
     coefficients: Array
     mean: Array
@@ -33,7 +40,7 @@ class Preimage:
     @classmethod
     def of(
         cls,
-        cloud: Cloud,
+        cloud: Points,
         positions: Array,
         kernel: tuple[Any, Any, Any, Any, Any],
         alpha: float | None,
@@ -41,32 +48,23 @@ class Preimage:
         seed: int,
     ) -> Self:
         """``kernel`` holds the arguments of ``Kernel.of``, from its name to its ``params``."""
-        n, counts = cloud.n_points, cloud.counts
+        n, mass = cloud.n_points, cloud.mass
         m = landmark_count(n_landmarks, n, EXACT_UP_TO, max(_LANDMARKS, 2 * positions.shape[1]))
-        anchors = Cloud.of(positions[weighted_points(counts, m, seed)[0]], 1, "euclidean", seed)
+        anchors = Points.of(positions[weighted_points(mass, m, seed)[0]], 1, "euclidean", seed)
         nystrom = Nystrom.of(
             anchors, Kernel.of(anchors, *kernel, seed), np.arange(anchors.n_points)
         )
-        sums = run_tiles(lambda a, b: counts[a:b] @ cloud.coordinates(np.arange(a, b)), n, _BLOCK)
-        mean, rank = np.sum(sums, axis=0) / cloud.n_rows, nystrom.basis.shape[1]
+        mean, rank = cloud.weighted_sum(mass) / mass.sum(), nystrom.basis.shape[1]
 
-        def part(low: int, high: int) -> Array:
-            total = np.zeros((rank, rank + len(mean)))
+        def normal_equations(start: int, stop: int) -> Array:
+            features = nystrom.features(anchors, positions[start:stop])
+            weighted = features.T * mass[start:stop]
+            right = weighted @ cloud.coordinates(np.arange(start, stop))
+            return np.hstack([weighted @ features, right - np.outer(weighted.sum(axis=1), mean)])
 
-            def add(start: int, stop: int) -> None:
-                points = np.arange(low + start, low + stop)
-                features = nystrom.features(anchors, positions[points])
-                weighted = features.T * counts[points]
-                total[:, :rank] += weighted @ features
-                total[:, rank:] += weighted @ cloud.coordinates(points)
-                total[:, rank:] -= np.outer(weighted.sum(axis=1), mean)
-
-            run_tiles(add, high - low, _BLOCK)
-            return total
-
-        total = np.sum(run_tiles(part, n, max(_BLOCK, -(-n // _PARTS))), axis=0)
+        total = sum_tiles(normal_equations, n, _BLOCK)
         normal, right = total[:, :rank], total[:, rank:]
-        penalty = _PENALTY * np.trace(normal) / cloud.n_rows if alpha is None else alpha
+        penalty = _PENALTY * np.trace(normal) / mass.sum() if alpha is None else alpha
         return cls(anchors, nystrom, np.linalg.solve(normal + penalty * np.eye(rank), right), mean)
 
     def __call__(self, coordinates: Data) -> Array:

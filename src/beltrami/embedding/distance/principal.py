@@ -2,24 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from beltrami.graph.kernels import Kernel, dense, map_queries, whitening
 from beltrami.graph.landmarks import landmark_count, weighted_points
-from beltrami.neighbors.points import Cloud
-from beltrami.neighbors.spaces.listed import ListedSpace
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.memory import require_memory
-from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.gram import (
     Projection,
-    double_centred,
     gram_projection,
     moments,
     scatter_projection,
+    weighted_gram,
 )
 
 #: A square matrix of this many points or columns takes 32 MB, and a second to decompose.
@@ -30,7 +29,6 @@ _LANDMARKS, _KERNEL_LANDMARKS, _PER_DIMENSION = 1000, 500, 4
 _SPECTRUM_POINTS = 1000
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class PrincipalMap:
     """Takes a row to its columns, and those through each of the ``steps``.
@@ -38,6 +36,14 @@ class PrincipalMap:
     The columns are the ``kernel`` with each landmark, or without one −½ (distance / ``unit``)².
     Without landmarks they are the row itself. An unknown distance counts as ``unknown``.
     """
+
+    _saved: ClassVar[saved.Fields] = {
+        "kernel": saved.Maybe(saved.Part(Kernel)),
+        "landmarks": saved.Maybe(saved.Integers("m", below="points")),
+        "unit": saved.NUMBER,
+        "unknown": saved.NUMBER,
+        "steps": saved.Several(saved.Part(Projection)),
+    }
 
     kernel: Kernel | None
     landmarks: Array | None
@@ -48,7 +54,7 @@ class PrincipalMap:
     @classmethod
     def fitted(
         cls,
-        cloud: Cloud,
+        cloud: Points,
         kernel: Kernel | None,
         d: int | None,
         n_landmarks: int | str | None,
@@ -56,13 +62,13 @@ class PrincipalMap:
         seed: int = 0,
     ) -> tuple[Self, Array]:
         """The map to ``d`` dimensions, or to all, and the points' places. Every copy counts."""
-        n, counts, tile = cloud.n_points, cloud.counts.astype(np.float64), cloud.space.tile
+        n, counts, tile = cloud.n_points, cloud.counts.astype(np.float64), cloud.tile
         usual = max(_KERNEL_LANDMARKS if kernel else _LANDMARKS, _PER_DIMENSION * (d or 0))
         m = landmark_count(n_landmarks, n, EXACT_UP_TO, usual)
         what = f"A {m:,} × {m:,} matrix of dot products"
         require_memory(24 * m * m, what, "Use n_landmarks='auto', or fewer landmarks.")
-        width = cloud.space.n_columns
-        if kernel is None and cloud.metric == "euclidean" and width <= min(n, EXACT_UP_TO):
+        width = cloud.n_columns
+        if kernel is None and cloud.rule.is_euclidean and width <= min(n, EXACT_UP_TO):
             made, basis, d = cls(None, None), None, d or width
             columns = made._point_columns(cloud)
         else:
@@ -83,17 +89,17 @@ class PrincipalMap:
         projection = scatter_projection(*moments(columns, counts, tile), d, basis, solver, seed)
         return made._signed((projection,), _projected(columns, projection, n, tile))
 
-    def _point_columns(self, cloud: Cloud) -> Callable[[Array], Array]:
+    def _point_columns(self, cloud: Points) -> Callable[[Array], Array]:
         """A function from points to their columns."""
-        if self.landmarks is None or not isinstance(cloud.space, ListedSpace):
-            return lambda points: self.columns(cloud, cloud.space.take(points))
+        if self.landmarks is None or cloud.knows_all_pairs:
+            return lambda points: self.columns(cloud, cloud.as_queries(points))
         # Here a row of distances costs a search of the graph, so search from the landmarks only.
         table, change = cloud.between(self.landmarks), self._products
         if self.kernel is not None:
             change = self.kernel.of_distances
         return lambda points: change(table[:, points].T)
 
-    def _with_gram(self, cloud: Cloud) -> tuple[Self, Array]:
+    def _with_gram(self, cloud: Points) -> tuple[Self, Array]:
         """This map with its scale set, and the columns of the landmarks."""
         assert self.landmarks is not None
         if self.kernel is not None:
@@ -121,14 +127,14 @@ class PrincipalMap:
         cut = replace(last, axes=last.axes[:, :d], values=last.values[:d])
         return replace(self, steps=(*self.steps[:-1], cut))
 
-    def columns(self, cloud: Cloud, queries: Data) -> Array:
+    def columns(self, cloud: Points, queries: Data) -> Array:
         if self.landmarks is None:
             return dense(queries)
         if self.kernel is not None:
             return self.kernel(cloud, queries, self.landmarks)
-        return self._products(cloud.space.rule.finish(cloud.space.measure(queries, self.landmarks)))
+        return self._products(cloud.measure(queries, self.landmarks))
 
-    def __call__(self, cloud: Cloud, X_new: Data) -> Array:
+    def __call__(self, cloud: Points, X_new: Data) -> Array:
         """The coordinates of new rows."""
 
         def place(queries: Data) -> Array:
@@ -149,11 +155,11 @@ def _projected(
     return np.concatenate(run_tiles(place, n, tile, "Placing rows"))
 
 
-def negative_share(cloud: Cloud, seed: int) -> float:
+def negative_share(cloud: Points, seed: int) -> float:
     """Σ|λ| over the negative eigenvalues of classical scaling, as a share of that over all."""
-    if cloud.metric in ("euclidean", "hellinger"):
+    if cloud.rule.embeds:
         return 0.0
     points, weights = weighted_points(cloud.counts, _SPECTRUM_POINTS, seed)
     gram = PrincipalMap(None, points)._with_gram(cloud)[1]
-    values = np.linalg.eigvalsh(double_centred(gram, weights)[0])
+    values = np.linalg.eigvalsh(weighted_gram(gram, weights))
     return float(-values[values < 0].sum() / (np.abs(values).sum() or 1.0))

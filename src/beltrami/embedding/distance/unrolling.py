@@ -13,12 +13,12 @@ from beltrami.graph.paths.dijkstra import shortest_paths
 from beltrami.graph.paths.floyd_warshall import floyd_warshall
 from beltrami.graph.paths.geodesics import edge_lengths
 from beltrami.graph.repair.routing import Routes
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.eigen import fix_signs
-from beltrami.solvers.gram import Projection, double_centred, gram_projection
+from beltrami.solvers.gram import Projection, gram_projection, implied_gram
 
 # Every path among this many points takes about half a second.
 _EXACT_UP_TO = 2000
@@ -91,7 +91,7 @@ class Unrolling:
     def strain(self) -> float:
         """The Frobenius norm of what the map misses of the landmarks' dot products, over m."""
         m = len(self.landmarks)
-        centred = double_centred(_gram(self.paths[:, self.landmarks]), np.ones(m))[0]
+        centred = implied_gram(self.paths[:, self.landmarks])
         flat = centred @ self.projection.axes
         centred -= flat @ flat.T
         return float(np.linalg.norm(centred)) / m * self.unit**2
@@ -172,7 +172,7 @@ def unroll(
 
 
 def best_neighbor_count(
-    cloud: Cloud, routes_for: Callable[[Cloud, int], Routes], d: int, seed: int
+    cloud: Points, routes_for: Callable[[Points, int], Routes], d: int, seed: int
 ) -> int:
     """The number of neighbours that leaves the least residual variance; on large data, a sample's.
 

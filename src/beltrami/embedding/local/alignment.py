@@ -12,9 +12,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.graph.patches import REG, ROUNDING, barycentric_weights, patch_by_patch
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.memory import require_memory
+from beltrami.solvers.gram import double_centred
 
 # Patches that coincide, as they do along a curve, leave too few second derivatives to pin down
 # the coordinates. This weight on the higher terms, which also vanish on them, supplies the rest.
@@ -23,10 +24,8 @@ _HIGHER_TERMS = 1e-2
 
 def tangent_coordinates(grams: Array, d: int) -> Array:
     """Each patch's first ``d`` principal components, as orthonormal columns that sum to zero."""
-    centred = np.pad(grams, ((0, 0), (1, 0), (1, 0)))
-    centred -= centred.mean(axis=1, keepdims=True)
-    # The further 1 sends the constant vector to the bottom, even if the patch has a lower rank.
-    centred -= centred.mean(axis=2, keepdims=True) + 1
+    # Taking off 1 sends the constant vector to the bottom, even if the patch has a lower rank.
+    centred = double_centred(np.pad(grams, ((0, 0), (1, 0), (1, 0)))) - 1
     return np.asarray(np.linalg.eigh(centred)[1][:, :, : -d - 1 : -1])
 
 
@@ -83,7 +82,7 @@ def _modified_forms(grams: Array, reg: float, d: int, typical: float) -> Array:
 
 
 def alignment_matrix(
-    cloud: Cloud, lists: tuple[Array, Array], method: str, d: int, reg: float = REG
+    cloud: Points, lists: tuple[Array, Array], method: str, d: int, reg: float = REG
 ) -> Sparse:
     """The sum of every patch's form, for "modified", "hessian" or "ltsa"."""
     n, k = lists[0].shape

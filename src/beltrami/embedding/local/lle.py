@@ -1,7 +1,7 @@
 """Locally linear embedding: coordinates in which every flat patch keeps its shape."""
 
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,18 +13,17 @@ from beltrami.embedding.local.alignment import alignment_matrix
 from beltrami.graph.adjacency import by_size, label_components, members
 from beltrami.graph.graph import Solve
 from beltrami.graph.landmarks import landmark_count, nearest_among, random_points
-from beltrami.graph.lengths import FEW, is_curve, is_surface, local_dimension
 from beltrami.graph.patches import REG, misfit_matrix, rebuilt, rebuilt_from
 from beltrami.graph.paths.geodesics import listed_lengths
 from beltrami.graph.repair.routing import core_lists
 from beltrami.graph.repair.shortcuts import is_thin
+from beltrami.neighbors.lengths import FEW, is_curve, is_surface, local_dimension
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.neighbors.points import Cloud
-from beltrami.neighbors.spaces.listed import ListedSpace
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.eigen import smallest_eigenpairs
 from beltrami.solvers.singular import normal_eigenpairs
@@ -46,7 +45,6 @@ _COARSEST = 2000
 _LIGHTEST = 1e-3
 
 
-@storable
 class LocallyLinearEmbedding(Embedding):
     """The lowest eigenvectors, after the constant, of a sum of forms on neighbourhoods.
 
@@ -81,7 +79,10 @@ class LocallyLinearEmbedding(Embedding):
         1
     """
 
-    cloud_: Cloud
+    _saved: ClassVar[saved.Fields] = {
+        "n_neighbors_": saved.WHOLE,
+        "reconstruction_error_": saved.NUMBER,
+    }
 
     def __init__(
         self,
@@ -127,7 +128,7 @@ class LocallyLinearEmbedding(Embedding):
     def _follows_manifold(self) -> bool:
         return self.robust
 
-    def _embed(self, cloud: Cloud, y: Data) -> Array:
+    def _embed(self, cloud: Points, y: Data) -> Array:
         n, k, m = cloud.n_points, self._n_search(), self._landmark_count(cloud)
         landmarks = random_points(np.arange(n), m, self.seed_)
         fewer = cloud if m == n else cloud.subset(landmarks, max(k, FEW), self.seed_)
@@ -140,20 +141,20 @@ class LocallyLinearEmbedding(Embedding):
         positions, self.piece_of_point_ = self._extend(cloud, points, positions, piece)
         return arrange(cloud, self.piece_of_point_, positions)
 
-    def _excess(self, cloud: Cloud) -> float:
+    def _excess(self, cloud: Points) -> float:
         """How many more dimensions than the map a patch has."""
         return local_dimension(cloud) - self.n_components
 
-    def _affordable(self, cloud: Cloud) -> int:
+    def _affordable(self, cloud: Points) -> int:
         """How many points of this data can be solved for by a factorisation."""
         if self.method == "standard" and (is_surface(cloud) or is_curve(cloud)):
             return _OF_SURFACE
         return _LANDMARKS if local_dimension(cloud) < _THREE else _OF_SOLID
 
-    def _landmark_count(self, cloud: Cloud) -> int:
+    def _landmark_count(self, cloud: Points) -> int:
         n = cloud.n_points
         # Listed distances reach only a point's own neighbours, and not its nearest landmarks.
-        if self.n_landmarks != "auto" or isinstance(cloud.space, ListedSpace):
+        if self.n_landmarks != "auto" or not cloud.knows_all_pairs:
             return landmark_count(self.n_landmarks, n, n, n)
         most = self._affordable(cloud)
         m = n if n <= most else min(most, _LANDMARKS)
@@ -168,7 +169,7 @@ class LocallyLinearEmbedding(Embedding):
             densest, size = size, 2 * size
         return densest
 
-    def _solve(self, cloud: Cloud, k: int) -> tuple[Array, Array, Array]:
+    def _solve(self, cloud: Points, k: int) -> tuple[Array, Array, Array]:
         """The points that are in patches, their coordinates, and the piece of each."""
         d, (indices, distances) = self.n_components, cloud.nearest(k)
         points = np.arange(cloud.n_points)
@@ -188,7 +189,7 @@ class LocallyLinearEmbedding(Embedding):
             self.reconstruction_error_ += float(values.sum())
         return points, positions, piece
 
-    def _solver(self, cloud: Cloud, matrix: Sparse) -> Solve:
+    def _solver(self, cloud: Points, matrix: Sparse) -> Solve:
         """For one piece's sum of forms, or in the standard method its I − W."""
         n = matrix.shape[0]
         lowest = partial(
@@ -211,7 +212,7 @@ class LocallyLinearEmbedding(Embedding):
         return solve
 
     def _extend(
-        self, cloud: Cloud, points: Array, solved: Array, pieces: Array
+        self, cloud: Points, points: Array, solved: Array, pieces: Array
     ) -> tuple[Array, Array]:
         """Coordinates and pieces for all points, from those of the solved ``points``."""
         positions = np.empty((cloud.n_points, solved.shape[1]))
@@ -228,10 +229,10 @@ class LocallyLinearEmbedding(Embedding):
             indices, distances = nearest(at)
             piece[at] = solved_piece[indices[:, 0]]
             distances = np.where(solved_piece[indices] == piece[at, None], distances, np.inf)
-            queries = cloud.space.take(at) if cloud.has_coordinates else at
+            queries = cloud.as_queries(at) if cloud.has_coordinates else at
             positions[at] = rebuilt_from(cloud, queries, indices, distances, positions, self.reg)
 
-        run_tiles(place, len(others), cloud.search.tile, "Placing rows")
+        run_tiles(place, len(others), cloud.tile, "Placing rows")
         return positions, by_size(piece)
 
     def _n_place(self) -> int:

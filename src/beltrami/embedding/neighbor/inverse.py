@@ -6,29 +6,29 @@ from scipy.spatial import KDTree
 from sklearn.utils import check_array
 
 from beltrami.base.interpolation import mixture, shepard_weights
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.metrics import METRICS
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.threads import run_tiles
 
 # Fitted rows that each result is a mean of: enough to average out what the map does not show.
 _MIXED = 15
-# Metrics under which the points are kept with the caller's columns, up to each row's scale.
-_INVERTIBLE = ("euclidean", "manhattan", "cosine", "correlation")
 _TILE = 256
 
 
-def rows_at(cloud: Cloud, positions: Array, places: Data) -> Array:
+def rows_at(cloud: Points, positions: Array, places: Data) -> Array:
     """For each of ``places``, a weighted mean of the points whose ``positions`` are nearest."""
-    if cloud.metric not in _INVERTIBLE:
+    if not cloud.rule.averages_rows:
+        names = [name for name, rule in METRICS.items() if rule.averages_rows]
         raise ValueError(
-            f"inverse_transform needs a fit to rows under one of {', '.join(_INVERTIBLE)}, "
+            f"inverse_transform needs a fit to rows under one of {', '.join(names)}, "
             f"not metric={cloud.metric!r}."
         )
     places = check_array(places, dtype=np.float64)
     if places.shape[1] != positions.shape[1]:
         raise ValueError(f"The map has {positions.shape[1]} dimensions, not {places.shape[1]}.")
-    shape = len(places), cloud.space.n_columns
+    shape = len(places), cloud.n_columns
     require_memory(8.0 * shape[0] * shape[1], f"Making {shape[0]:,} rows", "Pass fewer at a time.")
     tree, rows = KDTree(positions), np.empty(shape)
 

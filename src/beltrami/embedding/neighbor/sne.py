@@ -15,10 +15,8 @@ from beltrami.layout.terms.repulsion import Repulsion
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.storable import storable
 
 
-@storable
 class SNE(StochasticEmbedding):
     """A map on which each row picks about the same neighbours as in the data.
 

@@ -10,10 +10,12 @@ from beltrami.base.pieces import arrange, first_free
 from beltrami.graph.graph import Graph
 from beltrami.layout.edges import Edges
 from beltrami.layout.smoothing import smoothed
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice
 from beltrami.runtime.seeds import sample
+from beltrami.solvers.gram import gram_projection
+from beltrami.solvers.principal import principal_axes
 
 #: The name of a start, or a position for each row.
 Init: TypeAlias = str | Data
@@ -49,7 +51,7 @@ def check_init(init: Init, metric: object) -> None:
             )
 
 
-def given_start(cloud: Cloud, init: Data, d: int) -> Array:
+def given_start(cloud: Points, init: Data, d: int) -> Array:
     """The caller's positions for rows, as positions for points."""
     positions = np.asarray(init, np.float64)
     if positions.shape != (cloud.n_rows, d) or not (np.abs(positions) < 1e15).all():
@@ -61,7 +63,7 @@ def given_start(cloud: Cloud, init: Data, d: int) -> Array:
 
 
 def unit_start(
-    init: Init, cloud: Cloud, graph: Sparse, edges: Edges, pieces: Array, d: int, seed: int
+    init: Init, cloud: Points, graph: Sparse, edges: Edges, pieces: Array, d: int, seed: int
 ) -> Array:
     """Positions with mean 0 and variance 1. ``edges`` and ``pieces`` are those of ``graph``."""
     noise = np.random.default_rng(seed).standard_normal((cloud.n_points, d))
@@ -111,48 +113,36 @@ def _standardized(positions: Array, pieces: Array | None = None) -> Array:
     return np.asarray(centred / np.where(spreads > 0, spreads, 1)[pieces, None])
 
 
-def principal_components(cloud: Cloud, d: int, seed: int) -> Array:
+def principal_components(cloud: Points, d: int, seed: int) -> Array:
     """The leading components, in no particular unit. Strays are held at the edge of the rest."""
     reach = cloud.nearest(novelty.NEIGHBORS)[1][:, -1]
     usual = np.flatnonzero(reach <= _STRAY * np.quantile(reach, 0.9, method="lower"))
     chosen = usual[sample(len(usual), _SAMPLE, seed)]
     if cloud.has_coordinates:
-        components = cloud.project(*_principal_axes(cloud.coordinates(chosen), d, seed))
+        components = cloud.project(*_centre_and_axes(cloud.coordinates(chosen), d, seed))
     else:
         rows = _triangulated(cloud, usual[sample(len(usual), _PIVOTS, seed)])
-        components = rows @ _principal_axes(rows[chosen], d, seed)[1]
+        components = rows @ _centre_and_axes(rows[chosen], d, seed)[1]
     components = np.pad(components, ((0, 0), (0, d - components.shape[1])))
     kept = components[usual].T.copy()
     return np.asarray(np.clip(components, kept.min(axis=1), kept.max(axis=1)))
 
 
-def _triangulated(cloud: Cloud, pivots: Array) -> Array:
+def _triangulated(cloud: Points, pivots: Array) -> Array:
     """Rows with about the points' distances to the pivots, by landmark classical scaling."""
     distances = cloud.between(pivots).T
     largest = np.max(distances, where=np.isfinite(distances), initial=0) or 1.0
-    products = -(np.minimum(distances / largest, 1) ** 2)
-    products -= products[pivots].mean(axis=0)
-    products -= products.mean(axis=1, keepdims=True)
-    values, vectors = np.linalg.eigh(products[pivots])
-    scales = np.where(values > _FAINT * values[-1], values, np.inf) ** -0.5
-    return np.asarray(products @ (vectors * scales))
+    products = -0.5 * np.minimum(distances / largest, 1) ** 2
+    scaling = gram_projection(products[pivots], np.ones(len(pivots)), len(pivots), "dense")
+    return np.where(scaling.values > _FAINT * scaling.values[0], scaling(products), 0.0)
 
 
-def _principal_axes(rows: Data, d: int, seed: int) -> tuple[Array, Array]:
-    """The mean and the axes, by a subspace iteration that treats dense and sparse rows alike."""
+def _centre_and_axes(rows: Data, d: int, seed: int) -> tuple[Array, Array]:
+    """The mean and the axes, each pointing the way in which its entries are skewed."""
     centre = np.asarray(rows.mean(axis=0))
     rows = rows if sp.issparse(rows) else rows - centre
     unit = float(abs(rows).max()) or 1.0
-    rows = rows / unit
-
-    def scores(axes: Array) -> Array:
-        projected = rows @ axes
-        return np.asarray(projected - projected.mean(axis=0))
-
-    axes = np.random.default_rng(seed).standard_normal((rows.shape[1], d + _SPARE_AXES))
-    for _ in range(_ROUNDS):
-        axes = np.linalg.qr(rows.T @ scores(axes))[0]
-    axes = axes @ np.linalg.svd(scores(axes), full_matrices=False)[2][:d].T
+    axes = principal_axes(rows / unit, d + _SPARE_AXES, _ROUNDS, seed)[0][:, :d]
     return centre, axes * np.sign(np.sum(axes**3, axis=0) + 1e-12) / unit
 
 

@@ -18,8 +18,8 @@ from beltrami.layout.schedules import Callback, Phase, Schedule, on_rows
 from beltrami.layout.terms.repulsion import METHODS
 from beltrami.layout.walkers import Divergence, descent
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.neighbors.points import Cloud
-from beltrami.neighbors.spaces.listed import ListedSpace
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.memory import require_memory
@@ -43,6 +43,13 @@ _BYTES_AN_EDGE = 24
 
 class StochasticEmbedding(Embedding):
     """A method writes ``_affinities``, ``_divergence`` and ``_stable_rate``."""
+
+    _saved: ClassVar[saved.Fields] = {
+        "perplexity_": saved.POSITIVE,
+        "learning_rate_": saved.NUMBER,
+        "kl_divergence_": saved.NUMBER,
+        "n_iter_": saved.WHOLE,
+    }
 
     _dtype = np.float32
     _label: ClassVar[str]
@@ -149,7 +156,7 @@ class StochasticEmbedding(Embedding):
         self.kl_divergence_, self.learning_rate_ = walker.value(), schedule.early.rate
         return walker.positions()
 
-    def _probabilities(self, cloud: Cloud) -> tuple[Cloud, Array, Array]:
+    def _probabilities(self, cloud: Points) -> tuple[Points, Array, Array]:
         """The cloud without its long lists, each point's neighbours, and their p(j|i).
 
         The lists would be most of a fit's memory, and of a saved model.
@@ -163,7 +170,7 @@ class StochasticEmbedding(Embedding):
                 "Lower it, or leave it out."
             )
         self.perplexity_ = perplexity
-        if self.method == "exact" and isinstance(cloud.space, ListedSpace):
+        if self.method == "exact" and not cloud.knows_all_pairs:
             raise TypeError(
                 "method='exact' needs the distance between every pair, and a sparse matrix lists "
                 "only some. Pass a dense one, or use method='auto'."

@@ -4,13 +4,13 @@ import numpy as np
 
 from beltrami.base.labels import read_labels
 from beltrami.graph.supervision import class_gaps, value_gaps
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data, Sparse
 
 TARGET_METRICS = ("auto", "categorical", "euclidean", "l2", "l1", "manhattan")
 
 
-def target_gaps(cloud: Cloud, graph: Sparse, y: Data, metric: str) -> Array:
+def target_gaps(cloud: Points, graph: Sparse, y: Data, metric: str) -> Array:
     """How unlike the targets at the ends of each edge are, from 0 to 1; NaN where unknown.
 
     Under ``auto``, the targets are numbers if they have fractions or several columns.
@@ -26,7 +26,7 @@ def _are_measurements(values: Array) -> bool:
     return values.dtype.kind == "f" and bool((np.modf(values)[0] != 0)[~np.isnan(values)].any())
 
 
-def _classes(cloud: Cloud, y: Data) -> Array:
+def _classes(cloud: Points, y: Data) -> Array:
     """Each point's class: the commonest among its copies, or −1."""
     classes, codes = read_labels(y, cloud.n_rows)
     # Only the pairs that occur are counted: there may be nearly as many classes as rows.
@@ -39,7 +39,7 @@ def _classes(cloud: Cloud, y: Data) -> Array:
     return result
 
 
-def _means(cloud: Cloud, y: Data) -> Array:
+def _means(cloud: Points, y: Data) -> Array:
     """Each point's values: the means over its copies, or NaN."""
     values = np.asarray(y, np.float64)
     if values.ndim not in (1, 2) or len(values) != cloud.n_rows or np.isinf(values).any():

@@ -18,10 +18,8 @@ from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.errors import check_count, check_number
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.storable import storable
 
 
-@storable
 class TSNE(StochasticEmbedding):
     """A map that keeps each row's neighbours near it, and gives clusters room.
 

@@ -1,6 +1,6 @@
 """Uniform manifold approximation and projection."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -22,11 +22,11 @@ from beltrami.layout.walkers import annealing
 from beltrami.neighbors.input.metric_params import with_params
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import Neighbors
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.storable import storable
 
 # Small maps get more epochs because they are cheap; beyond the fewer, scores hardly move.
 _SMALL, _EPOCHS_IF_SMALL, _EPOCHS = 10_000, 500, 200
@@ -35,7 +35,6 @@ _SMALL, _EPOCHS_IF_SMALL, _EPOCHS = 10_000, 500, 200
 _START_EDGE, _START_SPREADS = 0.35, (4.0, 7.0)
 
 
-@storable
 class UMAP(Embedding):
     """A map of the neighbour graph, with tight clusters and clear gaps.
 
@@ -83,6 +82,12 @@ class UMAP(Embedding):
         >>> UMAP(n_neighbors=5).fit(X).component_labels_[[0, 19, 20, 39]].tolist()
         [0, 0, 1, 1]
     """
+
+    _saved: ClassVar[saved.Fields] = {
+        "a_": saved.POSITIVE,
+        "b_": saved.POSITIVE,
+        "point_graph_": saved.Edges("points"),
+    }
 
     _dtype = np.float32
 
@@ -151,10 +156,9 @@ class UMAP(Embedding):
         """
         with self._running():
             check_is_fitted(self)
-            assert isinstance(self.cloud_, Cloud)
             return rows_at(self.cloud_, self.positions_, X)
 
-    def _take_input(self, X: Data) -> Cloud:
+    def _take_input(self, X: Data) -> Points:
         k, lists = self._n_search(), self.precomputed_knn
         if lists is None or lists[0] is None:
             return self._take(X, k, with_params(self.metric, self.metric_kwds))
@@ -185,7 +189,7 @@ class UMAP(Embedding):
         a, b = fit_curve(share)
         return a / self.spread ** (2 * b), b
 
-    def _embed(self, cloud: Cloud, y: Data) -> Array:
+    def _embed(self, cloud: Points, y: Data) -> Array:
         d, unit = self.n_components, float(self.spread)
         indices, distances = cloud.nearest(self.n_neighbors - 1)
         graph = fuzzy_graph(indices, distances, self.local_connectivity, self.set_op_mix_ratio)

@@ -1,6 +1,6 @@
 """Diffusion maps."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,15 +11,15 @@ from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
 from beltrami.embedding.harmonics import coordinate_modes
 from beltrami.graph.graph import Graph
-from beltrami.graph.lengths import in_lengths, is_surface
 from beltrami.graph.repair.routing import unfolded_lists
 from beltrami.graph.weights import heat_graph, pacing_loops, reach
+from beltrami.neighbors.lengths import in_lengths, is_surface
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_count, check_number
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.storable import storable
 
 # By default the last neighbour is usually this many σ away: where the data has many dimensions,
 # all neighbours lie at much the same distance, and only a narrow kernel tells them apart. On a
@@ -33,7 +33,6 @@ _LAST_WITHIN, _FEW, _FEW_WITHIN = 4.0, 5, 2.0
 _PSEUDOTIME_MODES = 15
 
 
-@storable
 class DiffusionMap(Embedding, AffinityEstimator):
     """Coordinates in which Euclidean distance is diffusion distance.
 
@@ -64,6 +63,13 @@ class DiffusionMap(Embedding, AffinityEstimator):
         >>> DiffusionMap(1).fit(line).pseudotime(root=0)[[0, 50, 99]].round(1)
         array([0. , 0.5, 1. ])
     """
+
+    _saved: ClassVar[saved.Fields] = {
+        "eigenvalues_": saved.Numbers("d"),
+        "eigenvector_indices_": saved.Integers("d"),
+        "sigma_": saved.Maybe(saved.NUMBER),
+        "steps_": saved.Maybe(saved.Numbers("points")),
+    }
 
     def __init__(
         self,
@@ -123,14 +129,14 @@ class DiffusionMap(Embedding, AffinityEstimator):
         check_number("alpha", self.alpha, 0, 1)
         check_number("t", self.t)
         self._take_graph(X, self.affinity, check_count("n_neighbors", self.n_neighbors) + 1)
-        if isinstance(self.cloud_, Cloud) and self.affinity == "auto":
+        if self.cloud_.has_distances and self.affinity == "auto":
             self.loops_ = np.ones(self.cloud_.n_points)
         return self._walk()
 
     def _follows_manifold(self) -> bool:
         return self.robust and self.affinity == "auto"
 
-    def _default_graph(self, cloud: Cloud, k: int) -> Graph:
+    def _default_graph(self, cloud: Points, k: int) -> Graph:
         automatic = self.robust and self.sigma is None
         cloud, surface = in_lengths(cloud) if automatic else cloud, automatic and is_surface(cloud)
         last = reach(cloud, k)

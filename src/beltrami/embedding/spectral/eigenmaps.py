@@ -1,6 +1,6 @@
 """Laplacian eigenmaps."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -9,20 +9,19 @@ from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
 from beltrami.embedding.harmonics import coordinate_modes
 from beltrami.graph.graph import Graph
-from beltrami.graph.lengths import as_lengths, is_surface
 from beltrami.graph.repair.routing import unfolded_lists
 from beltrami.graph.weights import neighbor_graph, pacing_loops, reach
+from beltrami.neighbors.lengths import as_lengths, is_surface
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_count, check_number
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.storable import storable
 
 _DEFAULT_NEIGHBORS = 15
 
 
-@storable
 class SpectralEmbedding(Embedding, AffinityEstimator):
     """Coordinates that keep neighbours close: the smoothest functions on the graph.
 
@@ -53,6 +52,12 @@ class SpectralEmbedding(Embedding, AffinityEstimator):
         >>> SpectralEmbedding().fit_transform(X).shape
         (1000, 2)
     """
+
+    _saved: ClassVar[saved.Fields] = {
+        "eigenvalues_": saved.Numbers("d"),
+        "eigenvector_indices_": saved.Integers("d"),
+        "n_neighbors_": saved.WHOLE,
+    }
 
     def __init__(
         self,
@@ -91,13 +96,13 @@ class SpectralEmbedding(Embedding, AffinityEstimator):
     def _follows_manifold(self) -> bool:
         return self.robust and self.affinity == "auto" and self.gamma is None
 
-    def _default_graph(self, cloud: Cloud, k: int) -> Graph:
+    def _default_graph(self, cloud: Points, k: int) -> Graph:
         return neighbor_graph(cloud, k, lists=unfolded_lists(cloud, k) if self.robust else None)
 
     def _embed(self, graph: Graph, y: Data) -> Array:
         tol = None if self.eigen_tol == "auto" else check_number("eigen_tol", self.eigen_tol)
         cloud, robust = self.cloud_, self._follows_manifold()
-        paced = robust and isinstance(cloud, Cloud) and is_surface(cloud)
+        paced = robust and cloud.has_distances and is_surface(cloud)
         if paced:
             self.loops_ = pacing_loops(graph, self._step_squares(cloud))
         loops = self.loops_ if paced else 0.0

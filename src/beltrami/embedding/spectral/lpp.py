@@ -1,7 +1,7 @@
 """Locality preserving projection: the linear map that best keeps neighbours together."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,12 +14,12 @@ from beltrami.graph.kernels import dense, map_queries, whitening
 from beltrami.graph.landmarks import random_points
 from beltrami.graph.weights import neighbor_graph
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_count, check_number
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.storable import storable
-from beltrami.runtime.threads import run_tiles
+from beltrami.runtime.threads import sum_tiles
 from beltrami.solvers.direct import all_eigenpairs
 from beltrami.solvers.eigen import fix_signs
 from beltrami.solvers.gram import moments
@@ -31,11 +31,8 @@ Features = Callable[[Array], Array]
 _WIDE_AXES = 256
 # As in scikit-learn's graphs; a linear map depends little on it.
 _NEIGHBORS = 10
-# Sums over rows are kept in this many parts.
-_PARTS = 16
 
 
-@storable
 class LocalityPreservingProjection(Embedding):
     """Laplacian eigenmaps among linear functions: the lowest solutions of XᵀLX a = λ XᵀDX a.
 
@@ -67,8 +64,13 @@ class LocalityPreservingProjection(Embedding):
         array([0., 1.])
     """
 
+    _saved: ClassVar[saved.Fields] = {
+        "components_": saved.Numbers("d", "width"),
+        "mean_": saved.Numbers("width"),
+        "eigenvalues_": saved.Numbers("d"),
+    }
+
     _interpolates = True
-    cloud_: Cloud
 
     def __init__(
         self,
@@ -110,8 +112,8 @@ class LocalityPreservingProjection(Embedding):
             return _NEIGHBORS
         return check_count('n_neighbors, unless it is "auto",', self.n_neighbors)
 
-    def _embed(self, cloud: Cloud, y: Data) -> Array:
-        d, tile = self.n_components, cloud.space.tile
+    def _embed(self, cloud: Points, y: Data) -> Array:
+        d, tile = self.n_components, cloud.tile
         features, to_columns = _features(cloud, d, self.seed_)
         classes = _classes(cloud, y) if self.supervised else None
         if classes is not None and self.n_neighbors == "auto":
@@ -139,16 +141,13 @@ class LocalityPreservingProjection(Embedding):
         spare = d - len(values)
         self.eigenvalues_ = np.pad(values, (0, spare))
         self.components_ = np.pad(fix_signs(to_columns(axes)), ((0, 0), (0, spare))).T
-        sums = run_tiles(
-            lambda a, b: degrees[a:b] @ cloud.coordinates(np.arange(a, b)), len(degrees), tile
-        )
-        self.mean_ = np.sum(sums, axis=0)
+        self.mean_ = cloud.weighted_sum(degrees)
         return map_queries(cloud, None, self._project)
 
-    def _graph(self, cloud: Cloud) -> Sparse:
+    def _graph(self, cloud: Points) -> Sparse:
         return neighbor_graph(cloud, self._n_search(), self.weights, self.sigma).adjacency
 
-    def _class_graph(self, cloud: Cloud, classes: list[Array]) -> Sparse:
+    def _class_graph(self, cloud: Points, classes: list[Array]) -> Sparse:
         """A neighbour graph within each class. Rows with no label have no edges."""
         parts = []
         for points in classes:
@@ -167,7 +166,7 @@ class LocalityPreservingProjection(Embedding):
         return map_queries(self.cloud_, X, self._project)
 
 
-def _classes(cloud: Cloud, y: Data) -> list[Array]:
+def _classes(cloud: Points, y: Data) -> list[Array]:
     """The points of each class that has at least two."""
     codes = read_labels(y, cloud.n_rows)[1]
     classes = [np.unique(cloud.inverse[rows]) for rows in members(codes + 1)[1:]]
@@ -180,18 +179,18 @@ def _between(features: Features, mean: Array, classes: list[Array], tile: int) -
     """XᵀWX, where W joins each class in all pairs with the weight 1 / size: its means' spread."""
 
     def total(points: Array) -> Array:
-        sums = run_tiles(lambda a, b: (features(points[a:b]) - mean).sum(axis=0), len(points), tile)
-        return np.asarray(np.sum(sums, axis=0) / np.sqrt(len(points)))
+        sums = sum_tiles(lambda a, b: (features(points[a:b]) - mean).sum(axis=0), len(points), tile)
+        return np.asarray(sums / np.sqrt(len(points)))
 
     sums = np.array([total(points) for points in classes])
     return np.asarray(sums.T @ sums / sum(map(len, classes)))
 
 
-def _is_narrow(cloud: Cloud) -> bool:
+def _is_narrow(cloud: Points) -> bool:
     return bool(cloud.coordinates(np.arange(1)).shape[1] <= min(cloud.n_points, EXACT_UP_TO))
 
 
-def _features(cloud: Cloud, d: int, seed: int) -> tuple[Features, Callable[[Array], Array]]:
+def _features(cloud: Points, d: int, seed: int) -> tuple[Features, Callable[[Array], Array]]:
     """The rows in orthonormal axes that span them, and the way from those axes back to columns."""
     n = cloud.n_points
     if _is_narrow(cloud):
@@ -208,19 +207,12 @@ def _roughness(features: Features, mean: Array, adjacency: Sparse, tile: int) ->
     """XᵀLX = ½ Σ wᵢⱼ (xᵢ − xⱼ)(xᵢ − xⱼ)ᵀ."""
     laplacian = sp.csr_array(sp.diags_array(adjacency.sum(axis=1)) - adjacency)
 
-    def part(low: int, high: int) -> Array:
-        total = np.zeros((len(mean), len(mean)))
+    def term(start: int, stop: int) -> Array:
+        block = laplacian[start:stop]
+        near, local = np.unique(block.indices, return_inverse=True)
+        block = sp.csr_array((block.data, local, block.indptr), (stop - start, len(near)))
+        own = features(np.arange(start, stop)) - mean
+        return np.asarray(own.T @ (block @ (features(near) - mean)))
 
-        def add(start: int, stop: int) -> None:
-            block = laplacian[low + start : low + stop]
-            near, local = np.unique(block.indices, return_inverse=True)
-            block = sp.csr_array((block.data, local, block.indptr), (stop - start, len(near)))
-            own = features(np.arange(low + start, low + stop)) - mean
-            total[:] += own.T @ (block @ (features(near) - mean))
-
-        run_tiles(add, high - low, tile)
-        return total
-
-    n = adjacency.shape[0]
-    total = sum(run_tiles(part, n, max(tile, -(-n // _PARTS)), "Comparing neighbours"))
+    total = sum_tiles(term, adjacency.shape[0], tile, "Comparing neighbours")
     return np.asarray((total + np.transpose(total)) / 2)

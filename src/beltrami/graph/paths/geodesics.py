@@ -6,13 +6,13 @@ A graph of lengths is a symmetric CSR matrix. A stored zero is an edge.
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.graph.lengths import FEW, in_lengths
 from beltrami.graph.paths.dijkstra import shortest_paths
 from beltrami.graph.repair.replicates import pooled_replicates
 from beltrami.graph.repair.shortcuts import usual_reach, without_shortcuts
+from beltrami.neighbors.lengths import FEW, in_lengths
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.errors import check_count
@@ -70,7 +70,7 @@ def listed_lengths(indices: Array, distances: Array) -> Sparse:
     return sp.csr_array((lengths, columns, indptr), shape=(n, n))
 
 
-def edge_lengths(cloud: Cloud, k: int) -> Sparse:
+def edge_lengths(cloud: Points, k: int) -> Sparse:
     """The graph that joins two points if either is among the other's ``k`` nearest."""
     return listed_lengths(*cloud.nearest(k))
 

@@ -5,8 +5,8 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from beltrami.graph.adjacency import label_components, members
-from beltrami.neighbors.points import Cloud
-from beltrami.neighbors.spaces.listed import ListedSpace, shortest_of_each
+from beltrami.neighbors.edge_lists import shortest_of_each
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse
 
 #: The two ends of each edge, and its length.
@@ -18,7 +18,7 @@ _SCOUTS = 2048
 _MANY_PIECES = 512
 
 
-def bridges(cloud: Cloud, lengths: Sparse) -> Edges:
+def bridges(cloud: Points, lengths: Sparse) -> Edges:
     """A short spanning tree of the pieces, by Borůvka's rule: each takes its shortest way out.
 
     Where the caller listed no distance between two pieces, it is taken to be ten times the longest
@@ -49,10 +49,10 @@ def spanning_edges(a: Array, b: Array, length: Array, count: int) -> tuple[Array
     return order[forest.data.astype(np.int64) - 1], connected_components(forest, False)[1]
 
 
-def _ways_out(cloud: Cloud, piece: Array, count: int) -> Edges:
+def _ways_out(cloud: Points, piece: Array, count: int) -> Edges:
     """Short edges between different pieces: at least one from each, where distances are known."""
-    if isinstance(cloud.space, ListedSpace):
-        listed = cloud.space.within(np.inf).tocoo()
+    if not cloud.knows_all_pairs:
+        listed = cloud.listed_distances().tocoo()
         a, b, length = listed.row, listed.col, listed.data
     elif count > _MANY_PIECES:
         a = np.unique(piece, return_index=True)[1]
@@ -69,10 +69,10 @@ def _ways_out(cloud: Cloud, piece: Array, count: int) -> Edges:
     return a[across], b[across], length[across]
 
 
-def _shortened(cloud: Cloud, piece: Array, edges: Edges) -> Edges:
+def _shortened(cloud: Points, piece: Array, edges: Edges) -> Edges:
     """Step each end of an edge to a neighbour in its piece, for as long as that shortens it."""
     a, b, length = edges
-    moving = np.arange(0 if isinstance(cloud.space, ListedSpace) else len(a))
+    moving = np.arange(0 if not cloud.knows_all_pairs else len(a))
     while len(moving):
         before = length[moving]
         for fixed, free in (a, b), (b, a):

@@ -6,10 +6,10 @@ What tells them apart is that the graph without it is a line, and the gap joins 
 import numpy as np
 
 from beltrami.graph.adjacency import label_components, members
-from beltrami.graph.lengths import is_curve
 from beltrami.graph.paths.dijkstra import lower_paths
 from beltrami.graph.repair.bridges import Edges
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.lengths import is_curve
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse
 
 # With more points than this, only a curve is thin enough to have a gap right across it.
@@ -29,7 +29,7 @@ _LEFT_OPEN = 0.005
 Line = tuple[Array, float, Array, Array]
 
 
-def lines(cloud: Cloud, lengths: Sparse, core: Array) -> list[Line]:
+def lines(cloud: Points, lengths: Sparse, core: Array) -> list[Line]:
     """The pieces that are long and thin, judged by their ``core`` points."""
     if cloud.n_points > _SPARSE_UP_TO and not is_curve(cloud):
         return []
@@ -61,7 +61,7 @@ def join_ends(found: list[Line], edges: Edges) -> Array:
     return closing
 
 
-def closures(cloud: Cloud, found: list[Line]) -> Edges:
+def closures(cloud: Points, found: list[Line]) -> Edges:
     """A new edge between the ends of each line, if only a gap in the sampling parts them.
 
     On a loop of n random points, s or more lie nearer to the sides of some gap than those do to

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from beltrami.graph.lengths import FEW, from_length, sampled_lengths
-from beltrami.neighbors.points import Cloud
-from beltrami.neighbors.spaces.listed import ListedSpace
+from beltrami.neighbors.lengths import FEW, from_length, sampled_lengths
+from beltrami.neighbors.points import Points
 
 # The usual length grows by this factor from the last replicate to the first real neighbour.
 # Without replicates it grows by at most 2.4, from the first to the second neighbour on a curve.
@@ -15,12 +14,12 @@ _SPREAD = 10.0
 _FEWEST_GROUPS = 50
 
 
-def pooled_replicates(cloud: Cloud, seed: int) -> tuple[Cloud, float]:
+def pooled_replicates(cloud: Points, seed: int) -> tuple[Points, float]:
     """If most points have near-copies, a cloud in which they are copies; else ``cloud`` itself.
 
     Also returns the distance within which a row is a copy of its nearest point.
     """
-    if cloud.n_points < 2 * _FEWEST_GROUPS or isinstance(cloud.space, ListedSpace):
+    if cloud.n_points < 2 * _FEWEST_GROUPS or not cloud.knows_all_pairs:
         return cloud, 0.0
     lengths = sampled_lengths(cloud)
     usual = np.median(lengths, axis=0) if len(lengths) else np.zeros(FEW)
@@ -37,6 +36,4 @@ def pooled_replicates(cloud: Cloud, seed: int) -> tuple[Cloud, float]:
     leaders, group = np.unique(leader, return_inverse=True)
     if len(leaders) < _FEWEST_GROUPS:
         return cloud, 0.0
-    fewer = cloud.subset(leaders, FEW, seed)
-    inverse = fewer.inverse[group[cloud.inverse]]
-    return Cloud(fewer.search, inverse, fewer.indices, fewer.distances), grain
+    return cloud.merged(leaders, group, FEW, seed), grain

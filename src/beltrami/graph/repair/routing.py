@@ -7,14 +7,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.graph.adjacency import label_components
-from beltrami.graph.lengths import as_lengths, in_lengths
 from beltrami.graph.paths.geodesics import edge_lengths, listed_lengths
 from beltrami.graph.repair.bridges import bridges, with_edges
 from beltrami.graph.repair.loops import closures, lines
 from beltrami.graph.repair.shortcuts import GAP, in_line, is_thin, usual_reach, without_shortcuts
 from beltrami.graph.weights import reach
-from beltrami.neighbors.points import Cloud
-from beltrami.neighbors.spaces.listed import both_ways
+from beltrami.neighbors.edge_lists import both_ways
+from beltrami.neighbors.lengths import as_lengths, in_lengths
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse
 
 # A curve, whose reach is short and whose direction is plain, is followed across this many reaches.
@@ -40,7 +40,7 @@ class Routes:
     core: Array
 
     @classmethod
-    def of(cls, cloud: Cloud, k: int, radius: float | None = None, robust: bool = True) -> Self:
+    def of(cls, cloud: Points, k: int, radius: float | None = None, robust: bool = True) -> Self:
         """Join ``k`` neighbours, or all within ``radius``, and bridge the gaps.
 
         With ``robust``, drop the shortcuts, leave wide gaps open, and close loops.
@@ -76,7 +76,7 @@ def _along(lengths: Sparse, indices: Array) -> Array:
     return np.asarray(joined.reshape(indices.shape))
 
 
-def may_fold(cloud: Cloud, k: int) -> bool:
+def may_fold(cloud: Points, k: int) -> bool:
     """Whether shortcuts are worth looking for: in a large sample, only strays make them."""
     if not is_thin(cloud):
         return False
@@ -88,7 +88,7 @@ def may_fold(cloud: Cloud, k: int) -> bool:
 
 
 def unfolded_lists(
-    cloud: Cloud, k: int, usual_k: int | None = None, slack: float = 1
+    cloud: Points, k: int, usual_k: int | None = None, slack: float = 1
 ) -> tuple[Array, Array]:
     """``cloud.nearest(k)``, with infinite distances across shortcuts. No piece falls apart.
 
@@ -107,7 +107,7 @@ def unfolded_lists(
     return indices, np.where(_along(lengths, indices), distances, np.inf)
 
 
-def core_lists(cloud: Cloud, k: int) -> tuple[Array, Array]:
+def core_lists(cloud: Points, k: int) -> tuple[Array, Array]:
     """The distances of ``cloud.nearest(k)``, infinite across shortcuts and to or from strays.
 
     Also returns the points that keep a neighbour.

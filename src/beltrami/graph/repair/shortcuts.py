@@ -12,12 +12,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.graph.adjacency import label_components
-from beltrami.graph.lengths import is_curve, local_dimension
 from beltrami.graph.repair.bridges import Edges, spanning_edges, with_edges
 from beltrami.graph.repair.loops import join_ends, lines
 from beltrami.graph.weights import reach
-from beltrami.neighbors.points import Cloud
-from beltrami.neighbors.spaces.listed import ListedSpace
+from beltrami.neighbors.lengths import is_curve, local_dimension
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.threads import run_tiles
@@ -40,7 +39,7 @@ _STRAIGHT = 0.9
 _TILE = 8192
 
 
-def _around(cloud: Cloud, values: Array) -> Array:
+def _around(cloud: Points, values: Array) -> Array:
     """The median of ``values`` over each point's neighbours."""
     indices, distances = cloud.nearest(2 * _SPACING_NEIGHBORS)
 
@@ -52,13 +51,13 @@ def _around(cloud: Cloud, values: Array) -> Array:
     return np.concatenate(run_tiles(median, len(values), _TILE))
 
 
-def usual_reach(cloud: Cloud, k: int) -> Array:
+def usual_reach(cloud: Points, k: int) -> Array:
     """The distance to the k-th neighbour: a point's own, or that usual around it if shorter."""
     own = reach(cloud, k)
     return np.asarray(np.minimum(own, _around(cloud, own)))
 
 
-def mean_distances(cloud: Cloud, k: int) -> Array:
+def mean_distances(cloud: Points, k: int) -> Array:
     """Each point's mean distance to those of its ``k`` nearest that are known. Never zero."""
     distances = cloud.nearest(k)[1]
     known = np.isfinite(distances)
@@ -66,13 +65,13 @@ def mean_distances(cloud: Cloud, k: int) -> Array:
     return np.where(means > 0, means, cloud.spacing)
 
 
-def strays(cloud: Cloud) -> Array:
+def strays(cloud: Points) -> Array:
     """Whether each point lies much farther from its neighbours than they do from theirs."""
     spacing = mean_distances(cloud, _SPACING_NEIGHBORS)
     return np.asarray(spacing > _STRAY ** (1 + is_curve(cloud)) * _around(cloud, spacing))
 
 
-def is_thin(cloud: Cloud) -> bool:
+def is_thin(cloud: Points) -> bool:
     """Whether the data has so few dimensions that it has sheets to tell apart."""
     return local_dimension(cloud) < _THIN
 
@@ -108,10 +107,10 @@ def _only(lengths: Sparse, kept: Array) -> Sparse:
     return sp.csr_array(parts, lengths.shape)
 
 
-def in_line(cloud: Cloud, lengths: Sparse, edges: Edges, asked: Array) -> Array:
+def in_line(cloud: Points, lengths: Sparse, edges: Edges, asked: Array) -> Array:
     """Which of the ``asked`` edges have, at both ends, the end's neighbours straight behind it."""
     a, b, length = edges
-    straight = asked & (not isinstance(cloud.space, ListedSpace))  # It lacks the distances needed.
+    straight = asked & cloud.knows_all_pairs
     degrees = np.diff(lengths.indptr)
     straight &= np.maximum(degrees[a], degrees[b]) <= 2 * degrees.mean()  # A hub is no end.
     for end, other in (a, b), (b, a):
@@ -126,7 +125,7 @@ def in_line(cloud: Cloud, lengths: Sparse, edges: Edges, asked: Array) -> Array:
 
 
 def without_shortcuts(
-    cloud: Cloud, lengths: Sparse, usual: Array, rounds: int = 1
+    cloud: Points, lengths: Sparse, usual: Array, rounds: int = 1
 ) -> tuple[Sparse, Array]:
     """Drop shortcuts, given the ``usual`` reach of a neighbourhood at each point.
 

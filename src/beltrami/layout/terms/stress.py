@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.spatial.distance import pdist
 
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import inline, kernel
 from beltrami.runtime.threads import run_tiles
@@ -132,7 +132,7 @@ class AllPairs:
     counts: Array
 
     @classmethod
-    def of(cls, cloud: Cloud, points: Array, counts: Array) -> Self:
+    def of(cls, cloud: Points, points: Array, counts: Array) -> Self:
         n = len(points)
         targets = np.empty(n * (n - 1) // 2)
 
@@ -141,7 +141,7 @@ class AllPairs:
             later = np.arange(n - start) > np.arange(stop - start)[:, None]
             targets[start * (2 * n - start - 1) // 2 :][: later.sum()] = block[later]
 
-        run_tiles(measure, n, min(256, cloud.space.tile), "Measuring distances")
+        run_tiles(measure, n, min(256, cloud.tile), "Measuring distances")
         return cls(targets, counts)
 
     def step(self, gradient: Array) -> Array:

@@ -5,9 +5,8 @@ import scipy.sparse as sp
 
 from beltrami.layout.terms.stress import ListedPairs
 from beltrami.neighbors.input import checks
-from beltrami.neighbors.points import Cloud
-from beltrami.neighbors.spaces.listed import ListedSpace
-from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.neighbors.points import Points
+from beltrami.runtime.arrays import Data, Sparse
 
 _NO_PAIR = "No pair of different rows has both a distance and a weight above zero."
 
@@ -41,7 +40,7 @@ def without_missing(X: Data, weights: Sparse = None, zeros_missing: bool = False
     return X if known.all() else sp.csr_array((matrix[known], np.nonzero(known)), matrix.shape)
 
 
-def known_pairs(cloud: Cloud, weights: Sparse = None) -> ListedPairs:
+def known_pairs(cloud: Points, weights: Sparse = None) -> ListedPairs:
     """The pairs with a weight, or without ``weights`` those listed. Copies pool their weights."""
     if weights is not None:
         if weights.shape[0] != cloud.n_rows:
@@ -54,26 +53,21 @@ def known_pairs(cloud: Cloud, weights: Sparse = None) -> ListedPairs:
         weights.eliminate_zeros()
         if not weights.nnz:
             raise ValueError(_NO_PAIR)
-    if isinstance(cloud.space, ListedSpace):
-        listed = cloud.space.within(np.inf).tocoo()
+    if not cloud.knows_all_pairs:
+        listed = cloud.listed_distances().tocoo()
         a, b, targets = listed.row, listed.col, listed.data
         heavy = (
             cloud.counts[a] * cloud.counts[b] if weights is None or not len(a) else weights[a, b]
         )
     else:
         a, b, heavy = sp.find(weights)
-        targets = cloud.pair_distances(a, b) if cloud.has_coordinates else _looked_up(cloud, a, b)
+        targets = cloud.pair_distances(a, b)
     kept = np.flatnonzero(heavy > 0)
     if not len(kept):
         raise ValueError(_NO_PAIR)
     kept = kept[np.argsort(a[kept], kind="stable")]
     indptr = np.searchsorted(a[kept], np.arange(cloud.n_points + 1)).astype(np.int32)
     return ListedPairs(targets[kept], heavy[kept] / 2, indptr, b[kept].astype(np.int32))
-
-
-def _looked_up(cloud: Cloud, a: Array, b: Array) -> Array:
-    rows, where = cloud.space.rows, cloud.space.where
-    return np.asarray((rows[where[a], where[b]] + 0.0 + rows[where[b], where[a]]) / 2, np.float64)
 
 
 def graph_pairs(lengths: Sparse) -> ListedPairs:

@@ -14,7 +14,7 @@ from beltrami.neighbors.input.checks import as_matrix
 from beltrami.neighbors.input.copies import earliest_equal
 from beltrami.neighbors.input.intake import FEW_COLUMNS, distinct, take_in
 from beltrami.neighbors.input.sources import check_sized
-from beltrami.neighbors.metrics import METRICS, Base, MetricLike
+from beltrami.neighbors.metrics import Base, MetricLike, rule_of
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.neighbors.spaces.space import Space
 from beltrami.runtime.arrays import Array, Data
@@ -63,8 +63,8 @@ def on_points(
 
 def take_in_anywhere(X: Data, metric: MetricLike) -> tuple[Space, Array]:
     """``take_in``, on the workers where the backend is Dask and the rows are dense and wide."""
-    dense = isinstance(metric, str) and METRICS[metric].base in (Base.SQUARES, Base.ABSOLUTE)
-    if not (on_dask(X) and dense and metric != "haversine"):
+    rule = rule_of(metric)
+    if not (on_dask(X) and rule.base in (Base.SQUARES, Base.ABSOLUTE) and rule.n_columns is None):
         return take_in(X, metric)
     cluster, matrix = Cluster.current(), as_spreadable(X)
     if sp.issparse(matrix) or matrix.shape[1] <= FEW_COLUMNS or matrix.shape[0] < 2:
@@ -78,7 +78,7 @@ def take_in_anywhere(X: Data, metric: MetricLike) -> tuple[Space, Array]:
         return take_in(matrix, metric)
     assert isinstance(metric, str)
     rows = Blocks.of(cluster, matrix, block_height(matrix))
-    every, changes = np.arange(rows.shape[0], dtype=np.int32), METRICS[metric].change is not None
+    every, changes = np.arange(rows.shape[0], dtype=np.int32), rule.change is not None
     space = DenseSpace(metric, rows.shape[1], rows, every, every, settled=True, unchanged=changes)
     hashes = [
         rows.on_block(index, partial(tasks.inspect, shell(space), index * rows.height))

@@ -7,13 +7,11 @@ import scipy.sparse as sp
 from sklearn.utils import check_array
 
 from beltrami.neighbors.input.sources import opened
-from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.threads import run_tiles
 
 # Beyond this, or below its inverse, squared distances leave the range of float64.
 _LARGEST = 1e140
-# Rounding makes computed distances a little asymmetric; a gap above this share is no rounding.
-_ASYMMETRY = 1e-3
 
 
 def rows_per_tile(n_columns: int, cells: int = 2**19) -> int:
@@ -29,6 +27,32 @@ def as_matrix(X: Data) -> Data:
     matrix = sp.csr_array(matrix, dtype=np.float64, copy=True)
     matrix.sum_duplicates()
     return matrix
+
+
+def as_weights(X: Data) -> Sparse:
+    """A checked float64 CSR copy of a matrix of weights, with no stored zeros."""
+    matrix = as_matrix(X)
+    check_finite(matrix)
+    check_not_negative(matrix, "weights")
+    weights = sp.csr_array(matrix if sp.issparse(matrix) else matrix.astype(np.float64))
+    weights.eliminate_zeros()
+    index = sp.get_index_dtype(maxval=max(weights.nnz, *weights.shape))
+    weights.indices, weights.indptr = weights.indices.astype(index), weights.indptr.astype(index)
+    return weights
+
+
+def as_masses(sample_weight: Data, n_rows: int) -> Array:
+    """A checked float64 copy of the caller's weight for each row; ones for None."""
+    weights = np.ones(n_rows) if sample_weight is None else np.array(sample_weight, np.float64)
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight needs one number for each of {n_rows} rows, not {weights.shape}."
+        )
+    for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
+        raise ValueError(f"Row {row} has the weight {weights[row]:g}. Each must be zero or more.")
+    if not weights.any():
+        raise ValueError("Sample weights are all zero. At least one must be above zero.")
+    return weights
 
 
 def first_cell(matrix: Data, is_bad: Callable[[Array], Array]) -> tuple[int, int, float] | None:
@@ -95,19 +119,37 @@ def check_square(matrix: Data, what: str) -> None:
         )
 
 
-def check_symmetric(matrix: Array, what: str) -> None:
-    """Refuse a dense matrix that differs from its transpose by more than rounding."""
-    typical = float(np.median(matrix[:: 1 + len(matrix) // 16]))
+def asymmetry(matrix: Data, share: float, floor: float, names: Array | None = None) -> str | None:
+    """In words, the first cell that differs from its mirror by more than rounding; else None.
 
-    def compare(start: int, stop: int) -> None:
+    Rounding is a ``share`` of the cell, or of ``floor`` if that is larger. ``names`` are the
+    caller's numbers for the rows and columns.
+    """
+
+    def first_in(start: int, stop: int) -> tuple[int, int] | None:
         there = matrix[start:stop].astype(np.float64)
-        back = matrix[:, start:stop].T
-        bad = np.abs(there - back) > _ASYMMETRY * np.maximum(there, typical)
-        for row, column in np.argwhere(bad)[:1]:
-            raise ValueError(
-                f"The matrix of {what} must be symmetric, but row {start + row}, column {column} "
-                f"is {there[row, column]:g} and its mirror is {back[row, column]:g}. "
-                "Average the matrix with its transpose."
-            )
+        gaps = abs(there - matrix[:, start:stop].T)
+        rows, columns = (gaps > share * floor).nonzero()
+        if not len(rows):
+            return None
+        bad = np.flatnonzero(gaps[rows, columns] > share * np.abs(there[rows, columns]))
+        return (start + rows[bad[0]], columns[bad[0]]) if len(bad) else None
 
-    run_tiles(compare, len(matrix), rows_per_tile(len(matrix)))
+    n = matrix.shape[0]
+    found = run_tiles(first_in, n, n if sp.issparse(matrix) else rows_per_tile(n))
+    if (cell := next(filter(None, found), None)) is None:
+        return None
+    row, column = cell if names is None else names[list(cell)]
+    there, back = matrix[cell], matrix[cell[::-1]]
+    return f"row {row}, column {column} is {there:g} and its mirror is {back:g}"
+
+
+def check_symmetric(
+    matrix: Array, what: str, share: float, floor: float, names: Array | None = None
+) -> None:
+    """Refuse a matrix that has an ``asymmetry``."""
+    if fault := asymmetry(matrix, share, floor, names):
+        raise ValueError(
+            f"The matrix of {what} must be symmetric, but {fault}. "
+            "Average the matrix with its transpose."
+        )

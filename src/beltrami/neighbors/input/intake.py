@@ -37,6 +37,8 @@ _FULL = 0.1
 _LONG_ROW = 512
 #: Rows of up to this many columns are no larger than their lists of neighbours.
 FEW_COLUMNS = 8
+# Rounding makes computed distances a little asymmetric; a gap above this share is no rounding.
+_ASYMMETRY = 1e-3
 
 
 def _better_dense(matrix: Sparse) -> bool:
@@ -86,6 +88,11 @@ def _changed(rule: Metric, matrix: Array) -> Array:
     return rows
 
 
+def has_long_rows(rows: Array) -> bool:
+    """Whether the rows are as quick to read in any order as in that of the search."""
+    return bool(rows[0].nbytes >= _LONG_ROW)
+
+
 def _dense_space(matrix: Array, metric: str, every: Array) -> DenseSpace:
     rule, width = METRICS[metric], matrix.shape[1]
     on_disk = is_mapped(matrix) and width > FEW_COLUMNS
@@ -94,7 +101,7 @@ def _dense_space(matrix: Array, metric: str, every: Array) -> DenseSpace:
         return DenseSpace(metric, width, matrix, every, every, on_disk, rule.change is not None)
     rows = _changed(rule, matrix) if rule.change else _narrowest(matrix)
     ours = not np.may_share_memory(rows, matrix)
-    return DenseSpace(metric, width, rows, every, every, ours and rows[0].nbytes >= _LONG_ROW)
+    return DenseSpace(metric, width, rows, every, every, ours and has_long_rows(rows))
 
 
 def _space(matrix: Data, metric: MetricLike) -> Space:
@@ -108,9 +115,10 @@ def _space(matrix: Data, metric: MetricLike) -> Space:
         )
     rule = METRICS[metric]
     if rule.base == Base.GIVEN:
-        checks.check_symmetric(matrix, "distances")
+        typical = float(np.median(matrix[:: 1 + len(matrix) // 16]))
+        checks.check_symmetric(matrix, "distances", _ASYMMETRY, typical)
         return MatrixSpace(metric, width, matrix, every, every)
-    stays_sparse = sp.issparse(matrix) and not _better_dense(matrix) and metric != "haversine"
+    stays_sparse = sp.issparse(matrix) and not _better_dense(matrix) and rule.n_columns is None
     if stays_sparse or rule.base == Base.JACCARD:
         return SparseSpace(metric, width, tidy(change_rows(rule, tidy(matrix), 0)), every, every)
     if sp.issparse(matrix):

@@ -9,7 +9,6 @@ import numpy as np
 from beltrami.neighbors.search.quantizer import LANES, Partition, aligned
 from beltrami.neighbors.search.shortlist import UNIT, encode, lowest_scores
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles
 
 #: Some points' cells, and the directions and lengths of their offsets from those cells' centres.
@@ -33,7 +32,6 @@ def coded(sketches: Array, partition: Partition) -> Coded:
     return cells, codes.view(np.int32), lengths
 
 
-@storable
 @dataclass(frozen=True, eq=False, repr=False)
 class CellTable:
     """Cell c holds the points from ``starts[c]`` to ``starts[c + 1]``, in panels of its own.
@@ -94,13 +92,21 @@ class CellTable:
     def cells(self, points: Array) -> Array:
         return np.searchsorted(self.starts, points, side="right") - 1
 
-    def sketches(self, points: Array) -> Array:
-        """The sketches of these points, decoded."""
+    def coded(self, points: Array) -> Coded:
+        """These points' cells and codes, out of the panels."""
         cells = self.cells(points)
         panels, lanes = self._places(points, cells)
+        return (
+            cells,
+            np.ascontiguousarray(self.codes[panels, :, lanes]),
+            self.lengths[panels, lanes],
+        )
+
+    def sketches(self, points: Array) -> Array:
+        """The sketches of these points, decoded."""
+        cells, codes, lengths = self.coded(points)
         sketches = self.partition.centres[cells]
-        codes = np.ascontiguousarray(self.codes[panels, :, lanes]).view(np.int16)
-        sketches += codes[:, : sketches.shape[1]] * (self.lengths[panels, lanes, None] / UNIT)
+        sketches += codes.view(np.int16)[:, : sketches.shape[1]] * (lengths[:, None] / UNIT)
         return np.asarray(sketches)
 
     @staticmethod

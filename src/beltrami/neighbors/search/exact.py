@@ -10,7 +10,6 @@ from beltrami.neighbors.search.scan import Nearest
 from beltrami.neighbors.spaces.listed import ListedSpace
 from beltrami.neighbors.spaces.space import BLOCK, Space
 from beltrami.runtime.arrays import Array, Data
-from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import checkpoint, run_tiles
 
 #: For each pair found: the query's place in its tile, the point, and their raw distance.
@@ -19,7 +18,6 @@ Pairs = tuple[Array, Array, Array]
 Tiles = Callable[[int, int], Data]
 
 
-@storable
 @dataclass(frozen=True, eq=False, repr=False)
 class ExactSearch:
     """Answers one tile of queries at a time. ``own`` is the point that each query is, or −1."""

@@ -18,7 +18,6 @@ from beltrami.neighbors.search.scan import Nearest
 from beltrami.neighbors.search.sketch import Sketch
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.storable import storable
 
 
 def sketches_of(space: DenseSpace, sketch: Sketch) -> Array:
@@ -36,7 +35,6 @@ def tabulate(space: DenseSpace, sketch: Sketch, seed: int) -> tuple[CellTable, A
     return CellTable.of(partition, codes_of(space, sketch, partition))
 
 
-@storable
 @dataclass(frozen=True, eq=False, repr=False)
 class CellSearch(ExactSearch):
     space: DenseSpace

@@ -16,7 +16,6 @@ from beltrami.neighbors.search.scan import Nearest, Tree
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import kernel
-from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles
 
 # The most points in a leaf. Measuring them on vectors is quicker than another level of boxes.
@@ -76,7 +75,6 @@ def _leaf_order(space: DenseSpace) -> Array:
     return order
 
 
-@storable
 @dataclass(frozen=True, eq=False, repr=False)
 class TreeSearch(ExactSearch):
     space: DenseSpace

@@ -10,7 +10,6 @@ from beltrami.neighbors.search.scan import Nearest
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
-from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles, worker_count
 
 # The shares of true neighbours that may be lost to unprobed cells and to the shortlist's end.
@@ -54,7 +53,6 @@ class Truth:
         return Truth(place[self.points], place[self.neighbors])
 
 
-@storable
 @dataclass(frozen=True)
 class Effort:
     """To find ``k`` neighbours, a query probes to ``reach`` and ranks ``listed`` points.

@@ -15,7 +15,6 @@ from scipy.spatial import cKDTree
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.seeds import sample
-from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import run_tiles
 
 #: Kernels compare this many queries with a panel of this many points: eight 512-bit sums.
@@ -128,7 +127,6 @@ def founders(n: int, seed: int) -> Array:
     return sample(n, _SAMPLE_PER_CELL * int(_CELLS * np.sqrt(n)), seed)
 
 
-@storable
 @dataclass(frozen=True, eq=False, repr=False)
 class Partition:
     """The cells' centres, numbered so that near cells are close, and their mean squared radii."""

@@ -4,37 +4,18 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import scipy.linalg
 
 from beltrami.neighbors.spaces.dense import CLIP, DenseSpace, centred
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
-from beltrami.runtime.storable import storable
-from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.principal import principal_axes
 
 # Rows that the axes are learned from. More gave no shorter shortlists on images.
 _SAMPLE = 3072
+# Rounds of subspace iteration. The axes only order candidates, so rough ones will do.
+_ROUNDS = 2
 
 
-def _principal_axes(rows: Array, count: int, seed: int) -> tuple[Array, Array]:
-    """About the ``count`` leading axes of centred rows, and the sum of squares along each."""
-
-    def scatter(axes: Array) -> Array:
-        parts = run_tiles(lambda a, b: rows[a:b].T @ (rows[a:b] @ axes), len(rows), 512)
-        return np.asarray(np.sum(parts, axis=0))
-
-    width = rows.shape[1]
-    axes = np.eye(width, dtype=np.float32)
-    if count < width:
-        # Subspace iteration from random rows, which already lean toward the leading axes.
-        axes = rows[np.random.default_rng(seed).choice(len(rows), count)].T
-        for _ in range(2):
-            axes = scipy.linalg.qr(scatter(axes), mode="economic", check_finite=False)[0]
-    squares, turn = np.linalg.eigh(axes.T @ scatter(axes))
-    return (axes @ turn)[:, ::-1], squares[::-1]
-
-
-@storable
 @dataclass(frozen=True, eq=False, repr=False)
 class Sketch:
     """Row x becomes ((x − centre) · scale) @ axes, and last the length that the axes miss."""
@@ -56,7 +37,7 @@ class Sketch:
         squares = np.maximum(rows[:, -1], 1e-30)
         trimmed = np.minimum(squares, np.quantile(squares, 0.98))
         rows = rows[:, :-1] * np.sqrt(trimmed / squares)[:, None]
-        axes, along = _principal_axes(rows, most + most // 8, seed)
+        axes, along = principal_axes(rows, most + most // 8, _ROUNDS, seed)
         needed = 1 + int(np.searchsorted(np.cumsum(along), (1 - missed) * trimmed.sum()))
         # Axes up to the 64th cost little beside the rest. With the missed length, the count is
         # rounded up to whole vectors.

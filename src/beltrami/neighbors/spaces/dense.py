@@ -14,7 +14,6 @@ from beltrami.neighbors.search.scan import Nearest, byte_distances, pair_distanc
 from beltrami.neighbors.spaces.space import BLOCK, Space
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.compilation import kernel
-from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import checkpoint, run_tiles
 
 Result = TypeVar("Result")
@@ -60,7 +59,6 @@ def product_slack(width: int) -> float:
     return (width + 16) * 2.0**-22
 
 
-@storable
 @dataclass(frozen=True, eq=False, repr=False)
 class DenseSpace(Space):
     """Rows are stored in the narrowest type that holds them exactly; queries are float64.

@@ -11,7 +11,6 @@ from beltrami.neighbors.input.checks import check_not_negative, rows_per_tile
 from beltrami.neighbors.metrics import change_rows
 from beltrami.neighbors.spaces.space import Space
 from beltrami.runtime.arrays import Array, Data
-from beltrami.runtime.storable import storable
 
 
 def known_distances(matrix: Data, columns: Array | None = None) -> Array:
@@ -29,7 +28,6 @@ def known_distances(matrix: Data, columns: Array | None = None) -> Array:
     return block
 
 
-@storable
 @dataclass(frozen=True, eq=False, repr=False)
 class MatrixSpace(Space):
     """``rows`` is the caller's square matrix, and a query is a row of distances like its own."""
@@ -51,6 +49,13 @@ class MatrixSpace(Space):
 
     def pairs(self, queries: Array, candidates: Array) -> Array:
         return np.take_along_axis(queries, self.where[candidates], axis=1)
+
+    def between_pairs(self, points: Array, candidates: Array) -> Array:
+        if sp.issparse(self.rows):
+            return super().between_pairs(points, candidates)
+        a, b = self.where[points, None], self.where[candidates]
+        both_ways = self.rows[a, b].astype(np.float64) + self.rows[b, a]
+        return np.where(a == b, 0.0, both_ways / 2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,7 +94,6 @@ class FunctionSpace(Space):
         return np.asarray(np.maximum(out, 0))
 
 
-@storable
 @dataclass(frozen=True, eq=False, repr=False)
 class NamedSpace(FunctionSpace):
     """``metric`` names one of SciPy's distances."""
@@ -106,8 +110,8 @@ class NamedSpace(FunctionSpace):
         for start in range(0, len(points), step):
             part = slice(start, start + step)
             out[:, part] = cdist(queries, self.take(points[part]), self.metric)
-        if self.metric in ("braycurtis", "dice", "sokalsneath"):
-            out[np.isnan(out)] = 0  # Two rows of zeros.
+        if self.rule.undefined_at_zero:
+            out[np.isnan(out)] = 0
         return self._checked(out, points)
 
     def pairs(self, queries: Array, candidates: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from beltrami.neighbors.input.checks import rows_per_tile
-from beltrami.neighbors.metrics import METRICS, Metric, MetricLike
+from beltrami.neighbors.metrics import Metric, MetricLike, rule_of
 from beltrami.neighbors.search.scan import Nearest
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.threads import checkpoint
@@ -36,7 +36,7 @@ class Space(ABC):
 
     @property
     def rule(self) -> Metric:
-        return METRICS["precomputed" if callable(self.metric) else self.metric]
+        return rule_of(self.metric)
 
     @property
     def tile(self) -> int:
@@ -66,6 +66,10 @@ class Space(ABC):
     @abstractmethod
     def pairs(self, queries: Data, candidates: Array) -> Array:
         """The distance from query i to each point in ``candidates[i]``."""
+
+    def between_pairs(self, points: Array, candidates: Array) -> Array:
+        """The distance from ``points[i]`` to each point in ``candidates[i]``."""
+        return self.pairs(self.take(points), candidates)
 
     def offer(self, queries: Data, start: int, stop: int, nearest: Nearest) -> None:
         """Offer the points from ``start`` to ``stop`` to each query's list."""

@@ -14,7 +14,6 @@ from beltrami.neighbors.search.scan import TIE, Nearest
 from beltrami.neighbors.spaces.space import Space
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.compilation import inline, kernel
-from beltrami.runtime.storable import storable
 from beltrami.runtime.threads import checkpoint
 
 Parts = tuple[Array, Array, Array]
@@ -150,7 +149,6 @@ def tidy(matrix: Data) -> Sparse:
     return rows
 
 
-@storable
 @dataclass(frozen=True, eq=False, repr=False)
 class SparseSpace(Space):
     """Rows and queries are CSR."""

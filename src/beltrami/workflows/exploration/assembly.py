@@ -6,7 +6,7 @@ import numpy as np
 
 from beltrami.diagnostics.rows.outliers import Outliers
 from beltrami.neighbors.neighbors import Neighbors
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.report.results import Cluster, Diagram, MapView, OddRow, Report, Scales
 from beltrami.report.wording import joined
 from beltrami.runtime.arrays import Array
@@ -52,7 +52,7 @@ def _view(
     )
 
 
-def _odd_row(row: int, rows: Array, columns: Columns, cloud: Cloud, found: Outliers) -> OddRow:
+def _odd_row(row: int, rows: Array, columns: Columns, cloud: Points, found: Outliers) -> OddRow:
     near = rows_like(cloud, row)
     index, *alike = np.searchsorted(rows, [row, *near[np.isin(near, rows)]]).tolist()
     return OddRow(index, float(found.score[row]), odd_reason(columns, near, found, row), alike)

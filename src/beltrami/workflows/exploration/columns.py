@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from scipy.stats import rankdata
 
 from beltrami.formats.annotated import from_annotated
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.report.palettes import MOST_CATEGORIES
 from beltrami.report.results import Column
 from beltrami.runtime.arrays import Array
@@ -140,7 +140,7 @@ class Columns:
             for r in _rank_scores(Y[self.some]).T @ scores
         ]
 
-    def most_telling(self, cloud: Cloud) -> str | None:
+    def most_telling(self, cloud: Points) -> str | None:
         """The carried column in which neighbours agree most. Classes come before numbers."""
         others = cloud.first[cloud.indices[cloud.inverse[self.some], 0]]
         classes, numbers = {}, {}

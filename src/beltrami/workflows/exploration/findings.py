@@ -7,7 +7,7 @@ import numpy as np
 from beltrami.diagnostics.rows.outliers import Outliers
 from beltrami.diagnostics.shape.dimension import Dimension
 from beltrami.diagnostics.shape.topology import Topology
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.report.results import Finding
 from beltrami.report.wording import joined, percent, quoted
 from beltrami.runtime.arrays import Array
@@ -42,7 +42,7 @@ def _sizes(labels: Array) -> str:
     )
 
 
-def about_data(columns: Columns, cloud: Cloud, n_drawn: int) -> Finding:
+def about_data(columns: Columns, cloud: Points, n_drawn: int) -> Finding:
     prepared = columns.prepared
     table, (n, width) = prepared.table, prepared.X.shape
     carried = len(prepared.carried)
@@ -89,7 +89,7 @@ def _for_flat_maps(least: float) -> str:
     return f"A flat map has only two directions, so it must leave {lost} out."
 
 
-def chained_share(cloud: Cloud) -> float:
+def chained_share(cloud: Points) -> float:
     """The share of points that are links in a chain.
 
     A link is among the two nearest of both its own two nearest, which are not so to each other.

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from beltrami.diagnostics.rows.explain import explain
 from beltrami.diagnostics.rows.outliers import Outliers
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.report.results import Cluster, Trait
 from beltrami.report.wording import contrast, joined, percent, quoted
 from beltrami.runtime.arrays import Array
@@ -69,7 +69,7 @@ def describe_clusters(
     return clusters, matched
 
 
-def rows_like(cloud: Cloud, row: int) -> Array:
+def rows_like(cloud: Points, row: int) -> Array:
     return np.asarray(cloud.first[cloud.indices[cloud.inverse[row], :NEIGHBORS]])
 
 

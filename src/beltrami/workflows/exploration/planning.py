@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from beltrami.diagnostics.shape.dimension import Dimension
 from beltrami.diagnostics.shape.topology import Topology
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.errors import check_choice
 from beltrami.workflows.registry import METHODS, Method
 
@@ -80,9 +80,9 @@ def search_width(asked: list[Plan] | None, n_rows: int) -> int:
     return _SEARCH_WIDE if wide or (not asked and n_rows <= _MOST_POINTS["tsne"][0]) else _SEARCH
 
 
-def _in_3d(cloud: Cloud, dimension: Dimension | None, shape: Topology | None) -> tuple[str, ...]:
+def _in_3d(cloud: Points, dimension: Dimension | None, shape: Topology | None) -> tuple[str, ...]:
     """The methods to run in three dimensions, where those would show what two cannot."""
-    if cloud.has_coordinates and cloud.space.n_columns == 3:
+    if cloud.has_coordinates and cloud.n_columns == 3:
         return ("pca",)  # This is the data itself, turned.
     hollow = shape is not None and shape.betti[2] > 0
     three_ways = dimension is not None and _SOLID[0] <= dimension.dimension < _SOLID[1]
@@ -90,16 +90,16 @@ def _in_3d(cloud: Cloud, dimension: Dimension | None, shape: Topology | None) ->
 
 
 def default_plans(
-    cloud: Cloud, dimension: Dimension | None, shape: Topology | None
+    cloud: Points, dimension: Dimension | None, shape: Topology | None
 ) -> tuple[list[Plan], dict[str, str]]:
     """The plans that suit the data, and why each other method is left out, by title."""
     thin = dimension is not None and dimension.dimension < _THIN
-    plans, left_out, cells = [], {}, cloud.n_points * cloud.space.n_columns
+    plans, left_out, cells = [], {}, cloud.n_points * cloud.n_columns
     for name, limits in _MOST_POINTS.items():
         method = METHODS[name]
         if name in _NEED_COLUMNS and not cloud.has_coordinates:
             left_out[method.title] = "Needs columns, and this data has only distances."
-        elif name in _NEED_COLUMNS and cloud.space.n_columns < 2:
+        elif name in _NEED_COLUMNS and cloud.n_columns < 2:
             left_out[method.title] = "Needs two columns, and this data has one."
         elif cloud.n_points > limits[thin] or (name == "lpp" and cells > _LPP_CELLS):
             left_out[method.title] = _SLOW

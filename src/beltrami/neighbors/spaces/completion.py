@@ -6,11 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from beltrami.graph.lengths import local_dimension
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.lengths import local_dimension
+from beltrami.neighbors.points import Points
 from beltrami.neighbors.spaces.listed import ListedSpace
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import kernel
+from beltrami.solvers.gram import implied_gram
 
 # In more dimensions than this, the listed distances no longer hold a patch rigid.
 _RIGID = 4
@@ -50,13 +51,6 @@ def _settle(places: Array, lengths: Array, known: Array) -> None:
                 places[p, i, axis] += _OVERSHOOT * move[axis] / max(count, 1)
 
 
-def centred_grams(lengths: Array) -> Array:
-    """(p, m, m): the dot products about each patch's mean that its lengths imply."""
-    grams = (lengths**2 + lengths.mT**2) / -4
-    grams -= grams.mean(axis=1, keepdims=True)
-    return np.asarray(grams - grams.mean(axis=2, keepdims=True))
-
-
 @dataclass(frozen=True)
 class _Patches:
     """(p, m, m) lengths: which are ``known``, and for the others the most and least they can be."""
@@ -89,7 +83,7 @@ class _Patches:
 
     def scaled(self, d: int) -> Array:
         """Classical scaling of the chains of known lengths."""
-        values, vectors = np.linalg.eigh(centred_grams(self.most))
+        values, vectors = np.linalg.eigh(implied_gram(self.most))
         return np.asarray(vectors[..., -d:] * np.sqrt(np.maximum(values[:, None, -d:], 0)))
 
     def settled(self, start: Array) -> Array:
@@ -99,7 +93,7 @@ class _Patches:
         return places
 
 
-def _amid_surroundings(cloud: Cloud, patches: Array, d: int) -> Array:
+def _amid_surroundings(cloud: Points, patches: Array, d: int) -> Array:
     """The places of each patch's points, laid out together with those around them."""
     assert isinstance(cloud.space, ListedSpace)
     m = patches.shape[1]
@@ -111,12 +105,12 @@ def _amid_surroundings(cloud: Cloud, patches: Array, d: int) -> Array:
     return wider.settled(wider.scaled(d))[:, :m]
 
 
-def surroundings(cloud: Cloud, m: int) -> tuple[Array, Array]:
+def surroundings(cloud: Points, m: int) -> tuple[Array, Array]:
     """The neighbours among which a patch of ``m`` points is laid out."""
     return cloud.nearest(int((1 + _SURROUNDINGS) * m))
 
 
-def listed_within(cloud: Cloud, patches: Array, radii: Array | None = None) -> Array:
+def listed_within(cloud: Points, patches: Array, radii: Array | None = None) -> Array:
     """(p, m, m) lengths in each patch; with ``radii``, first comes a centre at those distances.
 
     A chain of listed lengths is too long, and would bend a flat patch. So each patch is laid out

@@ -1,11 +1,11 @@
 """Distances as lengths, which add up along a path, and what they say about the sampling."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from beltrami.neighbors.points import Cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data, Sparse
 
 #: Neighbours that show the dimension. Every method that asks for it finds at least this many.
@@ -16,29 +16,32 @@ _SAMPLE = 2000
 _SURFACE = (1.5, 2.75)
 
 
-def _is_squared(cloud: Cloud) -> bool:
-    return cloud.metric in ("cosine", "correlation") and not isinstance(cloud, _Chords)
+def _length_factor(cloud: Points) -> float | None:
+    """None where the cloud's distances are lengths already."""
+    return None if isinstance(cloud, _Chords) else cloud.rule.length_factor
 
 
-def as_lengths(cloud: Cloud, distances: Array) -> Array:
+def as_lengths(cloud: Points, distances: Array) -> Array:
     """Cosine and correlation distances are half the square of a length: the chord, √(2d)."""
-    return np.sqrt(2 * distances) if _is_squared(cloud) else distances
+    factor = _length_factor(cloud)
+    return np.sqrt(factor * distances) if factor else distances
 
 
-def from_length(cloud: Cloud, length: float) -> float:
+def from_length(cloud: Points, length: float) -> float:
     """The inverse of ``as_lengths``."""
-    return length**2 / 2 if _is_squared(cloud) else length
+    factor = _length_factor(cloud)
+    return length**2 / factor if factor else length
 
 
-def nearest_lengths(cloud: Cloud, k: int) -> tuple[Array, Array]:
+def nearest_lengths(cloud: Points, k: int) -> tuple[Array, Array]:
     """Each point's ``k`` nearest others, and the lengths to them."""
     indices, distances = cloud.nearest(k)
     return indices, as_lengths(cloud, distances)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Chords(Cloud):
-    plain: Cloud
+class _Chords(Points):
+    plain: Points = field(kw_only=True)
 
     def nearest(self, k: int) -> tuple[Array, Array]:
         return nearest_lengths(self.plain, k)
@@ -58,17 +61,17 @@ class _Chords(Cloud):
         return self.over(self.plain.subset(points, k, seed))
 
     @classmethod
-    def over(cls, plain: Cloud) -> Self:
+    def over(cls, plain: Points) -> Self:
         lengths = as_lengths(plain, plain.distances)
-        return cls(plain.search, plain.inverse, plain.indices, lengths, plain)
+        return cls(plain.search, plain.inverse, plain.indices, lengths, plain.row_mass, plain=plain)
 
 
-def in_lengths(cloud: Cloud) -> Cloud:
+def in_lengths(cloud: Points) -> Points:
     """The same cloud, with every distance among its points given as a length."""
-    return _Chords.over(cloud) if _is_squared(cloud) else cloud
+    return _Chords.over(cloud) if _length_factor(cloud) else cloud
 
 
-def sampled_lengths(cloud: Cloud) -> Array:
+def sampled_lengths(cloud: Points) -> Array:
     """The lengths to the ``FEW`` nearest, from a sample of the points that know them all."""
     distances = cloud.distances if cloud.distances.shape[1] >= FEW else cloud.nearest(FEW)[1]
     distances = distances[:: 1 + cloud.n_points // _SAMPLE, :FEW]
@@ -80,17 +83,17 @@ def log_ratios(lengths: Array) -> Array:
     return np.asarray(np.log(lengths[:, -1:] / lengths[:, :-1]).mean(axis=1))
 
 
-def local_dimension(cloud: Cloud) -> float:
+def local_dimension(cloud: Points) -> float:
     """The dimension at the scale of a neighbourhood, where noise adds to it."""
     lengths = sampled_lengths(cloud)
     return 1 / max(float(log_ratios(lengths).mean()), 1e-3) if lengths[:, 1:].size else 1.0
 
 
-def is_curve(cloud: Cloud) -> bool:
+def is_curve(cloud: Points) -> bool:
     """Whether the data has one dimension."""
     return local_dimension(cloud) <= _SURFACE[0]
 
 
-def is_surface(cloud: Cloud) -> bool:
+def is_surface(cloud: Points) -> bool:
     """Whether the data has two dimensions, give or take chance and some noise."""
     return _SURFACE[0] < local_dimension(cloud) < _SURFACE[1]

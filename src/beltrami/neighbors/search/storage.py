@@ -1,0 +1,103 @@
+"""A search in a model file. Only what cannot be worked out again is kept, in plain arrays."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from beltrami.neighbors.search.codes import CellTable
+from beltrami.neighbors.search.exact import ExactSearch
+from beltrami.neighbors.search.inverted_file import CellSearch
+from beltrami.neighbors.search.kd_tree import TreeSearch
+from beltrami.neighbors.search.probes import Effort
+from beltrami.neighbors.search.quantizer import Partition
+from beltrami.neighbors.search.sketch import Sketch
+from beltrami.neighbors.spaces.dense import CLIP, DenseSpace
+from beltrami.neighbors.spaces.space import Space
+from beltrami.runtime import storable as saved
+
+# No sketch of clipped rows comes near this, and the squares of a centroid still add up in float32.
+_LARGEST = 500 * CLIP
+
+_INVERTED_FILE: saved.Fields = {
+    # Row x has the sketch ((x − centre) · scale) @ axes, and last the length that the axes miss.
+    "centre": saved.Numbers("width"),
+    "scale": saved.NUMBER,
+    "axes": saved.Numbers("width", "axes"),
+    # The points are stored list by list. Each is coded as a direction and a length from a centroid.
+    "centroids": saved.Numbers("lists", "sketch"),
+    "spreads": saved.Numbers("lists"),
+    "list_of_point": saved.Integers("points", below="lists"),
+    "codes": saved.Integers("points", "code"),
+    "lengths": saved.Numbers("points"),
+    # How far a query for k neighbours probes, and what that did on the validation queries.
+    "k": saved.WHOLE,
+    "reach": saved.NUMBER,
+    "listed": saved.WHOLE,
+    "recall": saved.NUMBER,
+    "scored": saved.NUMBER,
+    "seed": saved.WHOLE,
+}
+
+
+def stored_search(search: ExactSearch) -> str | saved.State:
+    """The name of an exact search, or the parts of an inverted file."""
+    if not isinstance(search, CellSearch):
+        return "kd_tree" if isinstance(search, TreeSearch) else "exact"
+    sketch, partition = search.sketch, search.table.partition
+    lists, codes, lengths = search.table.coded(np.arange(len(search.table)))
+    return saved.State(
+        centre=sketch.centre,
+        scale=sketch.scale,
+        axes=sketch.axes,
+        centroids=partition.centres,
+        spreads=partition.spreads,
+        list_of_point=lists.astype(np.int32),
+        codes=codes.view(np.int16),
+        lengths=lengths,
+        **asdict(search.effort),
+        seed=search.seed,
+    )
+
+
+def restored_search(stored: Any, space: Space, name: str) -> ExactSearch:
+    """The inverse of ``stored_search``. The tree and the vector layout are built anew."""
+    kind = stored if isinstance(stored, str) else "inverted_file"
+    if kind == "exact":
+        return ExactSearch(space)
+    if not isinstance(space, DenseSpace):
+        raise ValueError(f"{name} needs dense rows")
+    if kind == "kd_tree":
+        return TreeSearch(space)
+    sizes = {"width": space.rows.shape[1], "points": len(space)}
+    parts = saved.restored_state(_INVERTED_FILE, stored, name, sizes)
+    if not _is_sound(parts, sizes):
+        raise ValueError(f"{name} is not an inverted file of these rows")
+
+    centroids, spreads, lengths, axes = (
+        np.ascontiguousarray(parts[key], np.float32)
+        for key in ("centroids", "spreads", "lengths", "axes")
+    )
+    codes = np.ascontiguousarray(parts["codes"], np.int16).view(np.int32)
+    coded = parts["list_of_point"], codes, lengths
+    table = CellTable.of(Partition(centroids, spreads), [coded])[0]
+    sketch = Sketch(parts["centre"], float(parts["scale"]), axes)
+    effort = Effort(*(parts[key] for key in ("k", "reach", "listed", "recall", "scored")))
+    return CellSearch(space, sketch, table, effort, parts["seed"])
+
+
+def _is_sound(parts: dict[str, Any], sizes: saved.Sizes) -> bool:
+    """The kernels need matching widths, and scores that neither overflow nor are NaN."""
+    width = sizes["axes"] + 1
+    bounds = {"centre": np.inf, "axes": 1.01, "centroids": _LARGEST, "lengths": 2 * _LARGEST}
+    return bool(
+        1 < width == sizes["sketch"]
+        and sizes["code"] == width + width % 2
+        and all((np.abs(parts[key]) < bound).all() for key, bound in bounds.items())
+        and (np.linalg.norm(parts["axes"], axis=0) < bounds["axes"]).all()
+        and ((parts["spreads"] >= 0) & (parts["spreads"] < np.finfo(np.float32).max)).all()
+        and (np.diff(parts["list_of_point"].astype(np.int64)) >= 0).all()
+        and 0 < parts["scale"] < np.inf
+        and 0 < parts["reach"] < np.inf
+        and 0 < parts["listed"] <= sizes["points"]
+    )

@@ -1,0 +1,96 @@
+"""Migrates format version 1, which held every object as its class's name and its attributes."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+
+from beltrami.persistence.models import Record, model_class, model_of
+from beltrami.runtime.storable import State, saved_fields
+
+# The points in a panel of the version's search index.
+_LANES = 32
+
+
+class _Object(State):
+    """An object's attributes, and the name that its class had."""
+
+    name: str
+
+
+def migrated(name: str, attributes: dict[str, Any]) -> Any:
+    """An object as today's format holds it: an estimator is built, and all else is a ``State``."""
+    if name in _CONVERSIONS:
+        return _CONVERSIONS[name](attributes)
+    cls = model_class(name)
+    if cls is not None and hasattr(cls, "get_params"):
+        return _estimator(cls, attributes)
+    found = _Object(attributes)
+    found.name = name
+    return found
+
+
+def as_model(root: Any) -> Any:
+    """The file's outermost object, which is a model even if it is no estimator."""
+    return model_of(Record(root.name, {}, root, {})) if isinstance(root, _Object) else root
+
+
+def _estimator(cls: type, attributes: dict[str, Any]) -> Any:
+    parameters, fields = inspect.signature(cls).parameters, saved_fields(cls)
+    arguments, state, notes = {}, State(), {}
+    for name, value in attributes.items():
+        if name in parameters:
+            arguments[name] = value
+        elif name in fields:
+            state[name] = value
+        else:
+            notes[name] = value
+    return model_of(Record(cls.__name__, arguments, state, notes))
+
+
+def _points(cloud: dict[str, Any]) -> State:
+    search = cloud["search"]
+    space = search["space"]
+    exact = {"ExactSearch": "exact", "TreeSearch": "kd_tree"}
+    return State(
+        distances=cloud["distances"],
+        neighbors=cloud["indices"],
+        point_of_row=cloud["inverse"],
+        first_row=space["origin"],
+        metric=space["metric"],
+        n_columns=space["n_columns"],
+        stored=space["rows"],
+        stored_at=space["where"],
+        raw_rows=space.get("unchanged"),
+        first_copy=space.get("earliest"),
+        search=exact.get(search.name) or _inverted_file(search),
+    )
+
+
+def _inverted_file(search: dict[str, Any]) -> State:
+    """Each list began a new panel. Codes were (panel, pair of axes, lane), two to a word."""
+    table = search["table"]
+    starts, sizes = table["starts"], np.diff(table["starts"])
+    if sizes.sum() != len(search["space"]["where"]):
+        raise ValueError("the search does not list every point")
+    lists = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    first_panels = np.concatenate([[0], np.cumsum(-(-sizes // _LANES))])
+    panels, lanes = np.divmod(np.arange(len(lists)) - starts[lists], _LANES)
+    panels += first_panels[lists]
+    return State(
+        **search["sketch"],
+        **search["effort"],
+        centroids=table["partition"]["centres"],
+        spreads=table["partition"]["spreads"],
+        list_of_point=lists,
+        codes=np.ascontiguousarray(table["codes"][panels, :, lanes]).view(np.int16),
+        lengths=table["lengths"][panels, lanes],
+        seed=search["seed"],
+    )
+
+
+def _nodes(nodes: dict[str, Any]) -> State:
+    return State(nodes, neighbors=nodes["indices"])
+
+
+_CONVERSIONS = {"Cloud": _points, "Nodes": _nodes}

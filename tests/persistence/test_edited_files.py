@@ -1,0 +1,27 @@
+"""A model file that was edited gives an error or an answer, and never crashes the process."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.model_files.write import FOLDER
+
+# Between them, these hold every kind of points and search, and every field that a kernel reads.
+NAMES = [
+    *(f"Neighbors-{kind}" for kind in ("exact", "approximate", "sparse", "listed")),
+    *("SpectralEmbedding-graph", "Isomap", "Isomap-distances", "MDS-landmarks", "TSNE", "UMAP"),
+]
+
+
+@pytest.mark.parametrize(
+    ("version", "names"), [("v1", NAMES[1:2]), ("v2", NAMES)], ids=["v1", "v2"]
+)
+def test_no_edit_of_an_array_or_a_number_crashes(version, names):
+    paths = [str(FOLDER / version / f"{name}.bt") for name in names]
+    command = [sys.executable, "-m", "tests.persistence.edit", *paths]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=FOLDER.parents[1])
+    assert done.returncode == 0, done.stderr[-3000:]
+    counts = [tuple(map(int, line.split())) for line in done.stdout.splitlines()]
+    assert len(counts) == len(names)
+    assert all(tried > refused > tried / 3 for tried, refused in counts)
