@@ -42,9 +42,16 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Map the rows of ``X``, which may also be a ``Neighbors``."""
+        return self._fit(X, y)
+
+    def _fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         with self._running():
             self._forget()
-            positions: Array = np.asarray(self._embed(self._take_input(X), y), self._dtype)
+            self._check_params()
+            taken = self._take_input(X)
+            if sample_weight is not None:
+                taken = self.cloud_ = taken.weighted(sample_weight)
+            positions: Array = np.asarray(self._embed(taken, y), self._dtype)
             if not np.isfinite(positions).all():
                 raise ValueError(
                     f"{type(self).__name__} did not reach finite coordinates. "
@@ -106,9 +113,12 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """Whether the method traces a sheet by a few neighbours, so that near-copies are pooled."""
         return False
 
+    def _check_params(self) -> None:
+        """Refuse bad arguments, before any work."""
+
     def _n_search(self) -> int:
-        """Check the arguments, and say how many neighbours the method needs."""
-        raise NotImplementedError
+        """How many neighbours to find at once. Asking the cloud for more costs a second search."""
+        return 1
 
     def _embed(self, cloud: Any, y: Data) -> Array:
         """The coordinates of each point. ``y`` is as the caller gave it, with a value a row."""

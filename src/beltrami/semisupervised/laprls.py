@@ -13,7 +13,7 @@ from beltrami.semisupervised.pooling import pooled_values, read_values
 from beltrami.semisupervised.regularized import Regularized, Setting
 from beltrami.semisupervised.regularized_classifier import RegularizedClassifier
 from beltrami.semisupervised.ridge import Ridge, whitened
-from beltrami.semisupervised.stranded import confidence_of_guesses, nearest_labelled
+from beltrami.semisupervised.stranded import confidence_of_guesses
 
 # Leaving a value out says little unless there are this many.
 _ENOUGH_TO_JUDGE = 6
