@@ -7,8 +7,6 @@ with AVX2 and four with NEON.
 ``Lanes`` has one row of lanes per axis of the map. ``+ - * /`` work between lanes and numbers, and
 broadcast a single row over the axes. Kernels learn the number of axes, at compile time, from the
 length of a tuple ``axes``. Nothing here checks bounds.
-
-After editing this file, delete the cached kernels in ``__pycache__``.
 """
 
 import operator
@@ -21,6 +19,8 @@ from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
+
+from beltrami.runtime.fingerprints import record_source
 
 WIDTH = 16
 
@@ -127,6 +127,7 @@ def _instruction(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], A
                 kind = result(*arguments)
                 return kind and kind(*map(types.unliteral, arguments))
 
+        record_source(write)
         infer_global(write, types.Function(Template))
         lower_builtin(write, types.VarArg(types.Any))(lower)
         return write
