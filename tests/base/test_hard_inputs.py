@@ -154,7 +154,7 @@ def test_a_sparse_neighbour_matrix_is_accepted_with_or_without_its_diagonal(esti
     assert score(bare) > score(on_roll(estimator)) - 0.05
 
 
-@each(is_map)
+@each(lambda e: is_map(e) and "metric" in e.get_params())
 @pytest.mark.parametrize(
     "metric",
     ["cosine", "manhattan", "jaccard", "haversine", "fisher_rao", lambda a, b: np.abs(a - b).max()],

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from beltrami.graph.completion import listed_within
 from scipy.spatial.distance import cdist
 from sklearn.manifold._locally_linear import barycenter_kneighbors_graph
 from sklearn.neighbors import kneighbors_graph
 
 from beltrami.graph.patches import lle_matrix
 from beltrami.neighbors.neighbors import as_cloud
+from beltrami.neighbors.spaces.completion import listed_within
 from tests.data import swiss_roll
 
 

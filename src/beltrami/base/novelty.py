@@ -15,8 +15,11 @@ from beltrami.runtime.seeds import sample
 NEIGHBORS = 5
 # This share of the fitted rows scores at most 1, which leaves room under 5% for sampling error.
 _INSIDE = 0.985
-# Bounds on the ratio that scores 1, for lattices, and for data with many outliers of its own.
-_LOWEST, _HIGHEST = 1.05, 4.0
+# The least ratio that scores 1. On a lattice every fitted ratio is 1, and rounding must not count.
+_LOWEST = 1.05
+# The greatest, so that data with many outliers of its own does not excuse new ones.
+_HIGHEST = 4.0
+# Fitted points that this quantile is read from: 60 of them lie above it.
 _SAMPLE = 4000
 # Fresh rows from the tails of ordinary data stay below this score.
 _FAR = 10.0

@@ -20,8 +20,10 @@ from beltrami.runtime.seeds import RandomState, as_seed, sample
 from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.gram import moments, scatter_projection
 
-# Past this many cells, PCA sums a covariance in tiles, if it has no more columns than _NARROW.
-_MANY, _NARROW = 2**20, 1100
+# Past this many cells, PCA sums a covariance in tiles, on all threads and with no copy.
+_MANY = 2**20
+# With more columns than this, a randomised solver is quicker than the covariance.
+_NARROW = 1100
 # Other axes come from at most this many cells, half a gigabyte, which covers all of MNIST.
 _CELLS = 2**26
 # However wide the rows, this many are needed to steady the axes.
@@ -89,7 +91,7 @@ class LinearMap(Embedding):
             return super().fit(X, y)
         with self._running():
             self._forget()
-            self._n_search()
+            self._check_params()
             matrix = as_matrix(X)
             check_finite(matrix)
             self._find_axes(lambda rows: matrix[rows], matrix.shape[0], matrix.shape[1], y)
@@ -106,11 +108,10 @@ class LinearMap(Embedding):
             check_finite(matrix)
             return self._project(lambda a, b: matrix[a:b], matrix.shape[0])
 
-    def _n_search(self) -> int:
+    def _check_params(self) -> None:
         check_choice("method", self.method, ("pca", "ica", "lda"))
         if self.n_components is not None:
             check_count("n_components", self.n_components)
-        return 1
 
     def _embed(self, cloud: Points, y: Data) -> Array:
         width = cloud.coordinates(np.arange(1)).shape[1]

@@ -94,10 +94,17 @@ class Kernel:
         if not radial:
             return made
         # Drawn by row number, so that the order in which points are stored does not matter.
-        points = np.argsort(cloud.first)[sample(cloud.n_points, _BANDWIDTH_SAMPLE, seed)]
-        spans = made._distances(cloud, cloud.as_queries(points), points) ** (1 + (name == "rbf"))
+        points = np.argsort(cloud.first)
+        points = points[cloud.mass[points] > 0]
+        points = points[sample(len(points), _BANDWIDTH_SAMPLE, seed)]
+        spans = made._distances(cloud, cloud.as_queries(points), points) ** made._power
         spans = spans[(spans > 0) & np.isfinite(spans)]
         return replace(made, gamma=1 / float(np.median(spans)) if len(spans) else 1.0)
+
+    @property
+    def _power(self) -> int:
+        """That of the distance in a radial kernel's exponent."""
+        return 2 if self.name == "rbf" else 1
 
     def _distances(self, cloud: Points, queries: Data, points: Array) -> Array:
         """What a radial kernel decays with."""
@@ -107,7 +114,7 @@ class Kernel:
 
     def of_distances(self, distances: Array) -> Array:
         """The values of ``rbf`` or ``laplacian`` at these distances."""
-        return np.asarray(np.exp(-self.gamma * distances ** (2 if self.name == "rbf" else 1)))
+        return np.asarray(np.exp(-self.gamma * distances**self._power))
 
     def __call__(self, cloud: Points, queries: Data, points: Array) -> Array:
         """k(query, point) for every query and each of ``points``, on this thread."""

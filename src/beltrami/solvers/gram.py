@@ -36,9 +36,15 @@ class Projection:
     def __call__(self, rows: Array) -> Array:
         return np.asarray((rows - self.mean) @ self.axes)
 
-    def signed_like(self, positions: Array) -> tuple[Self, Array]:
-        """This map and its ``positions``, turned so that each axis' largest entry is positive."""
-        signs = np.where((fix_signs(positions) == positions).all(axis=0), 1.0, -1.0)
+    def signed_like(
+        self, positions: Array, among: Array | slice = slice(None)
+    ) -> tuple[Self, Array]:
+        """This map and its ``positions``, turned so that each axis' largest entry is positive.
+
+        Only the rows ``among`` are looked at.
+        """
+        some = positions[among]
+        signs = np.where((fix_signs(some) == some).all(axis=0), 1.0, -1.0)
         return replace(self, axes=self.axes * signs), positions * signs
 
 

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 from sklearn import decomposition
+from sklearn.base import clone
 from sklearn.datasets import load_digits, make_circles
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics.pairwise import polynomial_kernel
 
-from beltrami import KernelPCA
+from beltrami import ClassicalMDS, KernelPCA
 from tests.data import swiss_roll
 from tests.embedding.shapes import error
 
@@ -91,3 +92,16 @@ def test_inverse_transform_matches_scikit_learn_on_centred_rows():
 def test_a_matrix_that_is_no_kernel_is_refused(matrix, message):
     with pytest.raises(ValueError, match=message):
         KernelPCA(4, kernel="precomputed").fit(matrix)
+
+
+@pytest.mark.parametrize("n_landmarks", ["auto", 40])
+@pytest.mark.parametrize(
+    "model", [KernelPCA(2), KernelPCA(2, kernel="rbf"), ClassicalMDS(metric="manhattan")]
+)
+def test_weights_act_like_copies_and_zero_like_a_new_row(model, n_landmarks):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(200, 10)) * np.arange(10, 0, -1), rng.integers(0, 4, 200)
+    model = clone(model).set_params(n_landmarks=n_landmarks)
+    weighted = clone(model).fit_transform(X, sample_weight=weights)
+    expected = model.fit(np.repeat(X, weights, axis=0)).transform(X)
+    np.testing.assert_allclose(weighted, expected, atol=1e-8)

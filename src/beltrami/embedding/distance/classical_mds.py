@@ -1,6 +1,6 @@
 """Classical multidimensional scaling: the Euclidean points that best explain a set of distances."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -23,7 +23,7 @@ def lists_distances(cloud: Points, X: Data) -> bool:
 
 def all_distances(cloud: Points, landmarks: Array | None) -> Array:
     """The distances between all rows, for a fit that used them all."""
-    if landmarks is not None and len(landmarks) < cloud.n_points:
+    if landmarks is not None and len(landmarks) < np.count_nonzero(cloud.mass):
         raise AttributeError("dissimilarity_matrix_ needs every pair. Fit with n_landmarks=None.")
     return cloud.between(cloud.inverse, cloud.inverse)
 
@@ -80,8 +80,14 @@ class ClassicalMDS(Embedding):
         self.backend = backend
         self.device = device
 
-    def _take_input(self, X: Data) -> Points:
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Map the rows of ``X``. A row's ``sample_weight`` of 3 acts like three copies of it."""
+        return self._fit(X, y, sample_weight)
+
+    def _check_params(self) -> None:
         check_count("n_components", self.n_components)
+
+    def _take_input(self, X: Data) -> Points:
         return self._take(X, 1, with_params(self.metric, self.metric_params))
 
     def _embed(self, cloud: Points, y: Data) -> Array:

@@ -1,6 +1,6 @@
 """Kernel PCA: principal components in the feature space of a kernel."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
@@ -105,7 +105,11 @@ class KernelPCA(Embedding):
         tags.input_tags.pairwise |= self.kernel == "precomputed"
         return tags
 
-    def _n_search(self) -> int:
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Map the rows of ``X``. A row's ``sample_weight`` of 3 acts like three copies of it."""
+        return self._fit(X, y, sample_weight)
+
+    def _check_params(self) -> None:
         if not callable(self.kernel):
             check_choice("kernel", self.kernel, (*KERNELS, "precomputed"))
         if self.n_components is not None:
@@ -120,7 +124,6 @@ class KernelPCA(Embedding):
             self.kernel == "precomputed" or self.fit_inverse_transform
         ):
             raise ValueError("A precomputed kernel and fit_inverse_transform take no other metric.")
-        return 1
 
     def _embed(self, cloud: Points, y: Data) -> Array:
         kernel = self._kernel(cloud)

@@ -23,8 +23,14 @@ from beltrami.solvers.gram import (
 
 #: A square matrix of this many points or columns takes 32 MB, and a second to decompose.
 EXACT_UP_TO = 2000
-# Beyond that. Nyström's method costs the square of this for each row, so it takes fewer.
-_LANDMARKS, _KERNEL_LANDMARKS, _PER_DIMENSION = 1000, 500, 4
+# Landmarks beyond that. Their matrix takes a fraction of a second to decompose.
+_LANDMARKS = 1000
+# Nyström's method costs the square of the landmarks for each row, so a kernel takes fewer.
+_KERNEL_LANDMARKS = 500
+# Landmarks for each dimension of the map, at least, so that they pin every axis down.
+_PER_DIMENSION = 4
+# Coordinates in a tile when the map's own covariance is summed: they stay in the cache.
+_TILE = 2**14
 # Points whose whole spectrum tells how far the distances are from Euclidean.
 _SPECTRUM_POINTS = 1000
 
@@ -61,33 +67,43 @@ class PrincipalMap:
         solver: str | None = "auto",
         seed: int = 0,
     ) -> tuple[Self, Array]:
-        """The map to ``d`` dimensions, or to all, and the points' places. Every copy counts."""
-        n, counts, tile = cloud.n_points, cloud.counts.astype(np.float64), cloud.tile
+        """The map to ``d`` dimensions, or to all, and the points' places. Each counts its mass."""
+        mass, n = cloud.mass, int(np.count_nonzero(cloud.mass))
         usual = max(_KERNEL_LANDMARKS if kernel else _LANDMARKS, _PER_DIMENSION * (d or 0))
         m = landmark_count(n_landmarks, n, EXACT_UP_TO, usual)
         what = f"A {m:,} × {m:,} matrix of dot products"
         require_memory(24 * m * m, what, "Use n_landmarks='auto', or fewer landmarks.")
-        width = cloud.n_columns
-        if kernel is None and cloud.rule.is_euclidean and width <= min(n, EXACT_UP_TO):
-            made, basis, d = cls(None, None), None, d or width
+
+        if kernel is None and cloud.rule.is_euclidean and cloud.n_columns <= min(n, EXACT_UP_TO):
+            # Plain PCA, from the covariance of the columns.
+            made = cls(None, None)
             columns = made._point_columns(cloud)
-        else:
-            landmarks, weights = weighted_points(cloud.counts, m, seed)
-            made, gram = cls(kernel, landmarks)._with_gram(cloud)
-            d = d or len(landmarks)
-            if m == n:
-                projection = gram_projection(gram, weights, d, solver, seed)
-                return made._signed((projection,), projection(gram))
-            columns = made._point_columns(cloud)
-            if kernel is None:
-                projection = gram_projection(gram, weights, d, solver, seed)
-                positions = _projected(columns, projection, n, tile)
-                turn = scatter_projection(*moments(positions.__getitem__, counts, 2**14), d)
-                return made._signed((projection, turn), turn(positions))
-            # Nyström's features of all the points, not just the landmarks, set the axes.
-            basis = whitening(gram)
-        projection = scatter_projection(*moments(columns, counts, tile), d, basis, solver, seed)
-        return made._signed((projection,), _projected(columns, projection, n, tile))
+            spread = moments(columns, mass, cloud.tile)
+            axes = scatter_projection(*spread, d or cloud.n_columns, None, solver, seed)
+            return made._finished(cloud, (axes,), _projected(cloud, columns, axes))
+
+        landmarks, weights = weighted_points(mass, m, seed)
+        made, gram = cls(kernel, landmarks)._with_gram(cloud)
+        d = d or len(landmarks)
+        if len(landmarks) == cloud.n_points:
+            # The exact method, from the dot products of all pairs.
+            axes = gram_projection(gram, weights, d, solver, seed)
+            return made._finished(cloud, (axes,), axes(gram))
+
+        columns = made._point_columns(cloud)
+        if kernel is not None and m < n:
+            # Nyström's method: all the points' features, not just the landmarks', set the axes.
+            spread = moments(columns, mass, cloud.tile)
+            axes = scatter_projection(*spread, d, whitening(gram), solver, seed)
+            return made._finished(cloud, (axes,), _projected(cloud, columns, axes))
+
+        # Landmark scaling (de Silva and Tenenbaum, 2004), turned to the axes of all the points.
+        axes = gram_projection(gram, weights, d, solver, seed)
+        positions = _projected(cloud, columns, axes)
+        if m == n:  # Only points without mass are no landmarks.
+            return made._finished(cloud, (axes,), positions)
+        turn = scatter_projection(*moments(positions.__getitem__, mass, _TILE), d)
+        return made._finished(cloud, (axes, turn), turn(positions))
 
     def _point_columns(self, cloud: Points) -> Callable[[Array], Array]:
         """A function from points to their columns."""
@@ -112,8 +128,11 @@ class PrincipalMap:
     def _products(self, distances: Array) -> Array:
         return np.asarray(-0.5 * (np.nan_to_num(distances, posinf=self.unknown) / self.unit) ** 2)
 
-    def _signed(self, steps: tuple[Projection, ...], positions: Array) -> tuple[Self, Array]:
-        last, positions = steps[-1].signed_like(positions)
+    def _finished(
+        self, cloud: Points, steps: tuple[Projection, ...], positions: Array
+    ) -> tuple[Self, Array]:
+        """This map with its steps, and the positions, with each axis' sign fixed."""
+        last, positions = steps[-1].signed_like(positions, cloud.mass > 0)
         return replace(self, steps=(*steps[:-1], last)), positions * self.unit
 
     @property
@@ -146,20 +165,18 @@ class PrincipalMap:
         return map_queries(cloud, X_new, place, "Placing rows")
 
 
-def _projected(
-    columns: Callable[[Array], Array], projection: Projection, n: int, tile: int
-) -> Array:
+def _projected(cloud: Points, columns: Callable[[Array], Array], projection: Projection) -> Array:
     def place(start: int, stop: int) -> Array:
         return projection(columns(np.arange(start, stop)))
 
-    return np.concatenate(run_tiles(place, n, tile, "Placing rows"))
+    return np.concatenate(run_tiles(place, cloud.n_points, cloud.tile, "Placing rows"))
 
 
 def negative_share(cloud: Points, seed: int) -> float:
     """Σ|λ| over the negative eigenvalues of classical scaling, as a share of that over all."""
     if cloud.rule.embeds:
         return 0.0
-    points, weights = weighted_points(cloud.counts, _SPECTRUM_POINTS, seed)
+    points, weights = weighted_points(cloud.mass, _SPECTRUM_POINTS, seed)
     gram = PrincipalMap(None, points)._with_gram(cloud)[1]
     values = np.linalg.eigvalsh(weighted_gram(gram, weights))
     return float(-values[values < 0].sum() / (np.abs(values).sum() or 1.0))
