@@ -18,8 +18,12 @@ from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState, as_seed, sample
 from beltrami.runtime.threads import run_tiles, threads
 
-# Points measured in about half a second: with few columns, with many, and with only distances.
-_MEASURED_NARROW, _MEASURED_WIDE, _MEASURED_OTHER = 100_000, 6000, 2500
+# Patches that are measured in about half a second, if the rows have few columns.
+_MEASURED_NARROW = 100_000
+# The same with many columns, where each patch needs its Gram matrix.
+_MEASURED_WIDE = 6000
+# The same from distances alone, which are measured patch by patch.
+_MEASURED_OTHER = 2500
 # A patch's direction is along the manifold if it has this share of the leading one's variance.
 _TANGENT = 0.05
 # Below this share it is rounding error.
@@ -78,7 +82,12 @@ def _gradients(
     indices, distances = cloud.nearest(k)
     width = cloud.width if is_flat(cloud) else k + 1
     narrow = width <= k // 2
-    usual = _MEASURED_NARROW if narrow else _MEASURED_WIDE if is_flat(cloud) else _MEASURED_OTHER
+    if narrow:
+        usual = _MEASURED_NARROW
+    elif is_flat(cloud):
+        usual = _MEASURED_WIDE
+    else:
+        usual = _MEASURED_OTHER
     points = sample(cloud.n_points, n_samples or usual, seed)
     near = np.where(np.isfinite(distances[points]), indices[points], points[:, None])
     patches = np.column_stack([points, near])

@@ -18,10 +18,14 @@ from beltrami.runtime.threads import run_tiles
 
 # Up to this many points, ranking every pair takes about a tenth of a second.
 _EXACT = 2500
-# Beyond it, these samples give trustworthiness to about 0.002.
-_ANCHORS, _REFERENCE = 1000, 4000
-# Where distances are paths along listed edges, each anchor costs a search of the whole graph.
-_PATH_NODES, _FEWEST_ANCHORS = 4_000_000, 64
+# Beyond it, ranks are taken from this many points, which gives trustworthiness to about 0.002.
+_ANCHORS = 1000
+# Each of those ranks a sample of this many others, whose error is smaller still.
+_REFERENCE = 4000
+# Where distances are paths, each anchor costs a search of the whole graph: nodes to visit in all.
+_PATH_NODES = 4_000_000
+# However large that graph, fewer anchors than this would give too rough a mean.
+_FEWEST_ANCHORS = 64
 # Distances this close are equal but for rounding.
 _TIE = 1e-9
 _TILE = 32

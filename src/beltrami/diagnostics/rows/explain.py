@@ -19,9 +19,10 @@ from beltrami.runtime.threads import threads
 _CELLS, _FEWEST_ROWS = 5_000_000, 3000
 # A sample keeps this many rows of each group, so that small ones are still measured.
 _PER_GROUP = 300
-# A carried value coincides with a group if this share of each lies in the other; a carried
-# number, if its AUC is this high or as low.
-_OVERLAP, _CARRIED_AUC = 0.8, 0.95
+# A carried value coincides with a group if this share of each lies in the other.
+_OVERLAP = 0.8
+# A carried number does if its AUC is this high, or as low.
+_CARRIED_AUC = 0.95
 # Carried numbers with no more values than this, such as years, are also matched value by value.
 _LEVELS = 50
 

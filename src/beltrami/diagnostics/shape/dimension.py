@@ -18,13 +18,18 @@ from beltrami.runtime.threads import run_tiles, threads
 
 # Subsamples are seen from this many points, which gives each estimate to about 2%.
 _ANCHORS = 400
-# Distances to the largest subsample may take this many multiply-adds, and cells of memory.
-_WORK, _LARGEST = 6e9, 40_000
-# The smallest subsample has this many times n_neighbors; each size is drawn up to so many times.
-_SMALLEST, _DRAWS = 4, 6
-# Change in the estimate when the sample halves. A finite sample's own bias stays under _FLAT;
-# more than _STEEP means that noise is being left behind.
-_FLAT, _STEEP = 0.06, 0.12
+# Multiply-adds allowed for the distances to the largest subsample: a fraction of a second.
+_WORK = 6e9
+# Points in that subsample at most, which bounds the memory of those distances.
+_LARGEST = 40_000
+# The smallest subsample has this many times n_neighbors, so that neighbourhoods stay local.
+_SMALLEST = 4
+# Small subsamples are noisy, so each size is drawn up to this many times.
+_DRAWS = 6
+# A finite sample's own bias changes the estimate by less than this share when the sample halves.
+_FLAT = 0.06
+# A larger change than this means that noise is being left behind.
+_STEEP = 0.12
 # A fall is levelling off once it is down to this share of its steepest.
 _SLOWING = 0.75
 # A subsample shows a plateau at d only with over 2^(d + this) rows; curvature fakes one in fewer.
@@ -33,8 +38,10 @@ _SPARE = 3
 _AGREE = 1.25
 # With fewer distinct rows than this, or than 2 to the power of the estimate, it is only a hint.
 _FEWEST = 50
-# Local PCA counts the directions with this share of the leading variance, in this many patches.
-_DIRECTION, _PATCHES = 0.05, 48
+# Local PCA counts the directions that have this share of a patch's leading variance.
+_DIRECTION = 0.05
+# Patches whose counts give a steady median.
+_PATCHES = 48
 
 
 @dataclass(frozen=True, repr=False)

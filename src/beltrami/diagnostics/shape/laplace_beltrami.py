@@ -23,15 +23,22 @@ from beltrami.runtime.threads import threads
 
 # The kernel is cut at this many bandwidths, where it has fallen to 0.0001.
 _CUT = 3.0
-# The bandwidth gives nine points in ten this much weight from others, and small data a share of
-# its rows. With less, chance gaps between points lower the eigenvalues.
-_WEIGHT, _WEIGHT_SHARE = 16.0, 1 / 50
+# Nine points in ten get this much weight from others. With less, chance gaps lower the eigenvalues.
+_WEIGHT = 16.0
+# In small data that weight is at most this share of the rows, so that the kernel stays local.
+_WEIGHT_SHARE = 1 / 50
 # A point with under this share of that weight is a stray, and would add an eigenvalue of its own.
 _STRAY = 0.25
-# Paths from this many landmarks, over this many neighbours, show which pairs lie across a fold.
-_LANDMARKS, _NEIGHBORS = 6, 10
-# Limits on the sample: its rows, its kernel's entries, and the multiply-adds to search it.
-_MOST_POINTS, _ENTRIES, _WORK = 25_000, 3_000_000, 4e9
+# Paths from this many landmarks show which pairs lie across a fold: a few for each direction.
+_LANDMARKS = 6
+# Neighbours in the graph of those paths: no more than any usual search has found.
+_NEIGHBORS = 10
+# Points in the sample at most, which the eigensolver gets through in under a second.
+_MOST_POINTS = 25_000
+# Entries in the sample's kernel at most, for the same reason.
+_ENTRIES = 3_000_000
+# Multiply-adds allowed for the radius search among wide rows: a fraction of a second.
+_WORK = 4e9
 # Where only neighbours' distances are listed, each row of the sample searches the whole graph.
 _MOST_LISTED = 1000
 # Points whose distances to the sample choose the bandwidth.

@@ -11,15 +11,18 @@ from beltrami.runtime.arrays import Array, Sparse
 
 # Enough landmarks to resolve a torus. With more, loops alone take over a tenth of a second.
 _LANDMARKS = 400
-# No more are added once they cover the piece this finely, as a share of its width or of a
-# neighbourhood's radius.
-_OF_WIDTH, _OF_NEIGHBORHOOD = 1 / 150, 1 / 4
+# No more are added once they cover the piece to this share of its width...
+_OF_WIDTH = 1 / 150
+# ...or to this share of a neighbourhood's radius, below which the graph knows nothing.
+_OF_NEIGHBORHOOD = 1 / 4
 # Triangles that ripser gets through in about a fifth of a second.
 _TRIANGLES = 200_000
 # Voids are born by about 4 covering radii and are followed to this many, which bounds the work.
 _HORIZON = 6.5
 # A neighbourhood is at most this share of a small piece, or it would reach across any loop.
-_SHARE, _FEWEST_NEIGHBORS = 1 / 12, 5
+_SHARE = 1 / 12
+# It still has this many points, or its radius would be mostly chance.
+_FEWEST_NEIGHBORS = 5
 
 
 @dataclass(frozen=True)

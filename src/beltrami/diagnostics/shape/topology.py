@@ -20,13 +20,16 @@ from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.threads import run_tiles, threads
 
-# The strength of a sure loop and void, and of a possible one. On blobs, rolls and tables, chance
-# seldom gave a loop over 2.3 or a void over 1.
-_SURE, _POSSIBLE = (3.0, 1.5), (2.3, 1.0)
+# The strength of a sure loop and of a sure void: their lifetimes, in covering radii.
+_SURE = (3.0, 1.5)
+# That of a possible one. On blobs, rolls and tables, chance seldom gave more.
+_POSSIBLE = (2.3, 1.0)
 # Only so many of the largest pieces are searched for loops and voids.
 _MOST_PIECES = 30
-# A piece with fewer distinct rows, or fewer resolutions across, has no room for a sure loop.
-_FEWEST, _ACROSS = 20, 6.0
+# A piece with fewer distinct rows than this has no room for a sure loop.
+_FEWEST = 20
+# Nor has one that is fewer covering radii across: twice the lifetime of a sure loop.
+_ACROSS = 6.0
 # A stray between two sheets would close a loop, so its edges go. Others may be this many times as
 # long as a map allows, or chance gaps would widen into holes.
 _SLACK = 2.0

@@ -112,7 +112,9 @@ def check_not_negative(matrix: Data, what: str, offset: int = 0) -> None:
 def check_square(matrix: Data, what: str) -> None:
     """Refuse a matrix that does not have one row and one column for each item."""
     if matrix.shape[0] != matrix.shape[1]:
-        remedy = " Pass a square distance matrix, or rows and a metric." * (what == "distances")
+        remedy = (
+            " Pass a square distance matrix, or rows and a metric." if what == "distances" else ""
+        )
         raise ValueError(
             f"The matrix of {what} must be square, with a row and a column for each item, "
             f"not {matrix.shape[0]} × {matrix.shape[1]}.{remedy}"

@@ -17,8 +17,10 @@ from beltrami.solvers.gram import implied_gram
 _RIGID = 4
 # The estimate may exceed a whole dimension by this much through chance, curvature and slight noise.
 _SLACK = 0.6
-# Rounds of moving each point in turn, and how far past its best place; any factor below 2 descends.
-_SWEEPS, _OVERSHOOT = 30, 1.6
+# Rounds of moving each point of a patch in turn, from a start that is already close.
+_SWEEPS = 30
+# A move goes this far past the best place (over-relaxation). Any factor below 2 descends.
+_OVERSHOOT = 1.6
 # One patch in a hundred can fold over and keep its listed lengths, and one is enough to bend a
 # map. This many times as many points around it hold it open.
 _SURROUNDINGS = 2.5

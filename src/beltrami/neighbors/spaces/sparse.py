@@ -24,8 +24,10 @@ _SQUARES, _ABSOLUTE, _JACCARD, _CENTRED_SQUARES, _CUMULATIVE = range(5)
 _CANCELLED = 1e-4
 # A column that more than this share of the queries use is quicker in the matrix product.
 _COMMON = 0.15
-# Pairs measured at a time, which stay in the cache, and compared with their limits at a time.
-_PAIRS, _RUN = 2**16, 64
+# Pairs measured at a time: their distances stay in the cache.
+_PAIRS = 2**16
+# Distances compared with their limits at a time, on vectors. Most runs hold no candidate.
+_RUN = 64
 
 
 @inline
