@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from beltrami.graph.paths.dijkstra import lower_paths
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.errors import check_count
+from beltrami.solvers.dijkstra import lower_paths
 
 
 def farthest_points(lengths: Sparse, m: int, seed: int) -> tuple[Array, Array]:

@@ -1,8 +1,7 @@
 """Products of a sparse matrix with a block of vectors, on all cores.
 
 Blocks are stored row by row, in widths that are multiples of ``LANES``. One entry of the matrix
-then costs one cache line and one vector instruction for eight columns. Numba unrolls so short a
-loop into scalar code, so the four vector operations are written out in LLVM's terms.
+then costs one cache line and one vector instruction for eight columns.
 """
 
 from dataclasses import dataclass, field, replace
@@ -10,78 +9,29 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
 
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.compilation import inline, kernel
+from beltrami.runtime.simd.doubles import WIDTH, add_scaled, load, store, zeros
 from beltrami.runtime.threads import run_tiles
 
-LANES = 8
+#: Columns that one vector instruction handles.
+LANES = WIDTH
 # Entries in a tile: a third of a millisecond, which hides the cost of handing it to a thread.
 _TILE_ENTRIES = 250_000
 
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-
+#: An ``Operator`` as kernels take it: indptr, indices, data and diagonal.
 Parts = tuple[Array, Array, Array, Array]
-
-
-class _Lanes(types.Type):
-    """Eight float64 values in a register."""
-
-
-_lanes = _Lanes("beltrami_lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-
-
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    block = context.make_array(signature.args[0])(context, builder, arguments[0])
-    row_start = builder.mul(arguments[1], builder.extract_value(block.shape, 1))
-    entry = builder.gep(block.data, [builder.add(row_start, arguments[2])])
-    return builder.bitcast(entry, _VECTOR.as_pointer())
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _zeros(_: Any) -> Any:
-    return _lanes(), lambda *_: ir.Constant(_VECTOR, [0.0] * LANES)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _load(_: Any, block: Any, row: Any, column: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8, typ=_VECTOR)
-
-    return _lanes(block, types.intp, types.intp), emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _store(_: Any, block: Any, row: Any, column: Any, values: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[3], _address(context, builder, signature, arguments), align=8)
-
-    return types.none(block, types.intp, types.intp, _lanes), emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _add_scaled(_: Any, total: Any, factor: Any, values: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[1], ir.IntType(32)(0))
-        spread = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
-        product = builder.fmul(spread, arguments[2], flags=["contract"])
-        return builder.fadd(arguments[0], product, flags=["contract"])
-
-    return _lanes(_lanes, types.float64, _lanes), emit
 
 
 @inline
 def _row_times(parts: Parts, row: int, x: Array, column: int) -> Any:
     indptr, indices, data, diagonal = parts
-    total = _zeros()
+    total = zeros()
     for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-        total = _add_scaled(total, data[entry], _load(x, indices[entry], column))
+        total = add_scaled(total, data[entry], load(x, indices[entry], column))
     if len(diagonal):
-        return _add_scaled(_add_scaled(_zeros(), diagonal[row], _load(x, row, column)), -1.0, total)
+        return add_scaled(add_scaled(zeros(), diagonal[row], load(x, row, column)), -1.0, total)
     return total
 
 
@@ -91,8 +41,8 @@ def _product(parts: Parts, x: Array, add: bool, out: Array, start: int) -> None:
         for column in range(0, x.shape[1], LANES):
             total = _row_times(parts, start + row, x, column)
             if add:
-                total = _add_scaled(total, 1.0, _load(out, row, column))
-            _store(out, row, column, total)
+                total = add_scaled(total, 1.0, load(out, row, column))
+            store(out, row, column, total)
 
 
 @kernel
@@ -111,11 +61,11 @@ def _relax(
         weight = step * weights[row]
         for column in range(0, x.shape[1], LANES):
             total = _row_times(parts, row, x, column)
-            total = _add_scaled(_zeros(), weight, _add_scaled(_load(rhs, row, column), -1.0, total))
-            total = _add_scaled(total, keep, _load(x, row, column))
+            total = add_scaled(zeros(), weight, add_scaled(load(rhs, row, column), -1.0, total))
+            total = add_scaled(total, keep, load(x, row, column))
             if previous != 0:
-                total = _add_scaled(total, previous, _load(out, row, column))
-            _store(out, row, column, total)
+                total = add_scaled(total, previous, load(out, row, column))
+            store(out, row, column, total)
 
 
 @kernel
@@ -123,9 +73,9 @@ def add_inner(left: Array, weights: Array, right: Array, out: Array) -> None:
     """out += leftᵀ diag(weights) right, for a block ``right``. BLAS is slow at such thin shapes."""
     for row in range(len(left)):
         for column in range(0, right.shape[1], LANES):
-            weighted = _add_scaled(_zeros(), weights[row], _load(right, row, column))
+            weighted = add_scaled(zeros(), weights[row], load(right, row, column))
             for j in range(left.shape[1]):
-                _store(out, j, column, _add_scaled(_load(out, j, column), left[row, j], weighted))
+                store(out, j, column, add_scaled(load(out, j, column), left[row, j], weighted))
 
 
 @kernel
@@ -133,10 +83,10 @@ def add_mixed(left: Array, weights: Array, mixing: Array, out: Array) -> None:
     """out += diag(weights) left mixing, for a block ``out``."""
     for row in range(len(left)):
         for column in range(0, out.shape[1], LANES):
-            total = _zeros()
+            total = zeros()
             for j in range(left.shape[1]):
-                total = _add_scaled(total, left[row, j], _load(mixing, j, column))
-            _store(out, row, column, _add_scaled(_load(out, row, column), weights[row], total))
+                total = add_scaled(total, left[row, j], load(mixing, j, column))
+            store(out, row, column, add_scaled(load(out, row, column), weights[row], total))
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from sklearn.neighbors import kneighbors_graph
 
 from beltrami.graph.adjacency import label_components
 from beltrami.graph.landmarks import farthest_points
-from beltrami.graph.paths.dijkstra import shortest_paths
 from beltrami.graph.paths.geodesics import edge_lengths, geodesic_distances
 from beltrami.graph.repair.bridges import bridges, with_edges
 from beltrami.neighbors.neighbors import as_cloud, find_neighbors
 from beltrami.neighbors.spaces.listed import both_ways
+from beltrami.solvers.dijkstra import shortest_paths
 from tests.data import swiss_roll
 
 

@@ -9,7 +9,6 @@ from scipy.stats import rankdata
 from beltrami.diagnostics.maps.checks import map_of_points
 from beltrami.diagnostics.maps.ranks import Ranks
 from beltrami.diagnostics.memo import remembered
-from beltrami.graph.paths.dijkstra import shortest_paths
 from beltrami.graph.paths.geodesics import edge_lengths
 from beltrami.graph.repair.replicates import pooled_replicates
 from beltrami.graph.repair.routing import Routes, may_fold
@@ -22,6 +21,7 @@ from beltrami.runtime.compilation import kernel
 from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState, as_seed, sample
 from beltrami.runtime.threads import run_tiles, threads
+from beltrami.solvers.dijkstra import shortest_paths
 
 # Pairs behind each correlation, which add about 0.005 to its error; and those kept for plotting.
 _PAIRS, _SHEPARD_PAIRS = 50_000, 2000

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.graph.paths.dijkstra import lower_paths, shortest_paths
 from beltrami.graph.paths.geodesics import listed_lengths
 from beltrami.runtime.arrays import Array, Sparse
+from beltrami.solvers.dijkstra import lower_paths, shortest_paths
 
 # Enough landmarks to resolve a torus. With more, loops alone take over a tenth of a second.
 _LANDMARKS = 400

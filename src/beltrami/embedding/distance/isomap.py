@@ -15,7 +15,6 @@ from beltrami.embedding.distance.unrolling import (
     unroll,
 )
 from beltrami.graph.patches import rebuilt
-from beltrami.graph.paths.dijkstra import shortest_paths
 from beltrami.graph.repair.routing import Routes
 from beltrami.graph.repair.shortcuts import mean_distances
 from beltrami.neighbors.input.metric_params import with_params
@@ -27,6 +26,7 @@ from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
 from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.dijkstra import shortest_paths
 from beltrami.solvers.gram import Projection
 
 # Stands for an infinite radius: beyond any distance, yet its square is finite.

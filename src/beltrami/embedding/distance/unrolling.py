@@ -9,7 +9,6 @@ from scipy.spatial.distance import cdist
 
 from beltrami.graph.adjacency import label_components, members
 from beltrami.graph.landmarks import landmark_count, random_points
-from beltrami.graph.paths.dijkstra import shortest_paths
 from beltrami.graph.paths.floyd_warshall import floyd_warshall
 from beltrami.graph.paths.geodesics import edge_lengths
 from beltrami.graph.repair.routing import Routes
@@ -17,6 +16,7 @@ from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.dijkstra import shortest_paths
 from beltrami.solvers.eigen import fix_signs
 from beltrami.solvers.gram import Projection, gram_projection, implied_gram
 

@@ -6,7 +6,6 @@ A graph of lengths is a symmetric CSR matrix. A stored zero is an edge.
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.graph.paths.dijkstra import shortest_paths
 from beltrami.graph.repair.replicates import pooled_replicates
 from beltrami.graph.repair.shortcuts import usual_reach, without_shortcuts
 from beltrami.neighbors.lengths import FEW, in_lengths
@@ -19,6 +18,7 @@ from beltrami.runtime.errors import check_count
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.threads import run_tiles, threads
+from beltrami.solvers.dijkstra import shortest_paths
 
 
 @kernel

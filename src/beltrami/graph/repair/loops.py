@@ -6,11 +6,11 @@ What tells them apart is that the graph without it is a line, and the gap joins 
 import numpy as np
 
 from beltrami.graph.adjacency import label_components, members
-from beltrami.graph.paths.dijkstra import lower_paths
 from beltrami.graph.repair.bridges import Edges
 from beltrami.neighbors.lengths import is_curve
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse
+from beltrami.solvers.dijkstra import lower_paths
 
 # With more points than this, only a curve is thin enough to have a gap right across it.
 _SPARSE_UP_TO = 20_000

@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from beltrami.neighbors.search.quantizer import LANES, Partition, aligned
-from beltrami.neighbors.search.shortlist import UNIT, encode, lowest_scores
+from beltrami.neighbors.search.quantizer import Partition, aligned
+from beltrami.neighbors.search.shortlist import encode, lowest_scores
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.simd.panels import LANES, UNIT
 from beltrami.runtime.threads import run_tiles
 
 #: Some points' cells, and the directions and lengths of their offsets from those cells' centres.

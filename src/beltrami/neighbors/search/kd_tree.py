@@ -16,6 +16,7 @@ from beltrami.neighbors.search.scan import Nearest, Tree
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import kernel
+from beltrami.runtime.selection import partition
 from beltrami.runtime.threads import run_tiles
 
 # The most points in a leaf. Measuring them on vectors is quicker than another level of boxes.
@@ -30,6 +31,7 @@ def _leaf_edges(n: int) -> Array:
 @kernel
 def _halve(columns: Array, order: Array, edges: Array) -> None:
     """Split the points from each even edge to the next at the odd one, on their widest column."""
+    points = columns.T
     for node in range(0, len(edges) - 1, 2):
         low, middle, high = edges[node], edges[node + 1], edges[node + 2] - 1
         axis, widest = 0, -1.0
@@ -39,20 +41,7 @@ def _halve(columns: Array, order: Array, edges: Array) -> None:
                 least, most = min(least, columns[column, i]), max(most, columns[column, i])
             if most - least > widest:
                 axis, widest = column, most - least
-        while low < high:  # Hoare's selection.
-            pivot, i, j = columns[axis, middle], low, high
-            while i <= j:
-                while columns[axis, np.uint64(i)] < pivot:
-                    i += 1
-                while columns[axis, np.uint64(j)] > pivot:
-                    j -= 1
-                if i <= j:
-                    a, b = np.uint64(i), np.uint64(j)
-                    for c in range(len(columns)):
-                        columns[c, a], columns[c, b] = columns[c, b], columns[c, a]
-                    order[a], order[b] = order[b], order[a]
-                    i, j = i + 1, j - 1
-            low, high = i if j < middle else low, j if middle < i else high
+        partition(points, order, axis, low, high, middle)
 
 
 def _columns(space: DenseSpace) -> Array:

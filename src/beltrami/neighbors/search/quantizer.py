@@ -6,19 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from scipy.spatial import cKDTree
 
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.seeds import sample
+from beltrami.runtime.simd.panels import GROUP, LANES, squared_distances
 from beltrami.runtime.threads import run_tiles
 
-#: Kernels compare this many queries with a panel of this many points: eight 512-bit sums.
-GROUP, LANES = 4, 32
 # Cells are cut on this many leading axes; further ones hardly move their borders.
 _AXES = 48
 # There are this many times √n cells, which balances choosing cells against scanning them.
@@ -33,48 +28,6 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
     flat = np.zeros(size + 16, dtype)
     skip = -flat.ctypes.data % 64 // 4
     return flat[skip : skip + size].reshape(shape)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _compare(_: Any, group: Any, panels: Any, panel: Any, squares: Any, least: Any) -> Any:
-    """Fill ``squares[panel, g]`` with the squared distances from ``group[g]`` to a panel.
-
-    ``least[g, panel]`` gets the bits of the least of them.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        group, panels, squares, least = (
-            context.make_array(signature.args[i])(context, builder, arguments[i])
-            for i in (0, 1, 3, 4)
-        )
-        floats, ints = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
-        n_panels, n_axes, _ = cgutils.unpack_tuple(builder, panels.shape)
-        panel = arguments[2]
-
-        def place(array: Any, row: Any, width: Any, column: Any, kind: Any) -> Any:
-            data = builder.bitcast(array.data, kind.as_pointer())
-            return builder.gep(data, [builder.add(builder.mul(row, width), column)])
-
-        sums = [cgutils.alloca_once_value(builder, floats(None)) for _ in range(GROUP)]
-        with cgutils.for_range(builder, n_axes) as loop:
-            centres = builder.load(place(panels, panel, n_axes, loop.index, floats), align=4)
-            for g, total in enumerate(sums):
-                at = place(group, panel.type(g), n_axes, loop.index, floats.element)
-                one = builder.insert_element(floats(None), builder.load(at), ints.element(0))
-                gap = builder.fsub(builder.shuffle_vector(one, one, ints(None)), centres)
-                square = builder.fmul(gap, gap, flags=["contract"])
-                builder.store(builder.fadd(builder.load(total), square, flags=["contract"]), total)
-        minimum = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(ints.element, [ints]),
-            f"llvm.vector.reduce.smin.v{LANES}i32",
-        )
-        for g, total in enumerate(map(builder.load, sums)):
-            builder.store(total, place(squares, panel, panel.type(GROUP), panel.type(g), floats), 4)
-            lowest = builder.call(minimum, [builder.bitcast(total, ints)])
-            builder.store(lowest, place(least, panel.type(g), n_panels, panel, ints.element))
-
-    return types.void(group, panels, types.int64, squares, least), emit
 
 
 @kernel
@@ -95,7 +48,7 @@ def _probe(
         if g == 0:
             group = groups[i // GROUP]
             for panel in range(len(panels)):
-                _compare(group, panels, panel, squares, least)
+                squared_distances(group, panels, panel, squares, least)
         lowest = np.int32(2**31 - 1)
         for panel in range(len(panels)):
             lowest = min(lowest, least[g, panel])

@@ -1,15 +1,10 @@
 """The inner loops of exact search: distances between dense rows, and lists of the nearest."""
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import inline, kernel
+from beltrami.runtime.simd.prefetch import CACHE_LINE, prefetch
 
 # Distances this close are a tie, which the earlier row wins. Rounding then cannot choose between
 # equally distant neighbours, so they are the same in any units.
@@ -21,29 +16,14 @@ _AHEAD = 3
 Tree = tuple[Array, Array, Array]
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(_: Any, rows: Any, offset: Any) -> Any:
-    """Start loading the cache line that is ``offset`` bytes into ``rows``."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        word, pointer = ir.IntType(32), cgutils.voidptr_t
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        place = builder.gep(builder.bitcast(data, pointer), [arguments[1]])
-        builder.call(prefetch, [place, word(0), word(3), word(1)])
-
-    return types.void(rows, types.int64), emit
-
-
 @inline
 def _look_ahead(rows: Array, at: Array, i: int, c: int) -> None:
     c += _AHEAD
     if c >= at.shape[1]:
         i, c = min(i + 1, at.shape[0] - 1), min(c - at.shape[1], at.shape[1] - 1)
     size = rows.shape[1] * rows.itemsize
-    for offset in range(0, min(size, 1024), 64):
-        _prefetch(rows, max(at[i, c], 0) * size + offset)
+    for offset in range(0, min(size, 1024), CACHE_LINE):
+        prefetch(rows, max(at[i, c], 0) * size + offset)
 
 
 @inline

@@ -7,108 +7,26 @@ branch at every level; a full buffer is cut back by bisection on the limit, whic
 so also runs on vectors.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from beltrami.neighbors.search.quantizer import GROUP, LANES
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import inline, kernel
+from beltrami.runtime.simd.panels import (
+    GROUP,
+    LANES,
+    UNIT,
+    coded_distances,
+    count_at_most,
+    lowest_lane,
+)
 from beltrami.runtime.threads import checkpoint
 
-#: The length of a coded direction. Its entries fit 16 bits, and a product of two fits 32.
-UNIT = 32000.0
 # Visits between looks for Ctrl-C.
 _VISITS = 2**16
 _EMPTY = 2**31 - 1
 
 #: The cells' centres, codes, lengths, first points and first panels.
 Table = tuple[Array, Array, Array, Array, Array]
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _score(_: Any, group: Any, about: Any, codes: Any, lengths: Any, panel: Any, out: Any) -> Any:
-    """Fill ``out[g]`` with the squared distances from the code ``group[g]`` to a panel's.
-
-    ``about[g]`` is that query's length and limit. Returns, for each query, a mask of the scores
-    under its limit.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        group, about, codes, lengths, out = (
-            context.make_array(signature.args[i])(context, builder, arguments[i])
-            for i in (0, 1, 2, 3, 5)
-        )
-        word, index = ir.IntType(32), ir.IntType(64)
-        floats, ints = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(word, LANES)
-        panel, n_pairs = arguments[4], builder.extract_value(codes.shape, 1)
-
-        def place(array: Any, at: Any, kind: Any) -> Any:
-            return builder.gep(builder.bitcast(array.data, kind.as_pointer()), [at])
-
-        def spread(array: Any, at: Any, kind: Any) -> Any:
-            value = builder.load(place(array, at, kind.element))
-            one = builder.insert_element(kind(None), value, word(0))
-            return builder.shuffle_vector(one, one, ints(None))
-
-        def halves(words: Any) -> Any:
-            shorts = builder.bitcast(words, ir.VectorType(ir.IntType(16), 2 * LANES))
-            return builder.sext(shorts, ir.VectorType(word, 2 * LANES))
-
-        sums = [cgutils.alloca_once_value(builder, ints(None)) for _ in range(GROUP)]
-        with cgutils.for_range(builder, n_pairs) as loop:
-            at = builder.add(builder.mul(panel, n_pairs), loop.index)
-            points = halves(builder.load(place(codes, at, ints), align=4))
-            for g, total in enumerate(sums):
-                at = builder.add(builder.mul(index(g), n_pairs), loop.index)
-                # LLVM turns this widen, multiply and add-in-pairs into one instruction.
-                both = builder.mul(points, halves(spread(group, at, ints)))
-                even, odd = (
-                    builder.shuffle_vector(both, both, ints(list(range(first, 2 * LANES, 2))))
-                    for first in (0, 1)
-                )
-                builder.store(builder.add(builder.load(total), builder.add(even, odd)), total)
-        b, masks = builder.load(place(lengths, panel, floats), align=4), []
-        for g, total in enumerate(sums):
-            a, limit = (spread(about, index(2 * g + i), floats) for i in (0, 1))
-            # a² + b² − 2ab·cos, in a form that stays infinite in spare lanes, where b is.
-            along = builder.fmul(a, floats([2 / UNIT**2] * LANES))
-            along = builder.fmul(along, builder.sitofp(builder.load(total), floats))
-            scores = builder.fadd(builder.fmul(b, builder.fsub(b, along)), builder.fmul(a, a))
-            builder.store(scores, place(out, index(g), floats), 4)
-            under = builder.bitcast(builder.fcmp_ordered("<", scores, limit), ir.IntType(LANES))
-            masks.append(builder.zext(under, index))
-        return context.make_tuple(builder, signature.return_type, masks)
-
-    return types.UniTuple(types.int64, GROUP)(group, about, codes, lengths, types.int64, out), emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _lowest_bit(_: Any, mask: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], ir.IntType(1)(1))
-
-    return types.int64(types.int64), emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _count(_: Any, bits: Any, at: Any, limit: Any) -> Any:
-    """How many of the ``LANES`` entries of ``bits.flat`` from ``at`` on are at most ``limit``."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        ints = ir.VectorType(ir.IntType(32), LANES)
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        place = builder.bitcast(builder.gep(data, [arguments[1]]), ints.as_pointer())
-        one = builder.insert_element(ints(None), arguments[2], ints.element(0))
-        limits = builder.shuffle_vector(one, one, ints(None))
-        under = builder.icmp_signed("<=", builder.load(place, align=4), limits)
-        return builder.zext(builder.ctpop(builder.bitcast(under, ints.element)), ir.IntType(64))
-
-    return types.int64(bits, types.int64, types.int32), emit
 
 
 @inline
@@ -127,7 +45,7 @@ def _cut(bits: Array, points: Array, i: int, count: int, least: int, most: int) 
     while low < high and n > most:
         middle, found = np.int32(low + (high - low) // 2), 0
         for at in range(first, first + count, LANES):
-            found += _count(bits, at, middle)
+            found += count_at_most(bits, at, middle)
         if found < least:
             low, under = np.int32(middle + 1), found
         else:
@@ -187,7 +105,7 @@ def _scan(
                 about[g, 1] = limits[i]
                 members += 1
         for panel in range(first_panels[cell], first_panels[cell + 1]):
-            masks = _score(group, about, codes, lengths, panel, scores)
+            masks = coded_distances(group, about, codes, lengths, panel, scores)
             if masks[0] | masks[1] | masks[2] | masks[3] == 0:
                 continue
             first = starts[cell] + (panel - first_panels[cell]) * LANES
@@ -195,7 +113,7 @@ def _scan(
                 i, mask = max(queries[at + g], 0), masks[g]  # Spares the test for negative indices.
                 count = counts[i]
                 while mask:
-                    lane = _lowest_bit(mask)
+                    lane = lowest_lane(mask)
                     mask &= mask - 1
                     # Below zero only by rounding.
                     bits[i, np.uint64(count)] = np.float32(abs(scores[g, lane])).view(np.int32)

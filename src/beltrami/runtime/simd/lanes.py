@@ -1,8 +1,7 @@
 """Sixteen float32 points at once, as a value that kernels can do arithmetic on.
 
 LLVM does not vectorise loops that look up scattered points, so the force kernels say what they
-want. The instructions are LLVM's generic ones: a row of lanes is one register with AVX-512, two
-with AVX2 and four with NEON.
+want. A row of lanes is one register with AVX-512, two with AVX2 and four with NEON.
 
 ``Lanes`` has one row of lanes per axis of the map. ``+ - * /`` work between lanes and numbers, and
 broadcast a single row over the axes. Kernels learn the number of axes, at compile time, from the
@@ -16,17 +15,17 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
-from beltrami.runtime.fingerprints import record_source
+from beltrami.runtime.simd.emitter import FLOAT32, FLOAT64, FUSE, INT32, Emitter, instruction
 
 WIDTH = 16
 
-_FLOAT, _INT, _PAIR = ir.FloatType(), ir.IntType(32), ir.DoubleType()
-_FLOATS, _INTS = ir.VectorType(_FLOAT, WIDTH), ir.VectorType(_INT, WIDTH)
-_FUSE = ("contract",)
+_FLOATS, _INTS = ir.VectorType(FLOAT32, WIDTH), ir.VectorType(INT32, WIDTH)
+# Two float32 coordinates, moved as one value.
+_PAIR = FLOAT64
+# The layout of a float32.
 _MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
 
 
@@ -49,52 +48,23 @@ def axes_of(positions: Any) -> tuple[int, ...]:
     return tuple(range(positions.shape[1]))
 
 
-class _Code:
-    """Writes LLVM instructions. It sees lanes as a list of vectors, one per axis."""
-
-    def __init__(self, context: Any, builder: Any) -> None:
-        self.context, self.builder = context, builder
+class _Code(Emitter):
+    """Sees lanes as a list of vectors, one per axis, and a float as one row of lanes."""
 
     def unwrap(self, kind: Any, value: Any) -> Any:
         if isinstance(kind, Lanes):
             return [self.builder.extract_value(value, axis) for axis in range(kind.n_axes)]
-        if isinstance(kind, types.Array):
-            return self.context.make_array(kind)(self.context, self.builder, value)
         if isinstance(kind, types.Float):
-            return [self.splat(self.context.cast(self.builder, value, kind, types.float32))]
-        if isinstance(kind, types.Integer):
-            return self.context.cast(self.builder, value, kind, types.intp)
-        return range(len(kind))
-
-    def lower(self, write: Callable[..., Any], signature: Any, values: Any) -> Any:
-        result = write(self, *map(self.unwrap, signature.args, values))
-        if isinstance(result, list):
-            return cgutils.pack_array(self.builder, result)
-        return self.context.get_dummy_value() if result is None else result
-
-    def splat(self, value: Any) -> Any:
-        vector = ir.VectorType(value.type, WIDTH)(ir.Undefined)
-        return self.pick(self.builder.insert_element(vector, value, _INT(0)), vector, [0] * WIDTH)
-
-    def pick(self, first: Any, second: Any, lanes: Any) -> Any:
-        lanes = list(lanes)
-        return self.builder.shuffle_vector(first, second, ir.VectorType(_INT, len(lanes))(lanes))
-
-    def address(self, array: Any, row: Any, column: Any, kind: Any) -> Any:
-        """Of ``array[row, column]``, for a C-ordered array, as a pointer to ``kind``."""
-        row, column = (cgutils.intp_t(i) if isinstance(i, int) else i for i in (row, column))
-        offset = self.builder.mul(row, self.builder.extract_value(array.shape, 1))
-        place = self.builder.gep(array.data, [self.builder.add(offset, column)])
-        return self.builder.bitcast(place, kind.as_pointer())
-
-    def read(self, array: Any, row: Any, column: Any, kind: Any) -> Any:
-        return self.builder.load(self.address(array, row, column, kind), align=4)
+            return [self.splat(self.context.cast(self.builder, value, kind, types.float32), WIDTH)]
+        if isinstance(kind, types.BaseTuple):
+            return range(len(kind))
+        return super().unwrap(kind, value)
 
     def add_lanes(self, vector: Any) -> Any:
         while (half := vector.type.count // 2) > 0:
             halves = (self.pick(vector, vector, range(at, at + half)) for at in (0, half))
             vector = self.builder.fadd(*halves)
-        return self.builder.extract_element(vector, _INT(0))
+        return self.builder.extract_element(vector, INT32(0))
 
     def polynomial(self, x: Any, function: Callable[[Any], Any], low: float, high: float) -> Any:
         """Chebyshev's approximation of ``function``; degree 5 is good to about 1e-5."""
@@ -102,9 +72,9 @@ class _Code:
         terms = [_FLOATS(float(c)) for c in series.convert(kind=np.polynomial.Polynomial).coef]
         # Estrin's scheme: the kernels wait on chains of instructions, and this one is short.
         while len(terms) > 1:
-            products = (self.builder.fmul(odd, x, flags=_FUSE) for odd in terms[1::2])
+            products = (self.builder.fmul(odd, x, flags=FUSE) for odd in terms[1::2])
             sums = [
-                self.builder.fadd(*p, flags=_FUSE) for p in zip(terms[::2], products, strict=False)
+                self.builder.fadd(*p, flags=FUSE) for p in zip(terms[::2], products, strict=False)
             ]
             terms, x = sums + terms[2 * len(sums) :], self.builder.fmul(x, x)
         return terms[0]
@@ -114,35 +84,14 @@ class _Code:
 
 
 def _instruction(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
-    """Make a code writer callable in kernels. ``result`` maps argument types to the result's."""
-
-    def define(write: Callable[..., Any]) -> Any:
-        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return _Code(context, builder).lower(write, signature, values)
-
-        class Template(AbstractTemplate):
-            key = staticmethod(write)
-
-            def generic(self, arguments: Any, _: Any) -> Any:
-                kind = result(*arguments)
-                return kind and kind(*map(types.unliteral, arguments))
-
-        record_source(write)
-        infer_global(write, types.Function(Template))
-        lower_builtin(write, types.VarArg(types.Any))(lower)
-        return write
-
-    return define
+    return instruction(result, _Code)
 
 
 def _define_operator(function: Any, name: str) -> None:
     def write(code: _Code, left: Any, right: Any) -> Any:
         apply = getattr(code.builder, name)
         axes = range(max(len(left), len(right)))
-        return [apply(left[i % len(left)], right[i % len(right)], flags=_FUSE) for i in axes]
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _Code(context, builder).lower(write, signature, values)
+        return [apply(left[i % len(left)], right[i % len(right)], flags=FUSE) for i in axes]
 
     class Template(AbstractTemplate):
         def generic(self, arguments: Any, _: Any) -> Any:
@@ -151,7 +100,7 @@ def _define_operator(function: Any, name: str) -> None:
 
     infer_global(function)(Template)
     for operands in (Lanes, Lanes), (Lanes, types.Float), (types.Float, Lanes):
-        lower_builtin(function, *operands)(lower)
+        lower_builtin(function, *operands)(_Code.lowering(write))
 
 
 _define_operator(operator.add, "fadd")
@@ -186,27 +135,28 @@ def zeros(code: _Code, axes: Any) -> Any:
 @_instruction(_per_axis)
 def repeat(code: _Code, points: Any, row: Any, axes: Any) -> Any:
     """``points[row]``, in every lane."""
-    return [code.splat(code.read(points, row, axis, _FLOAT)) for axis in axes]
+    return [code.splat(code.read(points, (row, axis), FLOAT32), WIDTH) for axis in axes]
 
 
 @_instruction(_per_axis)
 def load(code: _Code, columns: Any, start: Any, axes: Any) -> Any:
     """``columns[:, start : start + WIDTH]``."""
-    return [code.read(columns, axis, start, _FLOATS) for axis in axes]
+    return [code.read(columns, (axis, start), _FLOATS) for axis in axes]
 
 
 @_instruction(_nothing)
 def store_sum(code: _Code, points: Any, row: Any, lanes: Any) -> None:
     """``points[row]`` = the sum over the lanes."""
     for axis, vector in enumerate(lanes):
-        code.builder.store(code.add_lanes(vector), code.address(points, row, axis, _FLOAT))
+        code.write(points, (row, axis), code.add_lanes(vector))
 
 
 @_instruction(_single)
 def high_bits(code: _Code, words: Any, row: Any, n_low: Any) -> Any:
     """``words[row] >> n_low``, as numbers."""
-    shift = code.splat(code.builder.trunc(n_low, _INT))
-    return [code.builder.sitofp(code.builder.lshr(code.read(words, row, 0, _INTS), shift), _FLOATS)]
+    build = code.builder
+    shift = code.splat(build.trunc(n_low, INT32), WIDTH)
+    return [build.sitofp(build.lshr(code.read(words, (row, 0), _INTS), shift), _FLOATS)]
 
 
 @_instruction(_per_axis)
@@ -218,29 +168,29 @@ def gather(code: _Code, points: Any, words: Any, row: Any, mask: Any, axes: Any)
     build = code.builder
     starts = []
     for lane in range(WIDTH):
-        index = build.and_(build.zext(code.read(words, row, lane, _INT), mask.type), mask)
+        index = build.and_(build.zext(code.read(words, (row, lane), INT32), mask.type), mask)
         starts.append(build.gep(points.data, [build.mul(index, mask.type(len(axes)))]))
 
     def collect(places: Any, axis: int, kind: Any) -> Any:
         vector = ir.VectorType(kind, len(places))(ir.Undefined)
         for lane, start in enumerate(places):
-            place = build.bitcast(build.gep(start, [_INT(axis)]), kind.as_pointer())
-            vector = build.insert_element(vector, build.load(place, align=4), _INT(lane))
+            place = build.bitcast(build.gep(start, [INT32(axis)]), kind.as_pointer())
+            vector = build.insert_element(vector, build.load(place, align=4), INT32(lane))
         return build.bitcast(vector, _FLOATS)
 
     rows = []
     for axis in axes[:-1:2]:
         low, high = (collect(starts[at : at + WIDTH // 2], axis, _PAIR) for at in (0, WIDTH // 2))
         rows += [code.pick(low, high, range(first, 2 * WIDTH, 2)) for first in (0, 1)]
-    return rows + [collect(starts, axis, _FLOAT) for axis in axes[len(rows) :]]
+    return rows + [collect(starts, axis, FLOAT32) for axis in axes[len(rows) :]]
 
 
 @_instruction(_single)
 def squared_norm(code: _Code, lanes: Any) -> Any:
     """The sum of squares over the axes."""
-    total, *rest = (code.builder.fmul(vector, vector, flags=_FUSE) for vector in lanes)
+    total, *rest = (code.builder.fmul(vector, vector, flags=FUSE) for vector in lanes)
     for square in rest:
-        total = code.builder.fadd(total, square, flags=_FUSE)
+        total = code.builder.fadd(total, square, flags=FUSE)
     return [total]
 
 
@@ -254,7 +204,7 @@ def clip(code: _Code, lanes: Any, limit: Any) -> Any:
 @_instruction(_same)
 def without(code: _Code, lanes: Any, lane: Any) -> Any:
     """Zero in one lane; no change if ``lane`` is not in ``range(WIDTH)``."""
-    chosen = code.splat(code.builder.trunc(lane, _INT))
+    chosen = code.splat(code.builder.trunc(lane, INT32), WIDTH)
     hit = code.builder.icmp_signed("==", chosen, _INTS(list(range(WIDTH))))
     return [code.builder.select(hit, _FLOATS(0.0), vector) for vector in lanes]
 

@@ -1,0 +1,104 @@
+"""Compares a group of queries with a panel of points, for the inverted-file search.
+
+A panel stores ``LANES`` points axis by axis, so one vector holds one coordinate of them all. Each
+vector that is loaded serves ``GROUP`` queries, whose sums stay in registers.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from beltrami.runtime.simd.emitter import FLOAT32, INT16, INT32, INT64, Emitter, instruction
+
+#: Points in a panel: two 512-bit vectors of four-byte values, and one bit each in a 32-bit mask.
+LANES = 32
+#: Queries in a group. Their sums fill eight 512-bit registers, enough to hide the arithmetic's lag.
+GROUP = 4
+#: The length of a coded direction. Its entries fit 16 bits, and a product of two fits 32.
+UNIT = 32000.0
+
+_FLOATS, _INTS = ir.VectorType(FLOAT32, LANES), ir.VectorType(INT32, LANES)
+
+
+@instruction(types.none)
+def squared_distances(
+    code: Emitter, group: Any, panels: Any, panel: Any, squares: Any, least: Any
+) -> None:
+    """Fill ``squares[panel, g]`` with the squared distances from ``group[g]`` to ``panels[panel]``.
+
+    ``least[g, panel]`` gets the least of them, as the int32 with the same bits. Floats that are not
+    negative are in the same order as those, and integers are quicker to compare.
+    """
+    build = code.builder
+    sums = [cgutils.alloca_once_value(build, _FLOATS(None)) for _ in range(GROUP)]
+    with cgutils.for_range(build, code.length(panels, 1)) as axis:
+        points = code.read(panels, (panel, axis.index, 0), _FLOATS)
+        for g, total in enumerate(sums):
+            query = code.splat(code.read(group, (g, axis.index), FLOAT32), LANES)
+            gap = build.fsub(query, points)
+            build.store(code.add_product(build.load(total), gap, gap), total)
+    minimum = cgutils.get_or_insert_function(
+        build.module, ir.FunctionType(INT32, [_INTS]), f"llvm.vector.reduce.smin.v{LANES}i32"
+    )
+    for g, total in enumerate(map(build.load, sums)):
+        code.write(squares, (panel, g, 0), total)
+        code.write(least, (g, panel), build.call(minimum, [build.bitcast(total, _INTS)]))
+
+
+def _paired_products(code: Emitter, a: Any, b: Any) -> Any:
+    """Each lane holds two int16; gives a₀b₀ + a₁b₁ in each. LLVM makes it one instruction."""
+    build = code.builder
+    narrow, wide = ir.VectorType(INT16, 2 * LANES), ir.VectorType(INT32, 2 * LANES)
+    products = build.mul(*(build.sext(build.bitcast(pairs, narrow), wide) for pairs in (a, b)))
+    even = code.pick(products, products, range(0, 2 * LANES, 2))
+    odd = code.pick(products, products, range(1, 2 * LANES, 2))
+    return build.add(even, odd)
+
+
+@instruction(types.UniTuple(types.int64, GROUP))
+def coded_distances(
+    code: Emitter, group: Any, about: Any, codes: Any, lengths: Any, panel: Any, out: Any
+) -> Any:
+    """Fill ``out[g]`` with the squared distances from a coded query to a panel of coded points.
+
+    A vector is coded as its length and its direction, scaled to ``UNIT`` and rounded to int16.
+    ``group[g]`` is a query's direction and ``about[g]`` its length and a limit. ``codes`` is
+    (panel, pair of axes, lane) and ``lengths`` is (panel, lane). Returns, for each query, a mask
+    of the lanes whose result is under its limit.
+    """
+    build = code.builder
+    sums = [cgutils.alloca_once_value(build, _INTS(None)) for _ in range(GROUP)]
+    with cgutils.for_range(build, code.length(codes, 1)) as pair:
+        points = code.read(codes, (panel, pair.index, 0), _INTS)
+        axis = build.add(pair.index, pair.index)
+        for g, total in enumerate(sums):
+            query = code.splat(code.read(group, (g, axis), INT32), LANES)
+            build.store(build.add(build.load(total), _paired_products(code, points, query)), total)
+    b, masks = code.read(lengths, (panel, 0), _FLOATS), []
+    for g, total in enumerate(sums):
+        a, limit = (code.splat(code.read(about, (g, i), FLOAT32), LANES) for i in (0, 1))
+        # a² + b² − 2ab·cos as b(b − 2a·cos) + a², which stays infinite in spare lanes, where b is.
+        along = build.fmul(a, _FLOATS(2 / UNIT**2))
+        along = build.fmul(along, build.sitofp(build.load(total), _FLOATS))
+        squares = build.fadd(build.fmul(b, build.fsub(b, along)), build.fmul(a, a))
+        code.write(out, (g, 0), squares)
+        under = build.bitcast(build.fcmp_ordered("<", squares, limit), ir.IntType(LANES))
+        masks.append(build.zext(under, INT64))
+    return masks
+
+
+@instruction(types.int64)
+def lowest_lane(code: Emitter, mask: Any) -> Any:
+    """The place of the lowest bit that is set in ``mask``, which must not be zero."""
+    return code.builder.cttz(mask, cgutils.true_bit)
+
+
+@instruction(types.int64)
+def count_at_most(code: Emitter, values: Any, start: Any, limit: Any) -> Any:
+    """How many of the int32 ``values.flat[start : start + LANES]`` are at most ``limit``."""
+    build = code.builder
+    limits = code.splat(build.trunc(limit, INT32), LANES)
+    under = build.icmp_signed("<=", code.read(values, (start,), _INTS), limits)
+    return build.zext(build.ctpop(build.bitcast(under, ir.IntType(LANES))), INT64)

@@ -1,0 +1,202 @@
+"""Dijkstra's shortest paths in a CSR matrix of lengths. A stored zero is an edge.
+
+The frontier is a binary heap in three arrays: ``keys`` and ``nodes`` by place, with the root at 1,
+and ``places`` by node, with 0 for a node outside the heap. Indices are unsigned, which spares
+Numba's test for negative ones.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.compilation import inline, kernel
+from beltrami.runtime.memory import require_memory
+from beltrami.runtime.simd.prefetch import prefetch
+from beltrami.runtime.threads import run_tiles
+
+# Edges visited in a tile: a few milliseconds, which hides the cost of handing it to a thread.
+_TILE_EDGES = 1_000_000
+# Sources in a tile of short searches, which must repay the heap of n places that it sets up.
+_TILE_SOURCES = 2048
+# Puts a path this much beyond the longest given edge, so that it is not taken for a tie.
+_JUST_BEYOND = 1 + 1e-9
+_ZERO, _ONE, _TWO = np.uint64(0), np.uint64(1), np.uint64(2)
+
+#: A CSR matrix's indptr, indices and data.
+Edges = tuple[Array, Array, Array]
+#: Keys, nodes and places.
+Heap = tuple[Array, Array, Array]
+
+
+@inline
+def _empty_heap(n: int) -> Heap:
+    keys = np.empty(n + 2)
+    keys[0] = -np.inf  # Stops an entry that rises at the root.
+    return keys, np.zeros(n + 2, np.uint32), np.zeros(n, np.uint32)
+
+
+@inline
+def _precedes(key: float, node: Any, other_key: float, other_node: Any, by_node: bool) -> Any:
+    """The heap's order. The lower node wins a tie if ``by_node``, a constant once inlined."""
+    return (key < other_key) | (by_node & (key == other_key) & (node < other_node))
+
+
+@inline
+def _rise(heap: Heap, at: np.uint64, key: float, node: Any, by_node: bool) -> None:
+    """Put ``node`` in the heap, at the place ``at`` or above."""
+    keys, nodes, places = heap
+    while _precedes(key, node, keys[at >> _ONE], nodes[at >> _ONE], by_node):
+        above = at >> _ONE
+        keys[at], nodes[at] = keys[above], nodes[above]
+        places[nodes[at]] = at
+        at = above
+    keys[at], nodes[at], places[node] = key, node, at
+
+
+@inline
+def _pop(heap: Heap, size: np.uint64, by_node: bool) -> tuple[Any, np.uint64]:
+    """Take the nearest node out of the heap; return it and the new size."""
+    keys, nodes, places = heap
+    node = nodes[1]
+    places[node] = 0
+    key, last = keys[size], nodes[size]
+    keys[size] = np.inf
+    size -= _ONE
+    # The gap sinks to a leaf without a branch to mispredict; the last entry then fills it.
+    at, child = _ONE, _TWO
+    while child <= size:
+        right = child + _ONE
+        child += np.uint64(_precedes(keys[right], nodes[right], keys[child], nodes[child], by_node))
+        keys[at], nodes[at] = keys[child], nodes[child]
+        places[nodes[at]] = at
+        at, child = child, child << _ONE
+    if size:
+        _rise(heap, at, key, last, by_node)
+    return node, size
+
+
+@inline
+def _relax(
+    edges: Edges, node: Any, least: float, known: Array, heap: Heap, size: np.uint64, by_node: bool
+) -> np.uint64:
+    """Lower ``known`` along each edge of ``node``, but not below ``least``; return the new size."""
+    indptr, indices, data = edges
+    _, nodes, places = heap
+    # The next node's edges arrive from memory while this one's are followed.
+    ahead = indptr[nodes[1]]
+    for offset in (0, 8, 16):
+        prefetch(data, (ahead + offset) * data.itemsize)
+        prefetch(indices, (ahead + offset) * indices.itemsize)
+    here = known[node]
+    for edge in range(np.uint64(indptr[node]), np.uint64(indptr[node + _ONE])):
+        other, length = np.uint32(indices[edge]), here + data[edge]
+        if length < known[other] and least < known[other]:
+            known[other] = length = max(length, least)
+            at = np.uint64(places[other])
+            size += np.uint64(at == 0)
+            _rise(heap, at if at else size, length, other, by_node)
+    return size
+
+
+@kernel
+def _lower_paths(edges: Edges, sources: Array, paths: Array) -> None:
+    heap = _empty_heap(paths.shape[1])
+    for i in range(len(sources)):
+        known, source = paths[i], np.uint32(sources[i])
+        known[source], size = 0.0, _ONE
+        _rise(heap, size, 0.0, source, False)
+        while size:
+            node, size = _pop(heap, size, False)
+            size = _relax(edges, node, -np.inf, known, heap, size, False)
+
+
+@kernel
+def _nearest_targets(
+    given: Edges, edges: Edges, sources: Array, target_at: Array, lengths: Array, targets: Array
+) -> None:
+    (n,), k = target_at.shape, lengths.shape[1]
+    indptr, indices, data = given
+    heap, known, settled = _empty_heap(n), np.full(n, np.inf), np.empty(n, np.uint32)
+    _, nodes, places = heap
+    for i in range(len(sources)):
+        source = np.uint32(sources[i])
+        beyond, n_given = 0.0, 0
+        for edge in range(indptr[source], indptr[source + 1]):
+            beyond = max(beyond, data[edge] * _JUST_BEYOND)
+            n_given += target_at[indices[edge]] >= 0
+        known[source], settled[0], n_settled, found = 0.0, source, 1, 0
+        size = _relax(given, source, 0.0, known, heap, _ZERO, True)
+        if n_given < k:
+            size = _relax(edges, source, beyond, known, heap, size, True)
+        while size and found < k:
+            node, size = _pop(heap, size, True)
+            settled[n_settled] = node
+            n_settled += 1
+            if target_at[node] >= 0:
+                lengths[i, found], targets[i, found] = known[node], target_at[node]
+                found += 1
+            if n_given < k:
+                size = _relax(edges, node, beyond, known, heap, size, True)
+        # Clearing only what this search touched keeps its cost independent of n.
+        for at in range(n_settled):
+            known[settled[at]] = np.inf
+        for at in range(1, np.int64(size) + 1):
+            known[nodes[at]], places[nodes[at]] = np.inf, 0
+
+
+def _edges_of(lengths: Sparse) -> Edges:
+    if lengths.nnz >= 2**31:
+        raise ValueError(
+            f"The graph has {lengths.nnz:,} edges, and shortest paths take at most {2**31 - 1:,}. "
+            "Use fewer neighbours."
+        )
+    return (
+        np.require(lengths.indptr, np.int32, ["C", "W"]),
+        np.require(lengths.indices, np.int32, ["C", "W"]),
+        np.require(lengths.data, np.float64, ["C", "W"]),
+    )
+
+
+def lower_paths(lengths: Sparse, sources: Array, paths: Array) -> None:
+    """Lower ``paths[i]`` to the path lengths from ``sources[i]``, visiting only nodes that change.
+
+    Each row must be infinite, or hold the path lengths from other sources.
+    """
+    _lower_paths(_edges_of(lengths), np.require(sources, np.int64, ["C", "W"]), paths)
+
+
+def shortest_paths(lengths: Sparse, sources: Array, dtype: type = np.float64) -> Array:
+    """The (m, n) lengths of the shortest paths from each source; infinite where there is none."""
+    m, n = len(sources), lengths.shape[0]
+    size = np.dtype(dtype).itemsize * m * n
+    require_memory(size, f"A {m:,} × {n:,} matrix of path lengths", "Use fewer sources.")
+    paths: Array = np.empty((m, n), dtype)
+
+    def search(start: int, stop: int) -> None:
+        found = np.full((stop - start, n), np.inf)
+        lower_paths(lengths, sources[start:stop], found)
+        paths[start:stop] = found
+
+    run_tiles(search, m, 1 + _TILE_EDGES // (lengths.nnz + 16 * n), "Finding shortest paths")
+    return paths
+
+
+def nearest_by_path(given: Sparse, lengths: Sparse, among: Array, k: int) -> tuple[Array, Array]:
+    """For each of the nodes ``among``, its ``k`` nearest others, as places there, and how far.
+
+    Those in a node's row of ``given`` come first, at the lengths given. Paths along ``lengths``
+    fill the rest of the list, and count as longer than any given. The lower node wins a tie. Where
+    a piece runs out of nodes, the length is infinite.
+    """
+    found, targets = np.full((len(among), k), np.inf), np.zeros((len(among), k), np.int32)
+    target_at = np.full(lengths.shape[0], -1, np.int32)
+    target_at[among] = np.arange(len(among))
+    graphs, sources = (_edges_of(given), _edges_of(lengths)), among.astype(np.int64)
+
+    def search(start: int, stop: int) -> None:
+        tile = slice(start, stop)
+        _nearest_targets(*graphs, sources[tile], target_at, found[tile], targets[tile])
+
+    run_tiles(search, len(among), _TILE_SOURCES, "Finding neighbours")
+    return targets, found
