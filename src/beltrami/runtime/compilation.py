@@ -1,4 +1,4 @@
-"""The two decorators that compile inner loops.
+"""The decorators that compile inner loops.
 
 Pass each kernel one dtype and layout, so that it compiles once.
 """
@@ -35,3 +35,12 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a step that only other kernels call, for LLVM to merge into them."""
     return _compile(function, no_cpython_wrapper=True, forceinline=True)
+
+
+def inline_borrowing(function: Function) -> Function:
+    """``inline``, for a step that neither makes nor returns an array.
+
+    It counts no references to its arguments. Numba cannot always drop those counts by itself, and
+    in a hot loop each is an atomic instruction.
+    """
+    return _compile(function, no_cpython_wrapper=True, forceinline=True, _nrt=False)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from beltrami.runtime.arrays import Array, Sparse
-from beltrami.runtime.compilation import inline, kernel
+from beltrami.runtime.compilation import inline, inline_borrowing, kernel
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.simd.prefetch import prefetch
 from beltrami.runtime.threads import run_tiles
@@ -42,7 +42,7 @@ def _precedes(key: float, node: Any, other_key: float, other_node: Any, by_node:
     return (key < other_key) | (by_node & (key == other_key) & (node < other_node))
 
 
-@inline
+@inline_borrowing
 def _rise(heap: Heap, at: np.uint64, key: float, node: Any, by_node: bool) -> None:
     """Put ``node`` in the heap, at the place ``at`` or above."""
     keys, nodes, places = heap
@@ -54,7 +54,7 @@ def _rise(heap: Heap, at: np.uint64, key: float, node: Any, by_node: bool) -> No
     keys[at], nodes[at], places[node] = key, node, at
 
 
-@inline
+@inline_borrowing
 def _pop(heap: Heap, size: np.uint64, by_node: bool) -> tuple[Any, np.uint64]:
     """Take the nearest node out of the heap; return it and the new size."""
     keys, nodes, places = heap
@@ -76,7 +76,7 @@ def _pop(heap: Heap, size: np.uint64, by_node: bool) -> tuple[Any, np.uint64]:
     return node, size
 
 
-@inline
+@inline_borrowing
 def _relax(
     edges: Edges, node: Any, least: float, known: Array, heap: Heap, size: np.uint64, by_node: bool
 ) -> np.uint64:
