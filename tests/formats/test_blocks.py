@@ -3,8 +3,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from beltrami.formats import blocks
+from beltrami.formats import parquet as parquet_format
 from beltrami.neighbors.input import sources
+from beltrami.tables.read import read_table
 
 h5py, zarr = pytest.importorskip("h5py"), pytest.importorskip("zarr")
 
@@ -32,7 +33,7 @@ def write(path, arrays):
 @pytest.mark.parametrize("suffix", [".h5", ".zarr"])
 def test_the_only_matrix_is_mapped_and_its_neighbours_carried(suffix, tmp_path):
     arrays = {"a/images": X, "a/name": NAMES, "a/y": np.arange(300, dtype=">i4"), "b/y": ROWS[:, 0]}
-    table = blocks.read_stored(write(tmp_path / f"d{suffix}", arrays), None)
+    table = read_table(write(tmp_path / f"d{suffix}", arrays))
     np.testing.assert_array_equal(table.matrix, ROWS, strict=True)
     assert sources.is_mapped(table.matrix)
     assert list(table.columns) == ["name", "y"]
@@ -43,14 +44,14 @@ def test_the_only_matrix_is_mapped_and_its_neighbours_carried(suffix, tmp_path):
 @pytest.mark.parametrize("suffix", [".h5", ".zarr"])
 def test_among_several_matrices_one_must_be_chosen(suffix, tmp_path):
     path = write(tmp_path / f"d{suffix}", {"train": ROWS, "test": ROWS[:9]})
-    with pytest.raises(ValueError, match="Choose among 'test', 'train' with --use"):
-        blocks.read_stored(path, None)
-    assert blocks.read_stored(path, "/test").n_rows == 9
+    with pytest.raises(ValueError, match="Choose among 'test', 'train' with `use`"):
+        read_table(path)
+    assert read_table(path, use="/test").n_rows == 9
 
 
 def test_a_zarr_folder_may_be_one_array(tmp_path):
     zarr.create_array(tmp_path / "d.zarr", data=ROWS, chunks=(70, 7))
-    np.testing.assert_array_equal(blocks.read_stored(tmp_path / "d.zarr", None).matrix, ROWS)
+    np.testing.assert_array_equal(read_table(tmp_path / "d.zarr").matrix, ROWS)
 
 
 def test_an_hdf5_file_cannot_bring_in_another_file(tmp_path):
@@ -59,28 +60,28 @@ def test_an_hdf5_file_cannot_bring_in_another_file(tmp_path):
     with h5py.File(write(tmp_path / "d.h5", {"X": ROWS}), "a") as file:
         file.create_dataset("raw", (300,), "u1", external=[(tmp_path / "private", 0, 300)])
         file["link"] = h5py.ExternalLink(other, "y")
-    assert not blocks.read_stored(tmp_path / "d.h5", None).columns
+    assert not read_table(tmp_path / "d.h5").columns
 
 
 def test_a_foreign_file_is_named(tmp_path):
     (tmp_path / "d.h5").write_text("a,b")
     (tmp_path / "d.zarr").mkdir()
     with pytest.raises(ValueError, match="is not an HDF5 file"):
-        blocks.read_stored(tmp_path / "d.h5", None)
+        read_table(tmp_path / "d.h5")
     with pytest.raises(ValueError, match="is not a Zarr store"):
-        blocks.read_stored(tmp_path / "d.zarr", None)
+        read_table(tmp_path / "d.zarr")
 
 
 def parquet(tmp_path, use=None, **columns):
     pq.write_table(pa.table(columns), tmp_path / "d.parquet", row_group_size=110)
-    return blocks.parquet_in_blocks(tmp_path / "d.parquet", use)
+    return read_table(tmp_path / "d.parquet", use=use)
 
 
 def test_a_parquet_column_of_vectors_holds_the_features(tmp_path):
     table = parquet(tmp_path, id=range(300), embedding=list(ROWS), name=NAMES)
     np.testing.assert_array_equal(table.matrix, ROWS, strict=True)
     assert list(table.columns) == ["id", "name"]
-    with pytest.raises(ValueError, match="--use must name"):
+    with pytest.raises(ValueError, match="`use` must name"):
         parquet(tmp_path, a=list(ROWS), b=list(ROWS[:, :3]))
     assert parquet(tmp_path, "b", a=list(ROWS), b=list(ROWS[:, :3])).matrix.shape == (300, 3)
     with pytest.raises(ValueError, match=r"d\.parquet: Column 'v', row 1 holds 1 numbers"):
@@ -89,8 +90,17 @@ def test_a_parquet_column_of_vectors_holds_the_features(tmp_path):
 
 def test_only_a_very_large_parquet_table_is_read_as_an_array(tmp_path, monkeypatch):
     columns = {"id": range(300)} | {f"x{j}": column for j, column in enumerate(ROWS.T)}
-    assert parquet(tmp_path, **columns, tags=[[1]] * 300) is None
-    monkeypatch.setattr(blocks, "_TABLE_CELLS", 1000)
+    assert parquet(tmp_path, **columns, tags=[[1]] * 300).matrix is None
+    monkeypatch.setattr(parquet_format, "_TABLE_CELLS", 1000)
     table = parquet(tmp_path, **columns)
     np.testing.assert_array_equal(table.matrix, ROWS, strict=True)
     assert (list(table.columns), table.matrix_names[0]) == (["id"], "x0")
+
+
+@pytest.mark.parametrize("suffix", [".h5", ".npz"])
+def test_byte_strings_in_another_encoding_are_refused_until_it_is_named(suffix, tmp_path):
+    path, arrays = tmp_path / f"d{suffix}", {"X": ROWS, "name": np.char.encode(NAMES, "cp1252")}
+    np.savez(path, **arrays) if suffix == ".npz" else write(path, arrays)
+    with pytest.raises(ValueError, match=r"'name' in d\..* is not UTF-8 .*encoding='cp1252'"):
+        read_table(path)
+    assert list(read_table(path, encoding="cp1252").text("name")) == list(NAMES)

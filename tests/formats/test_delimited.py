@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from beltrami.formats import delimited, limits
+from beltrami.formats import csv_cells, limits
 from beltrami.tables.prepare import prepare
 from beltrami.tables.read import read_table
 from tests.sample_tables import NAMES, ROWS, VALUES, as_csv, features
@@ -116,7 +116,7 @@ def test_numbers_can_be_column_names(tmp_path, names, scale):
 def test_a_first_row_that_may_be_names_or_data_is_asked_about(tmp_path):
     answers = np.random.default_rng(0).integers(1, 6, (30, 5))
     text = as_csv([[1, 2, 3, 4, 5], *answers])
-    with pytest.raises(ValueError, match="--header 1"):
+    with pytest.raises(ValueError, match="header=1"):
         features(tmp_path, text)
     np.testing.assert_array_equal(features(tmp_path, text, header=1).original(), answers)
     assert features(tmp_path, text, header=0).table.n_rows == 31
@@ -133,9 +133,15 @@ def test_the_name_may_end_in_several_ways(tmp_path, name):
 def test_other_encodings_are_named_not_guessed(tmp_path, encoding):
     path = tmp_path / "t.csv"
     path.write_bytes(CLEAN.replace("oak", "chêne").encode(encoding))
-    with pytest.raises(ValueError, match=r"not UTF-8.*--encoding"):
+    with pytest.raises(ValueError, match=r"not UTF-8.*encoding="):
         read_table(path)
     assert "chêne" in read_table(path, encoding=encoding).text("kind")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_a_byte_order_mark_is_dropped_under_a_named_encoding(tmp_path, encoding):
+    (tmp_path / "t.csv").write_bytes(("\ufeff" + CLEAN).encode(encoding))
+    assert list(read_table(tmp_path / "t.csv", encoding=encoding).columns) == NAMES
 
 
 def test_a_line_break_in_a_cell_does_not_shift_the_line_numbers(tmp_path):
@@ -157,7 +163,7 @@ def test_rows_may_leave_off_a_last_remark(tmp_path):
 
 
 def test_a_ragged_file_keeps_its_cells_and_lines_across_blocks(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_CELLS", 12)
+    monkeypatch.setattr(csv_cells, "_BLOCK_BYTES", 128)
     rows = [[*row, "two\nlines"] if i % 10 == 0 else row for i, row in enumerate(ROWS)]
     prepared = features(tmp_path, as_csv([[*NAMES, "remark"], *rows, ["The end"]]))
     np.testing.assert_array_equal(prepared.original(), VALUES)
@@ -167,6 +173,32 @@ def test_a_ragged_file_keeps_its_cells_and_lines_across_blocks(tmp_path, monkeyp
 def test_a_quote_that_never_closes_does_not_swallow_rows(tmp_path):
     with pytest.raises(ValueError, match=r"line 2.*quotation mark"):
         features(tmp_path, CLEAN.replace("\n", '\n"', 1))
+
+
+@pytest.mark.parametrize("sep", ",\t ")
+@pytest.mark.parametrize("column", range(4))
+@pytest.mark.parametrize("lines", [(11, 41), (11, 12), (11,), (311, 341)])
+def test_lone_quotation_marks_hide_no_rows(tmp_path, sep, column, lines):
+    rows = [list(row) for row in [NAMES, *ROWS * 10]]
+    for line in lines:
+        rows[line - 1][column] = '"'
+    text = "".join(sep.join(row) + "\n" for row in rows)
+    with pytest.raises(ValueError, match=f"line {lines[0]}: a quotation mark"):
+        features(tmp_path, text)
+    (tmp_path / "t.csv").write_text(text.replace('"', '""""'))
+    assert read_table(tmp_path / "t.csv").n_rows == 400
+
+
+def test_lone_quotation_marks_in_a_list_of_words_hide_no_rows(tmp_path):
+    with pytest.raises(ValueError, match="line 3: a quotation mark"):
+        features(tmp_path, 'word\nthe\n"\nof\nand\n"\nto\n')
+
+
+def test_lines_that_are_read_as_one_cell_get_a_note(tmp_path):
+    rows = [",".join(row) for row in [NAMES, *ROWS]]
+    rows[10], rows[20] = '"' + rows[10], rows[20].replace(",", '",', 1)
+    notes = features(tmp_path, "\n".join(rows)).notes
+    assert "Read 1 quoted cell of several lines (lines 11 to 21)." in notes
 
 
 def test_repeated_and_blank_headings_lose_no_column(tmp_path):
@@ -225,6 +257,24 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, cells, values
     assert [*table.numbers["u"].values, *table.numbers["v"].values] == values
 
 
+@QUICK
+@given(
+    st.lists(st.lists(CELLS, min_size=1, max_size=4), min_size=1, max_size=12),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.integers(1, 4),
+)
+def test_ragged_rows_have_the_cells_and_lines_that_the_csv_module_finds(rows, end, width):
+    text = io.StringIO()
+    quoting = csv.QUOTE_ALL if end == "\r" else csv.QUOTE_MINIMAL
+    csv.writer(text, lineterminator=end, quoting=quoting).writerows([["x", *row] for row in rows])
+    reader = csv.reader(io.StringIO(text.getvalue(), newline=""))
+    last_lines = [reader.line_num for _ in reader]
+    cells, _ = csv_cells.Text("t.csv", text.getvalue().encode(), ",")._split(width)
+    found = zip(*(column.to_pylist() for column in cells.columns), strict=True)
+    assert [list(row[1:n]) for row, n in zip(found, cells.widths, strict=True)] == rows
+    assert list(cells.lines) == [1 + line for line in [0, *last_lines[:-1]]]
+
+
 PIECES = [*'0159,,,;;\t\n\n\n\r"" .-()%$e\0', "1.5", "1,234", "NA", "inf", "1e999", "Total", "é"]
 
 
@@ -238,4 +288,4 @@ def test_any_text_gives_finite_features_or_one_of_our_messages(tmp_path_factory,
     else:
         assert np.isfinite(prepared.X).all()
         return
-    assert any(word in message for word in ("t.csv", "Column ", "--header")), message
+    assert any(word in message for word in ("t.csv", "Column ", "header=")), message

@@ -48,7 +48,7 @@ def test_a_workbook_gives_its_table(tmp_path, sheets):
 
 def test_between_two_tables_the_user_picks(tmp_path):
     path = workbook(tmp_path, spring=CELLS, autumn=CELLS[:31])
-    with pytest.raises(ValueError, match=r"'spring', 'autumn'.*--sheet"):
+    with pytest.raises(ValueError, match=r"'spring', 'autumn'.*`sheet`"):
         read_table(path)
     assert read_table(path, sheet="autumn").n_rows == read_table(path, sheet="2").n_rows == 30
     with pytest.raises(ValueError, match="no sheet 'winter'"):
@@ -120,7 +120,7 @@ def test_an_npz_file_carries_the_arrays_of_its_length(tmp_path):
 
 def test_between_two_matrices_the_user_picks(tmp_path):
     np.savez(tmp_path / "t.npz", a=VALUES, b=-VALUES)
-    with pytest.raises(ValueError, match="'a', 'b' with --use"):
+    with pytest.raises(ValueError, match="'a', 'b' with `use`"):
         read_table(tmp_path / "t.npz")
     np.testing.assert_array_equal(read_table(tmp_path / "t.npz", use="b").matrix, -VALUES)
 

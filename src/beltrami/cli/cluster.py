@@ -61,8 +61,8 @@ def cluster(
         )
     path = choose_output(output, file, demo, "clusters")
 
-    from beltrami.formats.write import Results, output_format
     from beltrami.tables.places import place_columns, prepare_places, read_weights
+    from beltrami.tables.write import Results, output_format
 
     with computing.active(jobs):
         table = reading.read(file, demo)

@@ -64,9 +64,9 @@ def embed(
     options.check_numbers(dims=dims, neighbors=neighbors, search=search, jobs=jobs, seed=seed)
     path = choose_output(output, file, demo, method, save_model=save_model)
 
-    from beltrami.formats.write import Results, output_format
     from beltrami.neighbors.neighbors import find_neighbors
     from beltrami.tables.target_column import read_classes
+    from beltrami.tables.write import Results, output_format
 
     with computing.active(jobs):
         table = reading.read(file, demo)

@@ -80,9 +80,9 @@ def label(
     path = choose_output(output, file, demo, "to-label" if suggest else "labelled")
     options.check_outputs([path, pictures], [file, *labels])
 
-    from beltrami.formats.write import Results, output_format
     from beltrami.tables.answers import LABEL, ROW, row_numbers, with_answers
     from beltrami.tables.target_column import read_target
+    from beltrami.tables.write import Results, output_format
     from beltrami.workflows.exploration.images import image_layout, parse_shape
 
     with computing.active(jobs):

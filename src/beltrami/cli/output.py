@@ -7,8 +7,8 @@ from beltrami.cli.messages import note
 from beltrami.cli.options import check_outputs, default_output
 
 if TYPE_CHECKING:
-    from beltrami.formats.write import Results
     from beltrami.tables.preparation import Prepared
+    from beltrami.tables.write import Results
 
 # These keep their format by default. CSV would lose their types, and turn text into formulas.
 _KEPT = {".parquet": "parquet", ".pq": "parquet", ".h5ad": "h5ad"}
@@ -28,8 +28,8 @@ def choose_output(
     suffix = _KEPT.get(file.suffix.lower(), "csv") if file else "csv"
     path = output or default_output(file, demo, f"{word}.{suffix}")
     check_outputs([path, save_model], [file, model])
-    from beltrami.formats.write import output_format
     from beltrami.persistence.files import is_model_file
+    from beltrami.tables.write import output_format
 
     output_format(path)
     if is_model_file(path):
@@ -43,8 +43,8 @@ def choose_output(
 
 
 def write(prepared: "Prepared", results: "Results", path: Path, only: Any = None) -> None:
-    from beltrami.formats.write import write_results
     from beltrami.runtime.wording import counted
+    from beltrami.tables.write import write_results
 
     note(*write_results(prepared, results, path, only))
     if str(path) != "-":

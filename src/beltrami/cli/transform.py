@@ -31,10 +31,10 @@ def transform(
     from sklearn.base import is_clusterer
 
     from beltrami.base.novelty import collected, warn_if_far
-    from beltrami.formats.write import Results, output_format
     from beltrami.persistence.files import load
     from beltrami.persistence.table_model import TableModel
     from beltrami.runtime.wording import counted
+    from beltrami.tables.write import Results, output_format
 
     with computing.active(jobs):
         saved = TableModel.of(load(model), model.name)

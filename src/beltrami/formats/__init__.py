@@ -1,1 +1,1 @@
-"""One reader and writer for each file format."""
+"""One reader and writer for each file format, chosen through ``registry.FORMATS``."""

@@ -1,28 +1,28 @@
-"""Arrays: in memory, as .npy, and as dense or sparse .npz."""
+"""Arrays as rows, and the choice among a file's named arrays."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
 from beltrami.formats import limits
-from beltrami.formats.frames import as_column
+from beltrami.formats.columns import Column, as_column
+from beltrami.formats.contents import Contents
 from beltrami.formats.limits import Refusal
-from beltrami.neighbors.input.sources import opened
-from beltrami.runtime.arrays import Array, Data
+from beltrami.formats.options import Options
+from beltrami.neighbors.input.sources import from_chunks, opened
+from beltrami.runtime.arrays import Data
+from beltrami.runtime.errors import option
 from beltrami.runtime.wording import listing
-from beltrami.tables.numbers import Column
-from beltrami.tables.table import Table
 
 
-def from_array(data: Data, name: str, columns: dict[str, Column] | None = None) -> Table:
+def from_array(data: Data, name: str, columns: dict[str, Column] | None = None) -> Contents:
     """Rows of features, which are not copied. ``columns`` are carried with them."""
     matrix = data if scipy.sparse.issparse(data) else np.asarray(opened(data))
     if matrix.dtype.names:
-        return Table(name, {key: as_column(matrix[key]) for key in matrix.dtype.names})
+        return Contents(name, {key: as_column(matrix[key]) for key in matrix.dtype.names})
     if matrix.dtype.kind not in "biuf":
         raise Refusal(f"{name} holds {matrix.dtype.name} values, and real numbers are needed.")
     if matrix.ndim < 2 or not all(matrix.shape):
@@ -34,78 +34,58 @@ def from_array(data: Data, name: str, columns: dict[str, Column] | None = None) 
         matrix = matrix.reshape(len(matrix), -1)
     if scipy.sparse.issparse(matrix):
         matrix = scipy.sparse.csr_array(matrix)
-    return Table(name, columns or {}, matrix, block_shape=block, notes=notes)
+    return Contents(name, columns or {}, matrix, block_shape=block, notes=notes)
 
 
-def read_npy(path: Path) -> Table:
-    """The file is mapped into memory, not read."""
-    with limits.reading(path.name, "an .npy file of numbers"):
-        array = np.lib.format.open_memmap(path, mode="r")
-    return from_array(array, path.name)
+def from_named(arrays: Mapping[str, Any], name: str, how: Options) -> Contents:
+    """The features are the array ``how.use``, else the only matrix, else ``X``.
 
-
-def read_npz(path: Path, use: str | None) -> Table:
-    """``use``, ``X`` or the only matrix holds the features; arrays of its length are carried."""
-    with (
-        limits.reading(path.name, "an .npz file"),
-        path.open("rb") as file,
-        np.lib.npyio.NpzFile(file) as archive,
-    ):
-        assert archive.zip is not None
-        limits.check_archive(path.name, archive.zip, limits.MAX_BINARY_BYTES)
-        if {"format", "shape", "data"} <= set(archive):
-            return from_array(_read_sparse(path), path.name)
-        arrays, pickled = {}, []
-        for key in archive:
-            try:
-                arrays[key] = np.asarray(archive[key])
-            except ValueError as error:
-                if "allow_pickle" not in str(error):
-                    raise
-                pickled.append(key)
-    key = _features_key(arrays, use, path.name, pickled)
-    matrix = arrays.pop(key)
-    columns = {
-        name: as_column(_native(array.reshape(-1)))
-        for name, array in arrays.items()
-        if array.ndim and array.size == len(array) and array.shape[:1] == matrix.shape[:1]
-    }
-    table = from_array(matrix, f"{key!r} in {path.name}", columns)
-    notes = [f"The features are the array {key!r} (--use).", *table.notes]
-    if unused := [name for name in arrays if name not in columns]:
+    Arrays in the same folder that have one value for each row are carried. A matrix that is
+    stored in chunks is unpacked into a temporary file and mapped, so it may exceed the memory.
+    """
+    key = _features_key(arrays, name, how.use)
+    matrix, folder = arrays[key], key.rpartition("/")[0]
+    columns, unused = {}, []
+    for other, array in arrays.items():
+        its_folder, _, heading = other.rpartition("/")
+        if other == key or its_folder != folder:
+            continue
+        if array.ndim and array.shape[:1] == matrix.shape[:1] == (array.size,):
+            columns[heading] = _column(array, f"{other!r} in {name}", how)
+        else:
+            unused.append(other)
+    if hasattr(matrix, "chunks"):
+        matrix = from_chunks(matrix).reshape(matrix.shape) if _is_matrix(matrix) else matrix[...]
+    contents = from_array(matrix, f"{key!r} in {name}", columns)
+    notes = [f"The features are the array {key!r} (--use)."] if len(arrays) > 1 else []
+    notes += contents.notes
+    if unused:
         notes.append(f"Left out, as not one value for each row: {listing(unused)}.")
-    if pickled:
-        notes.append(f"Left out, since loading Python objects can run code: {listing(pickled)}.")
-    return replace(table, name=path.name, matrix_key=key, notes=notes)
+    return replace(contents, name=name, matrix_key=key, notes=notes)
 
 
-def _read_sparse(path: Path) -> Any:
-    matrix = scipy.sparse.load_npz(path)
-    limits.check_size(path.name, 8 * max(matrix.shape), limits.MAX_BINARY_BYTES)
-    if hasattr(matrix, "check_format"):
-        matrix.check_format(full_check=True)
-    return matrix
+def _is_matrix(array: Any) -> bool:
+    return bool(array.ndim > 1 and array.size > array.shape[0] and array.dtype.kind in "biuf")
 
 
-def _native(array: Array) -> Array:
-    if array.dtype.kind == "S":
-        return np.char.decode(array, "utf-8", "replace")
-    return array.astype(array.dtype.newbyteorder("="), copy=False)
-
-
-def _features_key(
-    arrays: Mapping[str, Array], use: str | None, name: str, pickled: list[str]
-) -> str:
-    matrices = [
-        key
-        for key, array in arrays.items()
-        if array.ndim > 1 and array.size > len(array) and array.dtype.kind in "biuf"
-    ]
-    key = use or ("X" if "X" in [*arrays, *pickled] or len(matrices) != 1 else matrices[0])
-    if key in pickled:
-        raise Refusal(f"{key!r} in {name} holds Python objects. Save it as an array of numbers.")
+def _features_key(arrays: Mapping[str, Any], name: str, use: str | None) -> str:
+    matrices = [key for key, array in arrays.items() if _is_matrix(array)]
+    key = matrices[0] if len(matrices) == 1 else "X"
+    if use:
+        key = use if use in arrays else use.strip("/")
     if key in arrays:
         return key
     if not matrices:
         raise Refusal(f"{name} has no matrix of numbers; its arrays are {listing(arrays)}.")
-    raise Refusal(f"{name} has no array {key!r}. Choose among {listing(matrices)} with --use.")
+    raise Refusal(
+        f"{name} has no array {key!r}. Choose among {listing(matrices)} with {option('use')}."
+    )
+
+
+def _column(array: Any, name: str, how: Options) -> Column:
+    limits.check_size(name, array.size * array.dtype.itemsize, limits.MAX_BINARY_BYTES)
+    values = np.asarray(array[...]).reshape(-1)
+    if values.dtype.kind in "biufmM":  # Arrow takes only this machine's byte order.
+        return as_column(values.astype(values.dtype.newbyteorder("="), copy=False))
+    cells = values.tolist()
+    return as_column([how.decode(c, name) if isinstance(c, bytes) else c for c in cells])

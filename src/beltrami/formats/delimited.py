@@ -1,78 +1,73 @@
 """Tables as text: commas, semicolons, tabs, bars or spaces between the cells."""
 
-import codecs
-import csv
 import gzip
 import io
 import re
-from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+import sys
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from pathlib import Path
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from beltrami.formats import limits
-from beltrami.formats.assembly import assemble
-from beltrami.formats.header import HEAD_ROWS, Layout, find_layout
+from beltrami.formats.columns import Column, as_text
+from beltrami.formats.contents import HEAD_ROWS, Cells, Contents, Grid, count_figures, usual_width
+from beltrami.formats.csv_cells import StrayQuote, Text, without_padding
 from beltrami.formats.limits import Refusal
-from beltrami.formats.notation import cell_kind
 from beltrami.formats.options import Options
-from beltrami.runtime.arrays import Array
-from beltrami.runtime.wording import counted
-from beltrami.tables.numbers import Column, as_array
-from beltrami.tables.table import Table
+from beltrami.runtime.errors import option
+from beltrami.runtime.threads import run_tiles
 
-# In a tie the rarer character wins, since commas also occur in numbers and sentences.
+# In a tie the earlier character wins, since commas also occur in numbers and sentences.
 _SEPARATORS = "\t;|,"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-# Rows split one by one go to Arrow in blocks of this many cells, which still fit the cache.
-_BLOCK_CELLS = 1 << 17
+# Excel's way to name the separator, on the first line.
+_SEPARATOR_HINT = re.compile(rb'"?sep=([^\w\r\n])"?[,;]*[\r\n]')
+# The first two bytes of a gzip file, by RFC 1952. Standard input has no name to tell by.
+_GZIP_SIGNATURE = b"\x1f\x8b"
+# The highest of zlib's quick levels. Its default takes several times as long.
+_GZIP_LEVEL = 3
+# The size limit is checked after each read of this many bytes.
+_READ_BYTES = 1 << 24
+# The cells that a thread writes at a time: enough to hide the cost of a call for each column.
+_TILE_CELLS = 1 << 20
+# The tiles of text that are held in memory before they are written.
+_TILES_HELD = 8
 
 
-def read_delimited(stream: IO[bytes], name: str, how: Options) -> Table:
-    """Read a text table, packed with gzip or not. Every cell stays text."""
-    data, sep = _as_utf8(_unpack(stream, name), name, how.encoding), how.sep
-    told = re.match(rb'"?sep=([^\w\r\n])"?[,;]*[\r\n]', data)  # Excel's hint on the first line.
-    sep = _SEPARATOR_NAMES.get(sep, sep) if sep else told[1].decode("latin-1") if told else None
-    if sep is not None and (len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0'):
-        raise Refusal(f"--sep takes one character, or 'tab' or 'space', not {sep!r}.")
-    skip = 1 if told else 0
-    sep = sep or _find_separator(data, name)
-    head = dict(islice(_rows(data, name, sep, skip + 1), HEAD_ROWS + (how.header or 0)))
-    if not head:
-        raise Refusal(f"{name} is empty.")
-    limits.check_width(name, max(map(len, head.values())))
-    layout = find_layout(head, how, "line")
-    body = [row for line, row in head.items() if line >= layout.start]
-    width = _usual_width(body)[0]
-    if (
-        layout.headings
-        and sep == " "
-        and layout.headings[0] == "#"
-        and len(layout.headings) > width
-    ):
-        layout = replace(layout, headings=layout.headings[1:])  # As numpy.savetxt writes it.
-    if layout.headings is not None:
-        named = len(layout.headings)
-        if width == named + 1 and all(row[-1].strip() for row in body):
-            layout = _with_row_names(layout, body, name)
-        width = len(layout.headings or ())
-    elif sep == "," and width == 2 and len(next(iter(head.values()))) == 1:
-        _refuse_decimal_commas(body, name)
-    split = _split_lines(data, sep, layout.start, width)
-    if split is None:
-        split, layout = _split_ragged(data, name, sep, layout, width, body)
-    return assemble(name, *split, layout, sep=sep, commas_likely=sep == ";")
+def read(path: Path, how: Options) -> Grid:
+    """Read a text table, packed with gzip or not; "-" is standard input. Every cell stays text."""
+    name = "standard input" if str(path) == "-" else path.name
+    data = how.decode(_unpacked(path, name), name).encode()
+    hint = _SEPARATOR_HINT.match(data)
+    if how.sep:
+        sep = _SEPARATOR_NAMES.get(how.sep, how.sep)
+    else:
+        sep = hint[1].decode("latin-1") if hint else _find_separator(data, name)
+    if len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0':
+        raise Refusal(f"{option('sep')} takes one character, or 'tab' or 'space', not {sep!r}.")
+    text = Text(name, without_padding(data, sep), sep).from_line(2 if hint else 1)
+    head = text.first_rows(HEAD_ROWS + (how.header or 0)).rows()
+
+    def cells_from(start: int) -> Cells:
+        width, _ = usual_width(row for line, row in head.items() if line >= start)
+        return text.from_line(max(start, text.first_line)).cells(max(width, 1))
+
+    return Grid(name, head, cells_from, sep)
 
 
-def _unpack(stream: IO[bytes], name: str) -> bytes:
-    data = _read_within_limit(stream, name)
-    if not data.startswith(b"\x1f\x8b"):
+def _unpacked(path: Path, name: str) -> bytes:
+    if str(path) == "-":
+        data = _read_within_limit(sys.stdin.buffer, name)
+    else:
+        limits.check_size(name, path.stat().st_size, limits.MAX_TEXT_BYTES)
+        with path.open("rb") as file:
+            data = _read_within_limit(file, name)
+    if not data.startswith(_GZIP_SIGNATURE):
         return data
     with limits.reading(name, "a gzip file"), gzip.open(io.BytesIO(data)) as packed:
         return _read_within_limit(packed, name)
@@ -80,173 +75,87 @@ def _unpack(stream: IO[bytes], name: str) -> bytes:
 
 def _read_within_limit(stream: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
     data = io.BytesIO()
-    while chunk := stream.read(1 << 24):
+    while chunk := stream.read(_READ_BYTES):
         data.write(chunk)
         limits.check_size(name, data.tell(), limits.MAX_TEXT_BYTES)
     return data.getvalue()
 
 
-def _as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
-    advice = "Name its encoding, as in --encoding cp1252 or --encoding utf-16."
-    try:
-        if encoding or not data.isascii():
-            data = data.decode(encoding or "utf-8").encode().removeprefix(codecs.BOM_UTF8)
-    except LookupError:
-        raise Refusal(f"--encoding: {encoding!r} is not the name of a text encoding.") from None
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise Refusal(f"{name} is not {encoding or 'UTF-8'} text (line {line}). {advice}") from None
-    if b"\0" in data[:4]:
-        raise Refusal(f"{name} is not {encoding or 'UTF-8'} text (line 1). {advice}")
-    return data
-
-
-def _rows(data: bytes, name: str, sep: str, start: int = 1) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank, from line ``start`` on, each with its line."""
-
-    def lines() -> Iterator[str]:
-        rest = islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), start - 1, None)
-        return (line.strip(" \r\n") + "\n" for line in rest) if sep == " " else rest
-
-    reader, done = csv.reader(lines(), delimiter=sep, skipinitialspace=True), 0
-    again, seen = lines(), 0
-    try:
-        for row in reader:
-            end = reader.line_num
-            if end > done + 1:  # A stray quote swallows lines; the strict parser notices.
-                source, seen = list(islice(again, done - seen, end - seen)), end
-                next(csv.reader(source, delimiter=sep, skipinitialspace=True, strict=True))
-            if "".join(row).strip():
-                yield start + done, row
-            done = end
-    except csv.Error as error:
-        raise Refusal(
-            f"{name}, line {start + done}: a cell does not end ({error}). Look for a quotation "
-            "mark that is never closed, or pass --sep."
-        ) from None
-
-
 def _find_separator(data: bytes, name: str) -> str:
     """The separator that cuts the most lines into the same number of cells, most being numbers."""
-
-    def merit(sep: str) -> float:
-        rows = []
-        try:
-            for _, row in islice(_rows(data, name, sep), HEAD_ROWS):
-                rows.append(row)
-        except Refusal:
-            pass  # The rows so far are evidence enough, and the real reading reports the fault.
-        width, agreeing = _usual_width([row for row in rows if len(row) > 1])
-        if width < 2 or agreeing < len(rows) / 4:
-            return 0.0
-        kinds = [cell_kind(cell) for row in rows[-20:] for cell in row[:50]]
-        return agreeing * (0.5 + kinds.count("number") / len(kinds))
-
-    merits = {sep: merit(sep) for sep in _SEPARATORS}
+    merits = {sep: _merit(Text(name, data, sep)) for sep in _SEPARATORS}
     best = max(merits, key=merits.__getitem__)
-    return best if merits[best] or not merit(" ") else " "
+    return " " if not merits[best] and _merit(Text(name, data, " ")) else best
 
 
-def _usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
-    """The commonest number of cells in a row (the larger in a tie), and how many rows have it."""
-    return max(Counter(map(len, rows)).items(), key=lambda item: item[::-1], default=(0, 0))
-
-
-def _with_row_names(layout: Layout, body: list[list[str]], name: str) -> Layout:
-    """R leaves the column of row names out of the header; such names are never repeated."""
-    assert layout.headings is not None
-    if len(layout.headings) == 1:
-        _refuse_decimal_commas(body, name)
-    names = {row[0] for row in body}
-    if len(names) < len(body) or all(re.fullmatch(r"-?\d+\.\d+", name) for name in names):
-        return layout
-    note = "The header is one name short, so the first column holds the rows' names."
-    return Layout(["", *layout.headings], layout.start, [*layout.notes, note])
-
-
-def _refuse_decimal_commas(body: list[list[str]], name: str) -> None:
-    if all(cell.strip("-").isdigit() for row in body for cell in row):
-        raise Refusal(
-            f"{name} could hold two columns, or one with decimal commas. "
-            "Pass --header 0 after removing its first line, or --sep ';'."
-        )
-
-
-def _split_lines(
-    data: bytes, sep: str, start: int, width: int
-) -> tuple[list[Column], Array] | None:
-    """Split with Arrow's threaded parser, if every row has ``width`` cells."""
-    if sep == " " or not width or (b'"' in data and f'{sep} "'.encode() in data):
-        return None
-    names = [str(j) for j in range(width)]
+def _merit(text: Text) -> float:
+    text = text.first_rows(HEAD_ROWS)
+    if text.sep.encode() not in text.data:
+        return 0.0
+    text = replace(text, data=without_padding(text.data, text.sep))
     try:
-        cells = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows=start - 1, block_size=1 << 24),
-            pyarrow.csv.ParseOptions(
-                delimiter=sep, ignore_empty_lines=False, newlines_in_values=b'"' in data
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    end = data.count(b"\n") + 1 + (not data.endswith(b"\n"))
-    if len(cells) == end - start:
-        return cells.columns, np.arange(start, end)
-    heights = 1 + sum(as_array(pc.count_substring(column, "\n")) for column in cells.columns)
-    if np.sum(heights) != end - start or not _quotes_close(data, sep):
-        return None
-    return cells.columns, start + np.cumsum(heights) - heights
+        rows = list(text.rows().values())
+    except StrayQuote as stray:  # The rows above it are evidence enough.
+        rows = list(replace(text, data=text.data[: stray.position]).rows().values())
+    width, agreeing = usual_width(row for row in rows if len(row) > 1)
+    if width < 2 or agreeing < len(rows) / 4:
+        return 0.0
+    cells = [cell for row in rows[-20:] for cell in row[:50]]  # Well below any titles.
+    return agreeing * (0.5 + count_figures(cells) / len(cells))
 
 
-def _quotes_close(data: bytes, sep: str) -> bool:
-    """Whether cells that span lines are meant to. Arrow lets a stray quote swallow rows."""
-    text = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
-    try:
-        deque(csv.reader(text, delimiter=sep, strict=True), maxlen=0)
-    except csv.Error:
-        return False
-    return True
+def write(contents: Contents, path: Path) -> None:
+    """Write CSV or TSV, packed with gzip if the name asks for it; "-" is standard output."""
+    name = path.name.lower()
+    sep = "\t" if name.endswith((".tsv", ".tsv.gz")) else ","
+    if str(path) == "-":
+        _write_rows(contents, sys.stdout.buffer, sep)
+        sys.stdout.buffer.flush()
+        return
+    with path.open("wb") as file:
+        if name.endswith(".gz"):
+            # Without a name or a time in it, the same table gives the same bytes.
+            with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as packed:
+                _write_rows(contents, packed, sep)
+        else:
+            _write_rows(contents, file, sep)
 
 
-def _split_ragged(
-    data: bytes, name: str, sep: str, layout: Layout, width: int, body: list[list[str]]
-) -> tuple[tuple[list[Column], Array], Layout]:
-    """Split row by row. A row may end early only where no number can have slipped sideways."""
-    numeric = [j for row in body[:20] for j, cell in enumerate(row) if cell_kind(cell) == "number"]
-    least = min(width, max(numeric, default=0) + 1)
-    chunks: list[list[Column]] = [[] for _ in range(width)]
-    lines: list[int] = []
-    footnotes: list[tuple[int, list[str]]] = []
-    cells: list[str] = []  # End to end: a list for each row would keep the garbage collector busy.
+def _write_rows(contents: Contents, stream: IO[bytes] | gzip.GzipFile, sep: str) -> None:
+    """Join the cells with Arrow's string functions.
 
-    def flush() -> None:
-        block = pa.array(cells, pa.string())
-        for j, chunk in enumerate(chunks):
-            chunk.append(block.take(np.arange(j, len(block), width)))
-        cells.clear()
+    Arrow's own writer quotes every cell of text, which here is every number of a text input too.
+    The csv module and pandas quote as we do, but take several times as long.
+    """
+    headings = pa.array(contents.headings or list(contents.columns), pa.string())
+    stream.write((sep.join(_quoted(headings, sep).to_pylist()) + "\n").encode())
+    columns = list(contents.columns.values())
+    tile = max(1, _TILE_CELLS // len(columns))
+    for first in range(0, len(columns[0]), _TILES_HELD * tile):
+        part = [column[first : first + _TILES_HELD * tile] for column in columns]
+        stream.writelines(run_tiles(partial(_lines, part, sep), len(part[0]), tile))
 
-    for line, row in _rows(data, name, sep, layout.start):
-        if footnotes or len(row) != width:
-            if len(row) < least and all(cell_kind(cell) != "number" for cell in row):
-                footnotes.append((line, row))
-                continue
-            if footnotes or len(row) < least or "".join(row[width:]).strip():
-                line, row = footnotes[0] if footnotes else (line, row)
-                raise Refusal(
-                    f"{name}, line {line}: {counted(len(row), 'cell')} where the table has "
-                    f"{width}. Correct the line, or pass --sep or --header."
-                )
-            row = row[:width] + [""] * (width - len(row))
-        cells += row
-        lines.append(line)
-        if len(cells) >= _BLOCK_CELLS:
-            flush()
-    flush()
-    if footnotes:
-        note = f"Skipped {counted(len(footnotes), 'line')} of text below the table."
-        layout = replace(layout, notes=[*layout.notes, note])
-    columns = [pa.chunked_array(chunk, pa.string()) for chunk in chunks]
-    return (columns, np.array(lines, np.intp)), layout
+
+def _lines(columns: list[Column], sep: str, start: int, stop: int) -> memoryview:
+    rows = pc.binary_join_element_wise(*(_quoted(c[start:stop], sep) for c in columns), sep)
+    return _end_to_end(pc.binary_join_element_wise(rows, "\n", ""))
+
+
+def _quoted(column: Column, sep: str) -> Column:
+    """A column as text, with quotation marks around the cells that need them, by RFC 4180."""
+    cells, special = as_text(column), f'{sep}"\r\n'
+    # One search through all the text is much quicker than one for each cell.
+    text = b"" if pa.types.is_primitive(column.type) else bytes(_end_to_end(cells))
+    if not any(character.encode() in text for character in special):
+        return cells
+    needed = pc.match_substring_regex(cells, f"[{special}]")
+    doubled = pc.replace_substring(cells, '"', '""')
+    return pc.if_else(needed, pc.binary_join_element_wise('"', doubled, '"', ""), cells)
+
+
+def _end_to_end(cells: Column) -> memoryview:
+    """The cells' text with nothing between them, which is how Arrow stores it."""
+    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    _, offsets, text = cells.buffers()
+    start, stop = np.frombuffer(offsets, np.int32)[[cells.offset, cells.offset + len(cells)]]
+    return memoryview(text or b"")[start:stop]

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 
-from beltrami.runtime.errors import check_choice, check_count
+from beltrami.formats.limits import Refusal
+from beltrami.runtime.errors import check_choice, check_count, option
 
+# The options that only some formats take.
 _PURPOSES = {
     "sep": "is for text files",
-    "encoding": "is for text files",
+    "encoding": "is for text files, and byte strings in arrays",
     "header": "is for text files and workbooks",
     "sheet": "is for workbooks",
-    "use": "picks one of a file's arrays (for a table use --columns)",
+    "use": "picks one of a file's arrays",
 }
 
 
@@ -30,12 +32,30 @@ class Options:
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
-            check_choice("--decimal", self.decimal, (".", ","))
+            check_choice(option("decimal"), self.decimal, (".", ","))
         if self.header is not None:
-            check_count("--header", self.header, least=0)
+            check_count(option("header"), self.header, least=0)
 
     def check_used(self, source: str, *used: str) -> None:
         """Refuse an option of some formats that is given, and is not among ``used``."""
         for name, purpose in _PURPOSES.items():
             if name not in used and getattr(self, name) is not None:
-                raise ValueError(f"--{name} {purpose}, and does nothing for {source}. Remove it.")
+                raise ValueError(
+                    f"{option(name)} {purpose}, and does nothing for {source}. Remove it."
+                )
+
+    def decode(self, data: bytes, name: str) -> str:
+        """Bytes as text, in the encoding that the user named or else UTF-8."""
+        try:
+            return data.decode(self.encoding or "utf-8").removeprefix("\N{BYTE ORDER MARK}")
+        except LookupError:
+            raise Refusal(
+                f"{option('encoding')}: {self.encoding!r} is not the name of a text encoding."
+            ) from None
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise Refusal(
+                f"{name} is not {self.encoding or 'UTF-8'} text (byte {data[error.start]:#04x} on "
+                f"line {line}). Name its encoding, as in {option('encoding', 'cp1252')} or "
+                f"{option('encoding', 'utf-16')}."
+            ) from None

@@ -1,9 +1,10 @@
 """Spreadsheets."""
 
 import datetime
+import io
 import re
+import tempfile
 import zipfile
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,24 +13,26 @@ import numpy as np
 import pyarrow as pa
 
 from beltrami.formats import limits
-from beltrami.formats.assembly import assemble
-from beltrami.formats.header import HEAD_ROWS, find_layout
+from beltrami.formats.columns import Column, as_text
+from beltrami.formats.contents import HEAD_ROWS, Cells, Contents, Grid, count_figures
 from beltrami.formats.limits import Refusal
-from beltrami.formats.notation import cell_kind
 from beltrami.formats.options import Options
+from beltrami.runtime.errors import option
 from beltrami.runtime.wording import listing
-from beltrami.tables.numbers import Column
-from beltrami.tables.table import Table, as_text
 
-#: What a sheet can hold, the header included.
-SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+# Excel's limit on the rows of a sheet, the header included.
+_SHEET_ROWS = 1_048_576
+# Excel's limit on the columns of a sheet.
+_SHEET_COLUMNS = 16_384
+# Excel's limit on the text of a cell.
+_CELL_CHARACTERS = 32_767
 # The reader fills the whole rectangle in use, at about this many bytes a cell.
 _CELL_BYTES = 40
 # A sheet has no infinity and keeps 15 digits; numbers past these are written as text.
 _LARGEST = {float: np.inf, int: 10**15}
 
 
-def read_workbook(path: Path, how: Options) -> Table:
+def read(path: Path, how: Options) -> Grid:
     from python_calamine import CalamineWorkbook
 
     with limits.reading(path.name, "a workbook"):
@@ -37,24 +40,24 @@ def read_workbook(path: Path, how: Options) -> Table:
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
             wanted = names if how.sheet is None else [_find_sheet(names, how.sheet, path.name)]
-            grids = {
+            sheets = {
                 name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
                     skip_empty_area=False
                 )
                 for name in wanted
             }
-    chosen = _data_sheet(grids, path.name)
-    grid = grids[chosen]
-    texts = ((line, list(map(_text, row))) for line, row in enumerate(grid, 1))
-    filled = ((line, row) for line, row in texts if any(cell.strip() for cell in row))
+    chosen = _data_sheet(sheets, path.name)
+    rows = sheets[chosen]
+
+    def cells_from(start: int) -> Cells:
+        columns = [_column(cells) for cells in zip(*rows[start - 1 :], strict=True)]
+        return Cells(columns, np.arange(start, len(rows) + 1))
+
+    texts = ((line, list(map(_text, row))) for line, row in enumerate(rows, 1))
+    filled = ((line, row) for line, row in texts if "".join(row).strip())
     head = dict(islice(filled, HEAD_ROWS + (how.header or 0)))
-    if not head:
-        raise Refusal(f"{path.name} is empty.")
-    layout = find_layout(head, how, "row")
-    if len(grids) > 1:
-        layout = replace(layout, notes=[f"Read the sheet {chosen!r} (--sheet).", *layout.notes])
-    columns = [_column(cells) for cells in zip(*grid[layout.start - 1 :], strict=True)]
-    return assemble(path.name, columns, np.arange(layout.start, len(grid) + 1), layout)
+    notes = [f"Read the sheet {chosen!r} (--sheet)."] if len(sheets) > 1 else []
+    return Grid(path.name, head, cells_from, notes=notes)
 
 
 def _check_size(path: Path) -> None:
@@ -63,9 +66,10 @@ def _check_size(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         limits.check_archive(path.name, archive, limits.MAX_TEXT_BYTES)
         for member in archive.namelist():
-            with archive.open(member) as part:
+            with archive.open(member) as part:  # A sheet starts with its range, as in A1:XFD9.
                 corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d+)"', part.read(4096))
             if corner:
+                # Column letters are digits in base 26, with A (code 65) as 1.
                 width = sum(26**i * (letter - 64) for i, letter in enumerate(corner[1][::-1]))
                 if _CELL_BYTES * width * int(corner[2]) > limits.MAX_TEXT_BYTES:
                     raise Refusal(
@@ -80,20 +84,22 @@ def _find_sheet(names: list[str], sheet: str, name: str) -> str:
         return sheet
     if sheet.isdecimal() and 1 <= int(sheet) <= len(names):
         return names[int(sheet) - 1]
-    raise Refusal(f"--sheet: {name} has no sheet {sheet!r}. It has {listing(names, 12)}.")
+    raise Refusal(f"{option('sheet')}: {name} has no sheet {sheet!r}. It has {listing(names, 12)}.")
 
 
-def _data_sheet(grids: dict[str, list[list[Any]]], name: str) -> str:
+def _data_sheet(sheets: dict[str, list[list[Any]]], name: str) -> str:
     """The one sheet with a table of numbers. Notes and small summaries have far fewer."""
-    counts = {
-        sheet: sum(cell_kind(_text(cell)) == "number" for row in grid[:50] for cell in row[:200])
-        * max(1, len(grid) / 50)
-        for sheet, grid in grids.items()
-    }
+    counts = {}
+    for sheet, rows in sheets.items():
+        # Count in the top left corner, and scale up to the sheet's height.
+        corner = [_text(cell) for row in rows[:50] for cell in row[:200]]
+        counts[sheet] = count_figures(corner) * max(1, len(rows) / 50)
     tables = [sheet for sheet, count in counts.items() if count > max(counts.values()) / 10]
     if len(tables) > 1:
-        raise Refusal(f"{name} has tables on the sheets {listing(tables)}. Pick one with --sheet.")
-    return tables[0] if tables else next(iter(grids))
+        raise Refusal(
+            f"{name} has tables on the sheets {listing(tables)}. Pick one with {option('sheet')}."
+        )
+    return tables[0] if tables else next(iter(sheets))
 
 
 def _text(cell: Any) -> str:
@@ -113,12 +119,27 @@ def _column(cells: tuple[Any, ...]) -> Column:
     return pa.array(list(map(_text, cells)), pa.string())
 
 
-def write_workbook(headings: list[str], columns: list[Column], path: Path) -> None:
+def check_fits(n_rows: int, n_columns: int) -> None:
+    if n_rows >= _SHEET_ROWS or n_columns > _SHEET_COLUMNS:
+        raise Refusal(
+            f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns. "
+            "Write CSV or Parquet."
+        )
+
+
+def write(contents: Contents, path: Path) -> None:
     """Numbers, dates and flags keep their types. Text is text, even if it looks like a formula."""
     import xlsxwriter
 
     options = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
-    with xlsxwriter.Workbook(path, options) as book:
+    headings, columns = contents.headings or list(contents.columns), contents.columns.values()
+    # XlsxWriter leaves its working files behind after a failure, so they get a folder of ours.
+    # It zips into memory, since a zip file that fails half-way fails again when it is collected.
+    packed = io.BytesIO()
+    with (
+        tempfile.TemporaryDirectory(dir=path.parent) as folder,
+        xlsxwriter.Workbook(packed, options | {"tmpdir": folder}) as book,
+    ):
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
         formats = {
@@ -137,9 +158,9 @@ def write_workbook(headings: list[str], columns: list[Column], path: Path) -> No
                     sheet.write_number(i, j, cell)
                 elif type(cell) in formats and getattr(cell, "year", 1900) >= 1900:
                     sheet.write_datetime(i, j, cell, formats[type(cell)])
-                elif len(text := str(cell)) > CELL_CHARACTERS:
+                elif len(text := str(cell)) > _CELL_CHARACTERS:
                     raise Refusal(
-                        f"Column {headings[j]!r} has a cell longer than the {CELL_CHARACTERS:,} "
+                        f"Column {headings[j]!r} has a cell longer than the {_CELL_CHARACTERS:,} "
                         "characters that a sheet allows. Write CSV or Parquet."
                     )
                 elif text.startswith("<r>") and text.endswith("</r>"):
@@ -147,6 +168,7 @@ def write_workbook(headings: list[str], columns: list[Column], path: Path) -> No
                     sheet.write_rich_string(i, j, text[:1], text[1:2], text[2:])
                 else:
                     sheet.write_string(i, j, text)
+    path.write_bytes(packed.getbuffer())
 
 
 def _cells(column: Column) -> list[Any]:

@@ -1,17 +1,15 @@
 """A fitted estimator together with the preparation of the table that it was fitted on."""
 
 from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
 from typing import Any, ClassVar
 
 from sklearn.base import BaseEstimator
 
-from beltrami.formats.annotated import check_axes
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array
+from beltrami.tables.axes import check_axes
 from beltrami.tables.preparation import Preparation, Prepared
-from beltrami.tables.read import NAMED_ARRAYS, read_table
+from beltrami.tables.read import has_named_arrays, read_table
 
 
 @dataclass(frozen=True)
@@ -46,9 +44,8 @@ class TableModel:
 
     def prepare(self, source: Any, **reading: Any) -> Prepared:
         """Read ``source`` and prepare it as the training table was."""
-        suffix = Path(source).suffix.lower() if isinstance(source, str | PathLike) else None
         vouched = bool(reading.get("use"))
-        if hasattr(source, "obsm") or suffix in NAMED_ARRAYS:
+        if has_named_arrays(source):
             reading["use"] = reading.get("use") or self.preparation.matrix_key
         reading["missing"] = (*self.preparation.missing, *reading.get("missing", ()))
         table = read_table(source, **reading)

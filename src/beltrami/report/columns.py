@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from beltrami.formats.columns import as_array
 from beltrami.report.packing import Packed, pack_array, pack_texts, size_of
 from beltrami.report.results import Column
-from beltrami.tables.numbers import as_array
 
 # Cells that a browser reads as numbers unaided. ``table.js`` has the same pattern.
 _PLAIN = r"^-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?$"

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from beltrami.formats.columns import Column as Cells
 from beltrami.runtime.arrays import Array
-from beltrami.tables.numbers import Column as Cells
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from beltrami.formats.write import free_names
 from beltrami.runtime.arrays import Array
 from beltrami.tables.read import read_table
 from beltrami.tables.table import Table
+from beltrami.tables.write import free_names
 
 #: The columns that ``--suggest`` adds: where each row came from, and room for its label.
 ROW, LABEL = "input_row", "label"

@@ -3,17 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beltrami.formats.notation import CURRENCIES, EITHER, MISSING, NUMBER, Affixes
+from beltrami.formats.columns import Column, as_array, is_text
 from beltrami.runtime.arrays import Array
-
-#: An Arrow array, chunked or not. Arrow ships no types.
-Column: TypeAlias = Any
+from beltrami.tables.notation import CURRENCIES, EITHER, MISSING, NUMBER, Affixes
 
 # Trying a conversion on this many cells first spares Arrow an error message for every other cell.
 _HEAD = 200
@@ -51,15 +49,6 @@ class Marks(NamedTuple):
     point: int = 0
     comma: int = 0
     either: int = 0
-
-
-def is_text(column: Column) -> bool:
-    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
-
-
-def as_array(column: Column) -> Array:
-    array: Array = column.to_numpy(zero_copy_only=False)
-    return array
 
 
 def tidy(column: Column) -> Column:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from beltrami.formats.annotated import axes_of
 from beltrami.neighbors.metrics import rule_of
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import check_choice
 from beltrami.runtime.wording import counted, listing
+from beltrami.tables.axes import axes_of
 from beltrami.tables.measurements import measured_rows, measurements
 from beltrami.tables.notes import carried_notes, notation_notes
 from beltrami.tables.preparation import Preparation, Prepared

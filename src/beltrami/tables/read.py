@@ -1,34 +1,18 @@
 """One way in for every source of rows."""
 
 import os
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from beltrami.formats import limits
-from beltrami.formats.annotated import from_annotated, read_h5ad
-from beltrami.formats.arrays import from_array, read_npy, read_npz
-from beltrami.formats.blocks import parquet_in_blocks, read_stored
-from beltrami.formats.delimited import read_delimited
-from beltrami.formats.frames import from_frame, read_parquet
+from beltrami.formats.arrays import from_array
+from beltrami.formats.contents import Contents, Grid
+from beltrami.formats.frames import from_frame
+from beltrami.formats.h5ad import from_annotated
 from beltrami.formats.options import Options
-from beltrami.formats.workbook import read_workbook
+from beltrami.formats.registry import format_of, read_file
+from beltrami.tables.body import from_grid
 from beltrami.tables.table import Table
-
-_TEXT = {"", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".xyz", ".gz"}
-_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
-_STORES = {".zarr", ".h5", ".hdf5"}
-#: The formats that hold arrays under names, of which ``use`` picks one.
-NAMED_ARRAYS = {".npz", ".h5ad", *_STORES}
-_PARQUET = {".parquet", ".pq"}
-# The options that each format has a use for.
-_FOR_TEXT = ("sep", "encoding", "header")
-_TAKES: dict[str, tuple[str, ...]] = {
-    ".npy": (),
-    **dict.fromkeys(NAMED_ARRAYS | _PARQUET, ("use",)),
-    **dict.fromkeys(_WORKBOOKS, ("header", "sheet")),
-}
 
 
 def read_table(source: Any, **options: Any) -> Table:
@@ -40,51 +24,29 @@ def read_table(source: Any, **options: Any) -> Table:
     if isinstance(source, Table):
         how.check_used(source.name)
         return source
-    if isinstance(source, str | os.PathLike):
-        table = _read_file(Path(source).expanduser(), how)
-    elif hasattr(source, "obsm"):
-        how.check_used("an AnnData", "use")
-        table = from_annotated(source, "the AnnData", how.use)
-    elif hasattr(source, "columns"):
-        how.check_used("a DataFrame")
-        table = from_frame(source, "the table")
-    else:
-        how.check_used("an array")
-        table = from_array(source, "the array")
+    found = _read(source, how)
+    table = from_grid(found, how) if isinstance(found, Grid) else Table(**vars(found))
     if table.n_rows == 0:
         raise ValueError(f"There are no rows of data in {table.name}.")
     return replace(table, decimal=how.decimal, missing=tuple(how.missing))
 
 
-def _read_file(path: Path, how: Options) -> Table:
-    if str(path) == "-":
-        how.check_used("standard input", *_FOR_TEXT)
-        return read_delimited(sys.stdin.buffer, "standard input", how)
-    if not path.exists():
-        raise FileNotFoundError(f"There is no file {path}.")
-    suffix = path.suffix.lower()
-    if path.is_dir() and suffix != ".zarr":
-        raise IsADirectoryError(f"{path} is a folder. Give the name of a file in it.")
-    if path.is_file() and path.stat().st_size == 0:
-        raise ValueError(f"{path.name} is empty.")
-    how.check_used(path.name, *_TAKES.get(suffix, _FOR_TEXT))
-    if suffix in _PARQUET:
-        return parquet_in_blocks(path, how.use) or read_parquet(path)
-    if suffix in _STORES:
-        return read_stored(path, how.use)
-    if suffix in _WORKBOOKS:
-        return read_workbook(path, how)
-    if suffix == ".npy":
-        return read_npy(path)
-    if suffix == ".npz":
-        return read_npz(path, how.use)
-    if suffix == ".h5ad":
-        return read_h5ad(path, how.use)
-    if suffix not in _TEXT and how.sep is None:
-        raise ValueError(
-            f"Cannot read {suffix} files. The formats are .csv, .tsv, .gz, .xlsx, .parquet, .npy, "
-            f".npz, .h5ad, .h5 and .zarr. If {path.name} is a table in text, pass --sep."
-        )
-    limits.check_size(path.name, path.stat().st_size, limits.MAX_TEXT_BYTES)
-    with path.open("rb") as file:
-        return read_delimited(file, path.name, how)
+def has_named_arrays(source: Any) -> bool:
+    """Whether a source holds arrays under names, of which ``use`` picks one."""
+    if isinstance(source, str | os.PathLike):
+        known = format_of(Path(source))
+        return known is not None and known.named_arrays
+    return hasattr(source, "obsm")
+
+
+def _read(source: Any, how: Options) -> Contents | Grid:
+    if isinstance(source, str | os.PathLike):
+        return read_file(Path(source).expanduser(), how)
+    if hasattr(source, "obsm"):
+        how.check_used("an AnnData", "use")
+        return from_annotated(source, "the AnnData", how.use)
+    if hasattr(source, "columns"):
+        how.check_used("a DataFrame")
+        return from_frame(source, "the table")
+    how.check_used("an array")
+    return from_array(source, "the array")

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from beltrami.formats.columns import as_text
 from beltrami.runtime.arrays import Array
-from beltrami.tables.table import Table, as_text
+from beltrami.tables.table import Table
 
 _STATISTICS: dict[str, Callable[[Array], Any]] = {
     r"(grand )?totals?|sum|summe|gesamt|totale?|totaal": np.sum,

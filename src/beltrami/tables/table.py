@@ -3,8 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,48 +11,32 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beltrami.runtime.arrays import Array, Sparse
+from beltrami.formats.columns import Column, as_array, as_text
+from beltrami.formats.contents import Contents
+from beltrami.runtime.arrays import Array
 from beltrami.runtime.threads import run_tiles
 from beltrami.runtime.wording import listing
 from beltrami.tables import numbers
-from beltrami.tables.numbers import Column, Marks, Numbers
+from beltrami.tables.numbers import Marks, Numbers
 
 
 @dataclass(frozen=True)
-class Table:
-    """Rows from a file, a DataFrame or an array.
+class Table(Contents):
+    """The ``Contents`` of a file, a DataFrame or an array, and how its cells are to be read.
 
     Attributes
     ----------
-    name : What to call the source in messages.
-    columns : Arrow arrays under unique names. Those of a text file hold its cells' text.
-    matrix : The features of an array source, whose ``columns`` are only carried; else None.
-    matrix_names : The names of the matrix's columns, where the source has them.
-    matrix_key : Where in an .npz or AnnData the matrix was found.
-    block_shape : The shape of each row in an array of pictures or other blocks.
-    headings : The column names as the source wrote them, which may be blank or repeated.
     lines : The line, or sheet row, of each row.
-    notes : One line for each decision taken in reading.
     sep : The separator of a text file. Other sources have none, and their cells have types.
     decimal, missing : The decimal mark if the user gave it, and further ways to write "no value".
     commas_likely : Whether there is reason outside the cells to expect decimal commas.
-    annotated : The AnnData that the rows came from.
     """
 
-    name: str
-    columns: dict[str, Column]
-    matrix: Array | Sparse | None = None
-    matrix_names: list[str] | None = None
-    matrix_key: str | None = None
-    block_shape: tuple[int, ...] | None = None
-    headings: list[str] | None = None
     lines: Array | None = None
-    notes: list[str] = field(default_factory=list)
     sep: str | None = None
     decimal: str | None = None
     missing: tuple[str, ...] = ()
     commas_likely: bool = False
-    annotated: Any = None
 
     @property
     def n_rows(self) -> int:
@@ -90,14 +73,14 @@ class Table:
 
     def text(self, name: str) -> Array:
         """A column's cells as they came, as an object array of str; "" where there is no value."""
-        return numbers.as_array(as_text(self.columns[name]))
+        return as_array(as_text(self.columns[name]))
 
     def labels(self, name: str) -> Array:
         """A column's cells as category names: no padding, and one spelling of each accent."""
         cells = pc.utf8_trim_whitespace(as_text(self.columns[name])).dictionary_encode()
         cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
         names = [unicodedata.normalize("NFC", label) for label in cells.dictionary.to_pylist()]
-        labels: Array = np.array(names, object)[numbers.as_array(cells.indices)]
+        labels: Array = np.array(names, object)[as_array(cells.indices)]
         return labels
 
     @cached_property
@@ -147,39 +130,3 @@ class Table:
 
 def _key(name: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
-
-
-def as_text(column: Column) -> Column:
-    """Any column as text, with "" where there is no value."""
-    if pa.types.is_dictionary(column.type):
-        parts = getattr(column, "chunks", [column])
-        column = pa.chunked_array([p.dictionary_decode() for p in parts], column.type.value_type)
-    kind = column.type
-    if getattr(kind, "extension_name", "").startswith("pandas."):  # Periods and intervals.
-        cells = pa.table({"cells": column}).to_pandas()["cells"]
-        column = pa.array(list(map(str, cells)), pa.string(), mask=cells.isna().to_numpy())
-        kind = column.type
-    if pa.types.is_floating(kind):
-        column = pc.cast(column, pa.float32()) if kind == pa.float16() else column
-        column = pc.if_else(pc.is_nan(column), None, column)
-    if (pa.types.is_primitive(kind) and not pa.types.is_temporal(kind)) or numbers.is_text(column):
-        column = pc.cast(column, pa.string())
-    else:
-        column = pa.array([cell if cell is None else str(cell) for cell in column.to_pylist()])
-    return pc.fill_null(pc.cast(column, pa.string()), "")
-
-
-def unique_names(headings: Sequence[str]) -> list[str]:
-    """Names for columns: a blank heading becomes column_N, and a repeat gets _2, _3 and so on."""
-    wanted = [heading.strip() or f"column_{j + 1}" for j, heading in enumerate(headings)]
-    taken, repeats = set(wanted), dict[str, int]()
-    names = []
-    for name in wanted:
-        unique = name
-        while name in repeats and unique in taken:
-            repeats[name] += 1
-            unique = f"{name}_{repeats[name]}"
-        repeats.setdefault(name, 1)
-        taken.add(unique)
-        names.append(unique)
-    return names

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from beltrami.formats.notation import MISSING
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.wording import counted, listing
 from beltrami.tables.measurements import measurements
 from beltrami.tables.names import names_classes
+from beltrami.tables.notation import MISSING
 from beltrami.tables.preparation import Prepared
 from beltrami.tables.table import Table
 

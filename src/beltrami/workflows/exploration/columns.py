@@ -8,14 +8,15 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.stats import rankdata
 
-from beltrami.formats.annotated import from_annotated
+from beltrami.formats.columns import as_text
 from beltrami.neighbors.points import Points
 from beltrami.report.palettes import MOST_CATEGORIES
 from beltrami.report.results import Column
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
 from beltrami.tables.preparation import Prepared
-from beltrami.tables.table import Table, as_text
+from beltrami.tables.read import read_table
+from beltrami.tables.table import Table
 
 # Rows behind each correlation and spread: enough for two digits.
 _ROWS = 2000
@@ -70,7 +71,7 @@ class Columns:
         table = self.prepared.table
         if table.annotated is None or table.matrix_names or table.annotated.X is None:
             return None
-        return from_annotated(table.annotated, table.name, "X") if self.telling else None
+        return read_table(table.annotated, use="X") if self.telling else None
 
     @cached_property
     def original(self) -> Any:

@@ -1,24 +1,25 @@
 """AnnData objects and .h5ad files, the format of single-cell tools."""
 
 import copy
-import hashlib
+import io
 import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from beltrami.formats import limits
 from beltrami.formats.arrays import from_array
+from beltrami.formats.columns import Column, as_text, unique_names
+from beltrami.formats.contents import Contents
 from beltrami.formats.frames import frame_columns
 from beltrami.formats.limits import Refusal
+from beltrami.formats.options import Options
 from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.errors import option
 from beltrami.runtime.wording import listing
-from beltrami.tables.numbers import Column
-from beltrami.tables.table import Table, as_text, unique_names
 
 
 def require_anndata() -> Any:
@@ -29,7 +30,7 @@ def require_anndata() -> Any:
     return anndata
 
 
-def read_h5ad(path: Path, use: str | None) -> Table:
+def read(path: Path, how: Options) -> Contents:
     anndata = require_anndata()
     import h5py
 
@@ -43,16 +44,18 @@ def read_h5ad(path: Path, use: str | None) -> Table:
             file.visititems(measure)
         limits.check_size(path.name, sum(sizes), limits.MAX_BINARY_BYTES)
         data = anndata.read_h5ad(path)  # It warns about older layouts, which it reads correctly.
-    return from_annotated(data, path.name, use)
+    return from_annotated(data, path.name, how.use)
 
 
-def from_annotated(data: Any, name: str, use: str | None) -> Table:
+def from_annotated(data: Any, name: str, use: str | None) -> Contents:
     """The features are ``use``, else ``obsm["X_pca"]``, else ``X``; ``obs`` is carried."""
     choices = {key: value for key, value in data.layers.items() if key} | dict(data.obsm)
     choices |= {} if data.X is None else {"X": data.X}
     key = use or ("X_pca" if "X_pca" in data.obsm else "X")
     if key not in choices:
-        raise Refusal(f"{name} has no {key!r}. Choose among {listing(choices, 12)} with --use.")
+        raise Refusal(
+            f"{name} has no {key!r}. Choose among {listing(choices, 12)} with {option('use')}."
+        )
     headings, columns = frame_columns(data.obs)
     table = from_array(choices[key], name, dict(zip(unique_names(headings), columns, strict=True)))
     return replace(
@@ -62,37 +65,6 @@ def from_annotated(data: Any, name: str, use: str | None) -> Table:
         notes=[f"The features are {key!r} (--use)."],
         annotated=data,
     )
-
-
-def axes_of(table: Table) -> str | None:
-    """What identifies the axes of features from ``obsm``; None for features that have names.
-
-    It is a digest of the loadings where the AnnData keeps them, and otherwise empty.
-    """
-    data = table.annotated
-    if data is None or table.matrix_key not in data.obsm:
-        return None
-    if table.matrix_key != "X_pca" or "PCs" not in data.varm:
-        return ""
-    return hashlib.sha256(np.asarray(data.varm["PCs"], "<f4").tobytes()).hexdigest()
-
-
-def check_axes(table: Table, fitted: str | None, vouched: bool) -> None:
-    """Refuse computed features unless their axes are known, or said, to be the ``fitted`` ones."""
-    found, key = axes_of(table), table.matrix_key
-    if found is None or fitted is None or (found and found == fitted):
-        return
-    remedy = "Fit the model with --use X, which matches genes by name."
-    if found and fitted:
-        raise Refusal(
-            f"{key!r} in {table.name} has other axes than the model was fitted on: its loadings, "
-            f"varm['PCs'], differ. {remedy}"
-        )
-    if not vouched:
-        raise Refusal(
-            f"Nothing shows that {key!r} in {table.name} has the axes that the model was fitted "
-            f"on. {remedy} Or, if one projection made both, pass --use {key}."
-        )
 
 
 def new_annotated(features: Data, names: list[str] | None, columns: dict[str, Column]) -> Any:
@@ -126,3 +98,50 @@ def with_results(data: Any, columns: dict[str, Column], maps: dict[str, Array]) 
     data.obs = obs
     data.obsm = dict(data.obsm) | maps
     return data
+
+
+def check_fits(n_rows: int, n_columns: int) -> None:
+    """Any table fits, but a missing library should be found before the work."""
+    require_anndata()
+
+
+def write(contents: Contents, path: Path) -> None:
+    """Write ``contents.annotated`` as ``AnnData.write_h5ad`` would, but through our own file."""
+    anndata, data = require_anndata(), contents.annotated
+    import h5py
+
+    data.strings_to_categoricals()
+    if data.raw is not None:
+        data.strings_to_categoricals(data.raw.var)
+    with _DeferringFile(path, "w+") as target:
+        try:
+            with h5py.File(target, "w") as file:
+                anndata.io.write_elem(file, "/", data)
+                if data.raw is None:  # Older versions of anndata cannot read a stored None.
+                    file.pop("raw", None)
+        finally:
+            if target.failure:
+                raise target.failure
+
+
+class _DeferringFile(io.FileIO):
+    """A file that keeps a failure for later. HDF5 crashes the process after a write that fails."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        try:
+            while rest and not self.failure:  # The system may take only part at a time.
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = self.failure or error
+            return size or 0

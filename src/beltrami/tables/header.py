@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from beltrami.formats.limits import Refusal
-from beltrami.formats.notation import cell_kind
 from beltrami.formats.options import Options
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.errors import option
 from beltrami.runtime.wording import counted
+from beltrami.tables.notation import cell_kind
 
-#: The header is looked for among this many rows, and columns are judged from them.
-HEAD_ROWS = 200
 # In a wide table this many columns, from its two ends, tell a header as well as all of them do.
 _HEAD_COLUMNS = 100
+# Characters that occur in units, as in (g), kg/m³ and °C.
 _UNIT_MARK = re.compile(r"[(\[/°%^²³]")
+# A failed or censored reading: <0.5, <LOD, ND, BDL, or a spreadsheet's error.
 _NO_READING = re.compile(r"([<>≤≥]=? ?([\d.,]+|LO[DQ])|ND|n\.?d\.?|BDL|#[A-Z/0]+[!?])$")
 
 
@@ -32,7 +33,7 @@ def find_layout(rows: dict[int, list[str]], how: Options, unit: str) -> Layout:
     """Lay out the first ``rows``, keyed by line. ``unit`` is what to call a line."""
     if (header := how.header) is not None:
         if header and header not in rows:
-            raise Refusal(f"--header {header}: that {unit} is blank or past the end.")
+            raise Refusal(f"{option('header', header)}: that {unit} is blank or past the end.")
         return Layout(rows[header] if header else None, header + 1, [])
     lines = list(rows)
     width = max(map(len, rows.values()))
@@ -155,8 +156,9 @@ def _are_names(cells: Array, kinds: Array, place: str) -> bool:
     even = len(first) > 2 and np.allclose(steps[0], steps[0, 0])
     if positions and not foreign and not (rest == first).all(1).any():
         raise Refusal(
-            f"The numbers on {place} could be column names or data. Pass --header "
-            f"{place.split()[1]} if they are names, or --header 0 if there is no header."
+            f"The numbers on {place} could be column names or data. Pass "
+            f"{option('header', int(place.split()[1]))} if they are names, or "
+            f"{option('header', 0)} if there is no header."
         )
     return foreign and bool(years or positions or even)
 

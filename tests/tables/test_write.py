@@ -5,10 +5,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from beltrami.formats.atomic import atomic
-from beltrami.formats.write import Results, write_results
 from beltrami.tables.prepare import prepare
 from beltrami.tables.read import read_table
+from beltrami.tables.write import Results, write_results
 from tests.sample_tables import NAMES, ROWS, VALUES, as_csv, features, read_cells, with_column
 
 MAP = np.random.default_rng(3).normal(size=(40, 2))
@@ -149,11 +148,3 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
         written(tmp_path, with_column("note", ["x" * 40_000] + [""] * 39), ".xlsx")
     assert path.read_text() == "old"
     assert sorted(file.name for file in tmp_path.iterdir()) == ["out.xlsx", "t.csv"]
-
-
-def test_a_replaced_file_stays_private(tmp_path):
-    path = tmp_path / "out.csv"
-    path.touch(0o600)
-    with atomic(path) as temporary:
-        temporary.write_text("new")
-    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)

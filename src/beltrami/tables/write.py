@@ -1,5 +1,6 @@
 """Results written beside the rows they belong to."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,18 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beltrami.formats import annotated
-from beltrami.formats.atomic import atomic
-from beltrami.formats.frames import as_column
-from beltrami.formats.workbook import SHEET_COLUMNS, SHEET_ROWS, write_workbook
-from beltrami.formats.write_text import formula_notes, write_delimited
+from beltrami.formats import h5ad
+from beltrami.formats.columns import Column, as_array, as_column, as_text, is_text
+from beltrami.formats.contents import Contents
+from beltrami.formats.registry import write_file, writer_for
 from beltrami.runtime.arrays import Array
 from beltrami.tables import numbers
-from beltrami.tables.numbers import Column
 from beltrami.tables.preparation import Prepared
-from beltrami.tables.table import Table, as_text
+from beltrami.tables.table import Table
 
-_FORMATS = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".xlsx", ".parquet", ".npy", ".h5ad")
+# Text that a spreadsheet would run: it starts with = or @, or with a sign and calls something.
+_FORMULA = r"^\s*([=@].|[+-].*[(|!])"
 
 
 @dataclass(frozen=True)
@@ -32,23 +32,11 @@ class Results:
     method: str = ""
 
 
-def output_format(path: Path, table: Table | None = None) -> str:
-    """The format that ``path`` asks for; an error if there is none, or ``table`` won't fit it."""
-    name = path.name.lower() if path.suffix else ".csv"
-    suffix = next((suffix for suffix in _FORMATS if name.endswith(suffix)), None)
-    if suffix is None:
-        raise ValueError(f"Cannot write {path.name}. End its name in {', '.join(_FORMATS)}.")
-    if suffix == ".h5ad":
-        annotated.require_anndata()
-    fits = table is None or (table.n_rows < SHEET_ROWS and len(table.columns) < SHEET_COLUMNS)
-    if suffix == ".xlsx" and not fits:
-        raise ValueError(_TOO_LARGE)
-    return suffix
-
-
-_TOO_LARGE = (
-    f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns. Write CSV or Parquet."
-)
+def output_format(path: Path, table: Table | None = None) -> None:
+    """Refuse a ``path`` that asks for no format, or for one that ``table`` will not fit."""
+    # There is at least one new column.
+    shape = (0, 1) if table is None else (table.n_rows, len(table.columns) + 1)
+    writer_for(path).check_fits(*shape)
 
 
 def write_results(
@@ -58,34 +46,25 @@ def write_results(
 
     Returns notes for the user.
     """
-    table = prepared.table
-    suffix = output_format(path, table)
-    as_map = suffix == ".h5ad"
-    new, notes = added_columns(prepared, Results(results.columns) if as_map else results)
-    if suffix == ".npy":
-        _write_npy(prepared, results, path, only)
-    elif as_map:
-        notes += _write_h5ad(prepared, results, new, path, only)
+    table, writer = prepared.table, writer_for(path)
+    # An AnnData has its own place for a map.
+    as_columns = Results(results.columns) if writer.takes == "annotated" else results
+    new, notes = added_columns(prepared, as_columns)
+    writer.check_fits(table.n_rows if only is None else len(only), len(table.columns) + len(new))
+    if writer.takes == "matrix":
+        contents = Contents(path.name, matrix=_main_result(prepared, results, only))
+    elif writer.takes == "annotated":
+        data, more = _annotated(prepared, results, new)
+        contents = Contents(path.name, annotated=data if only is None else data[only].copy())
+        notes += more
     else:
-        text = "sv" in suffix
-        old = [
-            _as_written(prepared, n) if text else typed_column(prepared, n) for n in table.columns
-        ]
-        columns = [c if only is None else c.take(only) for c in [*old, *new.values()]]
-        headings = [*(table.headings or table.columns), *new]
-        if text:
-            write_delimited(headings, columns, path, suffix)
-            notes += formula_notes(table)
-        elif suffix == ".xlsx":
-            if len(columns) > SHEET_COLUMNS:
-                raise ValueError(_TOO_LARGE)
-            with atomic(path) as temporary:
-                write_workbook(headings, columns, temporary)
-        else:
-            import pyarrow.parquet
-
-            with atomic(path) as temporary:
-                pyarrow.parquet.write_table(pa.table(columns, [*table.columns, *new]), temporary)
+        converted = _as_written if writer.takes == "text" else typed_column
+        columns = {name: converted(prepared, name) for name in table.columns} | new
+        if only is not None:
+            columns = {name: column.take(only) for name, column in columns.items()}
+        contents = Contents(path.name, columns, headings=[*(table.headings or table.columns), *new])
+        notes += _formula_notes(table) if writer.takes == "text" else []
+    write_file(contents, path)
     return notes
 
 
@@ -132,7 +111,7 @@ def typed_column(prepared: Prepared, name: str) -> Column:
     table = prepared.table
     column, read = _as_written(prepared, name), table.numbers[name]
     feature = prepared.roles[name] == "feature"
-    if not numbers.is_text(column) or len(read.words) or read.unit or not (feature or table.sep):
+    if not is_text(column) or len(read.words) or read.unit or not (feature or table.sep):
         return column
     whole = read.values.dtype.kind != "f"
     typed = pa.array(read.values.astype(np.int64 if whole else float), from_pandas=True)
@@ -143,25 +122,22 @@ def typed_column(prepared: Prepared, name: str) -> Column:
     return typed if same else column
 
 
-def _write_npy(prepared: Prepared, results: Results, path: Path, only: Array | None) -> None:
-    """An array has room for the main result only: the map, or else the first new column."""
+def _main_result(prepared: Prepared, results: Results, only: Array | None) -> Array:
+    """An array has room for one result: the chosen rows, the map, or the first new column."""
     if only is not None:
-        values = only
-    elif results.coordinates is not None:
-        values = prepared.spread(results.coordinates)
-    else:
-        column = _at_rows(prepared, next(iter(results.columns.values())))
-        column = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
-        values = numbers.as_array(column)
-        if values.dtype == object:
-            values = numbers.as_array(as_text(column)).astype(str)
-    with atomic(path) as temporary, temporary.open("wb") as file:
-        np.save(file, values, allow_pickle=False)
+        return only
+    if results.coordinates is not None:
+        return prepared.spread(results.coordinates)
+    column = _at_rows(prepared, next(iter(results.columns.values())))
+    column = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+    values = as_array(column)
+    return as_array(as_text(column)).astype(str) if values.dtype == object else values
 
 
-def _write_h5ad(
-    prepared: Prepared, results: Results, new: dict[str, Column], path: Path, only: Array | None
-) -> list[str]:
+def _annotated(
+    prepared: Prepared, results: Results, new: dict[str, Column]
+) -> tuple[Any, list[str]]:
+    """The input AnnData or a new one, with the results in it; and notes."""
     table, notes, maps = prepared.table, [], {}
     data = table.annotated
     if data is None:
@@ -170,14 +146,25 @@ def _write_h5ad(
             names = [name for name, role in prepared.roles.items() if role == "feature"]
             features = np.column_stack([table.numbers[name].values for name in names])
         carried = {name: typed_column(prepared, name) for name in prepared.carried}
-        data = annotated.new_annotated(features, names, carried)
+        data = h5ad.new_annotated(features, names, carried)
     if results.coordinates is not None:
         [key] = free_names([f"X_{results.method}"], data.obsm)
         maps[key] = prepared.spread(results.coordinates)
         notes.append(f"The map is obsm[{key!r}]. In scanpy: sc.pl.embedding(adata, {key[2:]!r}).")
     # Clusters and classes must be categories of text, or scanpy colours them as quantities.
     new = {n: c.cast(pa.string()) if pa.types.is_integer(c.type) else c for n, c in new.items()}
-    data = annotated.with_results(data, new, maps)
-    with atomic(path) as temporary:
-        (data if only is None else data[only].copy()).write_h5ad(temporary)
-    return notes
+    return h5ad.with_results(data, new, maps), notes
+
+
+def _formula_notes(table: Table) -> list[str]:
+    """CSV cannot mark a cell as text, and the cell must be written as it came."""
+    advice = "would be a formula if a spreadsheet opened this CSV. In an .xlsx file it stays text."
+    for name, read in table.numbers.items():
+        if re.match(_FORMULA, name):
+            return [f"The column name {name[:60]!r} {advice}"]
+        if len(read.words):
+            words = as_text(table.columns[name].take(read.words))
+            row = pc.index(pc.match_substring_regex(words, _FORMULA), True).as_py()
+            if row >= 0:
+                return [f"{table.cell(name, int(read.words[row]))} {advice}"]
+    return []

@@ -1,0 +1,78 @@
+"""Arrow columns, which hold every table in memory: conversions to and from them, and names."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from beltrami.runtime.arrays import Array
+
+#: An Arrow array, chunked or not. Arrow ships no types.
+Column: TypeAlias = Any
+
+
+def is_text(column: Column) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def as_array(column: Column) -> Array:
+    array: Array = column.to_numpy(zero_copy_only=False)
+    return array
+
+
+def as_column(values: Any) -> Column:
+    """Values as an Arrow column. Where they have no one type, each becomes its text."""
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError, ValueError):
+        import pandas as pd
+
+        absent = pd.isna(pd.Series(values, dtype=object)).tolist()
+        return pa.array([None if gap else str(v) for v, gap in zip(values, absent, strict=True)])
+
+
+def as_category(column: Column) -> Column:
+    """Numbers that name rows or groups, and so are never a feature."""
+    plain = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    return column.dictionary_encode() if plain else column
+
+
+def as_text(column: Column) -> Column:
+    """Any column as text, with "" where there is no value."""
+    if pa.types.is_dictionary(column.type):
+        parts = getattr(column, "chunks", [column])
+        column = pa.chunked_array([p.dictionary_decode() for p in parts], column.type.value_type)
+    kind = column.type
+    if getattr(kind, "extension_name", "").startswith("pandas."):  # Periods and intervals.
+        cells = pa.table({"cells": column}).to_pandas()["cells"]
+        column = pa.array(list(map(str, cells)), pa.string(), mask=cells.isna().to_numpy())
+        kind = column.type
+    if pa.types.is_floating(kind):
+        column = pc.cast(column, pa.float32()) if kind == pa.float16() else column
+        column = pc.if_else(pc.is_nan(column), None, column)
+    if (pa.types.is_primitive(kind) and not pa.types.is_temporal(kind)) or is_text(column):
+        column = pc.cast(column, pa.string())
+    else:
+        column = pa.array([cell if cell is None else str(cell) for cell in column.to_pylist()])
+    return pc.fill_null(pc.cast(column, pa.string()), "")
+
+
+def empty_text(n_rows: int) -> Column:
+    return pa.repeat("", n_rows)
+
+
+def unique_names(headings: Sequence[str]) -> list[str]:
+    """Names for columns: a blank heading becomes column_N, and a repeat gets _2, _3 and so on."""
+    wanted = [heading.strip() or f"column_{j + 1}" for j, heading in enumerate(headings)]
+    taken, repeats = set(wanted), dict[str, int]()
+    names = []
+    for name in wanted:
+        unique = name
+        while name in repeats and unique in taken:
+            repeats[name] += 1
+            unique = f"{name}_{repeats[name]}"
+        repeats.setdefault(name, 1)
+        taken.add(unique)
+        names.append(unique)
+    return names

@@ -1,0 +1,40 @@
+"""Whether the computed features of two AnnData objects, such as components, share their axes."""
+
+import hashlib
+
+import numpy as np
+
+from beltrami.formats.limits import Refusal
+from beltrami.runtime.errors import option
+from beltrami.tables.table import Table
+
+
+def axes_of(table: Table) -> str | None:
+    """What identifies the axes of features from ``obsm``; None for features that have names.
+
+    It is a digest of the loadings where the AnnData keeps them, and otherwise empty.
+    """
+    data = table.annotated
+    if data is None or table.matrix_key not in data.obsm:
+        return None
+    if table.matrix_key != "X_pca" or "PCs" not in data.varm:
+        return ""
+    return hashlib.sha256(np.asarray(data.varm["PCs"], "<f4").tobytes()).hexdigest()
+
+
+def check_axes(table: Table, fitted: str | None, vouched: bool) -> None:
+    """Refuse computed features unless their axes are known, or said, to be the ``fitted`` ones."""
+    found, key = axes_of(table), table.matrix_key
+    if found is None or fitted is None or (found and found == fitted):
+        return
+    remedy = f"Fit the model with {option('use', 'X')}, which matches genes by name."
+    if found and fitted:
+        raise Refusal(
+            f"{key!r} in {table.name} has other axes than the model was fitted on: its loadings, "
+            f"varm['PCs'], differ. {remedy}"
+        )
+    if not vouched:
+        raise Refusal(
+            f"Nothing shows that {key!r} in {table.name} has the axes that the model was fitted "
+            f"on. {remedy} Or, if one projection made both, pass {option('use', key)}."
+        )
