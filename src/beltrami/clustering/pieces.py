@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from beltrami.base.labels import nearest_labelled
+from beltrami.base.nearest_labelled import nearest_labelled
 from beltrami.graph.graph import Graph
 from beltrami.graph.repair.bridges import bridges
 from beltrami.neighbors.points import Points

@@ -8,7 +8,7 @@ from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_is_fitted
 
 from beltrami.base.embedding import Embedding
-from beltrami.base.labels import read_labels
+from beltrami.base.targets import read_labels
 from beltrami.neighbors.input.checks import as_matrix, check_finite, rows_per_tile
 from beltrami.neighbors.neighbors import Neighbors
 from beltrami.neighbors.points import Points

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.base.affinity import GraphKernel
-from beltrami.base.labels import label_shares
+from beltrami.base.targets import label_shares
 from beltrami.graph.graph import Graph
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime import storable as saved

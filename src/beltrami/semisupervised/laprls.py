@@ -5,11 +5,11 @@ from typing import ClassVar, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 
-from beltrami.base.labels import nearest_labelled
+from beltrami.base.nearest_labelled import nearest_labelled
+from beltrami.base.targets import read_values, value_counts
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.threads import run_tiles
-from beltrami.semisupervised.pooling import pooled_values, read_values
 from beltrami.semisupervised.regularized import Regularized, Setting
 from beltrami.semisupervised.regularized_classifier import RegularizedClassifier
 from beltrami.semisupervised.ridge import Ridge, whitened
@@ -113,7 +113,7 @@ class LapRLSRegressor(RegressorMixin, Regularized):
         """Learn from rows or a ``Neighbors``. Unknown values are NaN."""
         with self._running():
             cloud = self._take_rows(X)
-            counts, means = pooled_values(cloud, read_values(y, cloud.n_rows))
+            counts, means = value_counts(cloud, read_values(y, cloud.n_rows))
             labelled = np.flatnonzero(counts)
             self.values_, _ = self._learn(counts, means[:, None], len(labelled) >= _ENOUGH_TO_JUDGE)
             if self.robust and self.stranded_.any():

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from beltrami.base.affinity import GraphKernel
-from beltrami.base.labels import label_shares
+from beltrami.base.targets import label_shares
 from beltrami.clustering.assignment import indicator
 from beltrami.graph.graph import Graph
 from beltrami.neighbors.metrics import MetricLike

@@ -7,6 +7,7 @@ from sklearn.base import ClassifierMixin
 
 from beltrami.base.affinity import Affinity, AffinityEstimator, GraphKernel
 from beltrami.base.interpolation import mixture, settle
+from beltrami.base.targets import class_counts
 from beltrami.graph.graph import Graph
 from beltrami.graph.weights import neighbor_graph
 from beltrami.neighbors.input.checks import as_weights
@@ -18,7 +19,6 @@ from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.semisupervised.class_mass import best_levels, margins, shares, sharpness
-from beltrami.semisupervised.pooling import class_counts
 from beltrami.semisupervised.stranded import (
     confidence_of_guesses,
     guessed,

@@ -6,10 +6,10 @@ from typing import ClassVar, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 
+from beltrami.base.targets import class_counts
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.semisupervised.class_mass import best_levels, margins, shares, sharpness
-from beltrami.semisupervised.pooling import class_counts
 from beltrami.semisupervised.regularized import Regularized
 from beltrami.semisupervised.stranded import confidence_of_guesses, guessed
 

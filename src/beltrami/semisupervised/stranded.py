@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from beltrami.base.labels import label_shares, nearest_labelled
+from beltrami.base.nearest_labelled import nearest_labelled
+from beltrami.base.targets import label_shares
 from beltrami.graph.graph import Graph
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array

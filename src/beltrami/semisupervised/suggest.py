@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from beltrami.base.labels import one_per_row, read_labels
+from beltrami.base.targets import are_measurements, one_per_row, read_labels, read_values
 from beltrami.clustering.assignment import directions
 from beltrami.clustering.kmeans import coreset, kmeans, lloyd, nearest, plus_plus
 from beltrami.graph.graph import Graph
@@ -11,7 +11,6 @@ from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.threads import threads
-from beltrami.semisupervised.pooling import has_fractions, read_values
 from beltrami.semisupervised.propagator import N_NEIGHBORS, points_and_graph
 
 # Eigenvectors: one for each label, but more than this many cost time and told no more in trials.
@@ -70,7 +69,7 @@ def suggest_labels(
 def _labelled(y: Data, n_rows: int) -> Array:
     if y is None:
         return np.zeros(n_rows, bool)
-    if has_fractions(one_per_row(y, n_rows)):
+    if are_measurements(one_per_row(y, n_rows)):
         return np.asarray(~np.isnan(read_values(y, n_rows)))
     return np.asarray(read_labels(y, n_rows)[1] >= 0)
 

@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from beltrami.base.labels import one_per_row, pooled, read_labels
+from beltrami.base.targets import (
+    are_measurements,
+    label_mass,
+    one_per_row,
+    read_labels,
+    read_values,
+    value_counts,
+)
 from beltrami.graph.graph import Graph
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.points import Points
@@ -11,7 +18,6 @@ from beltrami.runtime.errors import check_choice, check_count
 from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.threads import threads
 from beltrami.semisupervised.label_propagation import harmonic
-from beltrami.semisupervised.pooling import has_fractions, pooled_values, read_values
 from beltrami.semisupervised.propagator import N_NEIGHBORS, points_and_graph
 from beltrami.semisupervised.stranded import unreached
 
@@ -62,7 +68,7 @@ def suspect_labels(
     k, seed = check_count("n_neighbors", n_neighbors), as_seed(random_state)
     with threads(n_jobs):
         cloud, graph = points_and_graph(X, k, metric, seed)
-        if kind == "numbers" or (kind == "auto" and has_fractions(one_per_row(y, cloud.n_rows))):
+        if kind == "numbers" or (kind == "auto" and are_measurements(one_per_row(y, cloud.n_rows))):
             return _suspect_values(cloud, graph, read_values(y, cloud.n_rows), seed)
         return _suspect_classes(cloud, graph, read_labels(y, cloud.n_rows)[1], seed)
 
@@ -86,7 +92,7 @@ def _suspect_classes(cloud: Points, graph: Graph, codes: Array, seed: int) -> Ar
     rows, scores = np.flatnonzero(codes >= 0), np.zeros(len(codes))
     if codes.max() < 1:
         return scores
-    counts = pooled(cloud, codes, codes.max() + 1)
+    counts = label_mass(cloud, codes, codes.max() + 1).toarray()
     totals = counts.sum(axis=1, keepdims=True)
     given = counts / np.maximum(totals, 1)
     predicted, _ = _held_out(graph, given, totals[:, 0] > 0, counts.argmax(axis=1), seed)
@@ -104,7 +110,7 @@ def _suspect_classes(cloud: Points, graph: Graph, codes: Array, seed: int) -> Ar
 
 
 def _suspect_values(cloud: Points, graph: Graph, values: Array, seed: int) -> Array:
-    counts, means = pooled_values(cloud, values)
+    counts, means = value_counts(cloud, values)
     centre = np.nanmedian(values)
     predicted, reached = _held_out(graph, means[:, None] - centre, counts > 0, means, seed)
     errors = np.abs(values - centre - predicted[cloud.inverse, 0])

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.base.labels import read_labels
+from beltrami.base.targets import read_labels
 from beltrami.diagnostics.rows.separation import separation
 from beltrami.neighbors.input.checks import as_matrix
 from beltrami.neighbors.neighbors import Neighbors

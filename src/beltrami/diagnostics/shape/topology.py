@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from beltrami.base.labels import read_labels
+from beltrami.base.targets import read_labels
 from beltrami.diagnostics.shape.persistence import persistence
 from beltrami.graph.adjacency import by_size, label_components
 from beltrami.graph.paths.geodesics import listed_lengths

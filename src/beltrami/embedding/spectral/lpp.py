@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.base.embedding import Embedding
-from beltrami.base.labels import read_labels
+from beltrami.base.targets import read_labels
 from beltrami.embedding.distance.principal import EXACT_UP_TO
 from beltrami.graph.adjacency import members
 from beltrami.graph.kernels import dense, map_queries, whitening
