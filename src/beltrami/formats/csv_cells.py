@@ -34,22 +34,23 @@ class StrayQuote(Refusal):
 
 @dataclass(frozen=True)
 class Text:
-    """The lines of a file from ``first_line`` on, whose cells are separated by ``sep``."""
+    """The lines of ``data`` from position ``start`` on, whose cells are separated by ``sep``."""
 
     name: str
     data: bytes
     sep: str
-    first_line: int = 1
+    start: int = 0
 
     def from_line(self, line: int) -> "Text":
-        skipped = _span(rb"(?:%b){0,%d}+" % (_LINE, line - self.first_line), self.data)
-        return replace(self, data=self.data[skipped:], first_line=line)
+        """The text from a line of the file on, counting from 1."""
+        start = _match_end(rb"(?:%b){0,%d}+" % (_LINE, line - 1), self.data)
+        return replace(self, start=max(start, self.start))
 
     def first_rows(self, n_rows: int) -> "Text":
         """The text as far as the end of ``n_rows`` rows that are not blank."""
         blank = rb"(?:[ \t%b]*+[\r\n])*+" % self._sep
         row = rb'(?:[^"\r\n]++|%b%b"|")*+(?:[\r\n]|\Z)' % (self._opening, _INSIDE)
-        end = _span(rb"(?:%b%b){0,%d}+" % (blank, row, n_rows), self.data)
+        end = _match_end(rb"(?:%b%b){0,%d}+" % (blank, row, n_rows), self.data, self.start)
         return replace(self, data=self.data[:end])
 
     def rows(self) -> dict[int, list[str]]:
@@ -58,7 +59,7 @@ class Text:
         assert cells.widths is not None
         block = np.array([as_array(column) for column in cells.columns]).T
         rows = {
-            line: [cell.lstrip(" ") for cell in row[:width]]
+            line: [cell.lstrip(" ") for cell in row[:width].tolist()]
             for line, row, width in zip(cells.lines.tolist(), block, cells.widths, strict=True)
         }
         return {line: row for line, row in rows.items() if "".join(row).strip()}
@@ -81,12 +82,12 @@ class Text:
         """The rows, and the start and stop in the text of each cell that spans lines."""
         misfits: list[Any] = []
         try:
-            columns = self._parse(self.data, width)
+            columns = self._parse(self.data, self.start, width)
         except Refusal:
             # Arrow numbers the rows of another width only when it works on one thread.
-            columns = self._parse(self.data, width, misfits)
+            columns = self._parse(self.data, self.start, width, misfits)
         n_rows = len(columns[0]) + len(misfits)
-        lines, spanning = self.first_line + np.arange(n_rows), []
+        lines, spanning = self._line_at(self.start) + np.arange(n_rows), []
         if b'"' in self.data and (misfits or n_rows != self._count_lines()):
             spanning = self._spanning_cells()
             lines = self._starting_lines(spanning)
@@ -97,7 +98,7 @@ class Text:
             columns = self._merge(columns, misfits, places)
         return Cells(columns, lines, widths), spanning
 
-    def _parse(self, data: bytes, width: int, misfits: list[Any] | None = None) -> list[Column]:
+    def _parse(self, data: bytes, start: int, width: int, misfits: list[Any] | None = None) -> list[Column]:
         """The rows of ``width`` cells, as columns of text. The others are added to ``misfits``."""
 
         def set_aside(row: Any) -> str:
@@ -105,12 +106,12 @@ class Text:
             misfits.append(row)
             return "skip"
 
-        if not data:
+        if start == len(data):
             return [empty_text(0)] * width
         names = [str(j) for j in range(width)]
         with limits.reading(self.name, "a table in text"):
             table = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
+                pa.BufferReader(memoryview(data)[start:]),
                 pyarrow.csv.ReadOptions(
                     column_names=names, block_size=_BLOCK_BYTES, use_threads=misfits is None
                 ),
@@ -136,14 +137,15 @@ class Text:
             self.name, 4 * widest * (n_fitting + len(misfits)), limits.MAX_BINARY_BYTES
         )
         filled = "".join(f"{r.text}{self.sep * (widest - r.actual_columns)}\n" for r in misfits)
-        others = self._parse(filled.encode(), widest)
-        columns = columns + [pa.chunked_array([empty_text(n_fitting)])] * (widest - len(columns))
+        others = self._parse(filled.encode(), 0, widest)
+        if not n_fitting:
+            return others
+        columns += [pa.chunked_array([empty_text(n_fitting)])] * (widest - len(columns))
         fitting = np.delete(np.arange(n_fitting + len(misfits)), places)
         order = pa.array(np.argsort(np.concatenate([fitting, places]), kind="stable"))
-        return [
-            pa.chunked_array(column.chunks + other.chunks, pa.string()).take(order)
-            for column, other in zip(columns, others, strict=True)
-        ]
+        for j, other in enumerate(others):  # In place, so that only one column is held twice.
+            columns[j] = pa.chunked_array(columns[j].chunks + other.chunks, pa.string()).take(order)
+        return columns
 
     def _spanning_cells(self) -> list[tuple[int, int]]:
         """The quoted cells with a line break. Each must close, and be the whole of its cell."""
@@ -151,8 +153,8 @@ class Text:
         within_a_cell = rb'(?<=[^%b\r\n])"' % self._sep
         harmless = re.compile(rb'(?:[^"]++|%b|%b)*+' % (on_one_line, within_a_cell))
         whole_cell = re.compile(rb'"%b"(?= *(?:[%b\r\n]|\Z))' % (_INSIDE, self._sep))
-        spanning, position = [], 0
-        while (start := _span(harmless, self.data, position)) < len(self.data):
+        spanning, position = [], self.start
+        while (start := _match_end(harmless, self.data, position)) < len(self.data):
             cell = whole_cell.match(self.data, start)
             if cell is None:
                 raise self._stray(start, "opens a cell that does not end")
@@ -174,18 +176,19 @@ class Text:
     def _starting_lines(self, spanning: list[tuple[int, int]]) -> Any:
         """The lines on which a row starts: all but those that continue a cell."""
         starts_row = np.ones(self._count_lines(), bool)
-        line = position = 0
+        line, position = 0, self.start
         for start, stop in spanning:
             first = line + _count_breaks(self.data, position, start)
             line, position = first + _count_breaks(self.data, start, stop), stop
             starts_row[first + 1 : line + 1] = False
-        return self.first_line + np.flatnonzero(starts_row)
+        return self._line_at(self.start) + np.flatnonzero(starts_row)
 
     def _count_lines(self) -> int:
-        return _count_breaks(self.data, 0, len(self.data)) + (self.data[-1] not in b"\r\n")
+        unended = self.start < len(self.data) and self.data[-1] not in b"\r\n"
+        return _count_breaks(self.data, self.start, len(self.data)) + unended
 
     def _line_at(self, position: int) -> int:
-        return self.first_line + _count_breaks(self.data, 0, position)
+        return 1 + _count_breaks(self.data, 0, position)
 
     def _stray(self, position: int, fault: str) -> StrayQuote:
         error = StrayQuote(
@@ -219,14 +222,15 @@ def without_padding(data: bytes, sep: str) -> bytes:
     # The parts alternate between text outside quoted cells, and a quoted cell.
     quoted = rb'("(?<![^ %b\r\n]")%b")' % (re.escape(sep.encode()), _INSIDE)
     parts = re.split(quoted, data.strip(b" "))
+    outside = b"\xff".join(parts[::2])  # UTF-8 never uses this byte.
     for padded, plain in changes.items():
-        for i in range(0, len(parts), 2):
-            while padded in parts[i]:
-                parts[i] = parts[i].replace(padded, plain)
+        while padded in outside:
+            outside = outside.replace(padded, plain)
+    parts[::2] = outside.split(b"\xff")
     return b"".join(parts)
 
 
-def _span(pattern: bytes | re.Pattern[bytes], data: bytes, start: int = 0) -> int:
+def _match_end(pattern: bytes | re.Pattern[bytes], data: bytes, start: int = 0) -> int:
     """Where a pattern that may match nothing ends."""
     found = re.compile(pattern).match(data, start)
     assert found is not None

@@ -25,6 +25,8 @@ from beltrami.runtime.threads import run_tiles
 # In a tie the earlier character wins, since commas also occur in numbers and sentences.
 _SEPARATORS = "\t;|,"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+# The separator is judged from this many bytes at most, since a few long rows are evidence enough.
+_SAMPLE_BYTES = 1 << 20
 # Excel's way to name the separator, on the first line.
 _SEPARATOR_HINT = re.compile(rb'"?sep=([^\w\r\n])"?[,;]*[\r\n]')
 # The first two bytes of a gzip file, by RFC 1952. Standard input has no name to tell by.
@@ -55,7 +57,7 @@ def read(path: Path, how: Options) -> Grid:
 
     def cells_from(start: int) -> Cells:
         width, _ = usual_width(row for line, row in head.items() if line >= start)
-        return text.from_line(max(start, text.first_line)).cells(max(width, 1))
+        return text.from_line(start).cells(max(width, 1))
 
     return Grid(name, head, cells_from, sep)
 
@@ -83,6 +85,7 @@ def _read_within_limit(stream: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
 
 def _find_separator(data: bytes, name: str) -> str:
     """The separator that cuts the most lines into the same number of cells, most being numbers."""
+    data = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or None]
     merits = {sep: _merit(Text(name, data, sep)) for sep in _SEPARATORS}
     best = max(merits, key=merits.__getitem__)
     return " " if not merits[best] and _merit(Text(name, data, " ")) else best
