@@ -144,6 +144,17 @@ def test_a_byte_order_mark_is_dropped_under_a_named_encoding(tmp_path, encoding)
     assert list(read_table(tmp_path / "t.csv", encoding=encoding).columns) == NAMES
 
 
+def test_a_heading_may_span_lines(tmp_path):
+    prepared = features(tmp_path, as_csv([["kind", "length\n(mm)", "mass", "heat"], *ROWS]))
+    assert prepared.feature_names == ["length\n(mm)", "mass", "heat"]
+    assert list(prepared.table.lines) == list(range(3, 43))
+
+
+def test_a_padded_header_is_recognised_where_it_repeats(tmp_path):
+    text = as_csv([NAMES, *ROWS[:9], NAMES, *ROWS[9:]]).replace(",", ", ")
+    np.testing.assert_array_equal(features(tmp_path, text).original(), VALUES)
+
+
 def test_a_line_break_in_a_cell_does_not_shift_the_line_numbers(tmp_path):
     rows = [NAMES, ["two\nlines", *ROWS[0][1:]], *ROWS[1:5], ["oak", "heavy", "1", "2"], *ROWS[5:]]
     with pytest.raises(ValueError, match="'length', line 8: 'heavy' is not a number"):

@@ -51,7 +51,7 @@ def test_each_way_to_write_a_number_gives_its_value(tmp_path, style):
 def test_a_stray_word_or_unit_is_named(tmp_path, usual, stray):
     cells = [usual.format(value) for value in AMOUNTS]
     cells[15] = stray
-    with pytest.raises(ValueError, match="--ignore amount") as error:
+    with pytest.raises(ValueError, match="ignore='amount'") as error:
         features(tmp_path, with_column("amount", cells))
     assert f"'amount', line 17: {stray!r} is not a number" in str(error.value)
 
@@ -79,7 +79,7 @@ def test_further_words_can_mean_missing(tmp_path):
 
 def test_a_mark_that_nothing_settles_is_asked_about(tmp_path):
     text = "a;b\n1.234;7\n2.500;3\n9.125;4\n"
-    with pytest.raises(ValueError, match=r"line 2: '1\.234' could have.*--decimal"):
+    with pytest.raises(ValueError, match=r"line 2: '1\.234' could have.*decimal=','"):
         features(tmp_path, text)
     assert features(tmp_path, text, decimal=".").original()[0, 0] == 1.234
     assert features(tmp_path, text, decimal=",").original()[0, 0] == 1234

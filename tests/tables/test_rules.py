@@ -200,7 +200,7 @@ def test_the_user_can_choose_the_features(tmp_path, rules, expected):
 
 
 def test_a_misspelt_column_gets_a_suggestion(tmp_path):
-    with pytest.raises(ValueError, match=r"--ignore.*no column 'lenght'. Did you mean 'length'"):
+    with pytest.raises(ValueError, match=r"`ignore`.*no column 'lenght'. Did you mean 'length'"):
         features(tmp_path, as_csv([NAMES, *ROWS]), {"ignore": ["lenght"]})
 
 
@@ -257,7 +257,7 @@ def test_a_saved_index_is_no_feature_for_a_model_of_an_array(tmp_path):
 
 
 def test_a_code_for_no_value_is_not_silently_ignored_in_an_array():
-    with pytest.raises(ValueError, match="--missing is for tables"):
+    with pytest.raises(ValueError, match="`missing` is for tables"):
         prepare(read_table(VALUES, missing=["-999"]))
 
 

@@ -98,7 +98,9 @@ class Text:
             columns = self._merge(columns, misfits, places)
         return Cells(columns, lines, widths), spanning
 
-    def _parse(self, data: bytes, start: int, width: int, misfits: list[Any] | None = None) -> list[Column]:
+    def _parse(
+        self, data: bytes, start: int, width: int, misfits: list[Any] | None = None
+    ) -> list[Column]:
         """The rows of ``width`` cells, as columns of text. The others are added to ``misfits``."""
 
         def set_aside(row: Any) -> str:

@@ -56,6 +56,8 @@ def read(path: Path, how: Options) -> Grid:
     head = text.first_rows(HEAD_ROWS + (how.header or 0)).rows()
 
     def cells_from(start: int) -> Cells:
+        # The row above may span lines, so go on to one that is known to start a row.
+        start = min((line for line in head if line >= start), default=start)
         width, _ = usual_width(row for line, row in head.items() if line >= start)
         return text.from_line(start).cells(max(width, 1))
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.errors import option
 from beltrami.tables.read import read_table
 from beltrami.tables.table import Table
 from beltrami.tables.write import free_names
@@ -31,12 +32,12 @@ def with_answers(table: Table, paths: Sequence[Path], target: str | None) -> tup
     cells = table.text(name).copy() if name in table.columns else np.full(table.n_rows, "", object)
     for answers in map(read_table, paths):
         rows = _rows(table, answers, name)
-        column = answers.find(name, "--labels")
+        column = answers.find(name, option("labels"))
         filled = answers.labels(column) != ""
         if not filled.any():
             raise ValueError(
                 f"The column {column!r} of {answers.name} is empty. Fill it in, or name the "
-                "column of labels with --target."
+                f"column of labels with {option('target')}."
             )
         cells[rows[filled]] = answers.text(column)[filled]
     return replace(table, columns={name: pa.array(cells, pa.string())}, headings=None), name
@@ -44,7 +45,7 @@ def with_answers(table: Table, paths: Sequence[Path], target: str | None) -> tup
 
 def _rows(table: Table, answers: Table, target: str) -> Array:
     """The position in ``table`` of each row of ``answers``."""
-    key = answers.find(free_names([ROW], table.columns)[0], "--labels")
+    key = answers.find(free_names([ROW], table.columns)[0], option("labels"))
     numbers, wanted = row_numbers(table), answers.numbers[key].values
     rows: Array = np.searchsorted(numbers, wanted).clip(max=len(numbers) - 1)
     if len(absent := np.flatnonzero(numbers[rows] != wanted)):

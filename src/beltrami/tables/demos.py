@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from beltrami.runtime.errors import check_choice
+from beltrami.runtime.errors import check_choice, option
 from beltrami.tables.table import Table
 
 DEMOS = ("digits", "swiss-roll")
@@ -15,7 +15,7 @@ def demo_table(name: str) -> Table:
     """scikit-learn's 1,797 handwritten digits, or 2,000 points on its Swiss roll."""
     from sklearn.datasets import load_digits, make_swiss_roll
 
-    if check_choice("--demo", name, DEMOS) == "digits":
+    if check_choice(option("demo"), name, DEMOS) == "digits":
         pixels, digit = load_digits(return_X_y=True)
         return Table(name, {"digit": pa.array(digit).dictionary_encode()}, pixels.astype(np.uint8))
     points, turn = make_swiss_roll(2000, noise=0.05, random_state=0)

@@ -1,10 +1,9 @@
 """The cells of a feature as numbers, and the rows that have any."""
 
-import shlex
-
 import numpy as np
 
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.errors import option
 from beltrami.runtime.wording import counted
 from beltrami.tables.table import Table
 
@@ -12,17 +11,17 @@ from beltrami.tables.table import Table
 def measurements(table: Table, name: str, rows: Array, ignorable: bool = True) -> Array:
     """A whole column as numbers, with NaN for gaps. Anything else in ``rows`` is an error."""
     read = table.numbers[name]
-    instead = f", or pass --ignore {shlex.quote(name)}" if ignorable else ""
+    instead = f", or pass {option('ignore', name)}" if ignorable else ""
     words = read.words[np.isin(read.words, rows)] if len(read.words) else read.words
     if len(words):
         raise ValueError(
             f"{table.cell(name, int(words[0]))} is not a number. Correct it, name it with "
-            f"--missing if it means no value{instead}."
+            f"{option('missing')} if it means no value{instead}."
         )
     if read.doubt is not None:
         raise ValueError(
             f"{table.cell(name, read.doubt)} could have decimals or thousands. "
-            "Name the decimal mark with --decimal . or --decimal ,"
+            f"Name the decimal mark with {option('decimal', '.')} or {option('decimal', ',')}"
         )
     if read.values.dtype.kind == "f" and (infinite := np.isinf(read.values[rows])).any():
         row = int(rows[infinite.argmax()])

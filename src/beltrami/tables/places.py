@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.errors import option
 from beltrami.runtime.wording import counted
 from beltrami.tables.measurements import measurements
 from beltrami.tables.preparation import Preparation, Prepared
@@ -27,12 +28,13 @@ def place_columns(table: Table) -> tuple[str, str] | None:
 
 def prepare_places(table: Table, lat: str, lon: str) -> Prepared:
     """Degrees as [latitude, longitude] in radians. A row that lacks either is not placed."""
+    both = f"{option('lat')} and {option('lon')}"
     if lat == lon:
-        raise ValueError("--lat and --lon name the same column.")
+        raise ValueError(f"{both} name the same column.")
     body = body_rows(table)
     degrees = np.column_stack(
         [
-            _within(table, lat, body, -90, 90, "a latitude. Are --lat and --lon swapped?"),
+            _within(table, lat, body, -90, 90, f"a latitude. Are {both} swapped?"),
             _within(table, lon, body, -180, 360, "a longitude in degrees."),
         ]
     )

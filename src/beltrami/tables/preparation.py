@@ -9,6 +9,7 @@ import scipy.sparse
 from beltrami.neighbors.input.sources import is_mapped, scratch
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.errors import option
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.threads import run_tiles
 from beltrami.runtime.wording import counted, listing
@@ -149,7 +150,9 @@ class Preparation:
             return matrix
         if scipy.sparse.issparse(matrix) and self.center is None:
             return matrix @ scipy.sparse.diags_array(1 / self.scale)
-        require_memory(8 * np.prod(matrix.shape, dtype=float), "Scaling", "Pass --scale none.")
+        require_memory(
+            8 * np.prod(matrix.shape, dtype=float), "Scaling", f"Pass {option('scale', 'none')}."
+        )
         X = (matrix.toarray() if scipy.sparse.issparse(matrix) else matrix).astype(float)
         X -= 0 if self.center is None else self.center
         X /= self.scale
@@ -160,7 +163,7 @@ class Preparation:
         exact = self.scale is None and all(np.can_cast(c.dtype, np.float32) for c in columns)
         dtype = np.dtype(np.float32 if exact else np.float64)
         size = dtype.itemsize * len(rows) * len(columns)
-        require_memory(size, "The table of features", "Use fewer rows or --columns.")
+        require_memory(size, "The table of features", f"Use fewer rows or {option('columns')}.")
         X = np.empty((len(rows), len(columns)), dtype)
         if len(rows) < len(columns[0]):
             columns = [column[rows] for column in columns]

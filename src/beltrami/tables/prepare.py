@@ -10,7 +10,7 @@ import scipy.sparse
 
 from beltrami.neighbors.metrics import rule_of
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.errors import check_choice
+from beltrami.runtime.errors import check_choice, option
 from beltrami.runtime.wording import counted, listing
 from beltrami.tables.axes import axes_of
 from beltrami.tables.measurements import measured_rows, measurements
@@ -44,13 +44,13 @@ def prepare(
     ``metric`` is the one that the features are for, and ``reserved`` lists columns with another
     use, such as a target.
     """
-    if check_choice("--scale", scale, ("auto", "standard", "none")) == "auto":
+    if check_choice(option("scale"), scale, ("auto", "standard", "none")) == "auto":
         scale = "none" if isinstance(metric, str) and rule_of(metric).needs_raw_values else scale
-    aside = {*_select(table, ignore, "--ignore"), *reserved}
+    aside = {*_select(table, ignore, option("ignore")), *reserved}
     if table.matrix is not None:
         return _prepare_matrix(table, columns, scale)
     body = body_rows(table)
-    chosen = [name for name in _select(table, columns, "--columns") if name not in aside]
+    chosen = [name for name in _select(table, columns, option("columns")) if name not in aside]
     roles: dict[str, Role] = dict.fromkeys(table.columns, "set aside")
     if columns:
         roles.update(dict.fromkeys(chosen, "feature"))
@@ -61,10 +61,11 @@ def prepare(
             roles.update(dict.fromkeys(numeric, "feature"))  # Distances can look like row numbers.
         chosen = [name for name, role in roles.items() if role == "feature"]
     if not chosen:
+        misread = f" If the text was read wrongly, pass {option('sep')} or {option('encoding')}."
         raise ValueError(
             f"{table.name} has no column of measurements to work on. "
             + " ".join(carried_notes(table, roles) or ["All of them are set aside."])
-            + (" If the cells were split wrongly, pass --sep." if len(roles) == 1 else "")
+            + (misread if table.sep else "")
         )
     values = {name: measurements(table, name, body) for name in chosen}
     targets = [table.numbers[name].values for name in reserved if name in table.columns]
@@ -131,7 +132,7 @@ def _median(name: str, values: Array) -> float:
         return float(np.searchsorted(below, [(len(values) + 1) // 2, len(values) // 2 + 1]).mean())
     values = values[~np.isnan(values)]
     if not len(values):
-        raise ValueError(f"Column {name!r} has no values. Leave it out of --columns.")
+        raise ValueError(f"Column {name!r} has no values. Leave it out of {option('columns')}.")
     return 2 * float(np.median(values / 2))  # Halves cannot overflow when the middle two are added.
 
 
@@ -146,9 +147,13 @@ def _standardize(values: dict[str, Array], rows: Array) -> tuple[Array, Array, l
 def _prepare_matrix(table: Table, columns: Sequence[str], scale: str) -> Prepared:
     matrix: Any = table.matrix
     if columns:
-        raise ValueError(f"--columns is for tables, and the features of {table.name} are an array.")
+        raise ValueError(
+            f"{option('columns')} is for tables, and the features of {table.name} are an array."
+        )
     if table.missing and not table.columns:
-        raise ValueError(f"--missing is for tables, and {table.name} is an array. Fill its gaps.")
+        raise ValueError(
+            f"{option('missing')} is for tables, and {table.name} is an array. Fill its gaps."
+        )
     n, d = matrix.shape
     center = spread = None
     if scale == "standard":

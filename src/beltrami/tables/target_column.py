@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.errors import option
 from beltrami.runtime.wording import counted, listing
 from beltrami.tables.measurements import measurements
 from beltrami.tables.names import names_classes
@@ -87,10 +88,12 @@ def read_classes(prepared: Prepared, name: str) -> Target:
     target = read_target(prepared, name, "classes")
     n_classes, n_known = int(target.y.max()) + 1, int(target.known.sum())
     if n_classes < 2:
-        raise ValueError(f"--target needs two classes or more, and {name!r} has {n_classes}.")
+        raise ValueError(
+            f"{option('target')} needs two classes or more, and {name!r} has {n_classes}."
+        )
     if n_classes > max(_FEW, n_known / 2):
         raise ValueError(
-            f"--target needs classes, and {name!r} has {n_classes:,} different values in "
+            f"{option('target')} needs classes, and {name!r} has {n_classes:,} different values in "
             f"{n_known:,} rows. Group them into a few."
         )
     return target
