@@ -37,5 +37,8 @@ from .semisupervised.poisson import PoissonLearning as PoissonLearning
 from .semisupervised.suggest import suggest_labels as suggest_labels
 from .semisupervised.suspect import suspect_labels as suspect_labels
 from .tables.features import read_features as read_features
-from .workflows.exploration.explore import Exploration as Exploration
-from .workflows.exploration.explore import explore as explore
+from .workflows.cluster import cluster as cluster
+from .workflows.embed import embed as embed
+from .workflows.explore import Exploration as Exploration
+from .workflows.explore import explore as explore
+from .workflows.label import label as label

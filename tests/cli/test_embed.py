@@ -17,7 +17,7 @@ from beltrami.embedding.linear import LinearMap
 from beltrami.neighbors.points import Points
 from beltrami.tables.prepare import prepare
 from beltrami.tables.read import read_table
-from beltrami.workflows.registry import METHODS
+from beltrami.workflows.registry import MAPS
 from tests.data import shared_file, swiss_roll
 from tests.sample_tables import NAMES, ROWS, VALUES, as_csv, read_cells, with_column
 
@@ -36,13 +36,13 @@ def coordinates(source):
     return pd.read_csv(source, float_precision="round_trip")[DIMS].to_numpy()
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", MAPS)
 def test_every_method_maps_saves_and_places(run, method):
     rng = np.random.default_rng(0)
     kind = np.arange(120) % 3
     frame = pd.DataFrame(rng.normal(size=(120, 3)) + 3 * np.eye(3)[kind], columns=[*"abc"])
     frame.assign(kind=np.array([*"pqr"])[kind]).to_csv("in.csv", index=False)
-    target = "--target kind" if METHODS[method].takes("target") else ""
+    target = "--target kind" if MAPS[method].takes("target") else ""
     run(f"embed in.csv --method {method} {target} -o out.csv --save-model m.bt")
     assert list(read_cells("out.csv")) == [*"abc", "kind", *DIMS]
     Y = coordinates("out.csv")

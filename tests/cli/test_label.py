@@ -1,10 +1,13 @@
 """``label``: classes, numbers, suspect labels and suggestions."""
 
+import base64
+import io
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from sklearn.datasets import load_digits, make_blobs, make_moons
 from sklearn.metrics import r2_score
 
@@ -171,6 +174,9 @@ def test_suggested_pictures_are_shown_under_their_rows(run, tmp_path):
     np.save("t.npy", load_digits().data[:200])
     run("label t.npy --suggest 12 --pictures ask.html", fails="--image-shape")
     run("label t.npy --suggest 12 --pictures ask.html --image-shape 8x8 -o ask.csv")
-    figure = (tmp_path / "ask.html").read_text("utf-8").rpartition("Plotly.newPlot")[2]
-    assert re.findall(r'"text":"(\d+)"', figure) == read_cells("ask.csv")["input_row"]
-    assert "data:image" in figure
+    page = (tmp_path / "ask.html").read_text("utf-8")
+    shown = re.findall(r'<figcaption>(\d+)</figcaption><img [^>]*base64,(.*?)"', page)
+    assert [number for number, _ in shown] == read_cells("ask.csv")["input_row"]
+    for number, png in shown:
+        picture = np.asarray(Image.open(io.BytesIO(base64.b64decode(png))))
+        np.testing.assert_allclose(picture, load_digits().images[int(number)] * 255 / 16, atol=0.5)

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 import beltrami as bt
+from beltrami.report import assembly
 from beltrami.report.packing import size_of
 from beltrami.report.page import render
 from beltrami.report.payload import payload
 from beltrami.report.pictures import pack_pictures
-from beltrami.workflows.exploration import assembly
 from tests.report.driving import find, pixels, selection
 
 

@@ -1,6 +1,7 @@
 """The command line: one file per command.
 
-These modules import the library inside their functions, so that ``--help`` loads none of it.
+Arguments and printing only: the work is in ``workflows``, which also declares the options. These
+modules import that work inside their functions, so that ``--help`` loads no numerical library.
 """
 
 import gc
@@ -22,8 +23,10 @@ _COMMANDS = {
     "cluster": "Add a cluster to each row.",
     "label": "Fill a column's empty cells from the few that are known.",
 }
-# What a shell reports for a command ended by Ctrl-C, and by a pipe that nobody reads.
-_INTERRUPTED, _BROKEN_PIPE = 130, 141
+# What a shell reports for a command ended by Ctrl-C: 128 + SIGINT.
+_INTERRUPTED = 130
+# The same for one that writes to a pipe that nobody reads: 128 + SIGPIPE.
+_BROKEN_PIPE = 141
 
 
 def _app() -> App:
@@ -31,7 +34,8 @@ def _app() -> App:
         name="beltrami",
         help="Find the shape that data lies on, draw it, and say how far to trust the drawing.",
         version=lambda: version("beltrami"),
-        default_parameter=Parameter(negative=()),
+        # Each option's help gives its default in words.
+        default_parameter=Parameter(negative=(), show_default=False),
     )
     for rank, (name, summary) in enumerate(_COMMANDS.items()):
         app.command(f"beltrami.cli.{name}:{name}", name=name, help=summary, sort_key=rank)

@@ -3,15 +3,13 @@
 import base64
 import hashlib
 import json
-import re
 from importlib.metadata import version
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from beltrami.report import wording
 from beltrami.report.payload import ROOM, payload
 from beltrami.report.results import Report
+from beltrami.report.sections import SECTIONS
+from beltrami.report.templates import template
 from beltrami.runtime.threads import threads
 
 # Each script uses only those before it, until ``main`` starts them all.
@@ -19,7 +17,6 @@ _SCRIPTS = (
     *("dom", "unpack", "table", "state", "pictures", "colours", "raster", "camera", "overlay"),
     *("view", "pointer", "gallery", "legend", "rows", "selection", "downloads", "charts", "main"),
 )
-_FLAG = re.compile(r"(?<![\w-])(--[a-z][a-z-]*(?: none| standard| \d+x\d+)?)")
 
 
 def _digest(script: str) -> str:
@@ -34,17 +31,10 @@ def render(report: Report, room: int = ROOM) -> str:
     plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
     with threads():
         data = payload(report, room)
-    environment = Environment(
-        loader=PackageLoader("beltrami.report", "assets"),
-        autoescape=True,
-        undefined=StrictUndefined,
-    )
-    environment.filters.update(percent=wording.percent, score=wording.score, count="{:,}".format)
-    environment.filters.update(at_flags=_FLAG.split)
-    return environment.get_template("page.html").render(
+    panels = [(section, section.panel) for section in SECTIONS if section.panel]
+    return template("page.html").render(
         report=report,
-        contrast=wording.contrast,
-        charts=data["charts"],
+        panels=sorted(panels, key=lambda pair: pair[1].place),
         held=[column["name"] for column in data["columns"]],
         shortened=[column["name"] for column in data["columns"] if "shortened" in column],
         version=version("beltrami"),

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from beltrami.report import palettes
-from beltrami.report.charts import charts, shepard_chart
-from beltrami.report.columns import pack_columns
+from beltrami.report.column_packing import pack_columns
 from beltrami.report.packing import Packed, pack_array, pack_bytes, size_of
 from beltrami.report.pictures import pack_pictures
 from beltrami.report.results import MapView, Report
+from beltrami.report.sections.distortion import shepard_chart
 from beltrami.runtime.arrays import Array
 
 #: The bytes of data in a page. With the 5 MB of plotly.js, it stays under the 25 MB of most mail.
@@ -26,7 +26,7 @@ _OCTAVES = 4
 
 def _framed(coordinates: Array) -> Packed:
     """Coordinates around the middle of the frame, in half frames, and the frame's half sides."""
-    tail = max(int(_TAIL * len(coordinates)), int(len(coordinates) >= _FEWEST))
+    tail = max(1, int(_TAIL * len(coordinates))) if len(coordinates) >= _FEWEST else 0
     low, high = np.sort(coordinates, axis=0)[[tail, -1 - tail]]
     reach = (high - low).max() or np.inf
     near = coordinates[np.all((coordinates >= low - reach) & (coordinates <= high + reach), axis=1)]
@@ -59,7 +59,6 @@ def _map(view: MapView) -> Packed:
 
 def payload(report: Report, room: int = ROOM) -> dict[str, Any]:
     """All maps and measures; then pictures, then columns, as far as ``room`` bytes allow."""
-    labels, oddness = report.labels, report.oddness
     data: dict[str, Any] = {
         "palettes": {
             name.lower(): getattr(palettes, name)
@@ -72,12 +71,13 @@ def payload(report: Report, room: int = ROOM) -> dict[str, Any]:
         "sampled": len(report.row_numbers) < report.n_rows,
         "colour": report.colour,
         "columnCount": report.n_columns,
-        "clusters": None if labels is None else pack_array(labels.astype(np.int32)),
-        "oddness": None if oddness is None else pack_array(oddness.round(1).astype(np.float32)),
         "maps": [_map(view) for view in report.maps],
-        "charts": charts(report),
+        "charts": {figure.name: figure.chart for figure in report.figures if figure.chart},
         "pictures": None,
     }
+    for content in report.sections.values():
+        for name, values in content.by_row.items():
+            data[name] = None if values is None else pack_array(values)
     if report.pictures is not None:
         share = int(_FOR_PICTURES * (room - size_of(data)))
         data["pictures"] = pack_pictures(report.pictures, share)

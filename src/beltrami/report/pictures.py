@@ -16,8 +16,10 @@ _LARGEST = 64
 _MOST_VALUES = 120_000_000
 # Numbers of shades to try before giving up resolution. Sixteen look almost like 256.
 _SHADES = (256, 32, 16, 8)
-# Thumbnails in the trial of each quality, and in each separately compressed block.
-_TRIAL, _BLOCK = 300, 2048
+# Each quality is tried on this many thumbnails, enough to estimate the size of all.
+_TRIAL = 300
+# Thumbnails are compressed in blocks of this many, so that threads can share the work.
+_BLOCK = 2048
 
 
 def _reduced(images: Array, step: int) -> Array:

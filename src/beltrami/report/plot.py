@@ -46,7 +46,9 @@ def _categories(values: Any, marks: tuple[str, ...]) -> list[tuple[str, Array, d
         groups.append((_text(name), np.flatnonzero(values.isin([name])), marker))
     rest = np.flatnonzero(~values.isin(names))
     name = "no value" if values.iloc[rest].isna().all() else "other"
-    return groups + [(name, rest, {"color": palettes.ABSENT})] * bool(len(rest))
+    if len(rest):
+        groups.append((name, rest, {"color": palettes.ABSENT}))
+    return groups
 
 
 def plot(Y: Data, color: Data = None, *, hover: Data = None, title: str | None = None) -> Any:
@@ -74,7 +76,8 @@ def plot(Y: Data, color: Data = None, *, hover: Data = None, title: str | None =
             "Pass some of them, as in Y[:, :2]."
         )
     n, solid = len(places), places.shape[1] == 3
-    places = np.pad(places, ((0, 0), (0, int(places.shape[1] == 1))))
+    if places.shape[1] == 1:  # One dimension is drawn along a level line.
+        places = np.column_stack([places, np.zeros(n)])
     names = [f"row {i}" for i in range(n)] if hover is None else _one_per_row("hover", hover, n)
     labels = np.array([_text(name) for name in names], object)
     heading = _text(getattr(color, "name", None) or "")

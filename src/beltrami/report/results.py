@@ -1,19 +1,56 @@
 """What a report shows, as plain values. Arrays have one entry for each row that is drawn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 from beltrami.formats.columns import Column as Cells
 from beltrami.runtime.arrays import Array
 
+#: Plotly's JSON for a small chart.
+Chart: TypeAlias = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Finding:
-    """One of the statements that open the page. ``section`` is where the evidence for it is."""
+    """One of the statements that open the page. ``anchor`` is the panel that has its evidence."""
 
     topic: str
     headline: str
     detail: str
-    section: str
+    anchor: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A chart among the evidence, where they are in order of ``place``.
+
+    ``chart`` is None for one that changes with the map.
+    """
+
+    name: str
+    title: str
+    caption: str
+    chart: Chart | None
+    place: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Content:
+    """What one section puts on the page.
+
+    Attributes:
+        notes: Lines for the list of what was done.
+        values: What its template needs.
+        by_row: Arrays for the page's scripts, which find each in ``data`` under its key.
+        columns: The features that it mentions. The page holds these before the others.
+    """
+
+    findings: list[Finding] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    values: dict[str, Any] = field(default_factory=dict)
+    by_row: dict[str, Array | None] = field(default_factory=dict)
+    columns: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -40,16 +77,28 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class MapView:
+class Origin:
+    """What made a map: the words of its method's entry in the registry, and its recipe.
+
+    A map that was made elsewhere has no recipe.
+    """
+
+    name: str
+    title: str
+    short_title: str
+    about: str
+    caveat: str = ""
+    recipe: Recipe | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapView(Origin):
     """A map, its scores, and what it does to each row.
 
     ``axes`` lists, for each axis, the columns that it follows and their rank correlations.
     ``kept``, ``area`` and ``angle`` are as in ``quality`` and ``distortion``.
     """
 
-    name: str
-    title: str
-    about: str
     verdict: str
     coordinates: Array
     scores: dict[str, float]
@@ -58,61 +107,14 @@ class MapView:
     angle: Array
     shepard: Array
     axes: list[list[tuple[str, float]]]
-    recipe: Recipe | None
-
-
-@dataclass(frozen=True)
-class Trait:
-    """A column that sets a cluster apart, with its medians in the user's units."""
-
-    column: str
-    auc: float
-    inside: float
-    outside: float
-
-
-@dataclass(frozen=True)
-class Cluster:
-    """``size`` and ``share`` count all rows, drawn or not. ``matches`` are carried values."""
-
-    size: int
-    share: float
-    matches: list[str]
-    traits: list[Trait]
-
-
-@dataclass(frozen=True)
-class OddRow:
-    """``index`` is the row's place among those drawn, and ``alike`` those of its neighbours."""
-
-    index: int
-    score: float
-    reason: str
-    alike: list[int]
-
-
-@dataclass(frozen=True)
-class Scales:
-    """The dimension found in subsamples of each size. ``chosen`` is None without a plateau."""
-
-    sizes: Array
-    dimensions: Array
-    chosen: int | None
-
-
-@dataclass(frozen=True)
-class Diagram:
-    """Births and deaths of loops and of voids, and which of them were counted as real."""
-
-    lives: list[Array]
-    counted: list[Array]
 
 
 @dataclass(frozen=True)
 class Report:
-    """Everything on the page. What could not be measured is None.
+    """Everything on the page.
 
     Attributes:
+        sections: Each section's content, by its name.
         maps: Best first, with the 3-D maps after the flat ones.
         left_out: The title of each method or measurement that is absent, and why.
         n_rows: How many rows were analysed; fewer may be drawn.
@@ -121,15 +123,10 @@ class Report:
         n_columns: How many the data has, with those that are not in ``columns``.
         colour: The column to colour by at first, or None for the clusters.
         pictures: (n, height, width, channels) the rows as images.
-        labels: Each row's cluster, from 0.
-        clusters: The largest of the ``n_clusters``.
-        sure_of_clusters: Whether the clusters are clear, and not just the best split there is.
     """
 
     title: str
-    summary: str
-    findings: list[Finding]
-    notes: list[str]
+    sections: dict[str, Content]
     maps: list[MapView]
     left_out: list[tuple[str, str]]
     n_neighbors: int
@@ -140,13 +137,16 @@ class Report:
     n_columns: int
     colour: str | None
     pictures: Array | None
-    labels: Array | None
-    n_clusters: int
-    clusters: list[Cluster]
-    sure_of_clusters: bool
-    oddness: Array | None
-    n_odd: int
-    odd_rows: list[OddRow]
-    spectrum: Array | None
-    scales: Scales | None
-    diagram: Diagram | None
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for content in self.sections.values() for finding in content.findings]
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for content in self.sections.values() for note in content.notes]
+
+    @property
+    def figures(self) -> list[Figure]:
+        figures = [figure for content in self.sections.values() for figure in content.figures]
+        return sorted(figures, key=lambda figure: figure.place)

@@ -1,6 +1,13 @@
-"""Numbers as a reader wants them."""
+"""Numbers and lists as a reader wants them."""
 
 import math
+
+import numpy as np
+
+from beltrami.runtime.arrays import Array
+
+# The sizes of up to this many groups are spelt out; a longer list is given as its range.
+_SPELT = 4
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -38,3 +45,13 @@ def quoted(text: object, most: int = 60) -> str:
 
 def joined(parts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def group_sizes(labels: Array) -> str:
+    """The sizes of the groups that ``labels`` numbers from 0, such as "60 and 40 rows"."""
+    sizes = np.sort(np.bincount(labels))[::-1]
+    if len(sizes) <= _SPELT:
+        return f"{joined([f'{size:,}' for size in sizes])} rows"
+    if sizes[0] == sizes[-1]:
+        return f"{sizes[0]:,} rows each"
+    return f"{sizes[-1]:,} to {sizes[0]:,} rows"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import beltrami as bt
-from beltrami.workflows.exploration.findings import chained_share
+from beltrami.report.sections.dimension import chained_share
 from tests.data import shared_file
 
 

@@ -19,6 +19,7 @@ class Attempts:
     cautions: dict[str, str] = field(default_factory=dict)
 
     def run(self, title: str, step: Callable[[], Result]) -> Result | None:
+        """The step's result, or None if it fails."""
         self.announce(title)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", BeltramiWarning)

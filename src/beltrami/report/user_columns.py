@@ -10,22 +10,31 @@ from scipy.stats import rankdata
 
 from beltrami.formats.columns import as_text
 from beltrami.neighbors.points import Points
+from beltrami.report.image_layout import ImageLayout
 from beltrami.report.palettes import MOST_CATEGORIES
 from beltrami.report.results import Column
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.errors import option
 from beltrami.runtime.seeds import sample
+from beltrami.tables.answers import row_numbers
 from beltrami.tables.preparation import Prepared
 from beltrami.tables.read import read_table
 from beltrami.tables.table import Table
 
 # Rows behind each correlation and spread: enough for two digits.
 _ROWS = 2000
-# The most features, and cells of them, that are looked at or offered to the page.
-_MOST_FEATURES, _MOST_CELLS = 2000, 40_000_000
+# The most features that are looked at or offered to the page: a usual count of variable genes.
+_MOST_FEATURES = 2000
+# The most cells of features that are offered: more could not fit in a page, however they compress.
+_MOST_CELLS = 40_000_000
+# The spread of features is judged from fewer rows for each further so many features.
+_WIDE = 5000
 # Pixels are offered as columns too, for the download, when they are this few.
 _FEW_PIXELS = 500_000
-# An axis follows a column from this rank correlation; at most so many are named.
-_FOLLOWS, _NAMED = 0.5, 3
+# An axis follows a column from this rank correlation, which is plain to see on a map.
+_FOLLOWS = 0.5
+# The columns named for one axis: as many as fit on a line.
+_NAMED = 3
 # A carried column colours the first view if neighbours agree in it this much beyond chance.
 _AGREEMENT = 0.2
 # Within this share of the best, the earliest classes win: clusters are added after the facts.
@@ -46,19 +55,44 @@ def _finite(values: Array) -> Array:
     return np.where(np.isinf(values), np.nan, values.astype(float))
 
 
-def _dense(rows: Any) -> Array:
+def dense(rows: Any) -> Array:
+    """Some rows of the features, which may be sparse, as an array."""
     return np.asarray(rows.toarray() if sp.issparse(rows) else rows)
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Rows are numbered as in ``prepared.X``. ``kind`` is what the features are."""
+    """Rows are numbered as in ``prepared.X``. ``image_layout`` is None unless they are pictures."""
 
     prepared: Prepared
-    kind: Literal["measurements", "pixels", "distances"]
+    image_layout: ImageLayout | None
+    metric: object
 
     @property
-    def telling(self) -> bool:
+    def kind(self) -> Literal["measurements", "pixels", "distances"]:
+        """What the features are."""
+        if self.image_layout is not None:
+            return "pixels"
+        return "distances" if self.metric == "precomputed" else "measurements"
+
+    @property
+    def count(self) -> int:
+        """How many columns the data has. Distances to the other rows are not columns."""
+        n_features = 0 if self.kind == "distances" else int(self.original.shape[1])
+        return len(self.prepared.carried) + n_features
+
+    @property
+    def row_word(self) -> str:
+        """What the user calls a row's number."""
+        table = self.prepared.table
+        return "line" if table.sep and table.lines is not None else "row"
+
+    @cached_property
+    def row_numbers(self) -> Array:
+        return row_numbers(self.prepared.table)[self.prepared.rows]
+
+    @property
+    def are_measurements(self) -> bool:
         """Whether single features mean something to a reader."""
         return self.kind == "measurements"
 
@@ -71,7 +105,7 @@ class Columns:
         table = self.prepared.table
         if table.annotated is None or table.matrix_names or table.annotated.X is None:
             return None
-        return read_table(table.annotated, use="X") if self.telling else None
+        return read_table(table.annotated, use="X") if self.are_measurements else None
 
     @cached_property
     def original(self) -> Any:
@@ -80,7 +114,7 @@ class Columns:
         return self.prepared.original() if matrix is None else matrix
 
     @cached_property
-    def some(self) -> Array:
+    def sampled_rows(self) -> Array:
         return sample(len(self.prepared.rows), _ROWS, 0)
 
     def feature_name(self, j: int) -> str:
@@ -89,9 +123,9 @@ class Columns:
         return names[j] if names else f"{key}[{j}]" if key else f"column {j}"
 
     def find(self, name: str) -> str:
-        """The column that the user named with --color."""
+        """The column that the user named to colour by."""
         features = map(self.feature_name, range(self.original.shape[1]))
-        return name if name in features else self.prepared.table.find(name, "--color")
+        return name if name in features else self.prepared.table.find(name, option("color"))
 
     @cached_property
     def carried(self) -> dict[str, Array]:
@@ -105,6 +139,7 @@ class Columns:
         return described
 
     def _is_graded(self, name: str) -> bool:
+        """Whether a column holds amounts. A few whole numbers that often repeat are classes."""
         read, role = self.prepared.table.numbers[name], self.prepared.roles[name]
         if role == "feature":
             return True
@@ -118,16 +153,17 @@ class Columns:
     def _varying(self) -> Array:
         """Features by falling spread, and no more than are worth looking at."""
         X: Any = self.original if self.genes else self.prepared.X
-        rows = X[self.some[:: 1 + X.shape[1] // 5000]].astype(float)
+        rows = X[self.sampled_rows[:: 1 + X.shape[1] // _WIDE]].astype(float)
         rows = rows / (abs(rows).max() or 1.0)
         spread = rows.power(2).mean(axis=0) if sp.issparse(rows) else rows.var(axis=0)
         return np.argsort(-spread, kind="stable")[:_MOST_FEATURES]
 
     @cached_property
     def _ranked(self) -> tuple[list[str], Array]:
-        graded = {n: v[self.some] for n, v in self.carried.items() if v.dtype.kind == "f"}
-        features = np.sort(self._varying) if self.telling else np.empty(0, int)
-        block = _dense(self.original[self.some][:, features]).astype(float)
+        """The names and rank scores of all columns that an axis may follow."""
+        graded = {n: v[self.sampled_rows] for n, v in self.carried.items() if v.dtype.kind == "f"}
+        features = np.sort(self._varying) if self.are_measurements else np.empty(0, int)
+        block = dense(self.original[self.sampled_rows][:, features]).astype(float)
         names = [*graded, *map(self.feature_name, features)]
         return names, _rank_scores(np.column_stack([*graded.values(), block]))
 
@@ -135,23 +171,24 @@ class Columns:
         """For each axis, the columns with the highest rank correlation, where that is high."""
         names, scores = self._ranked
         # Among many columns and few rows, some correlate by chance.
-        least = max(_FOLLOWS, np.sqrt((2 * np.log(len(names) + 1) + 4) / len(self.some)))
+        least = max(_FOLLOWS, np.sqrt((2 * np.log(len(names) + 1) + 4) / len(self.sampled_rows)))
         return [
             [(names[j], float(r[j])) for j in np.argsort(-np.abs(r))[:_NAMED] if abs(r[j]) >= least]
-            for r in _rank_scores(Y[self.some]).T @ scores
+            for r in _rank_scores(Y[self.sampled_rows]).T @ scores
         ]
 
-    def most_telling(self, cloud: Points) -> str | None:
+    def best_colouring(self, points: Points) -> str | None:
         """The carried column in which neighbours agree most. Classes come before numbers."""
-        others = cloud.first[cloud.indices[cloud.inverse[self.some], 0]]
+        others = points.first[points.indices[points.inverse[self.sampled_rows], 0]]
         classes, numbers = {}, {}
         for name, values in self.carried.items():
-            own, near = values[self.some], values[others]
+            own, near = values[self.sampled_rows], values[others]
             if values.dtype.kind == "f":
                 numbers[name] = float(_rank_scores(np.column_stack([own, near])).prod(1).sum())
                 continue
             shares = np.unique(own, return_counts=True)[1] / len(own)
             if 1 < len(shares) <= MOST_CATEGORIES:
+                # Cohen's kappa between each row's class and that of its nearest neighbour.
                 classes[name] = (np.mean(own == near) - shares @ shares) / (1 - shares @ shares)
         for found, nearly in ((classes, _NEARLY), (numbers, 1)):
             least = max(_AGREEMENT, nearly * max(found.values(), default=0))
@@ -176,14 +213,17 @@ class Columns:
             return Column(name, positions[name], feature, graded, text, numbers)
 
         carried = [of_table(name) for name in self.prepared.carried]
-        if not (self.telling or (self.kind == "pixels" and len(rows) * n_features <= _FEW_PIXELS)):
+        if not (
+            self.are_measurements
+            or (self.kind == "pixels" and len(rows) * n_features <= _FEW_PIXELS)
+        ):
             return carried
         first = [j for j in range(n_features) if self.feature_name(j) in wanted]
         chosen = list(dict.fromkeys([*first, *self._varying.tolist()]))[: _MOST_CELLS // len(rows)]
         if table.matrix is None:
             return carried + [of_table(self.feature_name(j)) for j in chosen]
         tiles = np.array_split(rows, 1 + len(rows) // _ROWS)
-        block = np.hstack([_dense(self.original[tile][:, chosen]).T for tile in tiles])
+        block = np.hstack([dense(self.original[tile][:, chosen]).T for tile in tiles])
         return carried + [
             Column(self.feature_name(j), len(positions) + j, True, True, None, values)
             for j, values in zip(chosen, block, strict=True)

@@ -15,7 +15,7 @@ from beltrami.neighbors.search import planner as choice
 from tests.data import swiss_roll
 from tests.sample_tables import as_csv
 
-REFERENCE = (Path(__file__).parents[3] / "docs/reference.md").read_text("utf-8")
+REFERENCE = (Path(__file__).parents[2] / "docs/reference.md").read_text("utf-8")
 
 
 def from_code(view, **names):

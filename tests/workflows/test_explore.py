@@ -25,6 +25,10 @@ def said(result, topic):
     return f"{finding.headline} {finding.detail}"
 
 
+def cards(result):
+    return result.report.sections["clustering"].values["cards"]
+
+
 def test_on_the_roll_an_unrolled_map_wins_though_trustworthiness_would_not_say_so():
     X, flat = swiss_roll(1200, noise=0.2)
     result = bt.explore(pd.DataFrame(X, columns=list("xyz")).assign(arc=flat[:, 0]), ignore="arc")
@@ -66,7 +70,7 @@ def test_raw_penguins_are_told_as_they_are():
     assert said(result, "Data").startswith("342 of 344 rows and 6 of 17 columns")
     assert np.flatnonzero(np.isnan(result.maps["pca"][:, 0])).tolist() == [3, 271]
     assert "Each matches a value of “Species”" in said(result, "Clusters")
-    (gentoo,) = [one for one in result.report.clusters if "Gentoo" in one.matches[0]]
+    (gentoo,) = [one for one in cards(result) if "Gentoo" in one.matches[0]]
     medians = frame[frame["Species"].str.startswith("Gentoo")].median(numeric_only=True)
     for trait in gentoo.traits:
         assert trait.inside == pytest.approx(medians[trait.column], rel=0.01)
@@ -76,7 +80,7 @@ def test_cells_are_described_by_genes_and_a_stored_map_is_scored():
     pytest.importorskip("anndata")
     result = bt.explore(shared_file("pbmc68k_reduced.h5ad"), methods="pca", embedding="X_umap")
     assert result.best == "X_umap"
-    b_cells = next(one for one in result.report.clusters if "is “CD19+ B”" in one.matches[0])
+    b_cells = next(one for one in cards(result) if "is “CD19+ B”" in one.matches[0])
     assert {"CD79A", "MS4A1"} & {trait.column for trait in b_cells.traits}
 
 
@@ -123,7 +127,7 @@ def test_any_form_of_the_data_gives_the_same_findings(data, options):
     result = bt.explore(data, **options)
     assert "in 3 pieces" in said(result, "Shape")
     assert "3 clear clusters were found. They have 50, 50 and 50 rows" in said(result, "Clusters")
-    assert list(result.left_out) == ["PCA", "LPP"] * ("metric" in options)
+    assert list(result.left_out) == (["PCA", "LPP"] if "metric" in options else [])
     assert "3 clear clusters" in render(result.report)
 
 
@@ -170,7 +174,7 @@ def test_a_map_from_elsewhere_is_scored_like_ours():
         (np.ones((20, 3)), {}, "All rows are equal"),
         (bt.Graph(1 - np.eye(9)), {}, "a Graph has lost them"),
         (BLOBS[:4], {}, "only 4 different rows"),
-        (BLOBS, {"methods": "umapp"}, "Each of --methods must be one of .*'umapp'"),
+        (BLOBS, {"methods": "umapp"}, "Each of `methods` must be one of .*'umapp'"),
         (BLOBS, {"methods": "lda"}, "needs classes"),
         (BLOBS, {"embedding": BLOBS}, "2 or 3 columns of numbers, and Your map has 4"),
         (BLOBS, {"embedding": BLOBS[1:, :2]}, "149 rows and the data has 150"),
@@ -178,7 +182,7 @@ def test_a_map_from_elsewhere_is_scored_like_ours():
         (BLOBS, {"image_shape": "3x3"}, "needs 9 features in a row, and the array has 4"),
         (BLOBS, {"image_shape": "big"}, "height x width"),
         (BLOBS, {"transpose": True}, "Give their size too"),
-        (BLOBS, {"color": "kind"}, "--color: the array has no column 'kind'"),
+        (BLOBS, {"color": "kind"}, "`color`: the array has no column 'kind'"),
     ],
 )
 def test_bad_input_names_its_cause(data, options, message):

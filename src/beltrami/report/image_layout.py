@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.errors import option
 from beltrami.runtime.threads import run_tiles
 from beltrami.tables.preparation import Prepared
 
@@ -43,13 +44,15 @@ class ImageLayout:
 
 
 def parse_shape(shape: str | tuple[int, ...] | None) -> tuple[int, ...] | None:
+    """The sides that a text such as "28x28", or a tuple, gives."""
     if shape is None:
         return None
     parts = re.split(r"\s*[x×,]\s*", shape.strip().lower()) if isinstance(shape, str) else shape
     sides = tuple(int(part) if str(part).isdecimal() else 0 for part in parts)
     if not (len(sides) in (2, 3) and all(sides) and _layout(sides, False)):
         raise ValueError(
-            f"--image-shape is height x width, as in 28x28 or, in colour, 32x32x3; not {shape!r}."
+            f"{option('image_shape')} is height x width, as in 28x28 or, in colour, 32x32x3; "
+            f"not {shape!r}."
         )
     return sides
 
@@ -70,15 +73,19 @@ def image_layout(
     width, block = prepared.X.shape[1], prepared.table.block_shape
     if sides is not None and math.prod(sides) != width:
         raise ValueError(
-            f"--image-shape {'x'.join(map(str, sides))} needs {math.prod(sides):,} features in a "
-            f"row, and {prepared.table.name} has {width:,}. Correct it, or choose with --columns."
+            f"{option('image_shape', 'x'.join(map(str, sides)))} needs {math.prod(sides):,} "
+            f"features in a row, and {prepared.table.name} has {width:,}. Correct it, or choose "
+            f"with {option('columns')}."
         )
     layout = _layout(sides or block or (), transpose)
     if layout is not None and sides is None:
         short, long = sorted(layout.stored[axis] for axis in layout.axes[:2])
         layout = layout if short >= _LEAST_SIDE and long <= 2 * short else None
     if layout is None and transpose:
-        raise ValueError("--transpose turns pictures. Give their size too, as --image-shape 28x28.")
+        raise ValueError(
+            f"{option('transpose')} turns pictures. "
+            f"Give their size too, as {option('image_shape', '28x28')}."
+        )
     return layout
 
 
@@ -89,6 +96,7 @@ def image_hint(rows: Any) -> list[str]:
         return []
     centred = rows - rows.mean(axis=0)
     centred /= np.abs(centred).max() or 1.0
+    # Covariance of each pixel with the one below it, and with one half a line away.
     below, aslant = (np.mean(centred[:, lag:] * centred[:, :-lag]) for lag in (side, side // 2))
     if below <= max(_SMOOTH * np.mean(centred**2), aslant):
         return []

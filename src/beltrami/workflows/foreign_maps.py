@@ -10,12 +10,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.errors import option
 from beltrami.runtime.wording import listing
 from beltrami.tables.preparation import Prepared
 from beltrami.tables.read import read_table
 from beltrami.tables.roles import column_role, saved_index
 from beltrami.tables.table import Table
 
+# The columns that ``embed`` writes. Each later map in the same table has one more suffix.
 _OURS = re.compile(r"dim_\d+((?:_beltrami)*)")
 
 
@@ -29,42 +31,46 @@ def _axis_columns(table: Table) -> list[str]:
 
 
 def _coordinates(source: Any, title: str, prepared: Prepared) -> Array:
-    table = read_table(source)
+    table, embedding = read_table(source), option("embedding")
     names = _axis_columns(table) if table.matrix is None else []
     width = len(names) if table.matrix is None else table.matrix.shape[1]
     if width not in (2, 3):
         which = f" ({listing(names)})" if names else ""
         raise ValueError(
-            f"--embedding: a map has 2 or 3 columns of numbers, and {title} has {width}{which}. "
+            f"{embedding}: a map has 2 or 3 columns of numbers, and {title} has {width}{which}. "
             "Keep only its coordinates, or name them dim_1 and dim_2."
         )
     matrix: Any = np.transpose([table.numbers[n].values for n in names]) if names else table.matrix
     Y = np.array(matrix.toarray() if sp.issparse(matrix) else matrix, float)
     if len(Y) not in (len(prepared.rows), prepared.table.n_rows):
         raise ValueError(
-            f"--embedding: {title} has {len(Y):,} rows and the data has {prepared.table.n_rows:,}. "
+            f"{embedding}: {title} has {len(Y):,} rows and the data has {prepared.table.n_rows:,}. "
             "Give one place for each row, in the same order."
         )
     Y = Y[prepared.rows] if len(Y) > len(prepared.rows) else Y
-    for row in np.flatnonzero(~np.isfinite(Y).all(axis=1))[:1]:
-        place = prepared.table.place(int(prepared.rows[row]))
-        raise ValueError(f"--embedding: {title} gives no place for the data's {place}. Add one.")
+    unplaced = prepared.rows[~np.isfinite(Y).all(axis=1)]
+    if len(unplaced):
+        place = prepared.table.place(int(unplaced[0]))
+        raise ValueError(f"{embedding}: {title} gives no place for the data's {place}. Add one.")
     return Y
 
 
-def foreign_maps(given: Any, prepared: Prepared) -> dict[str, Array]:
-    """Coordinates by title, from a map or its file or AnnData key, or a list or dict of those."""
-    if given is None:
-        return {}
+def map_sources(given: Any) -> list[tuple[str, Any]]:
+    """Titles and sources, from a map or its file or AnnData key, or a list or dict of those."""
     if isinstance(given, Mapping):
-        sources = [(str(title), source) for title, source in given.items()]
-    else:
-        several = isinstance(given, list | tuple) and all(np.ndim(one) != 1 for one in given)
-        sources = [
-            (Path(one).name if isinstance(one, str | os.PathLike) else "Your map", one)
-            for one in (given if several else [given])
-        ]
-    stored, maps = getattr(prepared.table.annotated, "obsm", {}), dict[str, Array]()
+        return [(str(title), source) for title, source in given.items()]
+    # A list of lists of numbers is one map, not several.
+    several = isinstance(given, list | tuple) and all(np.ndim(one) != 1 for one in given)
+    return [
+        (Path(one).name if isinstance(one, str | os.PathLike) else "Your map", one)
+        for one in (given if several else [given])
+    ]
+
+
+def foreign_maps(sources: list[tuple[str, Any]], prepared: Prepared) -> dict[str, Array]:
+    """Coordinates by title, with a row for each row of ``prepared.X``."""
+    stored = getattr(prepared.table.annotated, "obsm", {})
+    maps: dict[str, Array] = {}
     for title, source in sources:
         key = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
         while title in maps:

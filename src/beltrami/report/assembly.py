@@ -1,0 +1,103 @@
+"""Runs the sections: first their measurements, then, once there are maps, their descriptions."""
+
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+
+from beltrami.report.attempts import Attempts
+from beltrami.report.ranking import ScoredMap
+from beltrami.report.results import MapView, Report
+from beltrami.report.section import Study, Subject
+from beltrami.report.sections import SECTIONS
+from beltrami.report.sections.distortion import verdict
+from beltrami.report.wording import joined
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.seeds import sample
+
+#: A page draws at most this many rows: more add to its size, and nothing to the picture.
+MOST_DRAWN = 100_000
+
+
+def survey(subject: Subject, attempts: Attempts) -> SimpleNamespace:
+    """Each section's measurement of the data, under the section's name; None where it failed."""
+    found = {
+        section.name: attempts.run(section.title, partial(section.measure, subject))
+        for section in SECTIONS
+        if section.measure is not None
+    }
+    return SimpleNamespace(**found)
+
+
+def assemble(
+    title: str,
+    subject: Subject,
+    found: SimpleNamespace,
+    maps: list[ScoredMap],
+    colour: str | None,
+    attempts: Attempts,
+) -> Report:
+    """``found`` is the ``survey``, and ``colour`` the column that the user chose, if any."""
+    columns = subject.columns
+    drawn = _drawn_rows(len(columns.prepared.rows), found, subject.seed)
+    colour = colour or columns.best_colouring(subject.neighbors.cloud)
+    study = Study(
+        **vars(subject), found=found, maps=maps, drawn=drawn, colour=colour, attempts=attempts
+    )
+    sections = {section.name: section.describe(study) for section in SECTIONS}
+    views = [_view(one, study) for one in maps]
+
+    along_axes = [name for view in views for axis in view.axes for name, _ in axis]
+    clustered = found.clustering is not None and found.clustering.labels is not None
+    if colour is None and along_axes and not clustered:
+        colour = along_axes[0]
+    mentioned = {name for content in sections.values() for name in content.columns}
+    layout = columns.image_layout
+    return Report(
+        title=title,
+        sections=sections,
+        maps=views,
+        left_out=_by_reason(attempts.left_out),
+        n_neighbors=maps[0].quality.n_neighbors,
+        n_rows=len(columns.prepared.rows),
+        row_word=columns.row_word,
+        row_numbers=columns.row_numbers[drawn],
+        columns=columns.for_page(drawn, {colour or "", *along_axes, *mentioned}),
+        n_columns=columns.count,
+        colour=colour,
+        pictures=None if layout is None else layout.pictures(columns.original, drawn),
+    )
+
+
+def _drawn_rows(n: int, found: SimpleNamespace, seed: int) -> Array:
+    """All rows, or a sample that has those the sections list; in order."""
+    wanted = np.empty(0, int)
+    for section in SECTIONS:
+        measured = getattr(found, section.name, None)
+        if section.must_draw is not None and measured is not None:
+            wanted = np.union1d(wanted, section.must_draw(measured))
+    others = np.delete(np.arange(n), wanted)
+    return np.union1d(wanted, others[sample(len(others), MOST_DRAWN - len(wanted), seed)])
+
+
+def _view(one: ScoredMap, study: Study) -> MapView:
+    caution = study.attempts.cautions.get(one.title, "")
+    return MapView(
+        **vars(one.origin),
+        verdict=f"{verdict(one)} {caution}".strip(),
+        coordinates=one.coordinates[study.drawn],
+        scores=one.scores,
+        kept=one.quality.per_point[study.drawn],
+        area=one.distortion.area[study.drawn],
+        angle=one.distortion.angle[study.drawn],
+        shepard=one.quality.shepard,
+        axes=study.columns.followed_by(one.coordinates),
+    )
+
+
+def _by_reason(left_out: dict[str, str]) -> list[tuple[str, str]]:
+    """The titles that are absent for the same reason, joined, each with that reason."""
+    titles: dict[str, list[str]] = {}
+    for title, reason in left_out.items():
+        titles.setdefault(reason, []).append(title)
+    return [(joined(some), reason) for reason, some in titles.items()]

@@ -1,0 +1,73 @@
+"""What a section of the report is: a measurement, the words for it, and a part of the page."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+from beltrami.neighbors.neighbors import Neighbors
+from beltrami.report.attempts import Attempts
+from beltrami.report.ranking import ScoredMap
+from beltrami.report.results import Content
+from beltrami.report.user_columns import Columns
+from beltrami.runtime.arrays import Array
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The data that is measured. ``clusterer`` is an estimator that is yet to be fitted."""
+
+    columns: Columns
+    neighbors: Neighbors
+    seed: int
+    clusterer: Any
+
+
+@dataclass(frozen=True)
+class Study(Subject):
+    """The data and all that was made of it, for the sections to describe.
+
+    Attributes:
+        found: Each section's measurement under the section's name; None if it failed.
+        maps: Best first.
+        drawn: The rows that the page draws, in order.
+        colour: The carried column that the user chose, or that the maps show best.
+    """
+
+    found: SimpleNamespace
+    maps: list[ScoredMap]
+    drawn: Array
+    colour: str | None
+    attempts: Attempts
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A part of the page below the map, with a link in the header.
+
+    Its template is ``sections/<anchor>.html``, which is given the ``report`` and, as ``section``,
+    the ``values`` of its section's ``Content``. Panels are in order of ``place``.
+    """
+
+    anchor: str
+    place: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    """One subject of the report. Every part but its names is optional.
+
+    Attributes:
+        name: Its key in ``Report.sections``, and that of its measurement in ``survey``.
+        title: What readers call it: in the header, and if its measurement fails or warns.
+        measure: Measures the data, before any map is made. A failure does not end the report.
+        must_draw: The rows of a measurement that the page shows even if it draws only a sample.
+        describe: Puts what was found into words, figures and values for the template.
+    """
+
+    name: str
+    title: str
+    measure: Callable[[Subject], Any] | None = None
+    must_draw: Callable[[Any], Array] | None = None
+    describe: Callable[[Study], Content] = lambda study: Content()
+    panel: Panel | None = None

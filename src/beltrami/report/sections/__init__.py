@@ -1,0 +1,26 @@
+"""The report's sections. Each is one module, with its template beside it if it has a panel."""
+
+from beltrami.report.sections import (
+    clusters,
+    data,
+    dimension,
+    distortion,
+    evidence,
+    odd_rows,
+    reproduce,
+    scores,
+    shape,
+)
+
+#: In the order of their measurements, and of their findings at the top of the page.
+SECTIONS = [
+    data.SECTION,
+    dimension.SECTION,
+    shape.SECTION,
+    clusters.SECTION,
+    scores.SECTION,
+    distortion.SECTION,
+    odd_rows.SECTION,
+    evidence.SECTION,
+    reproduce.SECTION,
+]

@@ -1,0 +1,99 @@
+"""The rows that stand apart from those most like them, and why."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from beltrami.diagnostics.rows.outliers import Outliers, outliers
+from beltrami.report.ranking import NEIGHBORS
+from beltrami.report.results import Content, Finding
+from beltrami.report.section import Panel, Section, Study, Subject
+from beltrami.report.user_columns import Columns, dense
+from beltrami.report.wording import contrast, percent, quoted
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.wording import counted
+
+# The oddest rows that are listed: as many as a reader will look up.
+_LISTED = 12
+# One cell explains an odd row if it lies this many standard deviations from its neighbours'.
+_TO_BLAME = 3.0
+
+
+@dataclass(frozen=True)
+class OddRow:
+    """``index`` is the row's place among those drawn, and ``alike`` those of its neighbours."""
+
+    index: int
+    score: float
+    reason: str
+    alike: list[int]
+
+
+def measure(subject: Subject) -> Outliers:
+    return outliers(subject.neighbors, NEIGHBORS, random_state=subject.seed)
+
+
+def listed(found: Outliers) -> Array:
+    return found.odd[:_LISTED]
+
+
+def describe(study: Study) -> Content:
+    found = study.found.outliers
+    if found is None:
+        return Content(values={"rows": [], "measured": False}, by_row={"oddness": None})
+    rows = [_odd_row(study, found, row) for row in listed(found)]
+    return Content(
+        findings=[_finding(study.columns, found, rows[0])] if rows else [],
+        values={"rows": rows, "n_odd": len(found.odd), "measured": True},
+        by_row={"oddness": found.score[study.drawn].round(1).astype(np.float32)},
+    )
+
+
+def _finding(columns: Columns, found: Outliers, oddest: OddRow) -> Finding:
+    count, share = len(found.odd), len(found.odd) / len(found.score)
+    rows = counted(count, "row")
+    if count >= 10 and share >= 0.01:  # The share of fewer would add nothing.
+        rows += f" ({percent(share)})"
+    place = f"{columns.row_word} {columns.row_numbers[found.odd[0]]}"
+    if count == 1:
+        return Finding("Odd rows", f"{rows} looks odd.", f"It is {place}. {oddest.reason}", "odd")
+    return Finding(
+        "Odd rows", f"{rows} look odd.", f"The oddest is {place}. {oddest.reason}", "odd"
+    )
+
+
+def _odd_row(study: Study, found: Outliers, row: int) -> OddRow:
+    points = study.neighbors.cloud
+    near = points.first[points.indices[points.inverse[row], :NEIGHBORS]]
+    index, *alike = np.searchsorted(study.drawn, [row, *near[np.isin(near, study.drawn)]]).tolist()
+    return OddRow(index, float(found.score[row]), _reason(study.columns, found, row, near), alike)
+
+
+def _reason(columns: Columns, found: Outliers, row: int, near: Array) -> str:
+    """``near`` are the rows most like it."""
+    one_cell = abs(found.deviation[row]) >= _TO_BLAME
+    if columns.kind == "pixels" and one_cell:
+        return "Part of it differs sharply from the pictures most like it."
+    if not columns.are_measurements or found.column[row] < 0:
+        return "It is unusually far from the rows most like it."
+    cells = dense(columns.original[np.append(row, near)]).astype(float)
+    middle = np.median(cells[1:], axis=0)
+    # The measurement's column is a principal component where genes describe the rows.
+    j = int(np.abs(cells[0] - middle).argmax() if columns.genes else found.column[row])
+    own, usual = contrast(cells[0, j], middle[j])
+    name = quoted(columns.feature_name(j))
+    if one_cell and not columns.genes:
+        return f"{name} is {own}, where the rows most like it have about {usual}."
+    return (
+        f"It is far from the rows most like it, above all in {name}: {own} against their {usual}."
+    )
+
+
+SECTION = Section(
+    name="outliers",
+    title="Odd rows",
+    measure=measure,
+    must_draw=listed,
+    describe=describe,
+    panel=Panel("odd", place=30),
+)

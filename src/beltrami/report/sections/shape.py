@@ -1,0 +1,81 @@
+"""The data's pieces, loops and hollows: its Betti numbers, in plain words."""
+
+from typing import Any
+
+import numpy as np
+
+from beltrami.diagnostics.shape.topology import Topology, topology
+from beltrami.report import charts
+from beltrami.report.palettes import FEW
+from beltrami.report.results import Content, Figure, Finding
+from beltrami.report.section import Section, Study, Subject
+from beltrami.report.wording import group_sizes, joined
+from beltrami.runtime.wording import counted
+
+# The diagram shows this many of the longest-lived loops, and of voids. The rest hug the diagonal.
+_SHOWN = 150
+
+
+def measure(subject: Subject) -> Topology:
+    return topology(subject.neighbors, random_state=subject.seed)
+
+
+def describe(study: Study) -> Content:
+    found = study.found.topology
+    if found is None:
+        return Content()
+    return Content(findings=[_finding(found)], figures=[_figure(found)])
+
+
+def _finding(found: Topology) -> Finding:
+    pieces, loops, voids = found.betti
+    holes = [counted(n, noun) for n, noun in ((loops, "loop"), (voids, "hollow")) if n]
+    headline = "The data is in one piece" if pieces == 1 else f"The data is in {pieces:,} pieces"
+    headline += f", with {joined(holes)}." if holes else "."
+    said = []
+    if pieces > 1:
+        said.append(f"No chain of similar rows joins them. They have {group_sizes(found.piece)}.")
+    elif not holes:
+        said.append("Chains of similar rows link any row to any other.")
+    if loops:
+        said.append("A loop is a path that comes back around a hole, as in a cycle or a rotation.")
+    if voids:
+        said.append("A hollow is an empty space enclosed by rows, as in a sphere.")
+    if not found.clear:
+        said.append(_doubt(found))
+    elif not holes:
+        said.append("No loops or hollows were found.")
+    return Finding("Shape", headline, " ".join(said), "evidence")
+
+
+def _doubt(found: Topology) -> str:
+    sure = sum(found.betti[1:])
+    faint, more = sum(found.possible[1:]) - sure, "more " if sure else ""
+    if not faint:
+        return f"The rows are too thinly spread to rule out {more}loops."
+    kind = "loop or hollow" if faint == 1 else "loops or hollows"
+    return f"There are faint signs of {faint:,} {more}{kind}, perhaps by chance."
+
+
+def _figure(found: Topology) -> Figure:
+    """The birth and death of each loop and void. Those that count as real are drawn large."""
+    diagrams, counts_as_real = found.diagrams[1:], found.features[1:]
+    top = max([float(lives.max()) for lives in diagrams if len(lives)], default=1.0)
+    line = {"color": charts.GREY, "width": 1}
+    traces = [charts.dots([0, top], [0, top], {}, mode="lines", line=line)]
+    kinds = ("Loops", FEW[0], "circle"), ("Hollows", FEW[1], "diamond")
+    for (name, colour, mark), lives, real in zip(kinds, diagrams, counts_as_real, strict=False):
+        shown = np.argsort(lives[:, 0] - lives[:, 1], kind="stable")[:_SHOWN]
+        marker: dict[str, Any] = {"color": colour, "symbol": mark, "line": {"width": 0}}
+        marker |= {"size": np.where(real[shown], 12, 5).tolist(), "opacity": 0.75}
+        births, deaths = lives[shown].T
+        traces.append(charts.dots(births, deaths, marker, name=name, showlegend=True))
+    chart = charts.chart(traces, "Appears at distance", "Fills in at distance")
+    caption = (
+        "Each mark is a loop or a hollow in the data: those near the line are noise, and any large "
+        "marks lasted long enough, for their scale, to count as real."
+    )
+    return Figure("persistence", "Persistence diagram", caption, chart, place=30)
+
+
+SECTION = Section(name="topology", title="Shape", measure=measure, describe=describe)

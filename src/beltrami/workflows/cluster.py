@@ -1,0 +1,128 @@
+"""``cluster``: a cluster for each row, and how clear the clusters are."""
+
+from typing import Any
+
+import numpy as np
+
+from beltrami.clustering.spherical_kmeans import EARTH_RADIUS_KM
+from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.errors import option
+from beltrami.runtime.wording import counted
+from beltrami.tables.places import place_columns, prepare_places, read_weights
+from beltrami.tables.table import Table
+from beltrami.tables.write import Results
+from beltrami.workflows.command_options import ClusterOptions
+from beltrami.workflows.data_frames import as_data_frame
+from beltrami.workflows.job import Job, Outcome
+from beltrami.workflows.keywords import sort_keywords
+from beltrami.workflows.registry import CLUSTERER, GLOBE_CLUSTERER
+
+_VERDICTS = {
+    "clear": "The clusters are clear",
+    "weak": "The clusters are weak: they overlap, or shift when rows are left out",
+    "none": "There are no clear clusters",
+}
+# No more clusters than this get a line of their own: about a screenful.
+_LISTED = 30
+
+
+def cluster(data: Data = None, *, clusters: int | None = None, **options: Any) -> Any:
+    """Find the clusters of a table, as ``beltrami cluster`` does.
+
+    Args:
+        data: An array, a pandas or Polars DataFrame, an AnnData, or the path of a file.
+        clusters: How many. By default the data decides, and where it has none, every row is in
+            cluster 0.
+        **options: The command's options: ``n_neighbors``; ``lat``, ``lon`` and ``weight``, which
+            name columns, for places on the globe; and those that all commands share, such as
+            ``columns``, ``metric``, ``random_state`` and ``output``.
+
+    Returns:
+        A pandas DataFrame of the input's rows and columns, with ``cluster``, and for places
+            ``distance_km``. ``attrs["notes"]`` gives the clusters' sizes and how clear they are.
+
+    Examples:
+        >>> from sklearn.datasets import make_blobs
+        >>> X, _ = make_blobs([60, 40], centers=[[0, 0], [20, 0]], random_state=0)
+        >>> cluster(X)["cluster"].value_counts().tolist()
+        [60, 40]
+    """
+    own, shared = sort_keywords("cluster", ClusterOptions, options | {"clusters": clusters})
+    job = Job(data, shared)
+    return as_data_frame(job, run_cluster(job, own))
+
+
+def run_cluster(job: Job, own: ClusterOptions) -> Outcome:
+    own.check(job.shared)
+    job.check_files()
+    with job.shared.computing.active():
+        table = job.read()
+        job.check_fits(table)
+        if own.lat is not None and own.lon is not None:
+            outcome = _on_globe(job, own, table, own.lat, own.lon)
+        else:
+            outcome = _on_graph(job, own, table)
+        job.write(outcome)
+    return outcome
+
+
+def _on_graph(job: Job, own: ClusterOptions, table: Table) -> Outcome:
+    if found := place_columns(table):
+        both = f"{option('lat', found[0])} {option('lon', found[1])}"
+        job.say(f"Hint: to cluster these rows as places on the globe, pass {both}.")
+    prepared = job.prepare(table)
+    model = CLUSTERER.build(
+        job.shared.seed,
+        clusters=own.clusters or "auto",
+        neighbors=own.neighbors,
+        metric=job.shared.metric,
+    ).fit(prepared.X)
+    if model.n_clusters_ == 1 and own.clusters is None:
+        job.say(
+            f"{_VERDICTS['none']}, so every row is in cluster 0 "
+            f"({option('clusters')} splits them anyway)."
+        )
+    else:
+        job.say(*_listed(model.labels_))
+    if model.n_clusters_ > 1:
+        arbitrary = ", so this split is arbitrary" if model.verdict_ == "none" else ""
+        job.say(f"{_VERDICTS[model.verdict_]} (clarity {model.clarity_:.2f} of 1){arbitrary}.")
+    return Outcome(prepared, Results({"cluster": model.labels_}))
+
+
+def _on_globe(job: Job, own: ClusterOptions, table: Table, lat: str, lon: str) -> Outcome:
+    prepared = prepare_places(table, table.find(lat, option("lat")), table.find(lon, option("lon")))
+    job.say(*prepared.notes)
+    weights = None
+    if own.weight is not None:
+        weights = read_weights(prepared, table.find(own.weight, option("weight")))
+    model = GLOBE_CLUSTERER.build(job.shared.seed, clusters=own.clusters or "auto")
+    labels = model.fit(prepared.X, sample_weight=weights).labels_
+    km = EARTH_RADIUS_KM * model.distances_
+    centres = np.degrees(model.cluster_centers_[:_LISTED])
+    job.say(*_listed(labels, [_about_centre(c, km[labels == k]) for k, c in enumerate(centres)]))
+    if labels.max() > 0:
+        job.say(
+            f"Clarity {model.clarity_:.2f} of 1: near 0, places are as close to another centre."
+        )
+    return Outcome(prepared, Results({"cluster": labels, "distance_km": km}))
+
+
+def _about_centre(centre: Array, km: Array) -> str:
+    """``km`` is the distance from it of each place in its cluster."""
+    lat, lon = centre
+    position = f"{abs(lat):.3f}°{'S' if lat < 0 else 'N'} {abs(lon):.3f}°{'W' if lon < 0 else 'E'}"
+    mean, most = km.sum() / max(len(km), 1), km.max(initial=0)
+    return f", centre {position}, {mean:,.1f} km from it on average and {most:,.1f} km at most"
+
+
+def _listed(labels: Array, details: list[str] | None = None) -> list[str]:
+    """A line for each cluster: its size, then its entry of ``details``."""
+    sizes = np.bincount(labels).tolist()
+    lines = []
+    for k, size in enumerate(sizes[:_LISTED]):
+        detail = details[k] if details else ""
+        lines.append(f"Cluster {k}: {counted(size, 'row')} ({size / len(labels):.0%}){detail}.")
+    if len(sizes) > _LISTED:
+        lines.append(f"and {len(sizes) - _LISTED:,} more clusters.")
+    return lines

@@ -1,1 +1,0 @@
-"""Runs the methods on one neighbour search and ranks the maps."""

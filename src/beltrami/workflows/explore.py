@@ -1,0 +1,237 @@
+"""``explore``: from data to ranked maps and a report."""
+
+import html
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import pandas as pd
+
+from beltrami.formats.atomic import atomic
+from beltrami.neighbors.neighbors import as_cloud
+from beltrami.report.assembly import assemble, survey
+from beltrami.report.attempts import Attempts
+from beltrami.report.image_layout import image_layout, parse_shape
+from beltrami.report.page import render
+from beltrami.report.ranking import ScoredMap, ranked, score_map
+from beltrami.report.results import Origin, Report
+from beltrami.report.section import Subject
+from beltrami.report.user_columns import Columns
+from beltrami.runtime.arrays import Array, Data
+from beltrami.tables.demos import IMAGE_SHAPES
+from beltrami.workflows.command_options import ExploreOptions
+from beltrami.workflows.foreign_maps import foreign_maps, map_sources
+from beltrami.workflows.job import Job, paths_among
+from beltrami.workflows.keywords import sort_keywords
+from beltrami.workflows.options import check_counts
+from beltrami.workflows.outputs import STREAM, check_outputs
+from beltrami.workflows.planning import Plan, asked_plans, default_plans, neighbors_needed
+from beltrami.workflows.recipes import Recipes
+from beltrami.workflows.registry import CLUSTERER
+
+# Below this many distinct rows, no score or finding would mean anything.
+_FEWEST = 5
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Exploration:
+    """What ``explore`` found. In Jupyter it displays as the report.
+
+    Attributes:
+        maps: Coordinates by name, best first, such as ``maps["tsne"]`` or ``maps["isomap_3d"]``.
+            Each has a row for every row of the input, with NaN for those without measurements.
+        scores: A pandas DataFrame with a row for each map: ``overall``, which ranks them, and the
+            scores of ``quality``.
+        left_out: Why each other method is absent, by its title.
+        cautions: What any step warned of, by its title.
+        rows: The positions of the input's rows that had measurements.
+        survey: The ``dimension``, ``topology``, ``clustering`` and ``outliers`` of those rows.
+        report: The page's content.
+    """
+
+    maps: dict[str, Array]
+    scores: Any
+    left_out: dict[str, str]
+    cautions: dict[str, str]
+    rows: Array
+    survey: SimpleNamespace
+    report: Report
+    _inputs: tuple[Path, ...] = ()
+
+    @property
+    def best(self) -> str:
+        """The name of the most faithful flat map."""
+        return next(iter(self.maps))
+
+    def to_html(self, path: str | os.PathLike[str]) -> None:
+        """Write the report: one file that works offline, and that contains the data's rows."""
+        path = Path(path).expanduser()
+        check_outputs([path], self._inputs)
+        page = render(self.report).encode("utf-8", "replace")
+        if path == STREAM:
+            sys.stdout.buffer.write(page)
+            return
+        with atomic(path) as temporary:
+            temporary.write_bytes(page)
+
+    def __repr__(self) -> str:
+        lines = [f"  {finding.headline} {finding.detail}" for finding in self.report.findings]
+        lines += [f"  {title}: {text}" for title, text in self.cautions.items()]
+        return "\n".join([f"Exploration of {self.report.title}", *lines])
+
+    def _repr_html_(self) -> str:
+        return (
+            '<iframe title="Beltrami report" sandbox="allow-scripts allow-downloads" '
+            'style="width: 100%; height: 860px; border: 1px solid #e1e4e9" '
+            f'srcdoc="{html.escape(render(self.report))}"></iframe>'
+        )
+
+
+def explore(
+    data: Data = None, *, methods: str | Sequence[str] | None = None, **options: Any
+) -> Exploration:
+    """Measure the data's shape, try the methods on one neighbour search, and rank their maps.
+
+    A map's rank follows √(neighbour recall × geodesic correlation), so it must keep both what is
+    near and what is far. A method that fails, or is slow at this size, is left out with a reason.
+
+    Args:
+        data: An array, a pandas or Polars DataFrame, an AnnData, or the path of a file.
+        methods: Names such as ``"umap"``, or ``"isomap_3d"`` for three dimensions. By default,
+            those that suit the data.
+        **options: The command's options: those below, and how to read a file (``sep``,
+            ``decimal``, ``encoding``, ``header``, ``sheet``, ``use`` and ``missing``).
+
+    Keyword Args:
+        embedding (array or str): A map made elsewhere, to score beside these: an array, a file or
+            a key of an AnnData's ``obsm``; or a list of those, or a dict of them by title.
+        image_shape (tuple or str): (height, width) or (height, width, 3), if rows are pictures.
+        transpose (bool): Whether the pictures are stored column by column.
+        color (str): The column to colour by at first. By default, the one that maps show best.
+        columns (list[str]): The features of a table. By default, its columns of measurements.
+        ignore (list[str]): Columns that are only carried along.
+        scale (str): ``auto``, ``standard`` or ``none``.
+        metric (str or callable): As in ``find_neighbors``.
+        n_neighbors (int): For each method that takes it; by default each has its own.
+        random_state (int): Seeds every step, so that the same call gives the same report.
+        n_jobs (int): The number of threads; all cores by default.
+        backend (str): With ``device``, where the heavy steps run; as in ``find_neighbors``.
+        output (str): An .html file to write the report to. It is checked before the work.
+
+    Examples:
+        >>> from sklearn.datasets import make_swiss_roll
+        >>> result = explore(make_swiss_roll(1000, random_state=0)[0], methods=["pca", "isomap"])
+        >>> result.best, result.maps["isomap"].shape
+        ('isomap', (1000, 2))
+    """
+    own, shared = sort_keywords("explore", ExploreOptions, options | {"methods": methods})
+    return run_explore(Job(data, shared), own)
+
+
+def run_explore(
+    job: Job, own: ExploreOptions, announce: Callable[[str], None] = lambda step: None
+) -> Exploration:
+    """``announce`` is told the title of each step as it starts."""
+    shared, sources = job.shared, map_sources(own.embedding)
+    inputs = paths_among([job.data, *(source for _, source in sources)])
+    check_counts(neighbors=own.neighbors)
+    _check_report_path(shared.output, inputs)
+    plans = asked_plans(own.methods)
+    shape = parse_shape(own.images.image_shape) or IMAGE_SHAPES.get(shared.demo or "")
+    with shared.computing.active():
+        prepared = job.prepare(job.read())
+        layout = image_layout(prepared, shape, own.images.transpose)
+        columns = Columns(prepared, layout, job.metric)
+        colour = None if own.color is None else columns.find(own.color)
+        foreign = foreign_maps(sources, prepared)
+
+        announce("Neighbours")
+        k = max(neighbors_needed(plans, len(prepared.rows)), own.neighbors or 0)
+        neighbors = job.search(prepared, k)
+        points = as_cloud(neighbors, k)
+        if points.n_points < _FEWEST:
+            raise ValueError(
+                f"{prepared.table.name} has only {points.n_points} different rows, which is too "
+                f"few to have a shape. Give at least {_FEWEST}."
+            )
+        subject = Subject(columns, neighbors, shared.seed, CLUSTERER.build(shared.seed))
+        attempts = Attempts(announce)
+        found = survey(subject, attempts)
+        if not plans:
+            plans, skipped = default_plans(points, found.dimension, found.topology)
+            attempts.left_out |= skipped
+        file = job.file.name if job.file else None
+        recipes = Recipes(file, shared, own.neighbors, neighbors.n_neighbors)
+        maps = _ranked_maps(subject, plans, foreign, recipes, attempts)
+
+        announce("Report")
+        name = prepared.table.name  # Data in memory is called "the table" or "the array".
+        title = name if file or shared.demo else name.replace("the", "Your", 1)
+        result = Exploration(
+            {one.origin.name: prepared.spread(one.coordinates) for one in maps},
+            pd.DataFrame.from_dict({one.origin.name: one.scores for one in maps}, orient="index"),
+            attempts.left_out,
+            attempts.cautions,
+            prepared.rows,
+            found,
+            assemble(title, subject, found, maps, colour, attempts),
+            tuple(path.absolute() for path in inputs),
+        )
+        if shared.output is not None:
+            result.to_html(shared.output)
+    _tell_findings(job, result.report)
+    return result
+
+
+def _check_report_path(path: Path | None, inputs: list[Path]) -> None:
+    if path is not None and path != STREAM and path.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(
+            f"The report is a web page, so {path.name} should end in .html. "
+            "For a table of coordinates, use embed."
+        )
+    check_outputs([path], inputs)
+
+
+def _ranked_maps(
+    subject: Subject,
+    plans: list[Plan],
+    foreign: dict[str, Array],
+    recipes: Recipes,
+    attempts: Attempts,
+) -> list[ScoredMap]:
+    """The maps of ``plans`` that succeed, and the ``foreign`` ones, best first."""
+    tried = [attempts.run(plan.title, partial(_made, subject, plan, recipes)) for plan in plans]
+    maps = [one for one in tried if one is not None]
+    for title, Y in foreign.items():
+        while any(title in (one.origin.name, one.origin.title) for one in maps):
+            title += " (given)"
+        origin = Origin(title, title, title, about="was made elsewhere.")
+        maps.append(score_map(origin, Y, subject.neighbors, subject.seed))
+    if not maps:
+        title = plans[0].title
+        raise ValueError(f"No map could be made. {title}: {attempts.left_out[title]}")
+    return ranked(maps)
+
+
+def _made(subject: Subject, plan: Plan, recipes: Recipes) -> ScoredMap:
+    method = plan.method
+    estimator = method.build(subject.seed, dims=plan.dims, neighbors=recipes.neighbors)
+    Y = estimator.fit_transform(subject.neighbors)
+    origin = Origin(
+        plan.name, plan.title, plan.short_title, method.about, method.caveat, recipes.of(plan)
+    )
+    return score_map(origin, Y, subject.neighbors, subject.seed)
+
+
+def _tell_findings(job: Job, report: Report) -> None:
+    job.say(*[note for note in report.notes if note not in job.notes])
+    job.say(*(f"Left out {titles}. {reason}" for titles, reason in report.left_out))
+    # The notes have already told what the first finding does: which data was used.
+    job.say(*(finding.headline for finding in report.findings[1:]))
+    if job.shared.output not in (None, STREAM):
+        job.say(f"Wrote {job.shared.output}. Open it in a browser. It contains rows of your data.")

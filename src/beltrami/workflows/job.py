@@ -1,0 +1,134 @@
+"""The steps that every command takes around its own work: check, read, prepare and deliver."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from beltrami.formats.atomic import atomic
+from beltrami.graph.graph import Graph
+from beltrami.neighbors.metrics import check_metric
+from beltrami.neighbors.neighbors import Neighbors, find_neighbors
+from beltrami.persistence.files import save
+from beltrami.persistence.table_model import TableModel
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.errors import check_count, option
+from beltrami.runtime.wording import counted
+from beltrami.tables.demos import DEMOS, demo_table
+from beltrami.tables.preparation import Prepared
+from beltrami.tables.prepare import prepare
+from beltrami.tables.read import read_table
+from beltrami.tables.table import Table
+from beltrami.tables.write import Results, output_format, write_results
+from beltrami.workflows.options import Shared
+from beltrami.workflows.outputs import STREAM, check_model_path, check_outputs, check_table_path
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a command made. ``only`` picks some of the table's rows; by default all go out."""
+
+    prepared: Prepared
+    results: Results
+    model: TableModel | None = None
+    only: Array | None = None
+
+
+def paths_among(sources: Iterable[Any]) -> list[Path]:
+    """Those sources of data that are files."""
+    return [Path(one).expanduser() for one in sources if isinstance(one, str | os.PathLike)]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run of a command.
+
+    Attributes:
+        data: A path or data in memory; None if ``shared.demo`` stands in for it.
+        listener: Is told each note as it is made. The command line prints them.
+        notes: What was decided and found so far, a line each.
+    """
+
+    data: Any
+    shared: Shared
+    listener: Callable[[str], None] = lambda note: None
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if (self.data is None) == (self.shared.demo is None):
+            demos = " or ".join(option("demo", name) for name in DEMOS)
+            raise ValueError(f"Give one file, or try {demos}.")
+        if isinstance(self.data, Neighbors | Graph):
+            raise ValueError(
+                f"This works on rows and columns, and a {type(self.data).__name__} has lost them. "
+                "Pass the data itself, or its distances with metric='precomputed'."
+            )
+        check_count(option("seed"), self.shared.seed, least=0)
+        check_metric(self.metric)
+
+    @property
+    def file(self) -> Path | None:
+        return next(iter(paths_among([self.data])), None)
+
+    @property
+    def metric(self) -> Any:
+        return self.shared.metric or "euclidean"
+
+    def say(self, *notes: str) -> None:
+        for note in notes:
+            self.notes.append(note)
+            self.listener(note)
+
+    def check_files(
+        self,
+        *,
+        save_model: Path | None = None,
+        also_reads: Sequence[Any] = (),
+        also_writes: Sequence[Path | None] = (),
+    ) -> None:
+        """Refuse a table, a model or another output that could not be written after the work."""
+        output = self.shared.output
+        check_outputs([output, save_model, *also_writes], paths_among([self.data, *also_reads]))
+        if output is not None:
+            check_table_path(output)
+        if save_model is not None:
+            check_model_path(save_model)
+            if callable(self.metric):
+                raise ValueError("A model file cannot hold a function. Give the metric by name.")
+
+    def check_fits(self, table: Table) -> None:
+        """Refuse a table that the output's format has no room for."""
+        if self.shared.output is not None:
+            output_format(self.shared.output, table)
+
+    def read(self) -> Table:
+        source = self.data if self.shared.demo is None else demo_table(self.shared.demo)
+        return read_table(source, **vars(self.shared.reading))
+
+    def prepare(self, table: Table, reserved: Sequence[str] = ()) -> Prepared:
+        """Apply the table rules. ``reserved`` columns have another use, and are not features."""
+        features = vars(self.shared.features)
+        prepared = prepare(table, **features, metric=self.shared.metric, reserved=reserved)
+        self.say(*prepared.notes)
+        return prepared
+
+    def search(self, prepared: Prepared, n_neighbors: int) -> Neighbors:
+        seed = self.shared.seed
+        return find_neighbors(prepared.X, n_neighbors, metric=self.metric, random_state=seed)
+
+    def write(self, outcome: Outcome, save_model: Path | None = None) -> None:
+        """Write the table and the model, where each is asked for."""
+        output, only = self.shared.output, outcome.only
+        # The model takes its name only once the table is written, so a failure leaves neither.
+        with ExitStack() as stack:
+            if save_model is not None:
+                save(outcome.model, stack.enter_context(atomic(save_model)))
+            if output is not None:
+                self.say(*write_results(outcome.prepared, outcome.results, output, only))
+        if output not in (None, STREAM):
+            n_rows = outcome.prepared.table.n_rows if only is None else len(only)
+            self.say(f"Wrote {counted(n_rows, 'row')} to {output}.")
+        if save_model is not None:
+            self.say(f"Wrote the model to {save_model}. It holds the features of your rows.")

@@ -1,0 +1,53 @@
+"""``transform``: new rows placed by a saved model, with how far each lies from its data."""
+
+from pathlib import Path
+
+from sklearn.base import is_clusterer
+
+from beltrami.base.novelty import collected, warn_if_far
+from beltrami.persistence.files import load
+from beltrami.persistence.table_model import TableModel
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.wording import counted
+from beltrami.tables.preparation import Prepared
+from beltrami.tables.write import Results
+from beltrami.workflows.job import Job, Outcome
+
+
+def run_transform(job: Job, model: Path) -> Outcome:
+    job.check_files(also_reads=[model])
+    with job.shared.computing.active():
+        saved = TableModel.of(load(model), model.name)
+        # Where the work runs is this job's choice, not that of the one that fitted the model.
+        saved.estimator.set_params(n_jobs=None, backend="auto", device=None)
+        prepared = saved.prepare(job.data, **vars(job.shared.reading))
+        job.check_fits(prepared.table)
+        job.say(*prepared.notes)
+        with collected() as scores:  # Placing the rows scores them too, from the same search.
+            results = _placed(saved, prepared)
+        novelty = results.columns["novelty"] = scores[0]
+        warn_if_far(novelty)
+        job.say(*_about_novelty(novelty, prepared))
+        outcome = Outcome(prepared, results)
+        job.write(outcome)
+    return outcome
+
+
+def _placed(saved: TableModel, prepared: Prepared) -> Results:
+    estimator = saved.estimator
+    if hasattr(estimator, "predict"):
+        name = "cluster" if is_clusterer(estimator) else "predicted"
+        return Results({name: estimator.predict(prepared.X)})
+    coordinates = estimator.set_output(transform="default").transform(prepared.X)
+    return Results({}, coordinates, saved.method)
+
+
+def _about_novelty(novelty: Array, prepared: Prepared) -> list[str]:
+    notes = [
+        f"Outside the fitted data (novelty above 1): {int((novelty > 1).sum()):,} of "
+        f"{counted(len(novelty), 'row')}. Up to 5% is usual."
+    ]
+    if novelty.max() > 1:
+        place = prepared.table.place(int(prepared.rows[novelty.argmax()]))
+        notes.append(f"The farthest, at {place}, has {novelty.max():.3g}.")
+    return notes
