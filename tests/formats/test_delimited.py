@@ -200,6 +200,13 @@ def test_lone_quotation_marks_hide_no_rows(tmp_path, sep, column, lines):
     assert read_table(tmp_path / "t.csv").n_rows == 400
 
 
+def test_a_quote_that_stays_open_for_many_blocks_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(csv_cells, "_BLOCK_BYTES", 256)
+    text = as_csv([NAMES, *ROWS * 10]) + '"' + as_csv(ROWS * 10)
+    with pytest.raises(ValueError, match="line 402: a quotation mark"):
+        features(tmp_path, text)
+
+
 def test_lone_quotation_marks_in_a_list_of_words_hide_no_rows(tmp_path):
     with pytest.raises(ValueError, match="line 3: a quotation mark"):
         features(tmp_path, 'word\nthe\n"\nof\nand\n"\nto\n')

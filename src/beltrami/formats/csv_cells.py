@@ -16,13 +16,17 @@ from beltrami.formats import limits
 from beltrami.formats.columns import Column, as_array, empty_text
 from beltrami.formats.contents import Cells
 from beltrami.formats.limits import Refusal
+from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import option
 from beltrami.runtime.wording import counted
 
 # Arrow parses this many bytes at a time. It must be more than the longest row.
 _BLOCK_BYTES = 1 << 24
+# The patterns never backtrack, so they take linear time and no memory. Repeated groups are atomic,
+# (?>…), since Python before 3.11.5 mismatches a possessive repeat of any other.
 # What follows the opening mark of a quoted cell, in which a mark is written twice.
-_INSIDE = rb'[^"]*+(?:""[^"]*+)*+'
+_INSIDE = rb'[^"]*+(?>""[^"]*+)*+'
+# A line with its ending.
 _LINE = rb"[^\r\n]*+(?:\r\n?|\n|\Z)"
 
 
@@ -43,14 +47,14 @@ class Text:
 
     def from_line(self, line: int) -> "Text":
         """The text from a line of the file on, counting from 1."""
-        start = _match_end(rb"(?:%b){0,%d}+" % (_LINE, line - 1), self.data)
+        start = _match_end(rb"(?>%b){0,%d}+" % (_LINE, line - 1), self.data)
         return replace(self, start=max(start, self.start))
 
     def first_rows(self, n_rows: int) -> "Text":
         """The text as far as the end of ``n_rows`` rows that are not blank."""
-        blank = rb"(?:[ \t%b]*+[\r\n])*+" % self._sep
-        row = rb'(?:[^"\r\n]++|%b%b"|")*+(?:[\r\n]|\Z)' % (self._opening, _INSIDE)
-        end = _match_end(rb"(?:%b%b){0,%d}+" % (blank, row, n_rows), self.data, self.start)
+        blank = rb"(?>[ \t%b]*+[\r\n])*+" % self._sep
+        row = rb'(?>[^"\r\n]++|%b%b"|")*+(?:[\r\n]|\Z)' % (self._opening, _INSIDE)
+        end = _match_end(rb"(?>%b%b){0,%d}+" % (blank, row, n_rows), self.data, self.start)
         return replace(self, data=self.data[:end])
 
     def rows(self) -> dict[int, list[str]]:
@@ -83,15 +87,15 @@ class Text:
         misfits: list[Any] = []
         try:
             columns = self._parse(self.data, self.start, width)
-        except Refusal:
-            # Arrow numbers the rows of another width only when it works on one thread.
-            columns = self._parse(self.data, self.start, width, misfits)
-        n_rows = len(columns[0]) + len(misfits)
-        lines, spanning = self._line_at(self.start) + np.arange(n_rows), []
-        if b'"' in self.data and (misfits or n_rows != self._count_lines()):
+        except Refusal:  # Some row has another width, or a quotation mark is astray.
             spanning = self._spanning_cells()
-            lines = self._starting_lines(spanning)
-        widths = np.full(n_rows, width)
+            # Arrow numbers such rows only when it works on one thread.
+            columns = self._parse(self.data, self.start, width, misfits)
+        else:
+            one_line_each = b'"' not in self.data or len(columns[0]) == self._count_lines()
+            spanning = [] if one_line_each else self._spanning_cells()
+        lines = self._starting_lines(len(columns[0]) + len(misfits), spanning)
+        widths = np.full(len(lines), width)
         if misfits:
             places = np.array([row.number - 1 for row in misfits])
             widths[places] = [row.actual_columns for row in misfits]
@@ -129,7 +133,7 @@ class Text:
             )
         return list(table.columns)
 
-    def _merge(self, columns: list[Column], misfits: list[Any], places: Any) -> list[Column]:
+    def _merge(self, columns: list[Column], misfits: list[Any], places: Array) -> list[Column]:
         """Fill all rows to the widest, and put the misfits back at their places."""
         n_fitting = len(columns[0])
         widest = max(len(columns), max(row.actual_columns for row in misfits))
@@ -151,9 +155,9 @@ class Text:
 
     def _spanning_cells(self) -> list[tuple[int, int]]:
         """The quoted cells with a line break. Each must close, and be the whole of its cell."""
-        on_one_line = rb'%b[^"\r\n]*+(?:""[^"\r\n]*+)*+"' % self._opening
+        on_one_line = rb'%b[^"\r\n]*+(?>""[^"\r\n]*+)*+"' % self._opening
         within_a_cell = rb'(?<=[^%b\r\n])"' % self._sep
-        harmless = re.compile(rb'(?:[^"]++|%b|%b)*+' % (on_one_line, within_a_cell))
+        harmless = re.compile(rb'(?>[^"]++|%b|%b)*+' % (on_one_line, within_a_cell))
         whole_cell = re.compile(rb'"%b"(?= *(?:[%b\r\n]|\Z))' % (_INSIDE, self._sep))
         spanning, position = [], self.start
         while (start := _match_end(harmless, self.data, position)) < len(self.data):
@@ -175,15 +179,15 @@ class Text:
         # Together, these two parts of lines then hold the separators of one row.
         return (after_opening + before_closing).count(sep) >= width - 1
 
-    def _starting_lines(self, spanning: list[tuple[int, int]]) -> Any:
-        """The lines on which a row starts: all but those that continue a cell."""
-        starts_row = np.ones(self._count_lines(), bool)
-        line, position = 0, self.start
+    def _starting_lines(self, n_rows: int, spanning: list[tuple[int, int]]) -> Array:
+        """The line on which each row starts. A break within a cell pushes all later rows down."""
+        breaks = np.zeros(n_rows + 1, np.intp)
+        row, position = 0, self.start
         for start, stop in spanning:
-            first = line + _count_breaks(self.data, position, start)
-            line, position = first + _count_breaks(self.data, start, stop), stop
-            starts_row[first + 1 : line + 1] = False
-        return self._line_at(self.start) + np.flatnonzero(starts_row)
+            row += _count_breaks(self.data, position, start)
+            breaks[row + 1] += _count_breaks(self.data, start, stop)
+            position = stop
+        return self._line_at(self.start) + np.arange(n_rows) + np.cumsum(breaks[:-1])
 
     def _count_lines(self) -> int:
         unended = self.start < len(self.data) and self.data[-1] not in b"\r\n"
