@@ -33,10 +33,6 @@ ComputingFlags: TypeAlias = Annotated[
     Computing, Parameter(name="*", group=Group("Threads, machines and devices", sort_key=2))
 ]
 
-# These keep their format by default. CSV would lose their types, and turn text into formulas.
-_KEPT = {".parquet": ".parquet", ".pq": ".parquet", ".h5ad": ".h5ad"}
-_KEPT |= dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), ".xlsx")
-
 
 @FLATTENED
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +57,9 @@ def new_job(file: Path | None, shared: Shared, word: str, suffix: str | None = N
 def _new_name(file: Path | None, demo: str | None, word: str, suffix: str | None) -> Path:
     """A name in the current folder, such as penguins-umap.csv, that no file has yet."""
     if suffix is None:
-        suffix = _KEPT.get(file.suffix.lower(), ".csv") if file else ".csv"
+        from beltrami.formats.registry import default_suffix
+
+        suffix = default_suffix(file)
     name = demo or ("stdin" if file is None or str(file) == "-" else file.name)
     stem = Path(name.removesuffix(".gz").removesuffix(".GZ")).stem
     path, numbers = Path(f"{stem}-{word}{suffix}"), count(2)

@@ -128,6 +128,14 @@ def writer_for(path: Path) -> Writer:
     raise ValueError(f"Cannot write {path.name}. End its name in {suffixes}.")
 
 
+def default_suffix(source: Path | None) -> str:
+    """An output keeps its input's format where that has types, which CSV would lose."""
+    known = format_of(source) if source else None
+    if known and known.writer and known.writer.takes in ("types", "annotated"):
+        return known.writer.suffixes[0]
+    return ".csv"
+
+
 def write_file(contents: Contents, path: Path) -> None:
     """Write the whole file, or nothing."""
     writer = writer_for(path)
