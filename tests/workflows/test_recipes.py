@@ -62,7 +62,7 @@ def test_a_map_on_an_approximate_search_is_reproduced(monkeypatch):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1500, 6)) @ rng.normal(size=(6, 40)) + rng.normal(0, 0.5, (1500, 40))
     np.save("x.npy", X)
-    assert type(bt.find_neighbors(X, 30).cloud.search).__name__ == "CellSearch"
+    assert type(bt.find_neighbors(X, 30).cloud.search).__name__ == "InvertedFile"
     result = bt.explore("x.npy", methods="umap")
     for again in (from_code, from_command):
         np.testing.assert_array_equal(again(result.report.maps[0]), result.maps["umap"])

@@ -16,8 +16,8 @@ from beltrami.neighbors.input.sources import opened
 from beltrami.neighbors.metrics import Metric, MetricLike, check_metric
 from beltrami.neighbors.search.device import on_device
 from beltrami.neighbors.search.exact import ExactSearch, Tiles
+from beltrami.neighbors.search.nearest import TIE
 from beltrami.neighbors.search.planner import METHODS, choose_search
-from beltrami.neighbors.search.scan import TIE
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.neighbors.spaces.given import MatrixSpace
 from beltrami.neighbors.spaces.listed import ListedSpace

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.arrays import Array, Sparse, aligned_empty
 from beltrami.runtime.compilation import inline, kernel
 from beltrami.runtime.simd.doubles import WIDTH, add_scaled, load, store, zeros
 from beltrami.runtime.threads import run_tiles
@@ -194,10 +194,7 @@ class Operator:
 
 def empty_block(n: int, columns: int) -> Array:
     """Room for ``columns`` vectors, widened to whole lanes, each lane in one cache line."""
-    width = -(-columns // LANES) * LANES
-    memory = np.empty(n * width + LANES)
-    skip = -memory.ctypes.data % (8 * LANES) // 8
-    return memory[skip : skip + n * width].reshape(n, width)
+    return aligned_empty((n, -(-columns // LANES) * LANES), np.float64)
 
 
 def as_block(vectors: Array) -> Array:

@@ -40,7 +40,7 @@ def test_ties_and_tiny_data_are_exact(calls):
         np.testing.assert_array_equal(nb.indices, find_neighbors(part).indices)
 
 
-def test_a_search_by_cells_has_at_least_its_stated_recall(calls):
+def test_an_inverted_file_has_at_least_its_stated_recall(calls):
     nb = find_neighbors(X, method="approximate", backend="torch", device="cpu")
     assert calls
     assert brute.recall(X, nb.indices) >= max(0.98, nb.recall - 0.005)

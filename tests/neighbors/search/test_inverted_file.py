@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from beltrami import find_neighbors
-from beltrami.neighbors.search.inverted_file import CellSearch
+from beltrami.neighbors.search.inverted_file import InvertedFile
 from beltrami.runtime.seeds import sample
 from tests.data import fashion_mnist, shared_arrays
 from tests.neighbors import brute
@@ -16,7 +16,7 @@ from tests.neighbors import brute
 def test_recall_on_images_is_high_and_known(load, least):
     X = load()
     nb = find_neighbors(X)
-    assert isinstance(nb.cloud.search, CellSearch)
+    assert isinstance(nb.cloud.search, InvertedFile)
     recall = brute.recall(X, nb.indices)
     assert recall >= least
     assert nb.recall == pytest.approx(recall, abs=0.02)
@@ -57,11 +57,11 @@ def test_an_extended_search_keeps_its_recall(searched):
     assert brute.recall(X[cloud.first], cloud.nearest(90)[0]) >= 0.97
 
 
-def test_a_tiny_far_group_fills_its_lists_from_beyond_its_cell():
+def test_a_tiny_far_group_fills_its_lists_from_beyond_its_own_list():
     X = brute.clustered(3000)
     X[:4] += 500
     nb = find_neighbors(X, method="approximate")
-    assert isinstance(nb.cloud.search, CellSearch)
+    assert isinstance(nb.cloud.search, InvertedFile)
     np.testing.assert_allclose(nb.distances[:4], np.sort(brute.distances(X[:4], X))[:, 1:16], 1e-3)
 
 

@@ -25,22 +25,25 @@ from beltrami.runtime.threads import threads
 #: A ``distributed.Future``: a result that stays on the workers.
 Future: TypeAlias = Any
 
-# A block is at most this many bytes, the size of chunk that Dask aims for itself...
+# A block is at most this many bytes, the size of chunk that Dask aims for itself.
 _BLOCK_BYTES = 2**27
-# ...and smaller data is still cut into this many, of at least this many rows.
-_FEWEST_BLOCKS, _FEWEST_ROWS = 8, 256
+# Smaller data is still cut into this many blocks, so that several workers have work.
+_FEWEST_BLOCKS = 8
+# A block of fewer rows than this would not repay its task.
+_FEWEST_ROWS = 256
 # Dask warns of a message to the scheduler above 10 MB.
 _MESSAGE_BYTES = 2**23
 # Parts under way for each worker thread: enough that none waits for the client or the network.
 _IN_FLIGHT = 2
 
-
+# The default of ``submit``'s ``worker``, for which None has another meaning.
 _OF_PART = "the part's"
 #: While a part is being driven: its worker, and the results to keep there.
 _home: ContextVar[tuple[str | None, Sequence[Future]]] = ContextVar("home", default=(None, ()))
 
 
 def _run(job: Callable[..., Any], count: int, *arguments: Any) -> Any:
+    """``job`` on the first ``count`` arguments. The rest are named only to keep them here."""
     with threads(1):  # A worker runs as many tasks at once as it has threads.
         return job(*arguments[:count])
 
@@ -49,7 +52,7 @@ def _name(job: Any) -> str:
     """The innermost function in ``job``, which is what the dashboard should call the task."""
     while isinstance(job, partial):
         job = next(filter(callable, job.args), job.func)
-    return str(job.__name__.strip("_"))
+    return str(getattr(job, "__name__", type(job).__name__).strip("_"))
 
 
 def _unpickle(*pieces: bytes) -> Any:
@@ -109,10 +112,12 @@ class Cluster:
         made ``kept``. Every task names ``kept``, or Dask would drop the other workers' copies.
         """
         free: SimpleQueue[str | None] = SimpleQueue()
+        # One ticket for each part that a worker may have under way, dealt out in rounds.
         counts = self.client.nthreads() or {None: 1}
         for turn in range(_IN_FLIGHT * max(counts.values())):
-            for worker in (each for each in counts if turn < _IN_FLIGHT * counts[each]):
-                free.put(worker)
+            for worker, count in counts.items():
+                if turn < _IN_FLIGHT * count:
+                    free.put(worker)
 
         def run(part: int) -> None:
             worker = free.get()

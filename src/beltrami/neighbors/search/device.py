@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from beltrami.neighbors.search.exact import ExactSearch
-from beltrami.neighbors.search.inverted_file import CellSearch
-from beltrami.neighbors.search.scan import Nearest
+from beltrami.neighbors.search.inverted_file import InvertedFile, ranked
+from beltrami.neighbors.search.nearest import Nearest
 from beltrami.neighbors.spaces.dense import DenseSpace, centred, product_slack
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.devices import torch_device
@@ -47,42 +47,42 @@ class _DeviceExact(ExactSearch):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _DeviceCells(CellSearch):
-    """A cell's points are scored in one product, against every cell that any of them visits."""
+class _DeviceInvertedFile(InvertedFile):
+    """A list's points are scored in one product, against every list that any of them probes."""
 
     vectors: "Vectors"
 
     def nearest_to_points(self, points: Array, k: int) -> Nearest:
-        table, effort = self.table, self.effort
-        queries, homes = table.as_queries(table.sketches(points)), table.cells(points)
-        visitors, cells, _ = table.partition.visits(queries, effort.reach)
-        lists = np.full((len(points), effort.listed), -1, np.int32)
-        for home in np.unique(homes):
-            own = homes == home
-            visited = np.union1d(cells[own[visitors]], home)
-            among = np.concatenate([np.arange(*table.starts[c : c + 2]) for c in visited])
-            centre = table.partition.centres[home]
-            found = self.vectors.lowest(queries[own], among, effort.listed, centre)[0]
-            lists[own, : found.shape[1]] = found
-        if (short := lists[:, -1] < 0).any():
-            lists[short] = table.shortlists(queries[short], effort.reach, effort.listed)
-        return self.ranked(self.space.read(points), points, k, lists)
+        lists, probes = self.lists, self.probes
+        queries, labels = lists.as_queries(lists.sketches(points)), lists.list_of(points)
+        query, probed, _ = lists.quantizer.probe(queries, probes.reach)
+        shortlists = np.full((len(points), probes.listed), -1, np.int32)
+        for label in np.unique(labels):
+            own = labels == label
+            wanted = np.union1d(probed[own[query]], label)
+            among = np.concatenate([np.arange(*lists.starts[c : c + 2]) for c in wanted])
+            centroid = lists.quantizer.centroids[label]
+            found = self.vectors.lowest(queries[own], among, probes.listed, centroid)[0]
+            shortlists[own, : found.shape[1]] = found
+        if (short := shortlists[:, -1] < 0).any():
+            shortlists[short] = lists.shortlists(queries[short], probes.reach, probes.listed)
+        return ranked(self.space, self.space.read(points), points, k, shortlists)
 
 
 def on_device(search: ExactSearch, *, new_rows: bool = False) -> ExactSearch:
     """``search`` with its scoring on the active PyTorch device, if it has such a form.
 
-    New rows are not scored cell by cell there, since a row's result would depend on its batch.
+    New rows are not scored list by list there, since a row's result would depend on its batch.
     """
     device, space = torch_device(), search.space
     if device is None or not isinstance(space, DenseSpace):
         return search
     from beltrami.neighbors.search.torch_scores import Vectors
 
-    if isinstance(search, CellSearch) and not new_rows:
-        table = search.table
-        vectors = Vectors(table.sketches, len(table), table.partition.centres.shape[1], device)
-        return _DeviceCells(space, search.sketch, table, search.effort, search.seed, vectors)
+    if isinstance(search, InvertedFile) and not new_rows:
+        lists = search.lists
+        vectors = Vectors(lists.sketches, len(lists), lists.quantizer.centroids.shape[1], device)
+        return _DeviceInvertedFile(space, search.sketch, lists, search.probes, search.seed, vectors)
     if type(search) is not ExactSearch or space.absolute:
         return search
     few = space.take(sample(len(space), 64, 0))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.neighbors.search.scan import Nearest
+from beltrami.neighbors.search.nearest import Nearest
 from beltrami.neighbors.spaces.listed import ListedSpace
 from beltrami.neighbors.spaces.space import BLOCK, Space
 from beltrami.runtime.arrays import Array, Data

@@ -1,12 +1,13 @@
-"""Chooses the search that suits the data."""
+"""Chooses the search that suits the data, and builds its index."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from beltrami.neighbors.input.intake import FEW_COLUMNS
 from beltrami.neighbors.search.exact import ExactSearch
-from beltrami.neighbors.search.inverted_file import CellSearch, tabulate
+from beltrami.neighbors.search.inverted_file import IndexedSearch, InvertedFile, build_lists
 from beltrami.neighbors.search.kd_tree import TreeSearch
-from beltrami.neighbors.search.probes import Effort, Truth
+from beltrami.neighbors.search.probes import Probes, Validation, tune
 from beltrami.neighbors.search.sketch import Sketch
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.neighbors.spaces.space import Space
@@ -15,32 +16,9 @@ METHODS = ("auto", "exact", "tree", "approximate")
 
 # Multiply-adds that an exact search gets through in about a fifth of a second.
 _QUICK = 2e10
-# Sketches to try, as (share of variance missed, most axes). Images and cells need only the first.
+# Sketches to try, as (share of variance missed, most axes). Images and single-cell data need only
+# the first.
 _SKETCHES = ((0.07, 159), (0.02, 479), (0.0, 1024))
-
-
-def _exact_cost(space: DenseSpace) -> float:
-    """The work for one query, in multiply-adds of a matrix product."""
-    return float(len(space) * (space.rows.shape[1] + 16) * (8 if space.absolute else 1))
-
-
-def sketches_to_try(space: DenseSpace, k: int, method: str, seed: int) -> Iterator[Sketch]:
-    """Ever wider sketches; none where the search is to be exact."""
-    slow = len(space) * _exact_cost(space) > _QUICK
-    if len(space) > 8 * (k + 3) and (method == "approximate" or (method == "auto" and slow)):
-        width = 0
-        for missed, most in _SKETCHES:
-            sketch = Sketch.of(space, missed, most, seed)
-            if sketch.axes.shape[1] > width:
-                width = sketch.axes.shape[1]
-                yield sketch
-
-
-def is_worthwhile(space: DenseSpace, sketch: Sketch, effort: Effort, method: str) -> bool:
-    """Whether an approximate search saves enough to be worth its errors."""
-    # A coded axis costs half a multiply-add of a matrix product, and an exact column about eight.
-    cost = effort.scored * (sketch.axes.shape[1] / 2 + 8) + effort.listed * 8 * space.rows.shape[1]
-    return method == "approximate" or cost < 0.6 * _exact_cost(space)
 
 
 def choose_search(space: Space, k: int, method: str, seed: int) -> ExactSearch:
@@ -52,12 +30,54 @@ def choose_search(space: Space, k: int, method: str, seed: int) -> ExactSearch:
     # With more columns, a tree visits most of its leaves on data that fills them.
     if method == "tree" or (method == "auto" and space.rows.shape[1] <= FEW_COLUMNS):
         return TreeSearch.of(space)
-    truth = None
-    for sketch in sketches_to_try(space, k, method, seed):
-        truth = truth or Truth.of(space, k, seed)
-        table, order = tabulate(space, sketch, seed)
-        if effort := Effort.of(table, truth.renumbered(order)):
-            if not is_worthwhile(space, sketch, effort, method):
-                break
-            return CellSearch(space.select(order).compact(), sketch, table, effort, seed)
-    return ExactSearch(space.compact())
+    return build_index(InvertedFile, space, k, method, seed) or ExactSearch(space.compact())
+
+
+def build_index(
+    kind: type[IndexedSearch], space: DenseSpace, k: int, method: str, seed: int
+) -> IndexedSearch | None:
+    """An inverted file on the first sketch that gives the recall; None if exact is better."""
+    runner, validation = kind.runner(space), None
+    for sketch in _sketches_to_try(space, k, method, seed):
+        held = runner.put(sketch)
+        lists, order = build_lists(runner, space, held, seed)
+        # On a cluster, this fills the time that k-means leaves idle.
+        validation = validation or Validation.of(runner, space, k, seed)
+        order = runner.fetch(order)
+        probes = runner.fetch(runner.submit(partial(tune, validation.renumbered(order)), lists))
+        if probes is None:
+            continue
+        if method == "approximate" or is_worthwhile(space, sketch, probes):
+            return kind(space.select(order).compact(), held, lists, probes, seed)
+        break  # A wider sketch would cost more still.
+    return None
+
+
+def _sketches_to_try(space: DenseSpace, k: int, method: str, seed: int) -> Iterator[Sketch]:
+    """Ever wider sketches; none where the search is to be exact."""
+    slow = len(space) * _exact_cost(space) > _QUICK
+    wanted = method == "approximate" or (method == "auto" and slow)
+    if not wanted or len(space) <= 8 * (k + 3):  # A shortlist would hold much of the data.
+        return
+    width = 0
+    for missed, most in _SKETCHES:
+        sketch = Sketch.of(space, missed, most, seed)
+        if sketch.axes.shape[1] > width:
+            width = sketch.axes.shape[1]
+            yield sketch
+
+
+def _exact_cost(space: DenseSpace) -> float:
+    """The work for one query, in multiply-adds of a matrix product.
+
+    Sifting a point costs about 16. Manhattan distance is no product, and costs 8 for each column.
+    """
+    return float(len(space) * (space.rows.shape[1] + 16) * (8 if space.absolute else 1))
+
+
+def is_worthwhile(space: DenseSpace, sketch: Sketch, probes: Probes) -> bool:
+    """Whether an approximate search saves enough, two fifths, to be worth its errors."""
+    # In the units of ``_exact_cost``, a coded axis costs a half and a column of a ranked row 8.
+    scoring = probes.scored * (sketch.axes.shape[1] / 2 + 8)
+    ranking = probes.listed * 8 * space.rows.shape[1]
+    return bool(scoring + ranking < 0.6 * _exact_cost(space))

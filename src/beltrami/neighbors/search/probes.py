@@ -1,63 +1,52 @@
-"""How far to probe and how long a list to keep, read off a sample whose neighbours are known."""
+"""Tunes an inverted file on validation queries: points whose true neighbours are known."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from beltrami.neighbors.search.codes import CellTable
-from beltrami.neighbors.search.scan import Nearest
+from beltrami.neighbors.search.inverted_lists import InvertedLists
+from beltrami.neighbors.search.runner import Runner
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
-from beltrami.runtime.threads import run_tiles, worker_count
 
-# The shares of true neighbours that may be lost to unprobed cells and to the shortlist's end.
-_LOST_TO_CELLS, _LOST_TO_LIST = 0.004, 0.003
-# Rows whose true neighbours are found. Recall is then known to about 0.002.
-_WITNESSES = 256
-# Some cells beyond its home are always in a query's reach, however well the sample fares.
+# The share of true neighbours that may lie in lists that are not probed.
+_LOST_UNPROBED = 0.004
+# The share that may fall off the shortlist's end. Together they leave a recall of 0.993.
+_LOST_UNLISTED = 0.003
+# With this many validation queries, recall is known to about 0.002.
+_VALIDATION_QUERIES = 256
+# A query always probes a little beyond its own list, however well the validation queries fare.
 _LEAST_REACH = 0.05
-
-
-def witnesses(n: int, seed: int) -> Array:
-    return sample(n, _WITNESSES, seed).astype(np.int32)
+# Stands for infinite remoteness, between which a quantile could not interpolate.
+_UNREACHABLE = 1e30
 
 
 @dataclass(frozen=True)
-class Truth:
-    """Some points, and their true nearest neighbours."""
+class Validation:
+    """The validation queries, as points, and their true nearest neighbours."""
 
     points: Array
     neighbors: Array
 
     @classmethod
-    def of(cls, space: DenseSpace, k: int, seed: int) -> Self:
-        points = witnesses(len(space), seed)
-        queries = space.take(points)
+    def of(cls, runner: Runner, space: DenseSpace, k: int, seed: int) -> Self:
+        points = sample(len(space), _VALIDATION_QUERIES, seed).astype(np.int32)
+        return cls(points, runner.true_neighbors(space, points, k))
 
-        def scan(start: int, stop: int) -> Nearest:
-            nearest = Nearest(points, k, space.origin)
-            space.offer(queries, start, stop, nearest)
-            return nearest
-
-        nearest, *others = run_tiles(scan, len(space), -(-len(space) // worker_count()))
-        for other in others:
-            nearest.offer(other.points, other.raw)
-        return cls(points, nearest.points)
-
-    def renumbered(self, order: Array) -> "Truth":
+    def renumbered(self, order: Array) -> "Validation":
         """The same, after the points were put in ``order``."""
         place = np.empty(len(order), np.int32)
         place[order] = np.arange(len(order))
-        return Truth(place[self.points], place[self.neighbors])
+        return Validation(place[self.points], place[self.neighbors])
 
 
 @dataclass(frozen=True)
-class Effort:
-    """To find ``k`` neighbours, a query probes to ``reach`` and ranks ``listed`` points.
+class Probes:
+    """To find ``k`` neighbours, a query probes the lists in ``reach`` and ranks ``listed`` points.
 
-    On the sample, that found the share ``recall`` and scored ``scored`` points for each query.
+    The validation queries found the share ``recall`` that way, and scored ``scored`` points each.
     """
 
     k: int
@@ -66,24 +55,29 @@ class Effort:
     recall: float
     scored: float
 
-    @classmethod
-    def of(cls, table: CellTable, truth: Truth) -> Self | None:
-        """The least that finds ``truth``; None if no shortlist of a sensible length holds it."""
-        n, k = truth.neighbors.shape
-        queries = table.as_queries(table.sketches(truth.points))
-        visitors, cells, values = table.partition.visits(queries, np.inf)
-        remoteness = np.full((n, len(table.partition)), 1e30)
-        remoteness[visitors, cells] = np.minimum(values, 1e30)
-        needed = np.take_along_axis(remoteness, table.cells(truth.neighbors), axis=1)
-        reach = max(float(np.quantile(needed, 1 - _LOST_TO_CELLS)) * 1.0001, _LEAST_REACH)
-        longest = min(12 * k + 200, len(table))
-        ranks = np.full((n, k), longest)
-        for row, found in enumerate(table.shortlists(queries, reach, longest)):
-            places = np.flatnonzero(np.isin(found, truth.neighbors[row], kind="sort"))[:k]
-            ranks[row, : len(places)] = places
-        kept = min((needed <= reach).mean(), 1 - _LOST_TO_CELLS) - _LOST_TO_LIST
-        listed = max(int(np.quantile(ranks, kept, method="higher")) + 1, k + 3)
-        if listed > longest:
-            return None
-        scored = float(((remoteness <= reach) @ np.diff(table.starts)).mean())
-        return cls(k, reach, listed, float((ranks < listed).mean()), scored)
+
+def tune(validation: Validation, lists: InvertedLists) -> Probes | None:
+    """The least probing that gives the wanted recall; None if no sensible shortlist does."""
+    n, k = validation.neighbors.shape
+    queries = lists.as_queries(lists.sketches(validation.points))
+
+    # The reach takes in the lists of nearly all true neighbours, with a margin for rounding.
+    query, probed, values = lists.quantizer.probe(queries, np.inf)
+    remoteness = np.full((n, len(lists.quantizer)), _UNREACHABLE)
+    remoteness[query, probed] = np.minimum(values, _UNREACHABLE)
+    needed = np.take_along_axis(remoteness, lists.list_of(validation.neighbors), axis=1)
+    reach = max(float(np.quantile(needed, 1 - _LOST_UNPROBED)) * 1.0001, _LEAST_REACH)
+
+    # The shortlist ends where nearly all of those have turned up in a generous one.
+    longest = min(12 * k + 200, len(lists))
+    ranks = np.full((n, k), longest)
+    for row, found in enumerate(lists.shortlists(queries, reach, longest)):
+        places = np.flatnonzero(np.isin(found, validation.neighbors[row], kind="sort"))[:k]
+        ranks[row, : len(places)] = places
+    wanted = min((needed <= reach).mean(), 1 - _LOST_UNPROBED) - _LOST_UNLISTED
+    # At the least it holds the query itself, its neighbours and two to spare.
+    listed = max(int(np.quantile(ranks, wanted, method="higher")) + 1, k + 3)
+    if listed > longest:
+        return None
+    scored = float(((remoteness <= reach) @ np.diff(lists.starts)).mean())
+    return Probes(k, reach, listed, float((ranks < listed).mean()), scored)

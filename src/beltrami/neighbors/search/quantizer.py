@@ -1,4 +1,4 @@
-"""Cuts sketches into cells by k-means, and says which cells a query should visit."""
+"""The coarse quantiser: k-means centroids of the sketches, and the lists that a query probes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,26 +8,34 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.spatial import cKDTree
 
-from beltrami.runtime.arrays import Array
+from beltrami.runtime.arrays import Array, aligned_empty
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.seeds import sample
 from beltrami.runtime.simd.panels import GROUP, LANES, squared_distances
 from beltrami.runtime.threads import run_tiles
 
-# Cells are cut on this many leading axes; further ones hardly move their borders.
+# Distances to centroids use this many leading axes; further ones hardly move the lists' borders.
 _AXES = 48
-# There are this many times √n cells, which balances choosing cells against scanning them.
-_CELLS = 1.5
-# Cells need only be compact, so a few rounds on a sample do.
-_ROUNDS, _SAMPLE_PER_CELL = 4, 32
+# There are this many times √n lists, which balances choosing lists against scanning them.
+_LISTS = 1.5
+# Rounds of Lloyd's algorithm. Lists need only be compact, so a few do.
+_ROUNDS = 4
+# Training points for each centroid: enough to place it, for the same reason.
+_SAMPLE_PER_LIST = 32
 
 
-def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
-    """Zeros of a four-byte type that start on a cache line, so no vector straddles two."""
-    size = int(np.prod(shape))
-    flat = np.zeros(size + 16, dtype)
-    skip = -flat.ctypes.data % 64 // 4
-    return flat[skip : skip + size].reshape(shape)
+def _n_lists(n: int) -> int:
+    return int(_LISTS * np.sqrt(n))
+
+
+def training_sample(n: int, seed: int) -> Array:
+    """Those of ``n`` points that the centroids are learned from."""
+    return sample(n, _SAMPLE_PER_LIST * _n_lists(n), seed)
+
+
+def _leading(sketches: Array) -> Array:
+    """The axes that the quantiser sees. A sketch's last column is not an axis."""
+    return sketches[:, :-1][:, :_AXES]
 
 
 @kernel
@@ -39,9 +47,10 @@ def _probe(
     squares: Array,
     least: Array,
     counts: Array,
-    cells: Array,
+    probed: Array,
     remoteness: Array,
 ) -> int:
+    """Append each query's lists to ``probed`` and ``remoteness``; return how many there are."""
     found = 0
     for i in range(len(counts)):
         g = i % GROUP
@@ -49,6 +58,8 @@ def _probe(
             group = groups[i // GROUP]
             for panel in range(len(panels)):
                 squared_distances(group, panels, panel, squares, least)
+
+        # The nearest centroid: first its distance, then its panel, then its lane.
         lowest = np.int32(2**31 - 1)
         for panel in range(len(panels)):
             lowest = min(lowest, least[g, panel])
@@ -57,83 +68,86 @@ def _probe(
             panel += 1
         while squares[panel, g, lane] != nearest:
             lane += 1
-        home, before = panel * LANES + lane, found
-        cells[found], remoteness[found] = home, -1
+        own, before = panel * LANES + lane, found
+        probed[found], remoteness[found] = own, -1
         found += 1
+
         if reach > 0:
-            unit = nearest + spreads[home] + 1e-30
-            limit = np.float32(min(nearest + reach * unit, 1e38))
+            unit = nearest + spreads[own] + 1e-30
+            limit = np.float32(min(nearest + reach * unit, 1e38))  # Spare lanes stay out of reach.
             for panel in range(len(panels)):
                 if np.int32(least[g, panel]).view(np.float32) <= limit:
+                    # Each lane is written, and kept only if it counts: no branch to mispredict.
                     for lane in range(LANES):
-                        cells[found] = panel * LANES + lane
+                        probed[found] = panel * LANES + lane
                         remoteness[found] = squares[panel, g, lane]
-                        found += (squares[panel, g, lane] <= limit) & (cells[found] != home)
+                        found += (squares[panel, g, lane] <= limit) & (probed[found] != own)
             for at in range(before + 1, found):
                 remoteness[at] = (remoteness[at] - nearest) / unit
         counts[i] = found - before
     return found
 
 
-def founders(n: int, seed: int) -> Array:
-    """The sample of ``n`` points that cells are learned from."""
-    return sample(n, _SAMPLE_PER_CELL * int(_CELLS * np.sqrt(n)), seed)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Partition:
-    """The cells' centres, numbered so that near cells are close, and their mean squared radii."""
+class CoarseQuantizer:
+    """The centroids, numbered so that near ones are close, and their lists' mean squared radii."""
 
-    centres: Array
+    centroids: Array
     spreads: Array
 
     @classmethod
     def of(cls, sketches: Array, n: int, seed: int) -> Self:
-        """Cells for ``n`` points, from the sketches of their ``founders``."""
-        centres = sketches[sample(len(sketches), int(_CELLS * np.sqrt(n)), seed + 1)]
+        """A quantiser for ``n`` points, from the sketches of their ``training_sample``."""
+        centroids = sketches[sample(len(sketches), _n_lists(n), seed + 1)]
         for _ in range(_ROUNDS):
-            cells = cls(centres, np.zeros(len(centres), np.float32)).homes(sketches)
-            _, cells, sizes = np.unique(cells, return_inverse=True, return_counts=True)
-            shares = (1 / sizes[cells]).astype(np.float32)
-            mean = sp.csr_array((shares, (cells, np.arange(len(cells)))))
-            centres = mean @ sketches
-        offsets = sketches[:, :-1][:, :_AXES] - centres[:, :-1][cells, :_AXES]
+            labels = cls(centroids, np.zeros(len(centroids), np.float32)).assign(sketches)
+            # Centroids that got no point are dropped.
+            _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+            shares = (1 / sizes[labels]).astype(np.float32)
+            mean = sp.csr_array((shares, (labels, np.arange(len(labels)))))
+            centroids = mean @ sketches
+        offsets = _leading(sketches) - _leading(centroids)[labels]
         spreads = mean @ np.einsum("ij,ij->i", offsets, offsets)
-        order = cKDTree(centres[:, :-1][:, :_AXES], leafsize=1).indices
-        return cls(centres[order], spreads[order])
+        order = cKDTree(_leading(centroids), leafsize=1).indices
+        return cls(centroids[order], spreads[order])
 
     def __len__(self) -> int:
-        return len(self.centres)
+        return len(self.centroids)
 
     def __reduce__(self) -> Any:
-        return type(self), (self.centres, self.spreads)  # The panels would lose their alignment.
+        return type(self), (self.centroids, self.spreads)  # The panels would lose their alignment.
 
     @cached_property
     def _panels(self) -> Array:
-        """The centres' leading axes as (panel, axis, lane); spare lanes are infinitely far."""
-        near = self.centres[:, :-1][:, :_AXES]
+        """The centroids' leading axes as (panel, axis, lane); spare lanes are infinitely far."""
+        near = _leading(self.centroids)
         near = np.pad(near, ((0, -len(near) % LANES), (0, 0)), constant_values=np.inf)
-        panels = aligned((len(near) // LANES, near.shape[1], LANES), np.float32)
+        panels = aligned_empty((len(near) // LANES, near.shape[1], LANES), np.float32)
         panels[...] = near.reshape(len(panels), LANES, -1).transpose(0, 2, 1)
         return panels
 
-    def homes(self, sketches: Array) -> Array:
-        """The cell whose centre is nearest to each sketch."""
-        parts = run_tiles(lambda a, b: self.visits(sketches[a:b], 0.0)[1], len(sketches), 2048)
+    def assign(self, sketches: Array) -> Array:
+        """The list of each sketch: that of the nearest centroid."""
+        parts = run_tiles(lambda a, b: self.probe(sketches[a:b], 0.0)[1], len(sketches), 2048)
         return np.concatenate(parts)
 
-    def visits(self, sketches: Array, reach: float) -> tuple[Array, Array, Array]:
-        """Each pair of a query and a cell within ``reach`` of it, and the cell's remoteness.
+    def probe(self, sketches: Array, reach: float) -> tuple[Array, Array, Array]:
+        """Each pair of a query and a list within ``reach`` of it, and the list's remoteness.
 
-        With d₀ the distance to the query's home cell, that is (d² − d₀²) / (d₀² + spread₀). The
-        home cell itself comes first, at −1. A query's result does not depend on the others.
+        With d the distance to the list's centroid and d₀ that to the nearest, the remoteness is
+        (d² − d₀²) / (d₀² + spread₀). So a query near a border probes more lists than one deep
+        inside its own. Its own comes first, at −1. A query's result does not depend on the others.
         """
         n, panels = len(sketches), self._panels
-        groups = np.zeros((-(-n // GROUP), GROUP, panels.shape[1]), np.float32)
-        groups.reshape(-1, panels.shape[1])[:n] = sketches[:, : panels.shape[1]]
-        most = n * (len(self) if reach else 1) + 1
-        out = np.empty(n, np.int64), np.empty(most, np.int32), np.empty(most, np.float32)
+        n_axes = panels.shape[1]
+        groups = np.zeros((-(-n // GROUP), GROUP, n_axes), np.float32)
+        groups.reshape(-1, n_axes)[:n] = sketches[:, :n_axes]
         squares = np.empty((len(panels), GROUP, LANES), np.float32)
         least = np.empty((GROUP, len(panels)), np.int32)
-        found = _probe(groups, panels, self.spreads, float(reach), squares, least, *out)
-        return np.repeat(np.arange(n), out[0]), out[1][:found], out[2][:found]
+        most = n * (len(self) if reach else 1) + 1  # The kernel writes one place ahead.
+        counts = np.empty(n, np.int64)
+        probed, remoteness = np.empty(most, np.int32), np.empty(most, np.float32)
+        found = _probe(
+            groups, panels, self.spreads, float(reach), squares, least, counts, probed, remoteness
+        )
+        return np.repeat(np.arange(n), counts), probed[:found], remoteness[:found]

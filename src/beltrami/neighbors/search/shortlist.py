@@ -1,10 +1,11 @@
-"""Scores queries against the cells that they visit, and keeps each one's lowest scores.
+"""Scores queries against the lists that they probe, and keeps each one's lowest scores.
 
-A sketch is coded as the length of its offset from the cell's centre and that offset's direction
+A sketch is coded by its residual, its offset from the list's centroid: a length, and a direction
 in 16-bit integers, whose products run twice as fast as float32's. A vector comparison finds the
 few scores under a query's limit, and they are appended to a buffer. A heap would mispredict a
 branch at every level; a full buffer is cut back by bisection on the limit, which is counting and
-so also runs on vectors.
+so also runs on vectors. Scores are not negative, so they are kept and compared as the int32 with
+the same bits.
 """
 
 import numpy as np
@@ -21,96 +22,100 @@ from beltrami.runtime.simd.panels import (
 )
 from beltrami.runtime.threads import checkpoint
 
-# Visits between looks for Ctrl-C.
-_VISITS = 2**16
+# Probes between looks for Ctrl-C.
+_PROBES = 2**16
+# Marks an empty place in a buffer: above the bits of any score.
 _EMPTY = 2**31 - 1
 
-#: The cells' centres, codes, lengths, first points and first panels.
-Table = tuple[Array, Array, Array, Array, Array]
+#: The inverted lists' centroids, codes, lengths, first points and first panels.
+Lists = tuple[Array, Array, Array, Array, Array]
 
 
 @inline
 def _cut(bits: Array, points: Array, i: int, count: int, least: int, most: int) -> tuple[int, int]:
-    """Keep from ``least`` to ``most`` of the lowest scores; return their count and their limit.
-
-    Scores are not negative, so their bits are in the same order as they are.
-    """
+    """Keep ``least`` to ``most`` of buffer i's lowest scores; return their count and limit."""
     low, high = np.int32(_EMPTY), np.int32(0)
     for c in range(count):
         low, high = min(low, bits[i, c]), max(high, bits[i, c])
-    first = i * bits.shape[1]
-    for c in range(count, count + -count % LANES):
+    for c in range(count, count + -count % LANES):  # Counting reads whole vectors.
         bits[i, c] = _EMPTY
-    under, n = 0, count
-    while low < high and n > most:
+
+    # Bisect: ``n_below`` scores are under ``low``, and ``n_kept`` are at most ``high``.
+    first, n_below, n_kept = i * bits.shape[1], 0, count
+    while low < high and n_kept > most:
         middle, found = np.int32(low + (high - low) // 2), 0
         for at in range(first, first + count, LANES):
             found += count_at_most(bits, at, middle)
         if found < least:
-            low, under = np.int32(middle + 1), found
+            low, n_below = np.int32(middle + 1), found
         else:
-            high, n = middle, found
-    kept, ties = np.uint64(0), most - under if n > most else n
+            high, n_kept = middle, found
+
+    # If too many still remain, they tie at the limit, and only the first ``ties`` of those stay.
+    ties = most - n_below if n_kept > most else n_kept
+    kept = np.uint64(0)
     for c in range(count):
         score = bits[i, c]
         bits[i, kept], points[i, kept] = score, points[i, c]
         ties -= score == high
-        kept += np.uint64(score < high + (ties >= 0))
+        kept += np.uint64(score < high + (ties >= 0))  # No branch to mispredict.
     return int(np.int64(kept)), int(high)
 
 
 @inline
-def _encode(sketches: Array, i: int, centres: Array, cell: int, out: Array, line: int) -> float:
-    """Write the direction from a centre to a sketch into ``out[line]``; return its length."""
+def _encode(sketches: Array, i: int, centroids: Array, label: int, out: Array, line: int) -> float:
+    """Write the direction from a centroid to a sketch into ``out[line]``; return its length."""
     total = np.float32(0)
     for axis in range(sketches.shape[1]):
-        gap = sketches[i, axis] - centres[cell, axis]
+        gap = sketches[i, axis] - centroids[label, axis]
         total += gap * gap
     length = np.sqrt(total)
     scale = np.float32(UNIT / length if length > 1e-18 else 0)
     for axis in range(sketches.shape[1]):
-        out[line, axis] = np.int32(np.rint((sketches[i, axis] - centres[cell, axis]) * scale))
+        out[line, axis] = np.int32(np.rint((sketches[i, axis] - centroids[label, axis]) * scale))
     return float(length)
 
 
 @kernel
-def encode(sketches: Array, centres: Array, cells: Array, codes: Array, lengths: Array) -> None:
-    """Fill in each sketch's direction and distance from the centre of its cell."""
+def encode(sketches: Array, centroids: Array, labels: Array, codes: Array, lengths: Array) -> None:
+    """Fill in each sketch's direction and distance from the centroid of its list."""
     for i in range(len(sketches)):
-        lengths[i] = _encode(sketches, i, centres, cells[i], codes, i)
+        lengths[i] = _encode(sketches, i, centroids, labels[i], codes, i)
 
 
 @kernel
 def _scan(
     sketches: Array,
     queries: Array,
-    cells: Array,
-    table: Table,
+    probed: Array,
+    lists: Lists,
     work: tuple[Array, Array, Array],
-    lists: tuple[Array, Array, Array, Array],
+    buffers: tuple[Array, Array, Array, Array],
     size: int,
-    close: bool,
+    finish: bool,
 ) -> None:
-    centres, codes, lengths, starts, first_panels = table
+    """Run some probes. With ``finish``, then cut or pad each buffer to ``size``."""
+    centroids, codes, lengths, starts, first_panels = lists
     group, about, scores = work
-    bits, points, counts, limits = lists
+    bits, points, counts, limits = buffers
     at = 0
-    while at < len(cells):
-        cell, members = cells[at], 0
+    while at < len(probed):
+        # Up to a group of queries in a row probe this list. A spare place has a limit of −∞.
+        label, members = probed[at], 0
         for g in range(GROUP):
             about[g, 1] = -np.inf
-            if members == g and at + g < len(cells) and cells[at + g] == cell:
-                i = max(queries[at + g], 0)
-                about[g, 0] = _encode(sketches, i, centres, cell, group, g)
+            if members == g and at + g < len(probed) and probed[at + g] == label:
+                i = max(queries[at + g], 0)  # Spares the test for negative indices.
+                about[g, 0] = _encode(sketches, i, centroids, label, group, g)
                 about[g, 1] = limits[i]
                 members += 1
-        for panel in range(first_panels[cell], first_panels[cell + 1]):
+        for panel in range(first_panels[label], first_panels[label + 1]):
             masks = coded_distances(group, about, codes, lengths, panel, scores)
             if masks[0] | masks[1] | masks[2] | masks[3] == 0:
                 continue
-            first = starts[cell] + (panel - first_panels[cell]) * LANES
+            first = starts[label] + (panel - first_panels[label]) * LANES
             for g in range(members):
-                i, mask = max(queries[at + g], 0), masks[g]  # Spares the test for negative indices.
+                i, mask = max(queries[at + g], 0), masks[g]
                 count = counts[i]
                 while mask:
                     lane = lowest_lane(mask)
@@ -119,12 +124,12 @@ def _scan(
                     bits[i, np.uint64(count)] = np.float32(abs(scores[g, lane])).view(np.int32)
                     points[i, np.uint64(count)] = first + lane
                     count += 1
-                if count > bits.shape[1] - LANES:
+                if count > bits.shape[1] - LANES:  # The next panel might not fit.
                     count, high = _cut(bits, points, i, count, size, size + size // 8 + 1)
                     limits[i] = about[g, 1] = np.int32(high).view(np.float32)
                 counts[i] = count
         at += members
-    for i in range(len(counts) if close else 0):
+    for i in range(len(counts) if finish else 0):
         count = counts[i]
         if count > size:
             count, _ = _cut(bits, points, i, count, size, size)
@@ -132,21 +137,23 @@ def _scan(
             bits[i, c], points[i, c] = _EMPTY, -1
 
 
-def lowest_scores(sketches: Array, queries: Array, cells: Array, table: Table, size: int) -> Array:
-    """Each query's ``size`` best points, best first; −1 fills a list that stayed short.
+def lowest_scores(sketches: Array, queries: Array, probed: Array, lists: Lists, size: int) -> Array:
+    """Each query's ``size`` best points, best first; −1 fills a shortlist that stayed short.
 
-    Query ``queries[v]`` visits cell ``cells[v]``, in this order.
+    Query ``queries[v]`` probes the list ``probed[v]``, in this order.
     """
-    n = len(sketches)
-    bits, points = np.empty((2, n, (size + size // 2 + 80) // LANES * LANES), np.int32)
-    lists = bits, points, np.zeros(n, np.int64), np.full(n, np.inf, np.float32)
-    group = np.zeros((GROUP, 2 * table[1].shape[1]), np.int16)
+    n, n_pairs = len(sketches), lists[1].shape[1]
+    # Whole vectors, with room after a cut for a panel and for enough more that cuts are rare.
+    capacity = (size + size // 2 + 80) // LANES * LANES
+    bits, points = np.empty((2, n, capacity), np.int32)
+    buffers = bits, points, np.zeros(n, np.int64), np.full(n, np.inf, np.float32)
+    group = np.zeros((GROUP, 2 * n_pairs), np.int16)
     work = group, np.zeros((GROUP, 2), np.float32), np.empty((GROUP, LANES), np.float32)
-    for start in range(0, len(cells), _VISITS):
-        part, last = slice(start, start + _VISITS), start + _VISITS >= len(cells)
-        _scan(sketches, queries[part], cells[part], table, work, lists, size, last)
+    for start in range(0, len(probed), _PROBES):
+        part, last = slice(start, start + _PROBES), start + _PROBES >= len(probed)
+        _scan(sketches, queries[part], probed[part], lists, work, buffers, size, last)
         checkpoint()
-    # One sort of 64-bit keys is far quicker than an argsort.
-    keys: Array = bits[:, :size].astype(np.int64) << 32 | points[:, :size].view(np.uint32)
+    # One sort of 64-bit keys is far quicker than an argsort. Their low halves are the points.
+    keys: Array = (bits[:, :size].astype(np.int64) << 32) | points[:, :size].view(np.uint32)
     keys.sort(axis=1)
     return keys.astype(np.int32)

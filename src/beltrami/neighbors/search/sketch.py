@@ -28,8 +28,8 @@ class Sketch:
     def of(cls, space: DenseSpace, missed: float, most: int, seed: int) -> Self:
         """The fewest axes, up to ``most``, that miss at most that share of the variance."""
         some = space.read(sample(len(space), _SAMPLE, seed))
-        few = some[:: 1 + len(some) // 128].astype(np.float64)
         # Medians and trimmed lengths keep a few wild rows from deciding anything.
+        few = some[:: 1 + len(some) // 128].astype(np.float64)
         lengths = np.linalg.norm(few - np.median(few, axis=0), axis=1)
         usual = few[lengths <= np.quantile(lengths, 0.95)]
         centre, scale = usual.mean(axis=0), 1 / (float(np.median(lengths)) or 1.0)
@@ -39,9 +39,9 @@ class Sketch:
         rows = rows[:, :-1] * np.sqrt(trimmed / squares)[:, None]
         axes, along = principal_axes(rows, most + most // 8, _ROUNDS, seed)
         needed = 1 + int(np.searchsorted(np.cumsum(along), (1 - missed) * trimmed.sum()))
-        # Axes up to the 64th cost little beside the rest. With the missed length, the count is
-        # rounded up to whole vectors.
-        count = min(max(needed | 15, 63), most)
+        # With the missed length, a sketch fills whole vectors of 16. The first four cost little.
+        width = 16 * max(needed // 16 + 1, 4)
+        count = min(width - 1, most)
         return cls(centre, scale, np.ascontiguousarray(axes[:, :count]))
 
     def of_points(self, space: DenseSpace) -> Array:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from beltrami.neighbors.search.codes import CellTable
 from beltrami.neighbors.search.exact import ExactSearch
-from beltrami.neighbors.search.inverted_file import CellSearch
+from beltrami.neighbors.search.inverted_file import InvertedFile
+from beltrami.neighbors.search.inverted_lists import InvertedLists
 from beltrami.neighbors.search.kd_tree import TreeSearch
-from beltrami.neighbors.search.probes import Effort
-from beltrami.neighbors.search.quantizer import Partition
+from beltrami.neighbors.search.probes import Probes
+from beltrami.neighbors.search.quantizer import CoarseQuantizer
 from beltrami.neighbors.search.sketch import Sketch
 from beltrami.neighbors.spaces.dense import CLIP, DenseSpace
 from beltrami.neighbors.spaces.space import Space
@@ -42,20 +42,20 @@ _INVERTED_FILE: saved.Fields = {
 
 def stored_search(search: ExactSearch) -> str | saved.State:
     """The name of an exact search, or the parts of an inverted file."""
-    if not isinstance(search, CellSearch):
+    if not isinstance(search, InvertedFile):
         return "kd_tree" if isinstance(search, TreeSearch) else "exact"
-    sketch, partition = search.sketch, search.table.partition
-    lists, codes, lengths = search.table.coded(np.arange(len(search.table)))
+    sketch, quantizer = search.sketch, search.lists.quantizer
+    labels, codes, lengths = search.lists.coded(np.arange(len(search.lists)))
     return saved.State(
         centre=sketch.centre,
         scale=sketch.scale,
         axes=sketch.axes,
-        centroids=partition.centres,
-        spreads=partition.spreads,
-        list_of_point=lists.astype(np.int32),
+        centroids=quantizer.centroids,
+        spreads=quantizer.spreads,
+        list_of_point=labels.astype(np.int32),
         codes=codes.view(np.int16),
         lengths=lengths,
-        **asdict(search.effort),
+        **asdict(search.probes),
         seed=search.seed,
     )
 
@@ -80,10 +80,10 @@ def restored_search(stored: Any, space: Space, name: str) -> ExactSearch:
     )
     codes = np.ascontiguousarray(parts["codes"], np.int16).view(np.int32)
     coded = parts["list_of_point"], codes, lengths
-    table = CellTable.of(Partition(centroids, spreads), [coded])[0]
+    lists = InvertedLists.of(CoarseQuantizer(centroids, spreads), [coded])[0]
     sketch = Sketch(parts["centre"], float(parts["scale"]), axes)
-    effort = Effort(*(parts[key] for key in ("k", "reach", "listed", "recall", "scored")))
-    return CellSearch(space, sketch, table, effort, parts["seed"])
+    probes = Probes(*(parts[key] for key in ("k", "reach", "listed", "recall", "scored")))
+    return InvertedFile(space, sketch, lists, probes, parts["seed"])
 
 
 def _is_sound(parts: dict[str, Any], sizes: saved.Sizes) -> bool:

@@ -10,8 +10,10 @@ import torch
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.threads import checkpoint, run_tiles
 
-# The shares of a GPU's free memory for the vectors, if they fit, and for a block of scores.
-_VECTORS, _SCORES = 0.5, 0.05
+# The vectors stay on a GPU if they fit in this share of its free memory.
+_VECTORS = 0.5
+# The share for a block of scores, which `topk` needs several times over.
+_SCORES = 0.05
 # On the CPU, the bytes that stand in for free memory.
 _CPU_BYTES = 2**29
 # Vectors read from the host at a time.

@@ -10,7 +10,8 @@ import scipy.sparse as sp
 from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.input.copies import kernel_ready
 from beltrami.neighbors.metrics import Base, change_rows, change_to_float32
-from beltrami.neighbors.search.scan import Nearest, byte_distances, pair_distances
+from beltrami.neighbors.search.distances import byte_distances, pair_distances
+from beltrami.neighbors.search.nearest import Nearest
 from beltrami.neighbors.spaces.space import BLOCK, Space
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.compilation import kernel

@@ -8,7 +8,7 @@ import numpy as np
 
 from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.metrics import Metric, MetricLike, rule_of
-from beltrami.neighbors.search.scan import Nearest
+from beltrami.neighbors.search.nearest import Nearest
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.threads import checkpoint
 

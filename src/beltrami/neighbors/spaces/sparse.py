@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.neighbors.metrics import Base, change_rows
-from beltrami.neighbors.search.scan import TIE, Nearest
+from beltrami.neighbors.search.nearest import TIE, Nearest
 from beltrami.neighbors.spaces.space import Space
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.compilation import inline, kernel

@@ -8,9 +8,6 @@ from numba.core import cgutils
 
 from beltrami.runtime.simd.emitter import INT32, Emitter, instruction
 
-#: The bytes that one prefetch brings, on x86 and most ARM processors.
-CACHE_LINE = 64
-
 
 @instruction(types.none)
 def prefetch(code: Emitter, array: Any, offset: Any) -> None:

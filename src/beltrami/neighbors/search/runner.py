@@ -1,0 +1,46 @@
+"""Where the steps that build an index run. This is one machine; a cluster overrides each method."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from beltrami.neighbors.search.nearest import Nearest
+from beltrami.neighbors.spaces.dense import DenseSpace
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.threads import run_tiles, worker_count
+
+#: A value where the steps run: here the value itself, and on a cluster a future.
+Held: TypeAlias = Any
+
+
+class Runner:
+    """Runs each step at once, in this process."""
+
+    def put(self, value: Any) -> Held:
+        """Hand ``value`` to the steps."""
+        return value
+
+    def fetch(self, held: Held) -> Any:
+        """Wait for a step's result, and bring it here."""
+        return held
+
+    def submit(self, job: Callable[..., Any], *held: Held) -> Held:
+        """``job(*held)``. Bind other arguments with ``partial``."""
+        return job(*held)
+
+    def on_blocks(self, space: DenseSpace, job: Callable[..., Any], *held: Held) -> list[Held]:
+        """``job(block, *held)`` for each block of rows that ``space`` is stored in."""
+        return [job(space, *held)]
+
+    def true_neighbors(self, space: DenseSpace, points: Array, k: int) -> Array:
+        """The ``k`` nearest to a few ``points``, by exact search. The threads share the rows."""
+        queries = space.take(points)
+
+        def scan(start: int, stop: int) -> Nearest:
+            nearest = Nearest(points, k, space.origin)
+            space.offer(queries, start, stop, nearest)
+            return nearest
+
+        nearest, *others = run_tiles(scan, len(space), -(-len(space) // worker_count()))
+        for other in others:
+            nearest.offer(other.points, other.raw)
+        return nearest.points
