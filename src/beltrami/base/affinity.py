@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from beltrami.base import novelty
 from beltrami.base.estimator import Estimator
-from beltrami.graph.adjacency import as_adjacency
+from beltrami.graph.adjacency import as_adjacency, symmetric, without_loops
 from beltrami.graph.build import on_rows
 from beltrami.graph.graph import Graph
 from beltrami.graph.kernels import Kernel
@@ -52,51 +52,72 @@ class AffinityEstimator(Estimator):
         weights = on_rows(self.graph_.adjacency, inverse) + sp.diags_array(self.loops_[inverse])
         return weights.toarray() if 2 * weights.nnz > len(inverse) ** 2 else weights
 
+    @property
+    def _robust(self) -> bool:
+        """Whether repairs are on. A caller who names the graph gets the textbook method on it."""
+        affinity = getattr(self, "affinity", getattr(self, "kernel", None))
+        named = affinity != "auto" or getattr(self, "gamma", None) is not None
+        return bool(getattr(self, "robust", False)) and not named
+
     def _take_graph(
         self, X: Data, affinity: Affinity, n_neighbors: int, gamma: float | None = None
     ) -> Graph:
         """The graph on the points. ``n_neighbors`` counts the point itself, like scikit-learn."""
+        cloud = self._take_points(X, affinity, n_neighbors, gamma)
+        if wants_default_graph(cloud, affinity, gamma):
+            self.graph_ = self._default_graph(cloud, max(1, n_neighbors - 1))
+            self.loops_ = np.zeros(cloud.n_points)
+        return self.graph_
+
+    def _take_points(
+        self, X: Data, affinity: Affinity, n_neighbors: int, gamma: float | None = None
+    ) -> Points:
+        """The points of ``X``. A graph that the caller gave or named is kept as well."""
         if not callable(affinity):
             check_choice("affinity", affinity, AFFINITIES)
         k = max(1, check_count("n_neighbors", n_neighbors) - 1)
         if gamma is not None:
             check_number("gamma", gamma)
         if isinstance(X, Graph) or affinity == "precomputed":
-            return self._take_weights(X)
-        if callable(affinity) or affinity == "rbf" or (affinity == "auto" and gamma is not None):
-            return self._keep_graph(_kernel(self._take(X, 1), affinity, gamma))
-        cloud = self._take(X, k, "precomputed" if affinity.startswith("precomputed") else None)
-        if affinity == "auto":
-            self.graph_ = self._default_graph(cloud, k)
+            self._take_weights(X)
+        elif affinity == "auto" and gamma is None:
+            self._take(X, k)
+        elif callable(affinity) or affinity in ("auto", "rbf"):
+            self._keep_graph(_kernel(self._take(X, 1), affinity, gamma))
         else:
-            indices, distances = cloud.nearest(k)
+            metric = "precomputed" if affinity == "precomputed_nearest_neighbors" else None
+            indices, distances = self._take(X, k, metric).nearest(k)
             listed = np.isfinite(distances).astype(np.float64)
             self.graph_ = Graph.trusted(symmetrize(indices, listed, 0.5))
-        self.loops_ = np.full(cloud.n_points, float(affinity != "auto"))
-        return self.graph_
+            self.loops_ = np.ones(len(indices))
+        return self.cloud_
 
     def _default_graph(self, cloud: Points, k: int) -> Graph:
         """The weighted graph of ``k`` neighbours that "auto" stands for."""
         return neighbor_graph(cloud, k)
 
-    def _take_weights(self, X: Data) -> Graph:
+    def _take_weights(self, X: Data) -> None:
         given = X.adjacency if isinstance(X, Graph) else as_weights(X)
-        weights = given if isinstance(X, Graph) else as_adjacency(given)
+        weights = given if isinstance(X, Graph) else symmetric(given)
         if weights.shape[0] < 2:
             raise ValueError("The data has only 1 sample. A graph needs at least two nodes.")
         nodes = Nodes.of_weights(given, novelty.NEIGHBORS)
         self._keep(X, nodes, as_seed(self.random_state))
-        return self._keep_graph(weights)
+        self._keep_graph(weights)
 
-    def _keep_graph(self, weights: Sparse) -> Graph:
+    def _keep_graph(self, weights: Sparse) -> None:
         self.loops_ = weights.diagonal()
-        self.graph_ = Graph.trusted(weights - sp.diags_array(self.loops_))
+        self.graph_ = Graph.trusted(without_loops(weights))
         if not self.graph_.adjacency.nnz:
             raise ValueError(
                 "No two rows have a weight above zero, so there is no graph. "
                 "Use a wider kernel (a smaller gamma), or the default neighbour graph."
             )
-        return self.graph_
+
+
+def wants_default_graph(cloud: Points, affinity: Affinity, gamma: float | None = None) -> bool:
+    """Whether the caller neither gave a graph nor named one, so that the method builds its own."""
+    return cloud.has_distances and affinity == "auto" and gamma is None
 
 
 def _kernel(cloud: Points, affinity: Affinity, gamma: float | None) -> Sparse:

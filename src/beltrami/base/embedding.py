@@ -8,16 +8,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from beltrami.base.estimator import N_MIXED, Estimator
 from beltrami.base.interpolation import mixture, settle, shepard_weights
-from beltrami.graph.repair.replicates import pooled_replicates
-from beltrami.neighbors.lengths import FEW
-from beltrami.neighbors.metrics import MetricLike
+from beltrami.graph.repair.stage import Sample, repair
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 
 
 class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
-    """A method writes ``_n_search`` and ``_embed``, and may write ``_place``.
+    """A method writes ``_embed``, and may write ``_check_params``, ``_n_search`` and ``_place``.
 
     Attributes:
         embedding_: (n, d) coordinates of the fitted rows.
@@ -98,20 +96,14 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return int(self.embedding_.shape[1])
 
     def _take_input(self, X: Data) -> Any:
-        """What ``_embed`` works on: the cloud, unless a method needs only a graph."""
+        """The points of ``X``. A method that reads its input another way writes this too."""
         return self._take(X, self._n_search())
 
-    def _take(self, X: Data, k: int, metric: MetricLike | None = None) -> Points:
-        if not self._follows_manifold():
-            return super()._take(X, k, metric)
-        cloud = super()._take(X, max(k, FEW), metric)
-        cloud, self.grain_ = pooled_replicates(cloud, self.seed_)
-        self.cloud_ = cloud
-        return cloud
-
-    def _follows_manifold(self) -> bool:
-        """Whether the method traces a sheet by a few neighbours, so that near-copies are pooled."""
-        return False
+    def _repair(self, cloud: Points, robust: bool) -> Sample:
+        """Start the repair stage. If it pools near-copies, the points are ``sample.cloud``'s."""
+        sample = repair(cloud, self.seed_, robust)
+        self.cloud_, self.grain_ = sample.cloud, sample.grain
+        return sample
 
     def _check_params(self) -> None:
         """Refuse bad arguments, before any work."""

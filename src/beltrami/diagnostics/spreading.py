@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.graph.paths.geodesics import edge_lengths
+from beltrami.graph.paths.edges import edge_lengths
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 

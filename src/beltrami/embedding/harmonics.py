@@ -17,20 +17,30 @@ from beltrami.runtime.seeds import sample
 
 # A vector is a harmonic if regression leaves less than this share of its spread unexplained.
 _UNEXPLAINED = 0.3
-# Eigenvectors whose eigenvalues are within this factor come out mixed. Of such rivals, the first
-# that is nearly as unexplained as any is the purest; errors below the last count alike.
-_RIVAL, _AS_NEW, _FAINT = 1.3, 0.85, 0.05
+# Eigenvectors whose eigenvalues are within this factor come out mixed, and are rivals for a place.
+_RIVAL = 1.3
+# The purest rival is the first that leaves this share of what any of them leaves unexplained.
+_AS_NEW = 0.85
+# Errors below this share of a vector's spread are noise, and count alike.
+_FAINT = 0.05
 # Points that the regression is judged on.
 _SAMPLE = 1200
-# The share of them in a neighbourhood. For the first few eigenvectors it is wide, so that only
-# smooth functions count and not a look-up of clusters. Later harmonics are too quick for that.
-_WIDE, _FIRST_FEW, _NARROW = 0.05, 3, 0.008
-# Below this many points, or past this many coordinates, a regression can show nothing.
-_FEWEST_POINTS, _MOST_TESTED = 100, 4
+# So many of the next eigenvectors vary slowly enough for a wide neighbourhood.
+_FIRST_FEW = 3
+# The share of the sample in a wide one. Only smooth functions then count, not a list of clusters.
+_WIDE = 0.05
+# The share in a narrow one, which can follow the quick waves of later harmonics.
+_NARROW = 0.008
+# Below this many points, a regression can show nothing.
+_FEWEST_POINTS = 100
+# Nor can it on more coordinates than this, where the sample has no small neighbourhoods.
+_MOST_TESTED = 4
 # Spare eigenvectors to look through: first enough for a 5 × 1 strip, then for 20 × 1.
 _SPARES = (4, 20)
-# Without this share of the points, a spike has less than that share of its variance.
-_TIP, _BODY = 0.04, 0.15
+# The tip of a spike is this share of the points.
+_TIP = 0.04
+# Without its tip, a spike has less than this share of its variance. A Gaussian keeps 0.8.
+_BODY = 0.15
 
 
 @dataclass(frozen=True)
@@ -77,19 +87,21 @@ def chosen_modes(
     If ``robust``, harmonics and spikes are passed over. Where the data has fewer directions than
     were asked for, they fill the rest.
     """
-    selective = robust and n >= _FEWEST_POINTS
-    ranks: list[int] = []
-    for spare in (0,) * int(count == 1) + _SPARES if selective else (0,):
+    if not robust or n < _FEWEST_POINTS:
+        values, vectors = solve(min(count, n - 1))
+        return values, np.arange(len(values)), vectors
+    # A first coordinate is no harmonic, so alone it needs spares only if it is a spike.
+    spares = (0, *_SPARES) if count == 1 else _SPARES
+    for spare in spares:
         values, vectors = solve(min(count + spare, n - 1))
-        order = np.arange(len(values))
-        if selective:
-            few = vectors[sample(n, _SAMPLE, seed)]
-            spiky = _spikes(few, vectors)
-            broad, order = order[~spiky], np.argsort(spiky, kind="stable")
-            ranks = broad[_independent(values[broad], few[:, broad], count)].tolist()
+        few = vectors[sample(n, _SAMPLE, seed)]
+        spiky = _spikes(few, vectors)
+        broad = np.flatnonzero(~spiky)
+        ranks = broad[_independent(values[broad], few[:, broad], count)].tolist()
         if len(ranks) == count:
             break
-    chosen = np.array(ranks + [rank for rank in order if rank not in ranks])[:count]
+    harmonics_then_spikes = [rank for rank in np.argsort(spiky, kind="stable") if rank not in ranks]
+    chosen = np.array(ranks + harmonics_then_spikes)[:count]
     return values[chosen], chosen, vectors[:, chosen]
 
 
@@ -104,8 +116,10 @@ def _spikes(few: Array, vectors: Array) -> Array:
 def _independent(values: Array, few: Array, count: int) -> list[int]:
     """Up to ``count`` columns, in order, none a function of those before it."""
     few = (few - few.mean(axis=0)) / few.std(axis=0)
-    ranks = [0][: len(values)]
-    while 0 < len(ranks) < count:
+    if not len(values):
+        return []
+    ranks = [0]
+    while len(ranks) < count:
         news, slow = np.ones((2, len(values))), slice(len(ranks) + _FIRST_FEW)
         if len(ranks) <= _MOST_TESTED:
             news = _unexplained(few[:, ranks], few, _NARROW)
@@ -114,6 +128,7 @@ def _independent(values: Array, few: Array, count: int) -> list[int]:
         new = (overall >= _UNEXPLAINED) & (np.arange(len(values)) > ranks[-1])
         if not new.any():
             break
+        # Of the first new vector and its rivals, take the purest.
         everywhere *= new & (values <= _RIVAL * values[new.argmax()])
         ranks.append(int(np.argmax(everywhere >= _AS_NEW * everywhere.max())))
     return ranks

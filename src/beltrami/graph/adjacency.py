@@ -20,7 +20,11 @@ _TILE = 16_384
 
 def as_adjacency(X: Data) -> Sparse:
     """Checked weights, square and symmetric."""
-    weights = as_weights(X)
+    return symmetric(as_weights(X))
+
+
+def symmetric(weights: Sparse) -> Sparse:
+    """The result of ``as_weights``, checked to be square, and averaged if it is not symmetric."""
     check_square(weights, "weights")
     if not (weights != weights.T).nnz:
         return weights

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import ClassVar, Self
 
 import numpy as np
+import scipy.sparse as sp
 
 from beltrami.graph.adjacency import as_adjacency, label_components, members, scaled, without_loops
 from beltrami.graph.heat import heat_flow
@@ -91,6 +92,10 @@ class Graph:
         if np.array_equal(nodes, np.arange(len(self))):
             return self
         return self.trusted(self.adjacency[nodes][:, nodes])
+
+    def with_loops(self, loops: Array) -> Self:
+        """The graph with these weights added from each node to itself."""
+        return self.trusted(self.adjacency + sp.diags_array(loops))
 
     def density_normalized(self, alpha: float) -> Self:
         """The graph with weights wᵢⱼ / (dᵢdⱼ)^α. α = 1 divides out the density of the sampling."""

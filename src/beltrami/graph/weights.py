@@ -1,7 +1,6 @@
 """Graphs on the points of a cloud: which pairs are joined, and how strongly."""
 
 from collections.abc import Callable
-from itertools import takewhile
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,6 +15,8 @@ from beltrami.runtime.threads import run_tiles
 
 WEIGHTS = ("adaptive", "binary", "heat", "self_tuning", "doubly_stochastic")
 
+#: Each point's neighbours, and the distances to them: infinite to any that is to be left out.
+Lists = tuple[Array, Array]
 #: Weights from edges' lengths, and the points at their two ends.
 Rule = Callable[[Array, Array, Array], Array]
 
@@ -27,14 +28,13 @@ SHARPNESS = 2.0
 _FAINTEST = 600.0
 # Balancing can lift any weight, so none is let vanish before it.
 _FAINTEST_BALANCED = 100.0
-# Sinkhorn's iteration: the error allowed in a row's sum, and the loops to try, as shares of a
-# row's weight. Loops are needed only where no balance exists without them, as in a star.
-_IMBALANCE, _LOOPS, _SWEEPS = 1e-10, (0.0, 1e-3, 1e-1, 1.0), 1000
-# Steps count as lying between these quantiles, and within this factor of their median. Otherwise
-# a walk would linger so long in a sparse tail that the tail took a coordinate for itself.
-_PACED, _MOST_HELD = (0.02, 0.5, 0.98), 4.0
-# A smaller piece is only a few steps across.
-_FEWEST_PACED = 50
+# Sinkhorn's iteration ends when no row's sum is farther than this from one.
+_IMBALANCE = 1e-10
+# It is given up after this many sweeps.
+_SWEEPS = 1000
+# It is then tried again with loops, of these shares of a row's weight. They are needed only where
+# no balance exists without them, as in a star.
+_LOOPS = (0.0, 1e-3, 1e-1, 1.0)
 
 
 def reach(cloud: Points, k: int) -> Array:
@@ -47,7 +47,8 @@ def reach(cloud: Points, k: int) -> Array:
     return last
 
 
-def _decay(exponent: Array) -> Array:
+def decay(exponent: Array) -> Array:
+    """exp(−exponent), or zero where that is too faint to be an edge."""
     return np.where(exponent < _FAINTEST, np.exp(-np.minimum(exponent, _FAINTEST)), 0.0)
 
 
@@ -57,7 +58,7 @@ def _rule(cloud: Points, weights: str, k: int, sigma: float | None, sharpness: f
         width = np.median(reach(cloud, k)) if sigma is None else sigma
         width = check_number("sigma", width, strict=True)
         if weights == "heat":
-            return lambda d, i, j: _decay((d / width) ** 2)
+            return lambda d, i, j: decay((d / width) ** 2)
         return lambda d, i, j: (
             np.exp(-np.minimum((d / width) ** 2, _FAINTEST_BALANCED)) * (d < np.inf)
         )
@@ -67,9 +68,9 @@ def _rule(cloud: Points, weights: str, k: int, sigma: float | None, sharpness: f
         return lambda d, i, j: np.isfinite(d).astype(np.float64)
     if weights == "self_tuning":
         own = reach(cloud, min(k, _SELF_TUNING))
-        return lambda d, i, j: _decay((d / own[i]) * (d / own[j]))
+        return lambda d, i, j: decay((d / own[i]) * (d / own[j]))
     last = reach(cloud, k)
-    return lambda d, i, j: _decay(sharpness * (d / last[i]) ** 2)
+    return lambda d, i, j: decay(sharpness * (d / last[i]) ** 2)
 
 
 def listed_weights(indices: Array, distances: Array, rule: Rule) -> Array:
@@ -91,7 +92,7 @@ def neighbor_graph(
     sigma: float | None = None,
     mutual: bool = False,
     sharpness: float = SHARPNESS,
-    lists: tuple[Array, Array] | None = None,
+    lists: Lists | None = None,
 ) -> Graph:
     """Join two points if either is among the other's ``k`` nearest, or with ``mutual`` if both.
 
@@ -106,30 +107,6 @@ def neighbor_graph(
     else:
         adjacency = symmetrize(indices, listed, 0, of_max=1)
     return Graph.trusted(balanced(adjacency) if weights == "doubly_stochastic" else adjacency)
-
-
-def heat_graph(lists: tuple[Array, Array], widths: Array) -> Graph:
-    """The graph of these neighbours, with weights exp(−d²/σ²) for the wider σ of the two ends."""
-    indices, distances = lists
-    listed = listed_weights(
-        indices, distances, lambda d, i, j: _decay((d / np.maximum(widths[i], widths[j])) ** 2)
-    )
-    return Graph.trusted(symmetrize(indices, listed, 0, of_max=1))
-
-
-def pacing_loops(graph: Graph, squares: Array) -> Array:
-    """Loops that hold a walk back where its steps are long, so that it spreads at one pace.
-
-    ``squares`` is the squared length of each point's steps, up to a factor. On a surface, a graph
-    with these loops has the spectrum of the surface itself, however unevenly that was sampled.
-    """
-    loops = np.zeros(len(graph))
-    for nodes in takewhile(lambda nodes: len(nodes) >= _FEWEST_PACED, graph.pieces()):
-        own = squares[nodes]
-        low, middle, high = np.quantile(own[:: 1 + len(own) // 10_000], _PACED)
-        low, high = max(low, middle / _MOST_HELD), min(high, middle * _MOST_HELD)
-        loops[nodes] = np.clip(own, low, high) / low - 1 if low else 0
-    return np.asarray(loops * graph.degrees)
 
 
 def radius_graph(

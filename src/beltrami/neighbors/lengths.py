@@ -18,11 +18,11 @@ _SURFACE = (1.5, 2.75)
 
 def _length_factor(cloud: Points) -> float | None:
     """None where the cloud's distances are lengths already."""
-    return None if isinstance(cloud, _Chords) else cloud.rule.length_factor
+    return None if isinstance(cloud, _InLengths) else cloud.rule.length_factor
 
 
 def as_lengths(cloud: Points, distances: Array) -> Array:
-    """Cosine and correlation distances are half the square of a length: the chord, √(2d)."""
+    """Some distances are squares: the length is √d for sqeuclidean, and √(2d) for cosine."""
     factor = _length_factor(cloud)
     return np.sqrt(factor * distances) if factor else distances
 
@@ -40,7 +40,9 @@ def nearest_lengths(cloud: Points, k: int) -> tuple[Array, Array]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Chords(Points):
+class _InLengths(Points):
+    """The ``plain`` points, with each distance between them turned into a length."""
+
     plain: Points = field(kw_only=True)
 
     def nearest(self, k: int) -> tuple[Array, Array]:
@@ -68,7 +70,7 @@ class _Chords(Points):
 
 def in_lengths(cloud: Points) -> Points:
     """The same cloud, with every distance among its points given as a length."""
-    return _Chords.over(cloud) if _length_factor(cloud) else cloud
+    return _InLengths.over(cloud) if _length_factor(cloud) else cloud
 
 
 def sampled_lengths(cloud: Points) -> Array:

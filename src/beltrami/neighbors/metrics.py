@@ -206,7 +206,7 @@ METRICS = {
         needs_raw_values=True,
     ),
     "precomputed": Metric(Base.GIVEN, keeps_columns=False, needs_raw_values=True),
-    "sqeuclidean": Metric(Base.SQUARES, root_embeds=True),
+    "sqeuclidean": Metric(Base.SQUARES, length_factor=1.0, root_embeds=True),
     "braycurtis": Metric(Base.SCIPY, undefined_at_zero=True),
     "canberra": Metric(Base.SCIPY),
     "chebyshev": Metric(Base.SCIPY),

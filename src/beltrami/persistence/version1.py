@@ -45,6 +45,10 @@ def _estimator(cls: type, attributes: dict[str, Any]) -> Any:
             state[name] = value
         else:
             notes[name] = value
+    if cls.__name__ == "Isomap" and "cloud_" in state:
+        # Version 1 added squared Euclidean distances as they were.
+        squares = state["cloud_"]["metric"] == "sqeuclidean"
+        state["adds_lengths_"] = bool(arguments["robust"]) and not squares
     return model_of(Record(cls.__name__, arguments, state, notes))
 
 

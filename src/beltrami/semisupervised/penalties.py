@@ -4,7 +4,7 @@ import numpy as np
 
 from beltrami.graph.graph import Graph
 from beltrami.graph.patches import lle_matrix
-from beltrami.graph.paths.geodesics import edge_lengths
+from beltrami.graph.paths.edges import edge_lengths
 from beltrami.graph.symmetric import symmetrize
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse

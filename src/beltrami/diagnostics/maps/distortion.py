@@ -7,7 +7,7 @@ import numpy as np
 from beltrami.diagnostics.maps.checks import map_of_points
 from beltrami.diagnostics.memo import remembered
 from beltrami.diagnostics.spreading import spread
-from beltrami.graph.repair.replicates import pooled_replicates
+from beltrami.graph.repair.stage import repair
 from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
@@ -144,7 +144,7 @@ def distortion(
     if dimension is not None and dimension > k:
         raise ValueError(f"{k} neighbours cannot span {dimension} directions. Raise n_neighbors.")
     with threads(n_jobs):
-        cloud = pooled_replicates(as_cloud(X, k, metric, seed), seed)[0]
+        cloud = repair(as_cloud(X, k, metric, seed), seed).cloud
         places = map_of_points(cloud, Y)
         patches, gradients = remembered(_gradients, cloud, k, dimension, n_samples, seed)
 

@@ -8,11 +8,9 @@ from scipy.stats import rankdata
 
 from beltrami.diagnostics.maps.checks import map_of_points
 from beltrami.diagnostics.maps.ranks import Ranks
+from beltrami.diagnostics.maps.reference_paths import reference_paths
 from beltrami.diagnostics.memo import remembered
-from beltrami.graph.paths.geodesics import edge_lengths
-from beltrami.graph.repair.replicates import pooled_replicates
-from beltrami.graph.repair.routing import Routes, may_fold
-from beltrami.neighbors.lengths import FEW, in_lengths
+from beltrami.neighbors.lengths import FEW
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
 from beltrami.neighbors.points import Points
@@ -21,14 +19,15 @@ from beltrami.runtime.compilation import kernel
 from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState, as_seed, sample
 from beltrami.runtime.threads import run_tiles, threads
-from beltrami.solvers.dijkstra import shortest_paths
 
-# Pairs behind each correlation, which add about 0.005 to its error; and those kept for plotting.
-_PAIRS, _SHEPARD_PAIRS = 50_000, 2000
-# Paths use few neighbours, since more cut across folds: from 6 for 500 rows to 10 for 4,000.
-_PATH_NEIGHBORS = (6, 10)
-# Paths start from as many points as these many visits of nodes allow, within these bounds.
-_PATH_NODES, _SOURCES = 600_000, (24, 300)
+# Pairs behind each correlation, which add about 0.005 to its error.
+_PAIRS = 50_000
+# Pairs kept for plotting.
+_SHEPARD_PAIRS = 2000
+# Paths start from as many points as these many visits of nodes allow.
+_PATH_NODES = 600_000
+# The fewest and the most points that they start from.
+_SOURCES = (24, 300)
 # R_NX is smooth in log K, so it is measured at sizes this far apart.
 _SIZE_STEP = 1.25
 # Rows at one place on the map are moved by this share, so that chance orders them.
@@ -106,21 +105,12 @@ class _Pairs:
         return float(np.clip(self.scores @ _rank_scores(self.on_map(Y)), -1, 1))
 
 
-def _paths_from(cloud: Points, sources: Array, seed: int) -> Array:
-    """Path lengths along the manifold, by Isomap's rules where shortcuts may occur."""
-    pooled = in_lengths(pooled_replicates(cloud, seed)[0])
-    k = int(np.clip(np.log2(pooled.n_points) - 2, *_PATH_NEIGHBORS))
-    lengths = Routes.of(pooled, k).lengths if may_fold(pooled, k) else edge_lengths(pooled, k)
-    at = pooled.inverse[cloud.first]
-    return shortest_paths(lengths, at[sources])[:, at]
-
-
 def _data_side(cloud: Points, n_samples: int | None, seed: int) -> tuple[Ranks, _Pairs, _Pairs]:
     """All that does not depend on the map: ranks, straight distances, and path lengths."""
     ranks = Ranks.of(cloud, n_samples, seed)
     straight = _Pairs.of(ranks.anchors, ranks.reference[ranks.order], ranks.distances, seed)
     sources = ranks.reference[: np.clip(_PATH_NODES // cloud.n_points, *_SOURCES)]
-    paths = _paths_from(cloud, sources, seed)
+    paths = reference_paths(cloud, sources, seed)
     everyone = np.broadcast_to(np.arange(cloud.n_points), paths.shape)
     return ranks, straight, _Pairs.of(sources, everyone, paths, seed)
 

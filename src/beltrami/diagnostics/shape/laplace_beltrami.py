@@ -9,9 +9,8 @@ from beltrami.diagnostics.maps.ranks import anchor_count
 from beltrami.diagnostics.spreading import spread
 from beltrami.graph.graph import Graph
 from beltrami.graph.landmarks import farthest_points
-from beltrami.graph.paths.geodesics import listed_lengths
-from beltrami.graph.repair.replicates import pooled_replicates
-from beltrami.graph.repair.routing import unfolded_lists
+from beltrami.graph.paths.edges import listed_lengths
+from beltrami.graph.repair.stage import Repaired, repair
 from beltrami.neighbors.lengths import as_lengths, from_length, in_lengths
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
@@ -95,7 +94,7 @@ def _sample_and_bandwidth(
 
 def _far_along(cloud: Points, left: Array, right: Array, sigma: float, seed: int) -> Array:
     """Whether each pair is surely over twice the kernel's reach apart along the manifold."""
-    graph = listed_lengths(*unfolded_lists(in_lengths(cloud), _NEIGHBORS))
+    graph = listed_lengths(*Repaired(in_lengths(cloud)).neighbors(_NEIGHBORS))
     far = np.zeros(len(left), bool)
     for paths in farthest_points(graph, _LANDMARKS, seed)[1] / (2 * _CUT * sigma):
         paths[np.isinf(paths)] = -2
@@ -169,7 +168,7 @@ def laplace_beltrami(
     if sigma is not None:
         check_number("sigma", sigma, strict=True)
     with threads(n_jobs):
-        cloud = pooled_replicates(as_cloud(X, _NEIGHBORS, metric, seed), seed)[0]
+        cloud = repair(as_cloud(X, _NEIGHBORS, metric, seed), seed).cloud
         if n_samples is not None:
             size = check_count("n_samples", n_samples, least=2)
         elif not cloud.knows_all_pairs:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.graph.paths.geodesics import listed_lengths
+from beltrami.graph.paths.edges import listed_lengths
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.solvers.dijkstra import lower_paths, shortest_paths
 

@@ -8,9 +8,8 @@ import numpy as np
 from beltrami.base.targets import read_labels
 from beltrami.diagnostics.shape.persistence import persistence
 from beltrami.graph.adjacency import by_size, label_components
-from beltrami.graph.paths.geodesics import listed_lengths
-from beltrami.graph.repair.replicates import pooled_replicates
-from beltrami.graph.repair.routing import unfolded_lists
+from beltrami.graph.paths.edges import listed_lengths
+from beltrami.graph.repair.stage import Repaired, repair
 from beltrami.neighbors.lengths import in_lengths
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
@@ -132,7 +131,7 @@ def _of_piece(indices: Array, lengths: Array, n_rows: int, share: float, seed: i
 def _of_cloud(cloud: Points, point_of_row: Array, k: int, share: float, seed: int) -> Topology:
     """``share`` is how much of the whole work this cloud may take."""
     k = min(k, max(cloud.n_points // 4, 2))
-    indices, lengths = unfolded_lists(in_lengths(cloud), k, slack=_SLACK)
+    indices, lengths = Repaired(in_lengths(cloud)).neighbors(k, slack=_SLACK)
     listed = np.isfinite(lengths)
     indices = np.where(listed, indices, np.arange(len(indices), dtype=np.int32)[:, None])
     piece = np.empty(cloud.n_points, np.int32)
@@ -207,7 +206,7 @@ def topology(
     """
     k, seed = check_count("n_neighbors", n_neighbors, least=2), as_seed(random_state)
     with threads(n_jobs):
-        cloud = pooled_replicates(as_cloud(X, k, metric, seed), seed)[0]
+        cloud = repair(as_cloud(X, k, metric, seed), seed).cloud
         if groups is None:
             return _of_cloud(cloud, cloud.inverse, k, 1.0, seed)
         return _of_groups(cloud, groups, k, seed)

@@ -1,5 +1,6 @@
 """Isomap: a map whose straight-line distances are the distances along the manifold."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,25 +8,26 @@ from sklearn.utils.validation import check_is_fitted
 
 from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
+from beltrami.embedding.distance.neighbor_count import SEARCHED, best_neighbor_count
 from beltrami.embedding.distance.unrolling import (
-    SEARCHED,
-    best_neighbor_count,
+    conformal_lengths,
     held_in,
     path_landmarks,
+    placed_by_paths,
     unroll,
 )
 from beltrami.graph.patches import rebuilt
 from beltrami.graph.repair.routing import Routes
 from beltrami.graph.repair.shortcuts import mean_distances
+from beltrami.graph.repair.stage import Sample
 from beltrami.neighbors.input.metric_params import with_params
-from beltrami.neighbors.lengths import as_lengths, in_lengths
+from beltrami.neighbors.lengths import FEW, as_lengths
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.dijkstra import shortest_paths
 from beltrami.solvers.gram import Projection
 
@@ -52,8 +54,8 @@ class Isomap(Embedding):
         conformal: Divide each edge by √(MᵢMⱼ), with M a row's mean distance to its neighbours.
             This undoes a map that keeps angles, if the flat coordinates were evenly sampled.
         robust: Pool near-copies, drop shortcuts, close loops, keep strays from steering the map,
-            and map pieces that lie far apart one by one. Cosine and correlation distances become
-            chords. False bridges all pieces and is otherwise the textbook method.
+            and map pieces that lie far apart one by one. Distances that are squares become
+            lengths. False bridges all pieces and is otherwise the textbook method.
         eigen_solver: "auto", "dense" or "arpack".
         path_method: "D" or "auto" for Dijkstra's algorithm, "FW" for Floyd and Warshall's.
         p: The power of ``metric="minkowski"``.
@@ -81,6 +83,8 @@ class Isomap(Embedding):
         "unit_": saved.NUMBER,
         "residual_variance_": saved.Numbers("d"),
         "strain_": saved.NUMBER,
+        # Whether distances that are squares were turned into lengths before they were added.
+        "adds_lengths_": saved.FLAG,
     }
 
     def __init__(
@@ -118,48 +122,53 @@ class Isomap(Embedding):
         self.backend = backend
         self.device = device
 
+    def _check_params(self) -> None:
+        check_count("n_components", self.n_components)
+        check_choice("path_method", self.path_method, ("auto", "D", "FW"))
+        if self.radius is None:
+            if self.n_neighbors != "auto":
+                check_count('n_neighbors, unless it is "auto",', self.n_neighbors)
+        elif self.n_neighbors not in ("auto", None):
+            raise ValueError("Both n_neighbors and radius are provided. Give only one of them.")
+        elif self.radius != np.inf:
+            check_number("radius", self.radius, strict=True)
+
+    def _n_search(self) -> int:
+        if self.n_neighbors is None or isinstance(self.n_neighbors, str):
+            return SEARCHED
+        return max(FEW, self.n_neighbors)
+
     def _take_input(self, X: Data) -> Points:
         return self._take(X, self._n_search(), with_params(self.metric, self.metric_params, self.p))
 
-    def _n_search(self) -> int:
-        check_count("n_components", self.n_components)
-        check_choice("path_method", self.path_method, ("auto", "D", "FW"))
-        if self.radius is not None and self.n_neighbors not in ("auto", None):
-            raise ValueError("Both n_neighbors and radius are provided. Give only one of them.")
-        if self.radius is not None or self.n_neighbors == "auto":
-            return SEARCHED
-        return check_count('n_neighbors, unless it is "auto",', self.n_neighbors)
-
-    def _follows_manifold(self) -> bool:
-        return self.robust
-
     def _embed(self, cloud: Points, y: Data) -> Array:
-        d, seed = self.n_components, self.seed_
-        m = path_landmarks(self.n_landmarks, cloud.n_points, d)
-        k = SEARCHED if self.radius is not None else self.n_neighbors
-        if k is None or isinstance(k, str):
-            k = best_neighbor_count(cloud, self._routes, d, seed)
-        k = min(int(k), cloud.n_points - 1)
-        self.n_neighbors_, routes = k if self.radius is None else None, self._routes(cloud, k)
+        sample = self._repair(cloud, self.robust)
+        n, d, seed = sample.cloud.n_points, self.n_components, self.seed_
+        m, k = path_landmarks(self.n_landmarks, n, d), min(self._neighbor_count(sample), n - 1)
+        routes = self._routes(sample, k)
         positions, flat = unroll(routes, m, d, seed, self.eigen_solver, self.path_method)
-        self.piece_of_point_ = routes.piece
+
+        self.n_neighbors_ = k if self.radius is None else None
+        self.piece_of_point_, self.adds_lengths_ = routes.piece, bool(self.robust)
         core = np.flatnonzero(routes.core[routes.piece == 0])
         self.residual_variance_, self.strain_ = flat.residual_variance(core), flat.strain()
-        self.lengths_ = routes.lengths if m == cloud.n_points else None
+        self.lengths_ = routes.lengths if m == n else None
         self.landmarks_, self.projection_, self.unit_ = flat.landmarks, flat.projection, flat.unit
-        return arrange(cloud, routes.piece, held_in(positions, routes), rescale=False)
+        return arrange(sample.cloud, routes.piece, held_in(positions, routes), rescale=False)
 
-    def _routes(self, cloud: Points, k: int) -> Routes:
-        radius = _EVERYTHING if self.radius == np.inf else self.radius
-        if radius is not None:
-            check_number("radius", radius, strict=True)
-        if self.robust:
-            cloud, radius = in_lengths(cloud), radius and float(as_lengths(cloud, np.array(radius)))
-        routes = Routes.of(cloud, k, radius, self.robust)
-        if self.conformal:
-            lengths, root = routes.lengths, np.sqrt(mean_distances(cloud, k))
-            lengths.data /= np.repeat(root, np.diff(lengths.indptr)) * root[lengths.indices]
-        return routes
+    def _neighbor_count(self, sample: Sample) -> int:
+        if self.radius is not None:
+            return SEARCHED
+        if self.n_neighbors is None or isinstance(self.n_neighbors, str):
+            return best_neighbor_count(sample, self._routes, self.n_components, self.seed_)
+        return int(self.n_neighbors)
+
+    def _routes(self, sample: Sample, k: int) -> Routes:
+        routes = sample.routes(k, _EVERYTHING if self.radius == np.inf else self.radius)
+        if not self.conformal:
+            return routes
+        spacings = mean_distances(sample.in_lengths().cloud, k)
+        return replace(routes, lengths=conformal_lengths(routes.lengths, spacings))
 
     @property
     def dist_matrix_(self) -> Array:
@@ -181,23 +190,18 @@ class Isomap(Embedding):
     def _place(self, X: Data, indices: Array, distances: Array) -> Array:
         """By paths through the new row's neighbours; on large data, by rebuilding it from them."""
         positions, distances = self.positions_, self._within_piece(indices, distances)
-        steps = as_lengths(self.cloud_, distances) if self.robust else distances
+        steps = as_lengths(self.cloud_, distances) if self.adds_lengths_ else distances
         if self.robust and not self.conformal:
+            # Leave out the neighbours that lie on another sheet than the nearest does.
             apart = np.linalg.norm(positions[indices] - positions[indices[:, :1]], axis=2)
             distances[apart > _DETOUR * (steps + steps[:, :1])] = np.inf
         if self.lengths_ is None or self.conformal or self.piece_of_point_.any():
             return rebuilt(self.cloud_, X, indices, distances, positions)
+        # The nearest point is joined in any case, and the others as a fitted row's would be.
         others = distances[:, 1:]
         others[others > (self.radius or np.inf)] = np.inf
         others[:, self._n_place() - 1 :] = np.inf
         steps = np.where(np.isinf(distances), np.inf, steps)
-        sources, local = np.unique(indices, return_inverse=True)
-        onward = shortest_paths(self.lengths_, sources)[:, self.landmarks_]
-
-        def place(start: int, stop: int) -> Array:
-            paths = np.full((stop - start, len(self.landmarks_)), np.inf)
-            for near, step in zip(local[start:stop].T, steps[start:stop].T, strict=True):
-                np.minimum(paths, onward[near] + step[:, None], out=paths)
-            return self.projection_(-0.5 * (paths / self.unit_) ** 2) * self.unit_
-
-        return np.concatenate(run_tiles(place, len(indices), 64))
+        return placed_by_paths(
+            self.lengths_, self.landmarks_, self.projection_, self.unit_, indices, steps
+        )

@@ -28,7 +28,7 @@ from beltrami.layout.terms.stress_pairs import (
 )
 from beltrami.neighbors.input.checks import as_matrix, check_finite
 from beltrami.neighbors.input.metric_params import with_params
-from beltrami.neighbors.lengths import in_lengths
+from beltrami.neighbors.lengths import FEW
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import Neighbors
 from beltrami.neighbors.points import Points
@@ -169,21 +169,23 @@ class MDS(Embedding):
         check_number("eps", self.eps)
         check_choice("init", self.init, ("classical_mds", "random"))
         check_choice("normalized_stress", str(self.normalized_stress), ("auto", "True", "False"))
-        k = 1 if self.n_neighbors is None else check_count("n_neighbors", self.n_neighbors)
+        k = (
+            1
+            if self.n_neighbors is None
+            else max(FEW, check_count("n_neighbors", self.n_neighbors))
+        )
         return self._take(X, k, with_params(self._metric, self.metric_params))
 
-    def _follows_manifold(self) -> bool:
-        return self.robust and self.n_neighbors is not None
-
     def _embed(self, cloud: Points, y: Data) -> Array:
+        sample = self._repair(cloud, self.robust and self.n_neighbors is not None)
+        cloud = sample.cloud
         (init, weights), n, d, seed = y, cloud.n_points, self.n_components, self.seed_
         start = None if init is None else _checked_start(init, cloud.n_rows, d)[cloud.first]
         self.landmarks_, self.masses_ = np.arange(n), cloud.counts.astype(np.float64)
         if self.n_neighbors is None and weights is None and cloud.knows_all_pairs:
             return self._fit_all_pairs(cloud, start)
         if self.n_neighbors is not None:
-            measured = in_lengths(cloud) if self.robust else cloud
-            routes = Routes.of(measured, self.n_neighbors, robust=self.robust)
+            routes = sample.routes(self.n_neighbors)
             pairs = graph_pairs(routes.lengths)
         else:
             pairs = known_pairs(cloud, weights)

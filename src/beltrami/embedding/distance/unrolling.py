@@ -1,18 +1,15 @@
 """Flat coordinates whose distances are the path lengths of a graph: the mathematics of Isomap."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from beltrami.graph.adjacency import label_components, members
+from beltrami.graph.adjacency import members, scaled
 from beltrami.graph.landmarks import landmark_count, random_points
 from beltrami.graph.paths.floyd_warshall import floyd_warshall
-from beltrami.graph.paths.geodesics import edge_lengths
 from beltrami.graph.repair.routing import Routes
-from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.threads import run_tiles
@@ -23,19 +20,15 @@ from beltrami.solvers.gram import Projection, gram_projection, implied_gram
 # Every path among this many points takes about half a second.
 _EXACT_UP_TO = 2000
 # Beyond that, landmarks get half that time. This many still match the exact error on a surface.
-_FEWEST_LANDMARKS, _PER_DIMENSION = 128, 8
-# The numbers of neighbours to choose from, the points that judge them, and those points' landmarks.
-_CHOICES, _SAMPLE, _JUDGES = (6, 7, 8, 10, 12, 15, 20), 10_000, 64
-# Pieces with this share of the largest one's points have a say in that choice, up to so many.
-_SIZEABLE, _MOST_JUDGED = 0.1, 8
-#: Neighbours to find before the choice. Only small data is searched again for more.
-SEARCHED = 15
-# A graph that falls apart with this share of the neighbours is already torn in places.
-_MARGIN = 2 / 3
+_FEWEST_LANDMARKS = 128
+# A map of many dimensions gets at least this many for each.
+_PER_DIMENSION = 8
 # The frame around a piece is this share of its length wider on every side.
 _FRAME = 0.5
-# Residual variance is measured between this many landmarks and this many points, at most.
-_FROM, _TO = 256, 2048
+# Residual variance is measured on the paths from at most this many landmarks.
+_FROM = 256
+# They lead to at most this many points, which makes half a million pairs.
+_TO = 2048
 
 
 def _require_paths(m: int, n: int) -> None:
@@ -130,6 +123,33 @@ def _principal(positions: Array, core: Array) -> Array:
     return fix_signs(centred @ np.linalg.eigh(inner.T @ inner)[1][:, ::-1])
 
 
+def conformal_lengths(lengths: Sparse, spacings: Array) -> Sparse:
+    """Each edge over √(MᵢMⱼ), for the ``spacings`` M. De Silva and Tenenbaum, 2003."""
+    factors = 1 / np.sqrt(spacings)
+    return scaled(lengths, factors, factors)
+
+
+def placed_by_paths(
+    lengths: Sparse,
+    landmarks: Array,
+    projection: Projection,
+    unit: float,
+    indices: Array,
+    steps: Array,
+) -> Array:
+    """New rows on an ``Unrolling``: their paths start with ``steps`` to the points ``indices``."""
+    sources, local = np.unique(indices, return_inverse=True)
+    onward = shortest_paths(lengths, sources)[:, landmarks]
+
+    def place(start: int, stop: int) -> Array:
+        paths = np.full((stop - start, len(landmarks)), np.inf)
+        for near, step in zip(local[start:stop].T, steps[start:stop].T, strict=True):
+            np.minimum(paths, onward[near] + step[:, None], out=paths)
+        return projection(-0.5 * (paths / unit) ** 2) * unit
+
+    return np.concatenate(run_tiles(place, len(indices), 64))
+
+
 def held_in(positions: Array, routes: Routes) -> Array:
     """Draw strays in to the edge of their piece's frame, so that a far one cannot dwarf the map."""
     if routes.core.all():
@@ -169,47 +189,3 @@ def unroll(
             flat = replace(flat, positions=_principal(flat.positions, core))
         positions[points] = flat.positions
     return positions, flat
-
-
-def best_neighbor_count(
-    cloud: Points, routes_for: Callable[[Points, int], Routes], d: int, seed: int
-) -> int:
-    """The number of neighbours that leaves the least residual variance; on large data, a sample's.
-
-    A torn graph unrolls all too well, so numbers that barely hold the data together are passed
-    over. So are those above a quarter of the points, whose paths are little but straight lines.
-    """
-    choices = [k for k in _CHOICES if 4 * k <= cloud.n_points]
-    if len(choices) < 2:
-        return _CHOICES[0]
-    if cloud.n_points > _SAMPLE:
-        choices = [k for k in choices if k <= SEARCHED]
-        cloud = cloud.subset(
-            random_points(np.arange(cloud.n_points), _SAMPLE, seed), SEARCHED, seed
-        )
-
-    def n_pieces(k: int) -> int:
-        return int((np.bincount(label_components(edge_lengths(cloud, k))) > choices[-1]).sum())
-
-    fewest, residuals = n_pieces(choices[-1]), dict[int, float]()
-    judges = np.ones(cloud.n_points, bool)
-    for k in reversed(choices):
-        if residuals and n_pieces(int(_MARGIN * k)) > fewest:
-            break
-        routes = routes_for(cloud, k)
-        judges = judges if residuals else routes.core  # The same landmarks judge every choice.
-        residuals[k] = _mean_residual(routes, judges, d, seed)
-    return min(residuals, key=residuals.__getitem__)
-
-
-def _mean_residual(routes: Routes, judges: Array, d: int, seed: int) -> float:
-    """The residual variance of the sizeable pieces, each counted by its size."""
-    pieces = members(routes.piece)
-    pieces = [points for points in pieces if len(points) >= _SIZEABLE * len(pieces[0])]
-    pieces, residuals = pieces[:_MOST_JUDGED], []
-    for points in pieces:
-        core = np.flatnonzero(judges[points] if judges[points].any() else routes.core[points])
-        landmarks = random_points(core, max(_JUDGES, 4 * d), seed)
-        flat = Unrolling.of(routes.part(points), landmarks, d, seed)
-        residuals.append(flat.residual_variance(core)[-1])
-    return float(np.average(residuals, weights=list(map(len, pieces))))

@@ -1,5 +1,6 @@
 """Locally linear embedding: coordinates in which every flat patch keeps its shape."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -10,39 +11,47 @@ from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
 from beltrami.embedding.harmonics import chosen_modes
 from beltrami.embedding.local.alignment import alignment_matrix
+from beltrami.embedding.local.extension import (
+    affordable_landmarks,
+    count_under_noise,
+    extended,
+    most_factorised,
+)
 from beltrami.graph.adjacency import by_size, label_components, members
 from beltrami.graph.graph import Solve
-from beltrami.graph.landmarks import landmark_count, nearest_among, random_points
-from beltrami.graph.patches import REG, misfit_matrix, rebuilt, rebuilt_from
-from beltrami.graph.paths.geodesics import listed_lengths
-from beltrami.graph.repair.routing import core_lists
+from beltrami.graph.landmarks import landmark_count, random_points
+from beltrami.graph.patches import REG, misfit_matrix, rebuilt
+from beltrami.graph.paths.edges import listed_lengths
 from beltrami.graph.repair.shortcuts import is_thin
-from beltrami.neighbors.lengths import FEW, is_curve, is_surface, local_dimension
+from beltrami.graph.weights import Lists
+from beltrami.neighbors.lengths import FEW, local_dimension
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
-from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.eigen import smallest_eigenpairs
 from beltrami.solvers.singular import normal_eigenpairs
 
 METHODS = ("standard", "modified", "hessian", "ltsa")
-# Factorising takes a few seconds for this many points: of a surface in the standard method, which
-# factorises only I − W; of up to three dimensions; and of more, whose factors are nearly dense.
-_OF_SURFACE, _LANDMARKS, _OF_SOLID = 200_000, 20_000, 6000
-_THREE = 3.25
+# Enough neighbours for a surface's patches to overlap well.
+_NEIGHBORS = 12
+# Enough for noise to average out in them.
+_NEIGHBORS_IN_NOISE = 20
+# Noise shows where a patch has this many more dimensions than the map.
+_NOISY = 0.2
 # Under this many points, the size of the factors does not matter.
 _SMALL = 2000
-# Enough neighbours for a surface's patches to overlap well; and for noise to average out in them.
-_NEIGHBORS, _IN_NOISE = 12, 20
-# Noise shows where a patch has this many more dimensions than the map, and hides it at that many.
-_NOISY, _HIDDEN = 0.2, 0.6
-# The coarsest sample that is searched for the shape under the noise.
-_COARSEST = 2000
 # The least mass of a point, against the mean: solvers are accurate at rows this light.
 _LIGHTEST = 1e-3
+
+
+def least_neighbors(method: str, d: int) -> int:
+    """A patch must have more points than its method fits terms."""
+    if method == "standard":
+        return 1
+    return d * (d + 3) // 2 + 1 if method == "hessian" else d + 1
 
 
 class LocallyLinearEmbedding(Embedding):
@@ -115,71 +124,59 @@ class LocallyLinearEmbedding(Embedding):
         self.backend = backend
         self.device = device
 
-    def _n_search(self) -> int:
+    def _check_params(self) -> None:
         d = check_count("n_components", self.n_components)
         method = check_choice("method", self.method, METHODS)
         check_number("reg", self.reg)
-        # A patch must have more points than its method fits terms.
-        least = {"standard": 1, "hessian": d * (d + 3) // 2 + 1}.get(method, d + 1)
-        if self.n_neighbors == "auto":
-            return max(_NEIGHBORS, 2 * least, 2 * d)
-        return check_count(f"n_neighbors for method={method!r}", self.n_neighbors, least)
+        if self.n_neighbors != "auto":
+            name = f"n_neighbors for method={method!r}"
+            check_count(name, self.n_neighbors, least_neighbors(method, d))
 
-    def _follows_manifold(self) -> bool:
-        return self.robust
+    def _patch_size(self) -> int:
+        if self.n_neighbors != "auto":
+            return int(self.n_neighbors)
+        d = self.n_components
+        return max(_NEIGHBORS, 2 * least_neighbors(self.method, d), 2 * d)
+
+    def _n_search(self) -> int:
+        return max(FEW, self._patch_size())
 
     def _embed(self, cloud: Points, y: Data) -> Array:
-        n, k, m = cloud.n_points, self._n_search(), self._landmark_count(cloud)
+        sample = self._repair(cloud, self.robust)
+        cloud, k = sample.cloud, self._patch_size()
+        n, m = cloud.n_points, self._landmark_count(cloud)
         landmarks = random_points(np.arange(n), m, self.seed_)
-        fewer = cloud if m == n else cloud.subset(landmarks, max(k, FEW), self.seed_)
-        if self.n_neighbors == "auto" and self._excess(fewer) > _NOISY and is_thin(fewer):
-            k = max(k, min(_IN_NOISE, m // 50))
+        fewer = cloud if m == n else cloud.subset(landmarks, self._n_search(), self.seed_)
+        noisy = local_dimension(fewer) - self.n_components > _NOISY and is_thin(fewer)
+        if self.n_neighbors == "auto" and noisy:
+            k = max(k, min(_NEIGHBORS_IN_NOISE, m // 50))
         self.n_neighbors_ = min(k, n - 1)
-        points, positions, piece = self._solve(fewer, k)
+
+        lists, points = replace(sample, cloud=fewer).patches(k)
+        positions, piece = self._solve(fewer, lists, points)
         if m < n:  # With more rows, the same coordinates would be longer than one.
             points, positions = landmarks[fewer.first[points]], positions * np.sqrt(m / n)
-        positions, self.piece_of_point_ = self._extend(cloud, points, positions, piece)
+        positions, self.piece_of_point_ = extended(
+            cloud, points, positions, piece, self.n_neighbors_, self.reg, self.seed_
+        )
         return arrange(cloud, self.piece_of_point_, positions)
-
-    def _excess(self, cloud: Points) -> float:
-        """How many more dimensions than the map a patch has."""
-        return local_dimension(cloud) - self.n_components
-
-    def _affordable(self, cloud: Points) -> int:
-        """How many points of this data can be solved for by a factorisation."""
-        if self.method == "standard" and (is_surface(cloud) or is_curve(cloud)):
-            return _OF_SURFACE
-        return _LANDMARKS if local_dimension(cloud) < _THREE else _OF_SOLID
 
     def _landmark_count(self, cloud: Points) -> int:
         n = cloud.n_points
         # Listed distances reach only a point's own neighbours, and not its nearest landmarks.
         if self.n_landmarks != "auto" or not cloud.knows_all_pairs:
             return landmark_count(self.n_landmarks, n, n, n)
-        most = self._affordable(cloud)
-        m = n if n <= most else min(most, _LANDMARKS)
-        if not self.robust or self._excess(cloud) < _HIDDEN:
-            return m
-        # A thinner sample has wider patches. Take the densest in which the sheet shows.
-        size, densest = _COARSEST, m
-        while size < m:
-            thinned = cloud.subset(random_points(np.arange(n), size, self.seed_), FEW, self.seed_)
-            if self._excess(thinned) > _HIDDEN * (1 + (size == _COARSEST)):
-                break
-            densest, size = size, 2 * size
-        return densest
+        m = affordable_landmarks(cloud, self.method)
+        return count_under_noise(cloud, m, self.n_components, self.seed_) if self.robust else m
 
-    def _solve(self, cloud: Points, k: int) -> tuple[Array, Array, Array]:
-        """The points that are in patches, their coordinates, and the piece of each."""
-        d, (indices, distances) = self.n_components, cloud.nearest(k)
-        points = np.arange(cloud.n_points)
-        if self.robust:
-            distances, points = core_lists(cloud, k)
+    def _solve(self, cloud: Points, lists: Lists, points: Array) -> tuple[Array, Array]:
+        """The coordinates of the ``points`` that have patches, and the piece of each."""
+        d = self.n_components
         if self.method == "standard":
-            matrix = misfit_matrix(cloud, (indices, distances), self.reg)
+            matrix = misfit_matrix(cloud, lists, self.reg)
         else:
-            matrix = alignment_matrix(cloud, (indices, distances), self.method, d, self.reg)
-        piece = by_size(label_components(listed_lengths(indices, distances))[points])
+            matrix = alignment_matrix(cloud, lists, self.method, d, self.reg)
+        piece = by_size(label_components(listed_lengths(*lists))[points])
         positions, self.reconstruction_error_ = np.zeros((len(points), d)), 0.0
         for inside in members(piece):
             size, at = len(inside), points[inside]
@@ -187,7 +184,7 @@ class LocallyLinearEmbedding(Embedding):
             values, _, vectors = chosen_modes(solve, size, d, self.robust, self.seed_)
             positions[inside, : len(values)] = vectors
             self.reconstruction_error_ += float(values.sum())
-        return points, positions, piece
+        return positions, piece
 
     def _solver(self, cloud: Points, matrix: Sparse) -> Solve:
         """For one piece's sum of forms, or in the standard method its I − W."""
@@ -203,37 +200,13 @@ class LocallyLinearEmbedding(Embedding):
             # Without a mass, the cheapest function is a spike at a point that few patches hold.
             mass = np.maximum(matrix.diagonal() / (matrix.diagonal().mean() or 1.0), _LIGHTEST)
             return partial(lowest, matrix, mass=mass if self.robust else None)
-        direct = self.eigen_solver == "auto" and _SMALL < n <= self._affordable(cloud)
+        direct = self.eigen_solver == "auto" and _SMALL < n <= most_factorised(cloud, self.method)
 
         def solve(k: int) -> tuple[Array, Array]:
             found = normal_eigenpairs(matrix, k, self.tol, self.seed_) if direct else None
             return found or lowest(sp.csr_array(matrix.T @ matrix), k)
 
         return solve
-
-    def _extend(
-        self, cloud: Points, points: Array, solved: Array, pieces: Array
-    ) -> tuple[Array, Array]:
-        """Coordinates and pieces for all points, from those of the solved ``points``."""
-        positions = np.empty((cloud.n_points, solved.shape[1]))
-        piece = np.full(cloud.n_points, -1, np.int32)
-        positions[points], piece[points] = solved, pieces
-        others = np.flatnonzero(piece < 0)
-        if not len(others):
-            return positions, by_size(piece)
-        k = min(self.n_neighbors_, len(points))
-        nearest, solved_piece = nearest_among(cloud, points, k, self.seed_), piece.copy()
-
-        def place(start: int, stop: int) -> None:
-            at = others[start:stop]
-            indices, distances = nearest(at)
-            piece[at] = solved_piece[indices[:, 0]]
-            distances = np.where(solved_piece[indices] == piece[at, None], distances, np.inf)
-            queries = cloud.as_queries(at) if cloud.has_coordinates else at
-            positions[at] = rebuilt_from(cloud, queries, indices, distances, positions, self.reg)
-
-        run_tiles(place, len(others), cloud.tile, "Placing rows")
-        return positions, by_size(piece)
 
     def _n_place(self) -> int:
         return self.n_neighbors_

@@ -3,17 +3,17 @@
 from typing import Any, ClassVar
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.utils.validation import check_is_fitted
 
-from beltrami.base.affinity import Affinity, AffinityEstimator
+from beltrami.base.affinity import Affinity, AffinityEstimator, wants_default_graph
 from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
-from beltrami.embedding.harmonics import coordinate_modes
+from beltrami.embedding.harmonics import Modes, coordinate_modes
 from beltrami.graph.graph import Graph
-from beltrami.graph.repair.routing import unfolded_lists
-from beltrami.graph.weights import heat_graph, pacing_loops, reach
-from beltrami.neighbors.lengths import in_lengths, is_surface
+from beltrami.graph.repair.pacing import pacing_loops
+from beltrami.graph.repair.stage import Sample
+from beltrami.graph.symmetric import symmetrize
+from beltrami.graph.weights import Lists, decay, listed_weights, reach
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
@@ -21,16 +21,63 @@ from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_count, check_number
 from beltrami.runtime.seeds import RandomState
 
-# By default the last neighbour is usually this many σ away: where the data has many dimensions,
-# all neighbours lie at much the same distance, and only a narrow kernel tells them apart. On a
-# surface, one so narrow would follow the noise of the sampling.
-_BANDWIDTHS, _ON_SURFACE = 2.5, 1.7
+# By default the last neighbour is usually this many σ away. Where the data has many dimensions,
+# all neighbours lie at much the same distance, and only a narrow kernel tells them apart.
+_BANDWIDTHS = 2.5
+# The same on a surface, where so narrow a kernel would follow the noise of the sampling.
+_BANDWIDTHS_ON_SURFACE = 1.7
 # The kernel's long edges are judged against a neighbourhood of this size, too small to span a fold.
-_USUAL = 14
-# A point's own σ is raised until its last neighbour is within 4σ, and its fifth within 2σ.
-_LAST_WITHIN, _FEW, _FEW_WITHIN = 4.0, 5, 2.0
+_USUAL_NEIGHBORS = 14
 # Eigenvectors summed for pseudotime: enough for a dozen branches, too few to follow noise.
 _PSEUDOTIME_MODES = 15
+
+
+def default_bandwidth(sample: Sample, k: int) -> float:
+    """The σ at which the kernel has faded by the k-th neighbour of a typical point."""
+    bandwidths = _BANDWIDTHS_ON_SURFACE if sample.needs_pacing else _BANDWIDTHS
+    return float(np.median(reach(sample.cloud, k))) / bandwidths
+
+
+def diffusion_kernel(lists: Lists, widths: Array) -> Graph:
+    """K = exp(−d²/σ²) between neighbours, for the wider σ of the two. Kᵢᵢ = 1 is left out."""
+    indices, distances = lists
+
+    def heat(d: Array, i: Array, j: Array) -> Array:
+        return decay((d / np.maximum(widths[i], widths[j])) ** 2)
+
+    weights = listed_weights(indices, distances, heat)
+    return Graph.trusted(symmetrize(indices, weights, 0, of_max=1))
+
+
+def diffusion_walk(kernel: Graph, diagonal: Array, alpha: float) -> Graph:
+    """The weights Kᵢⱼ/(qᵢqⱼ)^α that the walk steps along, where q holds the row sums of K."""
+    return kernel.with_loops(diagonal).density_normalized(alpha)
+
+
+def diffusion_coordinates(walk: Graph, modes: Modes, t: float) -> Array:
+    """μᵗψ in each piece of the graph. Pψ = μψ is Lψ = λDψ, with μ = 1 − λ."""
+    piece = walk.component_labels
+    # The modes have f'Df = 1, and ψ has Σ πψ² = 1 for the stationary π = D / ΣD.
+    volumes = np.bincount(piece, walk.degrees)
+    scales = np.sqrt(volumes)[:, None] * np.abs(1 - modes.values) ** t
+    return np.asarray(modes.vectors * scales[piece])
+
+
+def commute_times(walk: Graph, root: int, seed: int) -> Array:
+    """Σ (ψ(i) − ψ(root))² / (1 − μ) over the slowest modes of a connected graph."""
+    count = min(1 + _PSEUDOTIME_MODES, len(walk))
+    rates, psi = walk.spectrum(count, "random_walk", random_state=seed)
+    squares = (psi[:, 1:] - psi[root, 1:]) ** 2
+    return np.asarray(np.sum(squares / np.maximum(rates[1:], np.finfo(float).eps), axis=1))
+
+
+def _step_squares(distances: Array, widths: Array) -> Array:
+    """The mean squared length of a step from each point, in units of the narrowest kernel."""
+    # The weight is zero long before 30σ. The cap keeps an infinite distance from giving 0 · ∞.
+    squares = np.minimum(distances / widths[:, None], 30) ** 2
+    weights = np.exp(-squares)
+    mean = np.einsum("ij,ij->i", weights, squares) / (1 + weights.sum(axis=1))
+    return np.asarray(mean * (widths / widths.min()) ** 2)
 
 
 class DiffusionMap(Embedding, AffinityEstimator):
@@ -70,6 +117,9 @@ class DiffusionMap(Embedding, AffinityEstimator):
         "sigma_": saved.Maybe(saved.NUMBER),
         "steps_": saved.Maybe(saved.Numbers("points")),
     }
+
+    #: The squared length of each point's steps, if the walk is paced.
+    steps_: Array | None = None
 
     def __init__(
         self,
@@ -114,71 +164,52 @@ class DiffusionMap(Embedding, AffinityEstimator):
             raise ValueError(f"root must be one of the {len(inverse)} fitted rows, not {root}.")
         nodes = np.flatnonzero(self.piece_of_point_ == self.component_labels_[root])
         with self._running():
-            k = min(1 + _PSEUDOTIME_MODES, len(nodes))
-            rates, psi = (
-                self._walk().subgraph(nodes).spectrum(k, "random_walk", random_state=self.seed_)
-            )
-        squares = (psi[:, 1:] - psi[nodes == inverse[root], 1:]) ** 2
-        commute = np.sum(squares / np.maximum(rates[1:], np.finfo(float).eps), axis=1)
+            start = int(np.searchsorted(nodes, inverse[root]))
+            commute = commute_times(self._walk().subgraph(nodes), start, self.seed_)
         time = np.full(self.cloud_.n_points, np.inf)
         time[nodes] = commute / (commute.max() or 1.0)
         return time[inverse]
 
-    def _take_input(self, X: Data) -> Graph:
+    def _check_params(self) -> None:
         check_count("n_components", self.n_components)
+        check_count("n_neighbors", self.n_neighbors)
         check_number("alpha", self.alpha, 0, 1)
         check_number("t", self.t)
-        self._take_graph(X, self.affinity, check_count("n_neighbors", self.n_neighbors) + 1)
-        if self.cloud_.has_distances and self.affinity == "auto":
-            self.loops_ = np.ones(self.cloud_.n_points)
-        return self._walk()
+        if self.sigma is not None:
+            check_number("sigma", self.sigma, strict=True)
 
-    def _follows_manifold(self) -> bool:
-        return self.robust and self.affinity == "auto"
+    def _take_input(self, X: Data) -> Points:
+        return self._take_points(X, self.affinity, self.n_neighbors + 1)
 
-    def _default_graph(self, cloud: Points, k: int) -> Graph:
-        automatic = self.robust and self.sigma is None
-        cloud, surface = in_lengths(cloud) if automatic else cloud, automatic and is_surface(cloud)
-        last = reach(cloud, k)
-        sigma = np.median(last) / (_ON_SURFACE if surface else _BANDWIDTHS)
-        self.sigma_ = check_number(
-            "sigma", sigma if self.sigma is None else self.sigma, strict=True
-        )
-        widths = np.full(cloud.n_points, self.sigma_)
-        if not self.robust:
-            return heat_graph(cloud.nearest(k), widths)
-        widths = np.maximum(widths, reach(cloud, min(k, _FEW)) / _FEW_WITHIN)
-        if automatic:
-            widths = np.maximum(widths, last / _LAST_WITHIN)
-        lists = unfolded_lists(cloud, k, min(k, _USUAL))
-        if surface:
-            self.steps_ = _step_squares(lists[1], widths)
-        return heat_graph(lists, widths)
-
-    def _walk(self) -> Graph:
-        kernel = Graph.trusted(self.graph_.adjacency + sp.diags_array(self.loops_))
-        walk = kernel.density_normalized(self.alpha)
-        if not hasattr(self, "steps_"):
-            return walk
-        # Where the kernel was cut off or widened, its steps are shorter or longer than elsewhere.
-        loops = pacing_loops(walk, self.steps_)
-        return Graph.trusted(walk.adjacency + sp.diags_array(loops))
-
-    def _embed(self, walk: Graph, y: Data) -> Array:
+    def _embed(self, cloud: Points, y: Data) -> Array:
+        if wants_default_graph(cloud, self.affinity):
+            self._fit_kernel(self._repair(cloud, self._robust))
+        walk = self._walk()
         modes = coordinate_modes(
-            walk, self.n_components, self._follows_manifold(), self.eigen_solver, None, self.seed_
+            walk, self.n_components, self._robust, self.eigen_solver, None, self.seed_
         )
         self.eigenvalues_, self.eigenvector_indices_ = 1 - modes.values[0], modes.ranks[0]
-        self.piece_of_point_ = piece = walk.component_labels
-        scales = (
-            np.sqrt(np.bincount(piece, walk.degrees))[:, None] * np.abs(1 - modes.values) ** self.t
-        )
-        return arrange(self.cloud_, piece, modes.vectors * scales[piece])
+        self.piece_of_point_ = walk.component_labels
+        coordinates = diffusion_coordinates(walk, modes, self.t)
+        return arrange(self.cloud_, self.piece_of_point_, coordinates)
 
+    def _fit_kernel(self, sample: Sample) -> None:
+        """Keep K as ``graph_``, and its diagonal as ``loops_``."""
+        k = self.n_neighbors
+        if self.sigma is None:
+            sample = sample.in_lengths()
+            self.sigma_ = default_bandwidth(sample, k)
+        else:
+            self.sigma_ = float(self.sigma)
+        lists = sample.neighbors(k, usual_k=min(k, _USUAL_NEIGHBORS))
+        widths = sample.widths(self.sigma_, k, automatic=self.sigma is None)
+        self.graph_, self.loops_ = diffusion_kernel(lists, widths), np.ones(len(widths))
+        if self.sigma is None and sample.needs_pacing:
+            self.steps_ = _step_squares(lists[1], widths)
 
-def _step_squares(distances: Array, widths: Array) -> Array:
-    """The mean squared length of a step from each point, in units of the narrowest kernel."""
-    squares = np.minimum(distances / widths[:, None], 30) ** 2
-    weights = np.exp(-squares)
-    mean = np.einsum("ij,ij->i", weights, squares) / (1 + weights.sum(axis=1))
-    return np.asarray(mean * (widths / widths.min()) ** 2)
+    def _walk(self) -> Graph:
+        walk = diffusion_walk(self.graph_, self.loops_, self.alpha)
+        if self.steps_ is None:
+            return walk
+        # Where the kernel was cut off or widened, its steps are shorter or longer than elsewhere.
+        return walk.with_loops(pacing_loops(walk, self.steps_))

@@ -4,14 +4,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from beltrami.base.affinity import Affinity, AffinityEstimator
+from beltrami.base.affinity import Affinity, AffinityEstimator, wants_default_graph
 from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
 from beltrami.embedding.harmonics import coordinate_modes
 from beltrami.graph.graph import Graph
-from beltrami.graph.repair.routing import unfolded_lists
-from beltrami.graph.weights import neighbor_graph, pacing_loops, reach
-from beltrami.neighbors.lengths import as_lengths, is_surface
+from beltrami.graph.repair.pacing import pacing_loops
+from beltrami.graph.repair.stage import Sample
+from beltrami.graph.weights import neighbor_graph, reach
+from beltrami.neighbors.lengths import as_lengths
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
@@ -19,7 +20,19 @@ from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_count, check_number
 from beltrami.runtime.seeds import RandomState
 
+# As in UMAP: enough to hold a random sample of a surface together, and few enough to follow it.
 _DEFAULT_NEIGHBORS = 15
+
+
+def eigenmap_graph(sample: Sample, k: int) -> tuple[Graph, Array]:
+    """W, with adaptive weights to ``k`` neighbours; and the loops to add to its degrees D."""
+    cloud = sample.cloud
+    graph = neighbor_graph(cloud, k, lists=sample.neighbors(k))
+    if not sample.needs_pacing:
+        return graph, np.zeros(cloud.n_points)
+    # An adaptive kernel's steps are in proportion to the distance to the last neighbour.
+    steps = as_lengths(cloud, reach(cloud, k))
+    return graph, pacing_loops(graph, (steps / steps.max()) ** 2)
 
 
 class SpectralEmbedding(Embedding, AffinityEstimator):
@@ -88,31 +101,28 @@ class SpectralEmbedding(Embedding, AffinityEstimator):
         self.backend = backend
         self.device = device
 
-    def _take_input(self, X: Data) -> Graph:
+    def _check_params(self) -> None:
         check_count("n_components", self.n_components)
-        self.n_neighbors_ = _DEFAULT_NEIGHBORS if self.n_neighbors is None else self.n_neighbors
-        return self._take_graph(X, self.affinity, self.n_neighbors_, self.gamma)
+        if self.n_neighbors is not None:
+            check_count("n_neighbors", self.n_neighbors)
+        if self.eigen_tol != "auto":
+            check_number("eigen_tol", self.eigen_tol)
 
-    def _follows_manifold(self) -> bool:
-        return self.robust and self.affinity == "auto" and self.gamma is None
+    def _take_input(self, X: Data) -> Points:
+        self.n_neighbors_ = self.n_neighbors or _DEFAULT_NEIGHBORS
+        return self._take_points(X, self.affinity, self.n_neighbors_, self.gamma)
 
-    def _default_graph(self, cloud: Points, k: int) -> Graph:
-        return neighbor_graph(cloud, k, lists=unfolded_lists(cloud, k) if self.robust else None)
-
-    def _embed(self, graph: Graph, y: Data) -> Array:
-        tol = None if self.eigen_tol == "auto" else check_number("eigen_tol", self.eigen_tol)
-        cloud, robust = self.cloud_, self._follows_manifold()
-        paced = robust and cloud.has_distances and is_surface(cloud)
-        if paced:
-            self.loops_ = pacing_loops(graph, self._step_squares(cloud))
-        loops = self.loops_ if paced else 0.0
+    def _embed(self, cloud: Points, y: Data) -> Array:
+        # The loops of a graph that the caller gave or named do not count, as in scikit-learn.
+        loops = np.zeros(cloud.n_points)
+        if wants_default_graph(cloud, self.affinity, self.gamma):
+            sample = self._repair(cloud, self._robust)
+            self.graph_, loops = eigenmap_graph(sample, max(1, self.n_neighbors_ - 1))
+            self.loops_ = loops
+        tol = None if self.eigen_tol == "auto" else float(self.eigen_tol)
         modes = coordinate_modes(
-            graph, self.n_components, robust, self.eigen_solver, tol, self.seed_, loops
+            self.graph_, self.n_components, self._robust, self.eigen_solver, tol, self.seed_, loops
         )
         self.eigenvalues_, self.eigenvector_indices_ = modes.values[0], modes.ranks[0]
-        self.piece_of_point_ = graph.component_labels
-        return arrange(cloud, self.piece_of_point_, modes.vectors)
-
-    def _step_squares(self, cloud: Any) -> Array:
-        steps = as_lengths(cloud, reach(cloud, max(1, self.n_neighbors_ - 1)))
-        return np.asarray((steps / steps.max()) ** 2)
+        self.piece_of_point_ = self.graph_.component_labels
+        return arrange(self.cloud_, self.piece_of_point_, modes.vectors)

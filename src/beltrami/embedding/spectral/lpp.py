@@ -33,6 +33,26 @@ _WIDE_AXES = 256
 _NEIGHBORS = 10
 
 
+def smoothest_axes(
+    roughness: Array, spread: Array, d: int, reg: float | None, n: int, own_units: bool
+) -> tuple[Array, Array]:
+    """Up to ``d`` lowest solutions of XᵀLX a = λ XᵀDX a, from those two matrices of ``n`` rows.
+
+    A ridge of ``reg``, by default (rank / n)², is added to the first.
+    """
+    basis = whitening(spread)
+    rank = basis.shape[1]
+    if reg is None:
+        reg = (rank / n) ** 2
+    # Each column has a ridge in its own units. Principal axes share one, which damps the faint.
+    ridges = roughness.diagonal() if own_units else np.trace(roughness) / rank
+    ridge = reg * (basis.T * ridges) @ basis
+    values, vectors = all_eigenpairs(basis.T @ roughness @ basis + ridge)
+    values = np.maximum(values[:d], 0)
+    # Along a direction in which no neighbours differ, the spread stands in for their gaps.
+    return values, basis @ vectors[:, :d] / np.sqrt(2 * np.maximum(values, 1e-12))
+
+
 class LocalityPreservingProjection(Embedding):
     """Laplacian eigenmaps among linear functions: the lowest solutions of XᵀLX a = λ XᵀDX a.
 
@@ -104,13 +124,15 @@ class LocalityPreservingProjection(Embedding):
         tags.target_tags.required = bool(self.supervised)
         return tags
 
-    def _n_search(self) -> int:
+    def _check_params(self) -> None:
         check_count("n_components", self.n_components)
         if self.reg != "auto":
             check_number('reg, unless it is "auto",', self.reg)
-        if self.n_neighbors == "auto":
-            return _NEIGHBORS
-        return check_count('n_neighbors, unless it is "auto",', self.n_neighbors)
+        if self.n_neighbors != "auto":
+            check_count('n_neighbors, unless it is "auto",', self.n_neighbors)
+
+    def _n_search(self) -> int:
+        return _NEIGHBORS if self.n_neighbors == "auto" else int(self.n_neighbors)
 
     def _embed(self, cloud: Points, y: Data) -> Array:
         d, tile = self.n_components, cloud.tile
@@ -128,16 +150,10 @@ class LocalityPreservingProjection(Embedding):
             degrees = adjacency.sum(axis=1) / adjacency.sum()
             mean, spread = moments(features, degrees, tile)
             roughness = _roughness(features, mean, adjacency / adjacency.sum(), tile)
-        basis = whitening(spread)
-        rank = basis.shape[1]
-        reg = (rank / np.count_nonzero(degrees)) ** 2 if self.reg == "auto" else float(self.reg)
-        # Each column has a ridge in its own units. Principal axes share one, which damps the faint.
-        ridges = roughness.diagonal() if _is_narrow(cloud) else np.trace(roughness) / rank
-        ridge = reg * (basis.T * ridges) @ basis
-        values, vectors = all_eigenpairs(basis.T @ roughness @ basis + ridge)
-        values = np.maximum(values[:d], 0)
-        # Along a direction in which no neighbours differ, the spread stands in for their gaps.
-        axes = basis @ vectors[:, :d] / np.sqrt(2 * np.maximum(values, 1e-12))
+        reg = None if self.reg == "auto" else float(self.reg)
+        values, axes = smoothest_axes(
+            roughness, spread, d, reg, int(np.count_nonzero(degrees)), _is_narrow(cloud)
+        )
         spare = d - len(values)
         self.eigenvalues_ = np.pad(values, (0, spare))
         self.components_ = np.pad(fix_signs(to_columns(axes)), ((0, 0), (0, spare))).T

@@ -1,1 +1,1 @@
-"""Mends the neighbour graph where the sample misleads it."""
+"""Mends the neighbour graph where the sample misleads it. Start at ``stage.py``."""

@@ -12,15 +12,21 @@ from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.solvers.dijkstra import lower_paths
 
-# With more points than this, only a curve is thin enough to have a gap right across it.
-_SPARSE_UP_TO = 20_000
-# So many of the largest pieces are tried, if they have this many points.
-_MOST_PIECES, _FEWEST_POINTS = 100, 20
-# On a line, going from end to end by way of a point adds under this share, for most points.
-_DETOUR, _MOST = 0.05, 0.9
-# An end is this share of the line's length. So many of its last points are tried for a closure.
-_END, _CANDIDATES = 0.05, 64
-# A loop is at least this many times as long as its gap.
+#: With more points than this, a surface has no gap right across it and no neighbourhood spans a
+#: fold. Up to here, looking for either takes under 0.1 s.
+SPARSE_UP_TO = 20_000
+# So many of the largest pieces are tried, since each costs a search for paths.
+_MOST_PIECES = 100
+# A piece of fewer points than this is a neighbourhood or two, and has no shape.
+_FEWEST_POINTS = 20
+# A line is thin against its length by this share. Going from end to end by way of a point adds no
+# more, and each end takes up as much.
+_WIDTH = 0.05
+# That need hold for only this share of the points, since noise sets some aside.
+_MOST = 0.9
+# So many of an end's last points are tried for a closure.
+_CANDIDATES = 64
+# A loop is at least this many times as long as its gap. An arc with an eighth missing stays open.
 _AROUND = 8.0
 # The chance that a randomly sampled loop has a gap too wide to be closed.
 _LEFT_OPEN = 0.005
@@ -31,7 +37,7 @@ Line = tuple[Array, float, Array, Array]
 
 def lines(cloud: Points, lengths: Sparse, core: Array) -> list[Line]:
     """The pieces that are long and thin, judged by their ``core`` points."""
-    if cloud.n_points > _SPARSE_UP_TO and not is_curve(cloud):
+    if cloud.n_points > SPARSE_UP_TO and not is_curve(cloud):
         return []
     pieces = members(label_components(lengths))[:_MOST_PIECES]
     pieces = [points for points in pieces if core[points].sum() >= _FEWEST_POINTS]
@@ -44,8 +50,8 @@ def lines(cloud: Points, lengths: Sparse, core: Array) -> list[Line]:
     found = []
     for points, inner in zip(pieces, cores, strict=True):
         length = float(sweeps[2][inner].max())
-        if np.quantile((sweeps[2] + sweeps[3])[inner], _MOST) < (1 + _DETOUR) * length:
-            ends = [(points[path[points] > (1 - _END) * length], path) for path in sweeps[2:]]
+        if np.quantile((sweeps[2] + sweeps[3])[inner], _MOST) < (1 + _WIDTH) * length:
+            ends = [(points[path[points] > (1 - _WIDTH) * length], path) for path in sweeps[2:]]
             head, tail = (end[np.argsort(-path[end], kind="stable")] for end, path in ends)
             found.append((points, length, head, tail))
     return found

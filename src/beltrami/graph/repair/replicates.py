@@ -29,6 +29,7 @@ def pooled_replicates(cloud: Points, seed: int) -> tuple[Points, float]:
     within, beyond = usual[jumps[-1] : jumps[-1] + 2]
     grain = from_length(cloud, float(min(_SPREAD * within, np.sqrt(within * beyond))))
     indices, distances = cloud.nearest(FEW)
+    # A leader has no near-copy in an earlier row. Each other point joins its nearest leader.
     close, points = distances <= grain, np.arange(cloud.n_points)
     earliest = np.asarray(~(close & (cloud.first[indices] < cloud.first[:, None])).any(axis=1))
     close &= earliest[indices] & ~earliest[:, None]

@@ -1,9 +1,9 @@
 """Removes the edges that leave the manifold. One of them is enough to fold a map.
 
 An edge is sound if neither end is a stray and it is not much longer than those around both ends.
-Any other is kept only if it joins what nothing shorter does, if two such edges make the same trip,
-if it carries a curve straight on across a gap, or if it closes a thin loop. So an edge goes only
-where it would change the graph's shape.
+Any other is in doubt, and is a shortcut only if losing it changes the graph's shape. So it stays if
+nothing shorter joins its ends, if a few sound edges make the same trip, if it carries a curve
+straight on across a gap, or if it closes a thin loop.
 """
 
 from functools import partial
@@ -24,18 +24,23 @@ from beltrami.runtime.threads import run_tiles
 # A point's spacing is its mean distance to this many neighbours, and is compared with that of
 # twice as many. Few, so that a stray stands out while it is still close to the manifold.
 _SPACING_NEIGHBORS = 5
-# On an evenly sampled surface, about 1% of the points have this many times their neighbours'.
-# On a curve, the same thinning squares the ratio.
-_STRAY = 1.75
+# A stray has this many times its neighbours' spacing. At 1.75, one point in a hundred of a clean
+# surface is taken for one, and the loss of their edges tears narrow parts.
+_STRAY = 2.0
 # A sound edge is at most this many times the usual reach of a neighbourhood at both ends.
 _LONGEST = 1.25
-# That holds up to this many dimensions. In more, there are no sheets to tell apart, and the longer
-# edges are the ones that hold tight and loose groups together: any but a gap is sound.
+# An edge whose ends are this few sound edges apart is no shortcut. The way round a void in the
+# sampling is shorter, and the way round one turn of a sparsely sampled roll is longer.
+_HOPS = 10
+# The search for that way stops at this many points. On a surface, all of those hops hold fewer.
+_MOST_VISITED = 4096
+# Data of more dimensions than this has no sheets to tell apart: all of it is a few hops across.
 _THIN = 5.5
 #: Sampling alone leaves gaps of up to this many reaches. Wider ones part the data into pieces.
 GAP = 3.0
 # A curve's end has its neighbours behind it: this is their least mean cosine with the way back.
 _STRAIGHT = 0.9
+# Points in one thread's task.
 _TILE = 8192
 
 
@@ -68,7 +73,9 @@ def mean_distances(cloud: Points, k: int) -> Array:
 def strays(cloud: Points) -> Array:
     """Whether each point lies much farther from its neighbours than they do from theirs."""
     spacing = mean_distances(cloud, _SPACING_NEIGHBORS)
-    return np.asarray(spacing > _STRAY ** (1 + is_curve(cloud)) * _around(cloud, spacing))
+    # A thinning that doubles the spacing on a surface makes it four times as wide on a curve.
+    limit = _STRAY**2 if is_curve(cloud) else _STRAY
+    return np.asarray(spacing > limit * _around(cloud, spacing))
 
 
 def is_thin(cloud: Points) -> bool:
@@ -77,31 +84,48 @@ def is_thin(cloud: Points) -> bool:
 
 
 @kernel
-def _confirm(
-    indptr: Array, indices: Array, sound: Array, kept: Array, start: int, stop: int
+def _keep_bypassed(
+    edges: tuple[Array, Array], sound: tuple[Array, Array], kept: Array, start: int, stop: int
 ) -> None:
-    """Keep each edge whose ends share a neighbour along sound edges.
+    """Mark as ``kept`` the ``edges`` whose ends are within ``_HOPS`` along the ``sound`` ones.
 
-    The end with more edges decides for both, so a hub's list is read only once.
+    Both are the row pointers and columns of a CSR matrix. The earlier end decides for both, by a
+    breadth-first search that stops once it has met all the points that it seeks.
     """
-    reached = np.full(len(indptr) - 1, -1, np.int32)
+    (starts, ends), (sound_starts, sound_ends), n = edges, sound, len(edges[0]) - 1
+    seen_from, sought_by = np.full(n, -1, np.int32), np.full(n, -1, np.int32)
+    queue = np.empty(n, np.int32)
     for i in range(start, stop):
-        for edge in range(indptr[i], indptr[i + 1]):
-            if sound[edge]:
-                reached[indices[edge]] = i
-        for edge in range(indptr[i], indptr[i + 1]):
-            j = indices[edge]
-            more = (indptr[i + 1] - indptr[i]) - (indptr[j + 1] - indptr[j])
-            if sound[edge] or more < 0 or (more == 0 and i < j):
-                continue
-            shared, mirror = False, edge
-            for onward in range(indptr[j], indptr[j + 1]):
-                shared |= sound[onward] & (reached[indices[onward]] == i)
-                mirror = onward if indices[onward] == i else mirror
-            kept[edge] = kept[mirror] = shared
+        missing = 0
+        for edge in range(starts[i], starts[i + 1]):
+            if ends[edge] > i and not kept[edge]:
+                sought_by[ends[edge]] = i
+                missing += 1
+        if not missing:
+            continue
+        seen_from[i], queue[0], head, tail = i, i, 0, 1
+        for _ in range(_HOPS):
+            next_hop = tail
+            while missing and head < next_hop and tail < _MOST_VISITED:
+                for edge in range(sound_starts[queue[head]], sound_starts[queue[head] + 1]):
+                    j = sound_ends[edge]
+                    if seen_from[j] != i:
+                        seen_from[j], queue[tail] = i, j
+                        tail += 1
+                        missing -= sought_by[j] == i
+                head += 1
+        for edge in range(starts[i], starts[i + 1]):
+            j = ends[edge]
+            if sought_by[j] == i and seen_from[j] == i:
+                kept[edge] = True
+                for back in range(starts[j], starts[j + 1]):
+                    if ends[back] == i:
+                        kept[back] = True
+                        break
 
 
 def _only(lengths: Sparse, kept: Array) -> Sparse:
+    """The graph of the ``kept`` edges."""
     indptr = lengths.indptr - np.searchsorted(np.flatnonzero(~kept), lengths.indptr)
     parts = lengths.data[kept], lengths.indices[kept], indptr.astype(np.int32)
     return sp.csr_array(parts, lengths.shape)
@@ -124,33 +148,42 @@ def in_line(cloud: Points, lengths: Sparse, edges: Edges, asked: Array) -> Array
     return np.asarray(straight)
 
 
-def without_shortcuts(
-    cloud: Points, lengths: Sparse, usual: Array, rounds: int = 1
-) -> tuple[Sparse, Array]:
+def _spanning(group: Array, edges: Edges) -> Array:
+    """Which of the ``edges``, listed both ways, are the shortest that hold the groups together."""
+    a, b, length = edges
+    needed = spanning_edges(group[a], group[b], length, group.max() + 1)[0]
+    pairs = np.minimum(a, b).astype(np.int64) * len(group) + np.maximum(a, b)
+    return np.isin(pairs, pairs[needed])
+
+
+def without_shortcuts(cloud: Points, lengths: Sparse, usual: Array) -> tuple[Sparse, Array]:
     """Drop shortcuts, given the ``usual`` reach of a neighbourhood at each point.
 
-    In each further round, the edges kept so far vouch for others. No piece falls apart.
-    Also returns the size of each point's piece along sound edges alone.
+    No piece falls apart. Also returns the size of each point's group along sound edges alone.
     """
-    longest = np.where(strays(cloud), -1, (_LONGEST if is_thin(cloud) else GAP) * usual)
-    indptr, indices, n = lengths.indptr, lengths.indices, len(longest)
-    owners = np.repeat(np.arange(n, dtype=np.int32), np.diff(indptr))
-    sound = (lengths.data <= longest[owners]) & (lengths.data <= longest[indices])
-    group = label_components(_only(lengths, sound))
-    doubtful = np.flatnonzero(~sound)
-    across = doubtful[group[owners[doubtful]] != group[indices[doubtful]]]
-    a, b = owners[across].astype(np.int64), indices[across].astype(np.int64)
-    needed = spanning_edges(group[a], group[b], lengths.data[across], group.max() + 1)[0]
-    pairs = np.minimum(a, b) * n + np.maximum(a, b)
-    sound[across[np.isin(pairs, pairs[needed])]] = True
-    kept = sound
-    for _ in range(rounds):
-        sound, kept = kept, kept.copy()
-        run_tiles(partial(_confirm, indptr, indices, sound, kept), n, _TILE)
-    trimmed, cut = _only(lengths, kept), np.flatnonzero(~kept)
-    a, b, length = owners[cut], indices[cut], lengths.data[cut]
-    onward = (a < b) & (np.maximum(longest[a], longest[b]) >= 0)
-    onward = in_line(cloud, trimmed, (a, b, length), onward)
+    thin, stray, n = is_thin(cloud), strays(cloud), len(usual)
+    longest = np.where(stray, -1, (_LONGEST if thin else GAP) * usual)
+    owners = np.repeat(np.arange(n, dtype=np.int32), np.diff(lengths.indptr))
+    ends = lengths.indices
+    kept = (lengths.data <= longest[owners]) & (lengths.data <= longest[ends])
+    group = label_components(_only(lengths, kept))
+    company = np.bincount(group)[group]
+    if not thin:
+        return lengths, company
+
+    doubtful = np.flatnonzero(~kept)
+    across = doubtful[group[owners[doubtful]] != group[ends[doubtful]]]
+    kept[across] = _spanning(group, (owners[across], ends[across], lengths.data[across]))
+    sound = _only(lengths, kept)
+    search = partial(_keep_bypassed, (lengths.indptr, ends), (sound.indptr, sound.indices), kept)
+    run_tiles(search, n, _TILE)
+
+    cut = np.flatnonzero(~kept & (owners < ends))
+    if not len(cut):
+        return lengths, company
+    trimmed = _only(lengths, kept)
+    a, b, length = owners[cut], ends[cut], lengths.data[cut]
+    onward = in_line(cloud, trimmed, (a, b, length), ~(stray[a] & stray[b]))
     trimmed = with_edges(trimmed, a[onward], b[onward], length[onward])
-    closing = (a < b) & ~onward & join_ends(lines(cloud, trimmed, longest >= 0), (a, b, length))
-    return with_edges(trimmed, a[closing], b[closing], length[closing]), np.bincount(group)[group]
+    closing = ~onward & join_ends(lines(cloud, trimmed, ~stray), (a, b, length))
+    return with_edges(trimmed, a[closing], b[closing], length[closing]), company
