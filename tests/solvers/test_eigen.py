@@ -36,7 +36,7 @@ KNOWN = {
 @pytest.fixture(params=ROUTES)
 def only_route(request, monkeypatch):
     """One route with nothing to fall back on, so that no other can hide its failure."""
-    monkeypatch.setattr(routes.Search, "routes", lambda self, _: [getattr(self, request.param)])
+    monkeypatch.setattr(routes.Problem, "routes", lambda self, _: [getattr(self, request.param)])
     monkeypatch.setattr(eigen, "_DENSE_RESCUE", 0)
     return "lanczos"
 

@@ -6,7 +6,7 @@ from sklearn.datasets import load_digits
 
 import beltrami as bt
 from beltrami.runtime.devices import using
-from beltrami.solvers.routes import Search
+from beltrami.solvers.routes import Problem
 from tests.data import swiss_roll
 
 pytest.importorskip("torch")
@@ -15,7 +15,7 @@ pytest.importorskip("torch")
 @pytest.fixture
 def only_the_device(monkeypatch):
     for route in "polynomial_trial", "polynomial", "multilevel", "shift_invert":
-        monkeypatch.setattr(Search, route, lambda *_: pytest.fail("fell back to the CPU"))
+        monkeypatch.setattr(Problem, route, lambda *_: pytest.fail("fell back to the CPU"))
 
 
 def test_a_cycle_has_each_double_eigenvalue_twice(only_the_device):

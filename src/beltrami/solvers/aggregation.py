@@ -27,6 +27,7 @@ def _aggregate(parts: Parts, sign: float, heaviest: Array, group: Array, leader:
     for row in range(n):
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             heaviest[row] = max(heaviest[row], -sign * data[entry])
+    # A free row whose strong neighbours are all free starts a group with them.
     for row in range(n):
         members = 0
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
@@ -43,6 +44,7 @@ def _aggregate(parts: Parts, sign: float, heaviest: Array, group: Array, leader:
                 if -sign * data[entry] > _STRONG * max(heaviest[row], heaviest[indices[entry]]):
                     group[indices[entry]] = count
             count += 1
+    # Each row that is left follows its heaviest link.
     for row in range(n):
         leader[row], best = row, 0.0
         if group[row] < 0 and heaviest[row] < np.inf:
@@ -91,9 +93,12 @@ def coarsen(
         interpolation = plain
 
     def galerkin(start: int, stop: int) -> Sparse:
+        """These rows' share of PᵀAP."""
         image = operator.rows(start, stop) @ interpolation
         return (interpolation[start:stop].T.tocsr() @ image).tocoo()
 
     parts = run_tiles(galerkin, n, tile)
-    data, row, column = map(np.concatenate, zip(*((p.data, *p.coords) for p in parts), strict=True))
-    return interpolation, sp.csr_array((data, (row, column)), parts[0].shape)
+    data = np.concatenate([part.data for part in parts])
+    row = np.concatenate([part.row for part in parts])
+    column = np.concatenate([part.col for part in parts])
+    return interpolation, sp.csr_array((data, (row, column)), parts[0].shape)  # Adds up the shares.

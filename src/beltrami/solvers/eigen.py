@@ -12,7 +12,7 @@ from beltrami.solvers.direct import all_eigenpairs
 from beltrami.solvers.lanczos import lanczos
 from beltrami.solvers.lobpcg import Pencil
 from beltrami.solvers.products import LANES, Operator, empty_block, multiply
-from beltrami.solvers.routes import Search
+from beltrami.solvers.routes import Problem
 from beltrami.solvers.structure import Structure, reordered
 
 #: Every name of a solver, scikit-learn's included, and what it means here.
@@ -26,14 +26,18 @@ SOLVERS = {
     "randomized": "lanczos",
     "amg": "multilevel",
 }
-# A dense solver is quickest up to this many rows, or for this share of all eigenvectors.
-_DENSE_ROWS, _DENSE_SHARE = 300, 1 / 25
-# Up to this many rows it is still affordable when everything else has failed.
+# A dense solver is quickest up to this many rows.
+_DENSE_ROWS = 300
+# It is also quickest for more than this share of all eigenvectors.
+_DENSE_SHARE = 1 / 25
+# Up to this many rows it is still affordable, when everything else has failed.
 _DENSE_RESCUE = 6000
 # Default residuals by number of rows: tight where that is cheap, else what a map needs.
 _TOLERANCES = ((10_000, 1e-9), (200_000, 1e-4), (np.inf, 1e-2))
-# Rows with less than this share of the mean mass are recomputed; so many at most, lightest first.
-_LIGHT, _MAX_LIGHT = 1e-4, 20_000
+# A row with less than this share of the mean mass is too light for a residual to notice.
+_LIGHT = 1e-4
+# The most such rows that are recomputed, lightest first, which bounds their factorisation.
+_MAX_LIGHT = 20_000
 
 
 def fix_signs(vectors: Array) -> Array:
@@ -66,7 +70,7 @@ def smallest_eigenpairs(
     solver = _check_request(solver, k, n - (null is not None))
     if k == 0:
         return np.empty(0), np.empty((n, 0))
-    default = next(tol for rows, tol in _TOLERANCES if n <= rows)
+    default = next(residual for rows, residual in _TOLERANCES if n <= rows)
     tol = check_number("tol", tol) if tol else default
     mass = np.ones(n) if mass is None else np.asarray(mass, dtype=float)
     if not (valid := np.isfinite(mass) & (mass > 1e-300 * mass.max())).all():
@@ -75,19 +79,21 @@ def smallest_eigenpairs(
     with threads():
         operator = Operator.of(matrix)
         structure = Structure.of(operator)
+        # The matrix and the mass are scaled to about one, so that squares of them stay in range.
         absolute, unit = structure.absolute, 1.0
-        if not 1e-6 < (largest := absolute.max() or 1.0) < 1e6:
+        largest = absolute.max() or 1.0
+        if not 1e-6 < largest < 1e6:
             unit = largest
             operator, absolute = Operator.of(operator.rows() / unit), absolute / unit
         heaviest = mass.max()
-        mass, null = mass / heaviest, None if null is None else null / np.abs(null).max()
+        mass = mass / heaviest
+        null = None if null is None else null / np.abs(null).max()
         if (order := structure.better_order) is not None:
             operator, absolute, mass = reordered(operator, order), absolute[order], mass[order]
             null = None if null is None else null[order]
         pencil = Pencil(operator, absolute, mass, null)
-        values, vectors = _solve(
-            Search(pencil, structure, k, tol, np.random.default_rng(seed)), solver
-        )
+        problem = Problem(pencil, structure, k, tol, np.random.default_rng(seed))
+        values, vectors = _solve(problem, solver)
         _recompute_light_rows(pencil, values, vectors, np.sqrt(tol))
     if order is not None:
         vectors = vectors[np.argsort(order)]
@@ -108,12 +114,13 @@ def largest_eigenpairs(
     solver = _check_request(solver, k, n)
     if k == 0:
         return np.empty(0), np.empty((n, 0))
-    rng, width = np.random.default_rng(seed), k + 2 + k // 4
+    rng = np.random.default_rng(seed)
+    width = k + 2 + k // 4  # Spare columns speed the k-th vector where the next lies close.
     with threads():
         if not _is_dense_work(solver, n, k, width):
             start = rng.standard_normal((n, width))
             values, vectors, done = lanczos(
-                lambda x: multiply(matrix, x), start, k, 1e-10, 300, rng
+                lambda x: multiply(matrix, x), start, k, tol=1e-10, max_steps=300, rng=rng
             )
             if not done and n > _DENSE_RESCUE:
                 warn(
@@ -138,8 +145,8 @@ def _is_dense_work(solver: str, n: int, k: int, width: int) -> bool:
     return solver == "dense" or quickest or n < 5 * width
 
 
-def _solve(search: Search, solver: str) -> tuple[Array, Array]:
-    pencil, k, n = search.pencil, search.k, len(search.pencil.mass)
+def _solve(problem: Problem, solver: str) -> tuple[Array, Array]:
+    pencil, k, n = problem.pencil, problem.k, len(problem.pencil.mass)
     # Spare columns keep the k-th vector's convergence from resting on the gap to the next.
     width = k + 1 + k // LANES
     if not _is_dense_work(solver, n, k, width + LANES):
@@ -147,15 +154,15 @@ def _solve(search: Search, solver: str) -> tuple[Array, Array]:
             6 * 8 * n * width, f"Finding {k:,} eigenvectors of {n:,} rows", "Ask for fewer."
         )
         block = empty_block(n, width)
-        for route in search.routes(solver):
+        for route in problem.routes(solver):
             values, error = route(block)
-            if error <= search.tol:
+            if error <= problem.tol:
                 return values[:k], block[:, :k]
         if n > _DENSE_RESCUE:
             warn(
                 f"The eigenvectors did not converge: a residual is {error:.2g} of the eigenvalue, "
-                f"and {search.tol:.2g} was wanted. The graph is close to falling into many pieces; "
-                "use more neighbours or a wider kernel."
+                f"and {problem.tol:.2g} was wanted. The graph is close to falling into many "
+                "pieces; use more neighbours or a wider kernel."
             )
             return values[:k], block[:, :k]
     require_memory(6 * 8 * n**2, f"A dense matrix of {n:,} rows", "Use eigen_solver='auto'.")
@@ -181,6 +188,8 @@ def _recompute_light_rows(pencil: Pencil, values: Array, vectors: Array, noise: 
     walk, root = sp.diags_array(1 / mass[light]) @ pencil.operator.rows()[light], mass**0.5
     for value, vector in zip(values, vectors.T, strict=True):
         unsure = np.abs(vector[light]) * root[light] < noise
+        if not unsure.any():
+            continue
         rows, equations, known = light[unsure], walk[unsure], vector.copy()
         known[rows] = 0
         system = sp.csc_array(equations[:, rows] - value * sp.eye_array(len(rows)))

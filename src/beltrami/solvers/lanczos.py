@@ -12,8 +12,10 @@ from beltrami.runtime.arrays import Array
 from beltrami.runtime.progress import progress
 from beltrami.solvers.products import multiply
 
-# Blocks in the basis before a restart, and blocks that a restart keeps.
-_BLOCKS, _KEPT = 10, 4
+# Blocks in the basis before a restart. Each costs memory, and a pass to orthogonalise against.
+_BLOCKS = 10
+# Blocks of the best Ritz vectors that a restart keeps, so that little progress is lost.
+_KEPT = 4
 # A direction this much shorter than the vector that it came from is rounding error.
 _BREAKDOWN = 1e-14
 
@@ -39,18 +41,20 @@ def lanczos(
     size = width
     with progress("Finding eigenvectors") as advance:
         for _ in range(max_steps):
+            # Extend the basis by a block, and find the best vectors in its span.
             last = slice(size - width, size)
             block, along, across = _orthonormal(apply(basis[last].T), basis[:size], rng)
             projected[last, :size] = along.T
             values, ritz = np.linalg.eigh(projected[:size, :size])
             values, ritz = values[::-1], ritz[:, ::-1]
             norm = np.abs(values).max() or 1.0
+            # A Ritz vector's residual is the part of its image that left the basis.
             residuals = np.linalg.norm(across @ ritz[last, :k] / norm, axis=0)
             converged = bool(residuals.max() <= tol * abs(values[k - 1]) / norm + _BREAKDOWN)
             leading = ritz[:, :width]
             if converged:
                 break
-            if size + 2 * width > capacity:
+            if size + 2 * width > capacity:  # Restart from the leading Ritz vectors.
                 kept = min(_KEPT * width, size - width)
                 basis[:kept] = multiply(basis[:size].T, ritz[:, :kept]).T
                 projected[:kept, :kept] = np.diag(values[:kept])

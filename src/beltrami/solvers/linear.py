@@ -16,8 +16,10 @@ from beltrami.solvers.structure import Structure, reciprocal, reordered
 
 # Products per step of conjugate gradients, enough to outweigh the step's other passes.
 _DEGREE = 6
-# Steps with the polynomial before aggregation takes over, and steps before giving up.
-_TRIAL_STEPS, _STEPS = 60, 1000
+# Steps with the polynomial before multigrid takes over: by then its set-up would have been repaid.
+_TRIAL_STEPS = 60
+# Steps before giving up, far more than a system with a solution takes.
+_STEPS = 1000
 # Added to coarse matrices, so that rounding errors along a null vector are not blown up.
 _SHIFT = 1e-11
 # Jacobi steps at the end. They settle rows too light for the residual's norm to notice.
@@ -53,11 +55,8 @@ def solve_counting(
         structure = Structure.of(operator)
         absolute, order = structure.absolute, structure.better_order
         if order is not None:
-            operator, absolute, columns = (
-                reordered(operator, order),
-                absolute[order],
-                columns[order],
-            )
+            operator = reordered(operator, order)
+            absolute, columns = absolute[order], columns[order]
         weights = reciprocal(absolute)
         # In these units the squares below stay near one, whatever the scale of the input.
         units = np.abs(columns).max(axis=0) / np.sqrt(absolute.max() or 1.0)
@@ -65,6 +64,8 @@ def solve_counting(
         target = as_block(columns / units)
         x, scratch = as_block(np.zeros(columns.shape)), empty_block(*columns.shape)
         iterate = partial(_conjugate_gradients, operator, weights, target, x, scratch, tol)
+        # A polynomial preconditions any matrix. A Laplacian goes on to multigrid if that is slow,
+        # and straight there if its graph is many hops across.
         error, steps = np.inf, 0
         if not (structure.like_laplacian and structure.thin):
             limit = min(_TRIAL_STEPS, max_steps) if structure.like_laplacian else max_steps
@@ -102,6 +103,8 @@ def _conjugate_gradients(
     (n, width), ones = x.shape, np.ones(len(x))
 
     def dots(left: Array, right: Array, scale: Array = ones) -> Array:
+        """Each column's inner product with its match."""
+
         def work(start: int, stop: int) -> Array:
             products = np.zeros((width, width))
             add_inner(left[start:stop], scale[start:stop], right[start:stop], products)
@@ -110,6 +113,7 @@ def _conjugate_gradients(
         return np.asarray(sum(run_tiles(work, n, operator.tile)))
 
     def add(factors: Array, block: Array, out: Array) -> None:
+        """out += block · factors, with a factor for each column."""
         mixing = np.diag(factors)
         run_tiles(lambda a, b: add_mixed(block[a:b], ones[a:b], mixing, out[a:b]), n, operator.tile)
 
@@ -137,4 +141,5 @@ def _conjugate_gradients(
 
 
 def _ratio(top: Array, bottom: Array, active: Array) -> Array:
+    """top / bottom, and zero for columns that have converged, which then stay as they are."""
     return np.divide(top, bottom, out=np.zeros(len(top)), where=active & (bottom > 0))

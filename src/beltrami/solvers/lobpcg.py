@@ -32,6 +32,7 @@ _DRIFT = 1e-8
 # Nor are they carried past a step that mixes columns with weights this large, whose square
 # multiplies their errors.
 _CANCELLING = 10.0
+# Stands for no inner products carried over.
 _NOTHING = np.empty((2, 0, 0))
 
 
@@ -78,6 +79,7 @@ def lobpcg(
         while True:
             worst = _residuals(pencil, x, values, residual)[:k].max()
             history.append(worst)
+            # Stalled: four steps have gained less than a tenth.
             stalled = len(history) > 4 and worst > 0.9 * history[-5]
             if worst <= (_STALLED * pencil.bound if stalled else _ROUNDING * pencil.typical):
                 return values, 0.0
@@ -171,21 +173,24 @@ def _rayleigh_ritz(
     Returns the values, and the targets' inner products for the next call's ``known``.
     """
     width = basis[0].shape[1]
-    for retry in (True, False):
+    for attempt in range(2):
         stiffness, gram, overlaps = _project(pencil, basis, known)
         lengths = gram.diagonal().copy()
         gram -= overlaps.T @ overlaps
+        # As combinations of the basis: X made orthonormal, and the rest made orthogonal to X.
         identity = np.eye(len(gram))
         old = identity[:, :width] @ _whiten(gram[:width, :width], lengths[:width])
         new = identity[:, width:] - old @ (old.T @ gram[:, width:])
         outside = new.T @ gram @ new
         # A nearly singular preconditioner buries W under multiples of X, where a Gram matrix
         # cannot see it. Subtract those and look again.
-        if not (retry and (outside.diagonal() < 1e-6 * lengths[width:])[-width:].any()):
+        buried = (outside.diagonal() < 1e-6 * lengths[width:])[-width:]
+        if attempt == 1 or not buried.any():
             break
         _combine(pencil, basis, overlaps, [new[:, -width:]], basis[-1:])
     frame = np.hstack([old, new @ _whiten(outside, lengths[width:])])
     values, ritz = np.linalg.eigh(frame.T @ stiffness @ frame)
+    # The step is taken among the discarded Ritz vectors, which makes it orthogonal to the new X.
     moved = ritz[:, width:] @ np.linalg.qr(ritz[:width, width:].T)[0]
     moved = np.pad(moved, ((0, 0), (0, width - moved.shape[1])))
     mixings = [frame @ ritz[:, :width], frame @ moved][: len(targets)]

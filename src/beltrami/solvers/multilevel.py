@@ -11,9 +11,10 @@ from beltrami.solvers.aggregation import aggregate, coarsen
 from beltrami.solvers.products import Operator, empty_block
 from beltrami.solvers.structure import reciprocal, row_sizes
 
-#: A matrix of at most this many rows is inverted outright.
-COARSEST = 200
-# Two Jacobi steps of these lengths damp the rough part, 0.2 to 1, of a spectrum in [0, 1].
+# A matrix of at most this many rows is inverted outright, in a few milliseconds.
+_COARSEST = 200
+# Two Jacobi steps damp the rough part, 0.2 to 1, of a spectrum in [0, 1]. Their lengths are about
+# the reciprocals of the Chebyshev nodes of that interval.
 _LONG, _SHORT = 3.2, 1.25
 # A row whose links weigh this little for its mass, against the average, is a nearly separate piece.
 _LOOSE = 0.05
@@ -84,7 +85,7 @@ def hierarchy(
     """
     n, weights = len(operator), reciprocal(absolute)
     mass = absolute if mass is None else mass
-    if n <= COARSEST:
+    if n <= _COARSEST:
         root = np.sqrt(weights)[:, None]
         values, vectors = np.linalg.eigh(root * operator.rows().toarray() * root.T)
         factor = root * vectors / np.sqrt(np.maximum(values, 0) + max(shift, 1e-15))
@@ -98,6 +99,7 @@ def hierarchy(
     interpolation, matrix = coarsen(operator, weights, group, smooth)
 
     def lumped(values: Array) -> Array:
+        """The sum over each group. Rows in none, at −1, fall in the bin that is dropped."""
         return np.bincount(group + 1, values * smooth**2)[1:]
 
     coarse = Operator.of(matrix + sp.diags_array(shift * lumped(absolute)))

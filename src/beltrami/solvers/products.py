@@ -26,6 +26,7 @@ Parts = tuple[Array, Array, Array, Array]
 
 @inline
 def _row_times(parts: Parts, row: int, x: Array, column: int) -> Any:
+    """(A x)[row, column : column + LANES]."""
     indptr, indices, data, diagonal = parts
     total = zeros()
     for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):

@@ -20,27 +20,35 @@ from beltrami.solvers.polynomial import REACH, chebyshev
 from beltrami.solvers.products import empty_block, multiply
 from beltrami.solvers.structure import Structure, reciprocal
 
+Route = Callable[[Array], tuple[Array, float]]
+
 # Added to a singular matrix, times its row sizes, before it is inverted: just above rounding.
 _SHIFT = 2.0**-48
-# A factorisation takes minutes beyond this separator, and less time than iterating below the next.
-_AFFORDABLE_SEPARATOR, _CHEAP_SEPARATOR = 6000, 150
+# Beyond this separator a factorisation takes minutes.
+_AFFORDABLE_SEPARATOR = 6000
+# Below this one it takes less time than iterating.
+_CHEAP_SEPARATOR = 150
 # The factors hold about ten times the matrix's entries; this many keeps them near 3 GB.
 _AFFORDABLE_ENTRIES = 25_000_000
 # A factorisation costs about separator³, and a long trial of the polynomial this for each entry.
 _COSTLY_FILL = 5000
-# Steps before a route is given up. A polynomial yields early where aggregation can take over.
-_STEPS, _POLYNOMIAL_TRIAL, _LANCZOS_STEPS = 150, 25, 500
-# The highest degree of the polynomial, during that trial and after it.
-_TRIAL_DEGREE, _MAX_DEGREE = 40, 200
+# Steps of LOBPCG before a route is given up: several times what a suitable one needs.
+_STEPS = 150
+# Steps in a trial of the polynomial, which yields early since another route can take over.
+_TRIAL_STEPS = 25
+# Steps of Lanczos's method, which are cheaper than LOBPCG's and gain less.
+_LANCZOS_STEPS = 500
+# The polynomial's highest degree in a trial. A graph that needs more suits multigrid better.
+_TRIAL_DEGREE = 40
+# Its highest degree where multigrid cannot help, which bounds the time of a step.
+_MAX_DEGREE = 200
 # The rest of a step costs as much as a product with this many entries in each row.
 _BREAK_EVEN = 150
-# A coarse graph's eigenvectors are only a start, so they are found roughly.
-_COARSE_TOL, _COARSE_STEPS, _START_SWEEPS = 0.2, 10, 2
 
 
 @dataclass(frozen=True)
-class Search:
-    """A search for the ``k`` smallest eigenpairs of a pencil."""
+class Problem:
+    """The ``k`` smallest eigenpairs of a pencil, and the routes to them."""
 
     pencil: Pencil
     structure: Structure
@@ -53,25 +61,35 @@ class Search:
         small = len(self.pencil.operator.data) <= _AFFORDABLE_ENTRIES
         return small and self.structure.separator <= _AFFORDABLE_SEPARATOR
 
-    def routes(self, solver: str) -> list[Callable[[Array], tuple[Array, float]]]:
+    def routes(self, solver: str) -> list[Route]:
         """The routes to try in turn: the named or best suited first, then the surest."""
-        structure = self.structure
-        routes = []
-        if solver == "lanczos":
-            routes = [self.shift_invert if self.can_factorize else self.plain_lanczos]
-        elif solver == "lobpcg" or (solver == "auto" and not structure.thin):
-            routes = [self.polynomial_trial] if structure.like_laplacian else []
-        if solver == "auto" and structure.separator <= _CHEAP_SEPARATOR and self.can_factorize:
-            routes = [self.shift_invert]
-        fills_in = structure.separator**3 > _COSTLY_FILL * len(self.pencil.operator.data)
-        if solver == "auto" and fills_in and not structure.like_laplacian and self.can_factorize:
-            routes = [self.long_polynomial_trial]
-        if solver == "multilevel" or structure.like_laplacian:
+        like_laplacian = self.structure.like_laplacian
+        routes: list[Route] = []
+        if solver == "auto":
+            if like_laplacian and torch_device() is not None:
+                routes.append(self.on_device)
+            if (route := self._best_suited()) is not None:
+                routes.append(route)
+        elif solver == "lanczos":
+            routes.append(self.shift_invert if self.can_factorize else self.plain_lanczos)
+        elif solver == "lobpcg" and like_laplacian:
+            routes.append(self.polynomial_trial)
+        if solver == "multilevel" or like_laplacian:
             routes.append(self.multilevel)
         routes.append(self.shift_invert if self.can_factorize else self.polynomial)
-        if solver == "auto" and structure.like_laplacian and torch_device() is not None:
-            routes.insert(0, self.on_device)
         return list(dict.fromkeys(routes))
+
+    def _best_suited(self) -> Route | None:
+        """A route that is likely to be quicker on this matrix than the sure ones."""
+        structure = self.structure
+        fills_in = structure.separator**3 > _COSTLY_FILL * len(self.pencil.operator.data)
+        if self.can_factorize and fills_in and not structure.like_laplacian:
+            return self.long_polynomial_trial
+        if self.can_factorize and structure.separator <= _CHEAP_SEPARATOR:
+            return self.shift_invert
+        if structure.like_laplacian and not structure.thin:
+            return self.polynomial_trial
+        return None
 
     def on_device(self, x: Array) -> tuple[Array, float]:
         """Iterate with PyTorch, on a block twice as wide; then check the residuals here."""
@@ -102,17 +120,17 @@ class Search:
         """Lanczos on the matrix itself, turned over so that its smallest values are largest."""
         matrix, root = self.pencil.operator.rows(), np.sqrt(self.pencil.mass)[:, None]
         self._lanczos(lambda u: self.pencil.bound * u - multiply(matrix, u / root) / root, x)
-        return self._refine(x, self._chebyshev(_TRIAL_DEGREE), _POLYNOMIAL_TRIAL)
+        return self._refine(x, self._chebyshev(_TRIAL_DEGREE), _TRIAL_STEPS)
 
     def polynomial_trial(self, x: Array) -> tuple[Array, float]:
         """Quick where the graph is a few hops wide and has no weak cut."""
         self._randomize(x, self.pencil.mass)
-        return self._refine(x, self._chebyshev(_TRIAL_DEGREE), _POLYNOMIAL_TRIAL)
+        return self._refine(x, self._chebyshev(_TRIAL_DEGREE), _TRIAL_STEPS)
 
     def long_polynomial_trial(self, x: Array) -> tuple[Array, float]:
         """For LLE's matrices on data of many dimensions, whose factors would be nearly dense."""
         self._randomize(x, self.pencil.mass)
-        return self._refine(x, self._chebyshev(_MAX_DEGREE), _POLYNOMIAL_TRIAL)
+        return self._refine(x, self._chebyshev(_MAX_DEGREE), _TRIAL_STEPS)
 
     def polynomial(self, x: Array) -> tuple[Array, float]:
         """The last resort: any matrix, in no more memory than a few blocks."""
@@ -129,6 +147,7 @@ class Search:
         return self._refine(x, _cycle(finest), _STEPS)
 
     def _start_from_below(self, level: Level, x: Array, deflate: bool) -> None:
+        """Fill ``x`` by interpolating the next level's eigenvectors, or at random on the last."""
         below = level.coarser
         if below is None or level.interpolation is None or len(below.mass) < 4 * x.shape[1]:
             self._randomize(x, level.mass)
@@ -137,12 +156,13 @@ class Search:
         self._start_from_below(below, coarse, deflate)
         null = np.ones(len(coarse)) if deflate else None
         pencil = Pencil(below.operator, below.absolute, below.mass, null)
-        lobpcg(pencil, coarse, x.shape[1] - 1, _cycle(below), _COARSE_TOL, _COARSE_STEPS)
+        # These are only a start, so they are found roughly.
+        lobpcg(pencil, coarse, x.shape[1] - 1, _cycle(below), tol=0.2, max_steps=10)
         level.interpolation.times(coarse, x)
         # Interpolation leaves creases, which smoothing irons out for less than a full step.
         zeros, scratch = np.zeros(x.shape), empty_block(*x.shape)
-        for _ in range(_START_SWEEPS):
-            level.smooth(x, zeros, scratch)
+        level.smooth(x, zeros, scratch)
+        level.smooth(x, zeros, scratch)
 
     def _randomize(self, x: Array, mass: Array) -> None:
         self.rng.standard_normal(out=x)
@@ -153,6 +173,7 @@ class Search:
 
     def _chebyshev(self, max_degree: int) -> Preconditioner:
         pencil, weights = self.pencil, reciprocal(self.pencil.absolute)
+        # Below this degree, the polynomial would cost less than the rest of the step.
         least = 1 + _BREAK_EVEN * len(weights) // (len(weights) + len(pencil.operator.data))
 
         def precondition(rhs: Array, out: Array, scratch: Array, values: Array) -> None:

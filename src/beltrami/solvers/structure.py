@@ -77,9 +77,12 @@ class Structure:
             raise ValueError(f"Row {row} of the matrix holds NaN or infinity.")
         fronts = np.bincount(hops)
         separator = int(fronts.max())
+        # A sample of entries shows how far apart linked rows lie. In breadth-first order, none
+        # would be more than two fronts apart.
         entries = np.arange(0, len(indices), 1 + len(indices) // 1000)
-        spans = np.abs(indices[entries] - np.searchsorted(indptr, entries, "right") + 1)
-        scattered = (spans > max(_CACHED_ROWS, 2 * separator)).sum() > len(spans) / 3
+        rows = np.searchsorted(indptr, entries, "right") - 1
+        far = np.abs(indices[entries] - rows) > max(_CACHED_ROWS, 2 * separator)
+        scattered = far.sum() > len(far) / 3
         thin = len(fronts) > _THIN
         return cls(absolute, not positive, thin, separator, order if scattered else None)
 

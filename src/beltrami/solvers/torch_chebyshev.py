@@ -16,8 +16,10 @@ from beltrami.runtime.progress import progress
 
 # A filter favours the bottom of the spectrum by this factor; more would cost the rest its digits.
 _GAIN = 1e5
-# The most products in one filter, and in all. Past that, the solvers on the CPU do better.
-_MAX_DEGREE, _MAX_PRODUCTS = 1000, 20_000
+# The most products in one filter, after which the residuals are looked at.
+_MAX_DEGREE = 1000
+# The most products in all. Past that, the solvers on the CPU do better.
+_MAX_PRODUCTS = 20_000
 # A residual of this share of the largest eigenvalue is rounding error.
 _ROUNDING = 1e-14
 # Blocks of vectors that are alive at once.
