@@ -6,11 +6,13 @@ import sys
 import threading
 import time
 
+import joblib
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
-from beltrami.runtime import progress
+from beltrami.runtime import blas, progress
 from beltrami.runtime.threads import checkpoint, run_tiles, threads, worker_count
+from beltrami.solvers.direct import interruptible
 
 
 def blas_limits():
@@ -64,6 +66,48 @@ def test_the_limit_is_restored_when_another_thread_leaves_last():
     other.join()
     assert seen == [{1}]
     assert blas_limits() == before
+
+
+def test_a_limit_that_each_thread_owns_is_lowered_on_all_of_them_and_restored(monkeypatch):
+    """OpenMP's limit belongs to a thread, as MKL's does, so it stands in for that here."""
+    import sklearn.cluster  # noqa: F401  (loads OpenMP)
+
+    everything = ThreadpoolController()
+    openmp = everything.select(user_api="openmp")
+    if sys.platform != "linux" or not openmp.lib_controllers:
+        pytest.skip("Needs an OpenMP whose limit is per thread.")
+
+    def limits():
+        return {library["num_threads"] for library in openmp.info()}
+
+    def look(*_):
+        meeting.wait()
+        return limits()
+
+    meeting = threading.Barrier(3, timeout=30)
+    with openmp.limit(limits=5):
+        libraries = blas._by_scope(everything)
+        assert set(openmp.lib_controllers) <= set(libraries.per_thread.lib_controllers)
+        monkeypatch.setattr(blas, "_libraries", lambda: libraries)
+        with threads(3):
+            assert run_tiles(look, 3, 1) == [{1}] * 3
+            assert interruptible(limits, "Looking") == {1}
+        assert limits() == {5}
+
+
+def test_a_joblib_worker_takes_only_its_share_of_the_cores():
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        assert joblib.Parallel(2)(joblib.delayed(worker_count)() for _ in range(2)) == [1, 1]
+
+
+@pytest.mark.parametrize(("value", "count"), [("3", 3), ("3,1", 3), ("99", 8), ("", 8), ("0", 8)])
+def test_omp_num_threads_bounds_all_cores_but_not_a_stated_count(monkeypatch, value, count):
+    monkeypatch.setattr("beltrami.runtime.threads._cores", lambda: 8)
+    monkeypatch.delitem(sys.modules, "distributed", raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", value)
+    for n_jobs, expected in (None, count), (-1, count), (5, 5):
+        with threads(n_jobs):
+            assert worker_count() == expected
 
 
 def test_n_jobs_counts_back_from_all_cores_and_is_checked():

@@ -1,4 +1,4 @@
-"""One thread pool for all kernels, and the guard on BLAS's own threads.
+"""One thread pool for all kernels.
 
 Work is cut into tiles whose size does not depend on the number of threads, and each tile writes
 only its own rows. BLAS is held to one thread, since its rounding depends on how many it uses.
@@ -6,6 +6,7 @@ Together these give the same bits with any ``n_jobs``.
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,10 +18,10 @@ from typing import Any, TypeVar
 
 import joblib
 import numpy as np
-import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the guard finds it)
-from threadpoolctl import ThreadpoolController
+import psutil
 
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.blas import forget_other_threads, serial_blas, serial_blas_on_this_thread
 from beltrami.runtime.progress import progress
 
 Result = TypeVar("Result")
@@ -43,54 +44,31 @@ def _cores() -> int:
 
 
 @cache
+def _initial_environment() -> dict[str, str]:
+    try:
+        return dict(psutil.Process().environ())
+    except psutil.Error:  # As after a change of user.
+        return {}
+
+
+def _allowed_cores() -> int:
+    """All cores, or as many as ``OMP_NUM_THREADS`` says. joblib sets it for each of its workers."""
+    # A local Dask cluster sets it to 1 in the client as well, though it means only its workers.
+    environment = _initial_environment() if "distributed" in sys.modules else os.environ
+    outermost = environment.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    limit = int(outermost) if outermost.isdecimal() else 0
+    return min(limit or _cores(), _cores())
+
+
+@cache
 def _pool() -> ThreadPoolExecutor:
     # Threads start only when needed, so the bound just has to exceed any sensible n_jobs.
     return ThreadPoolExecutor(max(32, 2 * _cores()), thread_name_prefix="beltrami")
 
 
-@cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
-
-
-class _BlasGuard:
-    """Holds BLAS to one thread while any caller is inside, then restores its limit."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.users = 0
-        self.limit: Any = None
-
-    def __enter__(self) -> None:
-        with self.lock:
-            if self.users == 0:
-                self.limit = _blas().limit(limits=1)
-                # threadpoolctl lets no other thread change OpenBLAS's limit until this one has
-                # left a with block, and the last user to leave may be on another thread.
-                with _blas().limit(limits=1):
-                    pass
-            self.users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self.lock:
-            self.users -= 1
-            if self.users == 0:
-                self.restore()
-
-    def restore(self) -> None:
-        with self.limit:
-            pass
-
-
-_guard = _BlasGuard()
-
-
 def _after_fork() -> None:
     """The parent's threads do not exist in the child: forget them, and what they held."""
-    global _guard
-    if _guard.users and _workers.get() is None:
-        _guard.restore()
-    _guard = _BlasGuard()
+    forget_other_threads(still_inside=_workers.get() is not None)
     _pool.cache_clear()
 
 
@@ -100,7 +78,7 @@ if hasattr(os, "register_at_fork"):
 
 def worker_count() -> int:
     """The number of threads that tiles run on here."""
-    return _workers.get() or _cores()
+    return _workers.get() or _allowed_cores()
 
 
 @contextmanager
@@ -108,16 +86,17 @@ def threads(n_jobs: int | None = None) -> Iterator[None]:
     """Run the enclosed work on ``n_jobs`` threads. Every public entry point starts with this.
 
     ``None`` keeps the enclosing choice, or takes all cores; -1 is all cores, -2 all but one.
+    ``OMP_NUM_THREADS`` bounds what counts as all.
     """
     if n_jobs is None:
         count = worker_count()
     elif not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
     else:
-        count = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+        count = n_jobs if n_jobs > 0 else max(1, _allowed_cores() + 1 + n_jobs)
     token = _workers.set(int(count))
     try:
-        with _guard:
+        with serial_blas():
             yield
     finally:
         _workers.reset(token)
@@ -160,9 +139,13 @@ def run_tiles(
             errors[index if isinstance(error, Exception) else -1] = error
             failures[-1].set()
 
-    with _guard, progress(label, len(starts)) as advance:
+    def assist(advance: Callable[[], None]) -> None:
+        with serial_blas_on_this_thread():
+            drain(advance)
+
+    with serial_blas(), progress(label, len(starts)) as advance:
         others = range(min(worker_count(), len(starts)) - 1)
-        helpers = [_pool().submit(copy_context().run, drain, advance) for _ in others]
+        helpers = [_pool().submit(copy_context().run, assist, advance) for _ in others]
         try:
             copy_context().run(drain, advance)
             for helper in helpers:

@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.sparse.linalg import splu
 
 from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.blas import serial_blas_on_this_thread
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.progress import progress
 from beltrami.runtime.threads import run_tiles
@@ -25,7 +26,8 @@ def interruptible(work: Callable[[], Result], label: str) -> Result:
 
     def run() -> None:
         try:
-            outcome.set_result(work())
+            with serial_blas_on_this_thread():
+                outcome.set_result(work())
         except Exception as error:
             outcome.set_exception(error)
 
@@ -40,7 +42,7 @@ def all_eigenpairs(matrix: Sparse | Array) -> tuple[Array, Array]:
     """Every eigenpair of a symmetric matrix, ascending."""
     n = matrix.shape[0]
     require_memory(
-        5 * 8 * n**2,
+        5 * 8 * n**2,  # The matrix, LAPACK's copy and its workspace, and the vectors.
         f"A dense eigendecomposition of {n:,} rows",
         "Ask for fewer eigenvectors, with eigen_solver='auto'.",
     )
@@ -49,13 +51,19 @@ def all_eigenpairs(matrix: Sparse | Array) -> tuple[Array, Array]:
     return values, vectors
 
 
+def lu_without_pivoting(matrix: Sparse) -> Any:
+    """SuperLU's factors of a CSC matrix, in the order that limits fill for a symmetric pattern."""
+
+    def factor() -> Any:
+        options = {"SymmetricMode": True}
+        return splu(matrix, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options)
+
+    return interruptible(factor, "Factorising")
+
+
 def factorize(matrix: Sparse) -> Callable[[Array], Array]:
     """A function that applies the inverse of a sparse positive definite matrix to columns."""
-    # Such a matrix needs no pivoting, so the ordering that limits fill is kept as it is.
-    options = {"permc_spec": "MMD_AT_PLUS_A", "diag_pivot_thresh": 0.0}
-    factors = interruptible(
-        lambda: splu(matrix.T.tocsc(), **options, options={"SymmetricMode": True}), "Factorising"
-    )
+    factors = lu_without_pivoting(matrix.T.tocsc())  # Such a matrix is stable without.
     return lambda rhs: np.hstack(
         run_tiles(lambda a, b: factors.solve(rhs[:, a:b]), rhs.shape[1], _COLUMNS)
     )

@@ -7,11 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.linalg import splu
 
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.threads import run_tiles
-from beltrami.solvers.direct import interruptible
+from beltrami.solvers.direct import lu_without_pivoting
 from beltrami.solvers.eigen import fix_signs
 from beltrami.solvers.lanczos import lanczos
 
@@ -19,8 +18,10 @@ from beltrami.solvers.lanczos import lanczos
 _SHIFT = 1e-12
 # The factors are found without pivoting, and are trusted if a solution misses by less than this.
 _STABLE = 1e-11
-# Each step gains a digit or two, so this residual costs few, and so many mean that it has stalled.
-_TOL, _STEPS = 1e-4, 30
+# The default residual. Each step gains a digit or two, so a tight one costs few.
+_TOL = 1e-4
+# At that rate, this many steps mean that it has stalled.
+_STEPS = 30
 
 
 def normal_eigenpairs(
@@ -34,22 +35,25 @@ def normal_eigenpairs(
     if n < 10 * k:
         return None
     shifted = sp.csc_array(matrix + _SHIFT * sp.eye_array(n))
-    options = {"permc_spec": "MMD_AT_PLUS_A", "diag_pivot_thresh": 0.0}
-    factors = interruptible(
-        lambda: splu(shifted, **options, options={"SymmetricMode": True}), "Factorising"
-    )
+    try:
+        factors = lu_without_pivoting(shifted)
+    except RuntimeError:  # A pivot is exactly zero.
+        return None
     probe = rng.standard_normal(n)
     solved = factors.solve(shifted @ probe)
     if not np.linalg.norm(shifted @ (solved - probe)) < _STABLE * np.linalg.norm(probe):
         return None
+    # The shifted inverse magnifies A's null vectors, on either side, so each solve leaves them out.
     left = factors.solve(np.ones(n), "T")
     off_left, off_right = _without(left), _without(np.ones(n))
 
     def inverse(block: Array) -> Array:
-        return off_right(factors.solve(off_left(factors.solve(off_right(block), "T"))))
+        """(AᵀA)⁻¹ = A⁻¹A⁻ᵀ."""
+        halfway = off_left(factors.solve(off_right(block), "T"))
+        return off_right(factors.solve(halfway))
 
     def apply(block: Array) -> Array:
-        width = -(-block.shape[1] // 2)
+        width = -(-block.shape[1] // 2)  # Two halves: solves are bound by memory, not cores.
         return np.hstack(run_tiles(lambda a, b: inverse(block[:, a:b]), block.shape[1], width))
 
     start = off_right(rng.standard_normal((n, k)))

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 import beltrami as bt
 from beltrami.neighbors.distributed.remote import RemoteSearch
+from beltrami.runtime.threads import worker_count
 from tests.data import fashion_mnist
 from tests.neighbors import brute
 
@@ -19,6 +20,7 @@ distributed = pytest.importorskip("distributed")
 X = brute.clustered(3000)
 X[[1500, 2999]] = X[7]
 NEW = brute.clustered(700, seed=1)
+CORES = worker_count()
 
 
 def lazy(rows):
@@ -60,6 +62,8 @@ def test_every_kind_of_source_gives_the_same_result(client, tmp_path):
     sources = {
         "in memory": X,
         "mapped": np.load(tmp_path / "x.npy", mmap_mode="r")[len(NEW) :],
+        "zarr 2, in a group": zarr.create_array(tmp_path / "g", name="X", data=X, zarr_format=2),
+        "zarr in memory": zarr.create_array({}, data=X),
         "zarr": zarr.create_array(tmp_path / "x.zarr", data=X, chunks=(1000, 40)),
     }
     expected = bt.find_neighbors(lazy(X), method="approximate")
@@ -69,6 +73,47 @@ def test_every_kind_of_source_gives_the_same_result(client, tmp_path):
         assert (nb.cloud.space.rows.file is not None) == (name == "mapped")
         np.testing.assert_array_equal(nb.indices, expected.indices)
         np.testing.assert_array_equal(nb.distances, expected.distances)
+
+
+def test_a_local_cluster_leaves_the_client_all_its_cores(client):
+    assert worker_count() == CORES
+
+
+@pytest.mark.parametrize("form", ["zarr", "dask", "inlined", "derived"])
+def test_a_zarr_store_that_workers_do_not_see_is_refused(client, tmp_path, monkeypatch, form):
+    zarr = pytest.importorskip("zarr")
+    monkeypatch.chdir(tmp_path)  # The workers stay where they started.
+    store = zarr.create_array("x.zarr", data=X, chunks=(1000, 40))
+    rows = store if form == "zarr" else da.from_zarr(store, inline_array=form == "inlined")
+    rows = rows[5:].map_blocks(lambda block: block + 1) if form == "derived" else rows
+    with pytest.raises(ValueError, match=r"does not see the Zarr store .*x\.zarr"):
+        bt.find_neighbors(rows, backend="dask")
+    with pytest.raises(ValueError, match="does not see the Zarr store"):
+        bt.find_neighbors(lazy(X[:300])).query(rows)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_file_too_large_for_a_worker_is_read_in_parts_with_the_same_result(
+    client, tmp_path, metric
+):
+    def set_share(share):
+        from beltrami.neighbors.distributed import mapped
+
+        before, mapped._MAPPED_SHARE = mapped._MAPPED_SHARE, share
+        return before
+
+    def search():
+        nb = bt.find_neighbors(rows, metric=metric, method="approximate", backend="dask")
+        return nb.indices, nb.distances, *nb.query(NEW)
+
+    np.save(tmp_path / "x.npy", X)
+    rows = np.load(tmp_path / "x.npy", mmap_mode="r")
+    expected = search()
+    (usual,) = set(client.run(set_share, 0).values())
+    try:
+        np.testing.assert_equal(search(), expected)
+    finally:
+        client.run(set_share, usual)
 
 
 def test_a_cloud_on_the_cluster_does_what_any_other_does(client):

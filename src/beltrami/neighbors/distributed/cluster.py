@@ -18,6 +18,7 @@ from uuid import uuid4
 import numpy as np
 
 from beltrami.neighbors.distributed.mapped import MappedFile
+from beltrami.neighbors.distributed.stores import check_stores_are_shared
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.progress import progress
 from beltrami.runtime.threads import threads
@@ -161,6 +162,7 @@ class Blocks:
         """The rows of a Dask array, a memory map, or an array in the client's memory."""
         make = partial(cls, cluster, X.shape, X.dtype, height)
         if not isinstance(X, np.ndarray):
+            check_stores_are_shared(cluster.client, X)
             return make(cluster.client.compute(list(X.rechunk((height, -1)).to_delayed().ravel())))
         file = MappedFile.of(X)
         seen = cluster.client.run(file.is_here) if file else {}
@@ -178,7 +180,7 @@ class Blocks:
         rows = slice(index * self.height, (index + 1) * self.height)
         # Dealt out in turn, since Dask would send them all to wherever ``futures`` are.
         worker = _home.get()[0] or self.readers[index % len(self.readers)]
-        return self.cluster.submit(partial(self.file.call, job, rows), *futures, worker=worker)
+        return self.cluster.submit(partial(self.file.on_slice, job, rows), *futures, worker=worker)
 
     def split(self, at: Array) -> Iterator[tuple[int, Array, Array]]:
         """For each block that holds some of the rows ``at``: which of them, and where in it."""
@@ -190,7 +192,7 @@ class Blocks:
     def on_rows(self, at: Array, job: Callable[..., Any], *futures: Future) -> Future:
         """``job(rows, places, *futures)`` on one worker; ``rows[places]`` are the rows ``at``."""
         if self.file is not None:
-            return self.cluster.submit(partial(self.file.call, job, slice(None), at), *futures)
+            return self.cluster.submit(partial(self.file.on_rows, job, at), *futures)
         parts = list(self.split(at))
         places = np.empty(len(at), np.int32)
         places[np.concatenate([part[1] for part in parts])] = np.arange(len(at))
@@ -200,7 +202,7 @@ class Blocks:
     def __getitem__(self, at: Array) -> Array:
         """A few rows, brought to the client."""
         if self.file is not None:
-            return self.file.read(at)
+            return self.file[at]
         rows = np.empty((at.size, self.shape[1]), self.dtype)
         parts = list(self.split(at.ravel())) if at.size else []
         pieces = [self.on_block(index, partial(_cut, local)) for index, _, local in parts]
