@@ -46,10 +46,10 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         with self._running():
             self._forget()
             self._check_params()
-            taken = self._take_input(X)
-            if sample_weight is not None:
-                taken = self.cloud_ = taken.weighted(sample_weight)
-            positions: Array = np.asarray(self._embed(taken, y), self._dtype)
+            # No name here holds the points, so that a method can free their long lists.
+            positions: Array = np.asarray(
+                self._embed(self._weighted_input(X, sample_weight), y), self._dtype
+            )
             if not np.isfinite(positions).all():
                 raise ValueError(
                     f"{type(self).__name__} did not reach finite coordinates. "
@@ -61,6 +61,12 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             self.component_labels_ = self.piece_of_point_[cloud.inverse]
             self.embedding_ = positions[cloud.inverse]
         return self
+
+    def _weighted_input(self, X: Data, sample_weight: Data) -> Any:
+        taken = self._take_input(X)
+        if sample_weight is not None:
+            taken = self.cloud_ = taken.weighted(sample_weight)
+        return taken
 
     def fit_transform(self, X: Data, y: Data = None, **fit_params: Any) -> Array:
         """Fit, and return the coordinates."""

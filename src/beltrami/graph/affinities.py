@@ -12,6 +12,7 @@ from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.compilation import inline, kernel
 from beltrami.runtime.threads import run_tiles
 
+# Points in a tile.
 _TILE = 2048
 # Relative error allowed in a perplexity or a total membership; float32 weights hold little more.
 _TOLERANCE = 1e-5

@@ -4,10 +4,10 @@ import numpy as np
 
 from beltrami.runtime.arrays import Array, Sparse
 
-# umap-learn's exponents: for unlike targets at target_weight 0, and where a target is unknown.
-_UNLIKE, _UNKNOWN = 2.5, 1.0
-# Numbers this many standard deviations apart are as unlike as two classes.
-_UNLIKE_DEVIATIONS = 1.0
+# The exponent for unlike targets at target_weight 0 (umap-learn's value).
+_UNLIKE = 2.5
+# The exponent where a target is unknown (umap-learn's value).
+_UNKNOWN = 1.0
 
 
 def _heads(graph: Sparse) -> Array:
@@ -23,7 +23,8 @@ def class_gaps(graph: Sparse, codes: Array) -> Array:
 def value_gaps(graph: Sparse, values: Array) -> Array:
     """For each edge: from 0 for equal rows of ``values`` up to 1, and NaN where one has a NaN."""
     known = values[~np.isnan(values).any(axis=1)]
-    unit = _UNLIKE_DEVIATIONS * np.sqrt(known.var(axis=0).sum()) if len(known) else 0
+    # Numbers a standard deviation apart are as unlike as two classes.
+    unit = np.sqrt(known.var(axis=0).sum()) if len(known) else 0
     heads = _heads(graph)
     squares = sum((column[heads] - column[graph.indices]) ** 2 for column in values.T)
     return np.asarray(np.minimum(np.sqrt(squares) / (unit or 1), 1))

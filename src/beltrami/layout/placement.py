@@ -12,6 +12,7 @@ from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.threads import run_tiles
 
+# New rows in a tile.
 _TILE = 512
 # A fixed number of rounds keeps the result a continuous function of the weights.
 _ROUNDS = 20

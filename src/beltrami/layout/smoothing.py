@@ -13,11 +13,15 @@ from beltrami.runtime.arrays import Array
 from beltrami.runtime.threads import run_tiles
 
 # With momentum 1 − _DAMPING / steps, the diffusion time grows as the square of the steps.
-_DAMPING, _RATE = 8, 1.5
+_DAMPING = 8
+# A step's length, where 1 takes a point to its neighbours' mean. It is stable under 1 + momentum.
+_RATE = 1.5
 # The steps are this over the root of the Rayleigh quotient. More make clusters collapse.
 _STEPS_PER_ROOT = 7
-# Fewer steps are unstable at this rate. The most unroll a Swiss roll of a few thousand points.
-_FEWEST, _MOST = 20, 200
+# The steps of a short diffusion. Fewer leave too little momentum to be stable at this rate.
+_FEWEST = 20
+# The steps of the longest, which unroll a Swiss roll of a few thousand points.
+_MOST = 200
 # Points × steps allowed: about a twentieth of the work of a layout.
 _BUDGET = 1_500_000
 # A long diffusion has unrolled something if a short one explains less of it than this. Rolls give

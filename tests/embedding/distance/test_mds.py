@@ -6,7 +6,6 @@ from sklearn import manifold
 from sklearn.datasets import load_digits
 
 from beltrami import MDS, BeltramiWarning, Isomap
-from beltrami.layout.terms.stress import AllPairs, ListedPairs
 from tests.data import swiss_roll
 from tests.embedding.shapes import error
 
@@ -19,21 +18,6 @@ KNOWN = squareform(np.random.default_rng(1).uniform(size=120 * 119 // 2) < 0.5) 
 
 def stress(X, Y):
     return ((pdist(X) - pdist(Y)) ** 2).sum()
-
-
-def test_both_kernels_match_numpy():
-    rng = np.random.default_rng(0)
-    Y, targets, counts = rng.normal(size=(30, 3)), rng.uniform(size=435), rng.uniform(1, 3, 30)
-    W, misses = np.outer(counts, counts) * (1 - np.eye(30)), squareform(pdist(Y) - targets)
-    pulls = W * misses / (cdist(Y, Y) + np.eye(30))
-    listed = sp.csr_array(squareform(targets))
-    for pairs in (
-        AllPairs(targets, counts),
-        ListedPairs(listed.data, W[W > 0] / 2, listed.indptr, listed.indices),
-    ):
-        value, gradient = pairs.stress(Y.T.copy(), pairs.targets)
-        assert value == pytest.approx((W * misses**2).sum() / 2)
-        np.testing.assert_allclose(gradient.T, 2 * (pulls.sum(axis=1)[:, None] * Y - pulls @ Y))
 
 
 @pytest.mark.parametrize("metric_mds", [True, False])
@@ -49,6 +33,45 @@ def test_the_reported_stress_counts_every_copy():
     assert model.stress_ == pytest.approx(stress(X, model.embedding_))
     normalized = np.sqrt(model.stress_ / (pdist(model.embedding_) ** 2).sum())
     assert MDS(normalized_stress=True).fit(X).stress_ == pytest.approx(normalized)
+
+
+@pytest.mark.parametrize("metric_mds", [True, False])
+def test_a_weight_acts_like_that_many_copies(metric_mds):
+    X, copies = load_digits().data[:80], np.arange(80) % 4
+    weighted = MDS(metric_mds=metric_mds).fit(X, sample_weight=copies)
+    repeated = MDS(metric_mds=metric_mds).fit(X.repeat(copies, axis=0))
+    assert weighted.stress_ == pytest.approx(repeated.stress_)
+    np.testing.assert_allclose(weighted.embedding_, repeated.transform(X), atol=1e-4)
+
+
+def test_mass_decides_which_distance_gives_way():
+    impossible = np.array([[0, 1, 5], [1, 0, 1], [5, 1, 0]])
+    # 4 (x − 1)² + 4 (2x − 5)² is least at x = 11/5.
+    for weights in None, np.ones((3, 3)):
+        model = MDS(1, metric="precomputed")
+        Y = model.fit_transform(impossible, weights=weights, sample_weight=[2, 1, 2])
+        np.testing.assert_allclose(pdist(Y), [2.2, 4.4, 2.2], rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "known", "weights"),
+    [
+        ({}, True, None),
+        ({"n_landmarks": 30}, True, None),
+        ({}, KNOWN, None),
+        ({}, True, KNOWN),
+        ({"n_neighbors": 20, "robust": False}, True, None),
+    ],
+)
+def test_rows_without_mass_are_placed_and_have_no_say(arguments, known, weights):
+    # The first five rows lie off the plane, so they bend any map in which they count.
+    X = np.column_stack([PLANE, 0.25 * (np.arange(120) < 5)])
+    distances, mass = np.where(known, cdist(X, X), np.nan), np.arange(120) >= 5
+    model = MDS(metric="precomputed", **arguments)
+    Y = model.fit_transform(distances, weights=weights, sample_weight=mass)
+    assert error(PLANE[5:], Y[5:]) < 1e-8
+    assert np.abs(cdist(Y[:5], Y) - DISTANCES[:5]).max() < 0.35
+    assert error(PLANE[5:], model.fit_transform(distances, weights=weights)[5:]) > 1e-6
 
 
 def test_landmarks_cost_little_stress():

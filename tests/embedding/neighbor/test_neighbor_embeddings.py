@@ -1,5 +1,7 @@
 """What SNE, t-SNE and UMAP do alike."""
 
+import weakref
+
 import numpy as np
 import pytest
 from scipy.spatial import procrustes
@@ -10,6 +12,7 @@ from sklearn.manifold import trustworthiness
 from sklearn.neighbors import KNeighborsClassifier
 
 import beltrami as bt
+from beltrami.neighbors.points import Points
 from tests.data import shared_arrays
 
 DIGITS = load_digits().data
@@ -86,6 +89,19 @@ def test_watching_does_not_change_the_map(method, capsys):
     watched = method(callback=lambda step, Y: Y.fill(0), verbose=True).fit_transform(FEW)
     assert " 100" in capsys.readouterr().out
     np.testing.assert_array_equal(watched, method().fit_transform(FEW))
+
+
+@pytest.mark.parametrize("method", [bt.SNE, bt.TSNE])
+def test_the_long_lists_of_neighbours_are_freed_before_the_descent(method, monkeypatch):
+    lists, alive, nearest = [], [], Points.nearest
+
+    def watched(cloud, k):
+        lists.extend([weakref.ref(cloud.distances)] if k == 90 else [])
+        return nearest(cloud, k)
+
+    monkeypatch.setattr(Points, "nearest", watched)
+    method(max_iter=1, callback=lambda *_: alive.extend(ref() for ref in lists)).fit(FEW)
+    assert [array is None for array in alive] == [True]
 
 
 @each

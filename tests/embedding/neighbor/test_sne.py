@@ -6,7 +6,7 @@ from sklearn.datasets import load_digits
 from sklearn.manifold._utils import _binary_search_perplexity
 
 import beltrami as bt
-from beltrami.layout.terms import repulsion
+from beltrami.layout.terms import fields
 
 DIGITS = load_digits().data
 
@@ -25,7 +25,7 @@ def test_the_divergence_is_the_sum_over_rows():
 def test_approximate_forces_reach_the_exact_ones_divergence(method, monkeypatch):
     neighbors = bt.find_neighbors(DIGITS[:1000], 90)
     exact = bt.SNE(max_iter=250).fit(neighbors)
-    monkeypatch.setattr(repulsion, "_EXACT_POINTS", 0)
+    monkeypatch.setattr(fields, "_EXACT_POINTS", 0)
     approximate = bt.SNE(method=method, max_iter=250).fit(neighbors)
     assert not np.array_equal(approximate.embedding_, exact.embedding_)
     assert approximate.kl_divergence_ == pytest.approx(exact.kl_divergence_, rel=0.04)

@@ -7,7 +7,7 @@ from sklearn.datasets import load_digits
 from sklearn.manifold._t_sne import _joint_probabilities
 
 import beltrami as bt
-from beltrami.layout.terms import repulsion
+from beltrami.layout.terms import fields
 
 DIGITS = load_digits().data
 FEW = DIGITS[:300]
@@ -26,7 +26,7 @@ def test_the_divergence_is_the_maps_and_as_low_as_scikit_learns():
 def test_approximate_forces_reach_the_exact_ones_divergence(d, monkeypatch):
     neighbors = bt.find_neighbors(DIGITS[:1000], 90)
     exact = bt.TSNE(d, max_iter=300).fit(neighbors)
-    monkeypatch.setattr(repulsion, "_EXACT_POINTS", 0)
+    monkeypatch.setattr(fields, "_EXACT_POINTS", 0)
     approximate = bt.TSNE(d, max_iter=300).fit(neighbors)
     assert not np.array_equal(approximate.embedding_, exact.embedding_)
     assert approximate.kl_divergence_ == pytest.approx(exact.kl_divergence_, rel=0.04)

@@ -3,14 +3,18 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.special import entr, rel_entr
+from sklearn.isotonic import IsotonicRegression
 
 from beltrami.layout.edges import Edges
-from beltrami.layout.terms.attraction import attract
+from beltrami.layout.objective import Objective
+from beltrami.layout.schedules import constant
+from beltrami.layout.terms.attraction import Attraction, attract
 from beltrami.layout.terms.cross_entropy import CrossEntropy
-from beltrami.layout.terms.divergences import ConditionalDivergence, JointDivergence
-from beltrami.layout.terms.repulsion import Repulsion
+from beltrami.layout.terms.ranks import RankStress
+from beltrami.layout.terms.repulsion import ConditionalRepulsion, JointRepulsion
+from beltrami.layout.terms.stress import AllPairs, ListedPairs, Stress
 
 N = 48
 dimensions = pytest.mark.parametrize("d", [1, 2, 3])
@@ -45,9 +49,10 @@ def test_tsne_gradient_and_value(conditional, d):
         w = (1 - np.eye(N)) / (1 + cdist(Y, Y, "sqeuclidean"))
         return rel_entr(P, w / w.sum()).sum()
 
-    divergence = JointDivergence(Edges.pack(sparse.csr_array(P)), entr(P).sum(), Repulsion(N, True))
+    edges = Edges.pack(sparse.csr_array(P))
+    divergence = Objective([Attraction(edges, entr(P).sum(), heavy=True), JointRepulsion(N)])
     assert divergence.value(Y) == pytest.approx(objective(Y), rel=1e-4)
-    assert_close(divergence.gradient(Y), finite_differences(objective, Y), 1e-4)
+    assert_close(divergence.gradient(Y, 1), finite_differences(objective, Y), 1e-4)
 
 
 @dimensions
@@ -58,11 +63,11 @@ def test_sne_gradient_and_value(conditional, d):
         w = (1 - np.eye(N)) * np.exp(-cdist(Y, Y, "sqeuclidean"))
         return rel_entr(conditional, w / w.sum(axis=1, keepdims=True)).sum()
 
-    edges = Edges.pack(sparse.csr_array(conditional + conditional.T))
-    ones = np.ones(N, np.float32)
-    divergence = ConditionalDivergence(edges, entr(conditional).sum(), ones, Repulsion(N, False))
+    edges = Edges.pack(sparse.csr_array(conditional + conditional.T) / 2)
+    springs = Attraction(edges, entr(conditional).sum(), heavy=False)
+    divergence = Objective([springs, ConditionalRepulsion(np.ones(N, np.float32))])
     assert divergence.value(Y) == pytest.approx(objective(Y), rel=1e-4)
-    assert_close(divergence.gradient(Y), finite_differences(objective, Y), 1e-4)
+    assert_close(divergence.gradient(Y, 1), finite_differences(objective, Y), 1e-4)
 
 
 @pytest.mark.parametrize("d", [2, 5])
@@ -79,9 +84,53 @@ def test_umap_gradient_is_right_on_average(conditional, d, repulsion, steps, tol
         near = 1 / (1 + a * cdist(Y, Y)[pairs] ** (2 * b))
         return -(W[pairs] * np.log(near) + negative[pairs] * np.log(1 - near)).sum()
 
-    entropy = CrossEntropy(Edges.pack(sparse.csr_array(W)), a, b, repulsion, seed=0)
+    entropy = CrossEntropy(Edges.pack(sparse.csr_array(W)), a, b, repulsion, constant(1), seed=0)
     mean = np.mean([entropy.gradient(Y, step) for step in range(steps)], axis=0, dtype=float)
     assert_close(mean, finite_differences(objective, Y), tolerance)
+
+
+def test_each_term_of_tsne_and_sne_has_its_own_gradient(conditional):
+    P, Y, others = (conditional + conditional.T) / 2, scatter(2), 1 - np.eye(N)
+    edges, totals = Edges.pack(sparse.csr_array(P)), np.float32(np.arange(N) > 0)
+
+    def squares(Y):
+        return cdist(Y, Y, "sqeuclidean")
+
+    for term, objective in (
+        (Attraction(edges, 0, heavy=True), lambda Y: (P * np.log1p(squares(Y))).sum()),
+        (Attraction(edges, 0, heavy=False), lambda Y: (P * squares(Y)).sum()),
+        (JointRepulsion(N), lambda Y: np.log((others / (1 + squares(Y))).sum())),
+        (
+            ConditionalRepulsion(totals),
+            lambda Y: totals @ np.log((others * np.exp(-squares(Y))).sum(axis=1)),
+        ),
+    ):
+        value, gradient = term.value_and_gradient(Y, 1)
+        assert value == pytest.approx(objective(Y), rel=1e-4)
+        assert_close(gradient, finite_differences(objective, Y), 1e-4)
+
+
+@dimensions
+@pytest.mark.parametrize("term", [Stress, RankStress])
+@pytest.mark.parametrize("listed", [False, True])
+def test_stress_gradient_and_value(term, listed, d):
+    rng, Y = np.random.default_rng(0), scatter(d).astype(float)
+    given, mass = pdist(Y) + rng.uniform(size=N * (N - 1) // 2), rng.uniform(1, 3, N)
+    W = np.outer(mass, mass) * (1 - np.eye(N))
+    weights, matrix = squareform(W), sparse.csr_array(squareform(given))
+
+    def objective(Y):
+        targets = given
+        if term is RankStress:
+            targets = IsotonicRegression().fit_transform(given, pdist(Y), sample_weight=weights)
+            targets /= np.sqrt(np.average(targets**2, weights=weights))
+        return weights @ (pdist(Y) - targets) ** 2
+
+    pairs = AllPairs(given, mass)
+    if listed:
+        pairs = ListedPairs(matrix.data, W[W > 0] / 2, matrix.indptr, matrix.indices)
+    assert term(pairs).value(Y) == pytest.approx(objective(Y))
+    assert_close(term(pairs).gradient(Y, 1), finite_differences(objective, Y, 1e-6), 1e-5)
 
 
 def test_packing_keeps_many_small_weights_beside_a_large_one():

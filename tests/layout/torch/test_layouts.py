@@ -6,17 +6,23 @@ from scipy import sparse
 from sklearn.datasets import load_digits
 from sklearn.manifold import trustworthiness
 from sklearn.neighbors import NearestNeighbors
-from tests.layout.test_repulsion import brute_force, clumps
 
 import beltrami as bt
+from beltrami.layout.descent import descend
 from beltrami.layout.edges import Edges
-from beltrami.layout.terms import cross_entropy, repulsion
-from beltrami.layout.terms.cross_entropy import SOFTENING, STRONGEST, CrossEntropy
-from beltrami.layout.terms.divergences import JointDivergence
+from beltrami.layout.objective import Objective, Term
+from beltrami.layout.optimizers import Adam, Momentum
+from beltrami.layout.schedules import constant
+from beltrami.layout.terms import cross_entropy, fields
+from beltrami.layout.terms.attraction import Attraction
+from beltrami.layout.terms.cross_entropy import CrossEntropy
+from beltrami.layout.terms.repulsion import JointRepulsion
+from beltrami.runtime.devices import using
+from tests.layout.terms.test_fields import brute_force, clumps
 
 torch = pytest.importorskip("torch")
-layouts = pytest.importorskip("beltrami.layout.torch.layouts")
-sums = pytest.importorskip("beltrami.layout.torch.repulsion")
+DeviceObjective = pytest.importorskip("beltrami.layout.torch.objective").DeviceObjective
+sums = pytest.importorskip("beltrami.layout.torch.fields")
 CPU = torch.device("cpu")
 
 
@@ -54,7 +60,7 @@ def test_repulsion_agrees_with_the_plain_sum(d, size):
         assert distance(push.numpy().T, expected) < tolerance
 
 
-def test_a_grid_that_is_too_large_gives_way_to_all_pairs(monkeypatch):
+def test_a_grid_that_is_too_large_is_not_made(monkeypatch):
     assert sums.grid_nodes(500, 2, 70_000, CPU) >= 500
     assert sums.grid_nodes(500, 2, 1000, CPU) is None
     monkeypatch.setattr(sums, "free_bytes", lambda device: 2**22)
@@ -62,30 +68,62 @@ def test_a_grid_that_is_too_large_gives_way_to_all_pairs(monkeypatch):
     assert sums.tile_size(CPU) <= 2**22 / 32
 
 
-def test_tsne_gradient_and_value_are_the_cpus_with_any_tiles():
+@pytest.mark.parametrize("heavy", [True, False])
+@pytest.mark.parametrize("size", [2**10, 2**20])
+def test_tsne_gradient_and_value_are_the_cpus_with_any_tiles(size, heavy, monkeypatch):
+    monkeypatch.setattr(sums, "_CPU_TILE", size)
     edges, positions = random_edges(300, 1), clumps(300, 3, 2)[0]
-    expected = JointDivergence(edges, 5.0, repulsion.Repulsion(300, True))
-    for size in 2**10, 2**20:
-        on_device = layouts.DeviceEdges(*edges.packed, edges.degrees, CPU)
-        on_device.size = size
-        descent = layouts.TsneDescent(on_device, 5.0, None, (0.2, 0.8, 0.01), 4)
-        descent.start(positions)
-        assert distance(descent.gradient(3).numpy().T, expected.gradient(positions, 3)) < 1e-5
-        assert descent.value() == pytest.approx(expected.value(positions), rel=1e-4)
+    terms = [Attraction(edges, 5.0, heavy, weight=constant(3)), JointRepulsion(300)]
+    ours, cpus = DeviceObjective(terms, CPU), Objective(terms)
+    tensor = ours.load(positions, np.float32)
+    assert distance(ours.read(ours.gradient(tensor, 1)), cpus.gradient(positions, 1)) < 1e-5
+    assert ours.value(tensor) == pytest.approx(cpus.value(positions), rel=1e-4)
 
 
 def test_umap_gradient_is_the_cpus_on_average(monkeypatch):
-    monkeypatch.setattr(layouts, "_SAMPLES", 2000)
-    monkeypatch.setattr(cross_entropy, "_DRAWS", 1000)
+    monkeypatch.setattr("beltrami.layout.torch.cross_entropy.SAMPLES", 2000)
+    monkeypatch.setattr(cross_entropy, "SAMPLES", 16_000)
     edges, positions = random_edges(100, 500), clumps(100, 2, 2)[0]
-    forces = 1.6, 0.9, 10, SOFTENING, STRONGEST
-    walker = layouts.UmapAnnealing(
-        layouts.DeviceEdges(*edges.packed, edges.degrees, CPU), positions, forces, (0.8, 0.9), 0
-    )
-    ours = np.mean([walker.gradient(0.9).numpy().T for _ in range(200)], axis=0)
-    objective = CrossEntropy(edges, 1.6, 0.9, 10, 0)
-    expected = np.mean([objective.gradient(positions, step, 0.9) for step in range(200)], axis=0)
-    assert distance(ours, expected) < 0.03
+    terms = [CrossEntropy(edges, 1.6, 0.9, 10, constant(0.9), 0)]
+    means = []
+    for objective in DeviceObjective(terms, CPU), Objective(terms):
+        loaded = objective.load(positions, np.float32)
+        draws = [objective.read(objective.gradient(loaded, step)) for step in range(200)]
+        means.append(np.mean(draws, axis=0))
+    assert distance(*means) < 0.03
+
+
+@pytest.mark.parametrize("optimizer", [Momentum(constant(30), constant(0.8)), Adam(constant(0.1))])
+def test_an_optimiser_takes_the_same_steps_on_the_device(optimizer):
+    terms = [Attraction(random_edges(300, 1), 0, True), JointRepulsion(300)]
+    start = clumps(300, 2, 2)[0]
+    cpus = descend(terms, start, optimizer, 8, label="").positions
+    with using("torch", "cpu"):
+        ours = descend(terms, start, optimizer, 8, label="").positions
+    assert optimizer.positions.T.is_contiguous()
+    assert distance(ours - start, cpus - start) < 1e-3
+
+
+def test_a_term_without_a_twin_keeps_the_whole_descent_on_the_cpu():
+    class Centring(Term):
+        def gradient(self, positions, step):
+            return positions.copy()
+
+    terms, start = [JointRepulsion(50), Centring()], clumps(50, 2, 2)[0]
+    cpus = descend(terms, start, Adam(constant(0.1)), 5, label="").positions
+    with using("torch", "cpu"):
+        ours = descend(terms, start, Adam(constant(0.1)), 5, label="").positions
+    np.testing.assert_array_equal(ours, cpus)
+
+
+def test_a_large_map_too_wide_for_a_grid_takes_the_tree_and_says_so():
+    positions = clumps(21_000, 3, 100)[0]
+    ours = DeviceObjective([JointRepulsion(21_000)], CPU)
+    tensor = ours.load(positions, np.float32)
+    with pytest.warns(bt.BeltramiWarning, match="summed on the CPU"):
+        ours.refresh(tensor)
+    expected = Objective([JointRepulsion(21_000)]).gradient(positions, 1)
+    assert distance(ours.read(ours.gradient(tensor, 1)), expected) < 1e-5
 
 
 def scores(X, y, Y):
@@ -97,7 +135,7 @@ def scores(X, y, Y):
 @pytest.mark.parametrize("method", [bt.TSNE, bt.UMAP])
 def test_maps_score_as_the_cpus_do(method, monkeypatch):
     # t-SNE then takes the grid while the map is small, and all pairs once that is quicker.
-    monkeypatch.setattr(repulsion, "_EXACT_POINTS", 0)
+    monkeypatch.setattr(fields, "_EXACT_POINTS", 0)
     X, y = (part[:700] for part in load_digits(return_X_y=True))
     ours, cpus = method(backend="torch", device="cpu").fit_transform(X), method().fit_transform(X)
     assert not np.array_equal(ours, cpus)
@@ -106,7 +144,7 @@ def test_maps_score_as_the_cpus_do(method, monkeypatch):
 
 @pytest.mark.parametrize(("method", "length"), [(bt.TSNE, "max_iter"), (bt.UMAP, "n_epochs")])
 def test_a_run_repeats_and_seldom_waits_for_the_device(method, length, monkeypatch):
-    monkeypatch.setattr(repulsion, "_EXACT_POINTS", 0)
+    monkeypatch.setattr(fields, "_EXACT_POINTS", 0)
     X, reads = bt.find_neighbors(load_digits().data[:400], 90), []
     for name in "__float__", "__bool__", "__int__", "item", "cpu":
         read = getattr(torch.Tensor, name)

@@ -1,6 +1,7 @@
 """Multidimensional scaling: the map whose distances miss the given ones least."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -18,12 +19,16 @@ from beltrami.graph.kernels import map_queries
 from beltrami.graph.landmarks import landmark_count, weighted_points
 from beltrami.graph.patches import rebuilt
 from beltrami.graph.repair.routing import Routes
-from beltrami.layout.stress_descent import Fit, minimize_stress
-from beltrami.layout.terms.stress import AllPairs, Pairs, place
+from beltrami.layout.descent import descend
+from beltrami.layout.lbfgs import LBFGS
+from beltrami.layout.stopping import SmallGain
+from beltrami.layout.terms.ranks import RankStress
+from beltrami.layout.terms.stress import AllPairs, Pairs, Stress, place
 from beltrami.layout.terms.stress_pairs import (
     checked_weights,
     graph_pairs,
     known_pairs,
+    positive_mass,
     without_missing,
 )
 from beltrami.neighbors.input.checks import as_matrix, check_finite
@@ -38,11 +43,52 @@ from beltrami.runtime.errors import check_choice, check_count, check_number, war
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.seeds import RandomState
 
-# All pairs of this many points take 100 MB and a few seconds. Ranks cost twenty times as much.
-_EXACT_UP_TO, _EXACT_RANKS_UP_TO = 5000, 1500
+# All pairs of this many points take 100 MB and a few seconds.
+_EXACT_UP_TO = 5000
+# The same time for non-metric scaling, whose ranks cost twenty times as much for each pair.
+_EXACT_RANKS_UP_TO = 1500
 # With this many landmarks, the stress of all pairs is within about 1% of the least.
 _LANDMARKS = 1000
-_BYTES_A_PAIR, _BYTES_A_RANK = 16, 80
+# Memory for each pair: its distance, and one more array of that size.
+_BYTES_A_PAIR = 16
+# The same with ranks, which are sorted and refitted.
+_BYTES_A_RANK = 80
+# Points that start at one place feel no force between them, so all are shaken by this share.
+_SHAKE = 1e-10
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """A map of least stress. ``curve`` takes dissimilarities to their targets, if not metric."""
+
+    positions: Array
+    stress: float
+    #: Σ w d² on the map.
+    spread: float
+    steps: int
+    converged: bool
+    curve: tuple[Array, Array] | None
+
+
+def least_stress(pairs: Pairs, start: Array, metric: bool, max_steps: int, eps: float) -> Scaling:
+    """Descend from the (n, d) ``start`` until a step gains less than ``eps`` of Σ w δ².
+
+    L-BFGS is preconditioned so that its first step is SMACOF's (de Leeuw, 1977).
+    """
+    size = float(np.abs(start - start[0]).max()) or float(pairs.targets.max(initial=0)) or 1.0
+    start = start + np.random.default_rng(0).normal(0, _SHAKE * size, start.shape[::-1]).T
+    if metric:
+        stress = Stress(pairs)
+        whole = stress.value(np.zeros(start.shape))
+    else:
+        # The targets have a mean square of one, and so must the start's distances.
+        stress, whole = RankStress(pairs), float(pairs.weights.sum())
+        start /= np.sqrt(np.average(pairs.lengths(start) ** 2, weights=pairs.weights))
+    optimizer, stop = LBFGS(pairs.precondition), SmallGain(eps, whole)
+    end = descend([stress], start, optimizer, max_steps, label="Lowering stress", stop=stop)
+    spread = pairs.stress(end.positions, np.zeros(len(pairs.targets)))[0]
+    curve = stress.curve(end.positions) if isinstance(stress, RankStress) else None
+    return Scaling(end.positions, end.value, spread, end.n_steps, end.converged, curve)
 
 
 class MDS(Embedding):
@@ -132,10 +178,19 @@ class MDS(Embedding):
         self.backend = backend
         self.device = device
 
-    def fit(self, X: Data, y: Data = None, init: Data = None, weights: Data = None) -> Self:
+    def fit(
+        self,
+        X: Data,
+        y: Data = None,
+        init: Data = None,
+        weights: Data = None,
+        sample_weight: Data = None,
+    ) -> Self:
         """Map the rows of ``X``, from the (n, d) coordinates ``init`` if they are given.
 
         ``weights`` is (n, n), dense or sparse. A pair with a weight of zero is missing.
+        ``sample_weight`` is each row's mass: 3 acts like three copies, and a row with 0 is placed
+        but has no say.
         """
         with self._running():
             if weights is not None and self.n_neighbors is not None:
@@ -143,7 +198,7 @@ class MDS(Embedding):
             weights = None if weights is None else checked_weights(weights)
             if self._metric == "precomputed" and not isinstance(X, Neighbors | Graph):
                 X = without_missing(X, weights, not self._is_metric)
-            return super().fit(X, (init, weights))
+            return self._fit(X, (init, weights), sample_weight)
 
     def transform(self, X: Data) -> Array:
         """Place each new row where its own stress is least. The map does not move."""
@@ -163,17 +218,17 @@ class MDS(Embedding):
     def _takes_square(self) -> bool:
         return "precomputed" in (self.metric, self.dissimilarity)
 
-    def _take_input(self, X: Data) -> Points:
+    def _check_params(self) -> None:
         for name in "n_components", "n_init", "max_iter":
             check_count(name, getattr(self, name))
         check_number("eps", self.eps)
         check_choice("init", self.init, ("classical_mds", "random"))
         check_choice("normalized_stress", str(self.normalized_stress), ("auto", "True", "False"))
-        k = (
-            1
-            if self.n_neighbors is None
-            else max(FEW, check_count("n_neighbors", self.n_neighbors))
-        )
+        if self.n_neighbors is not None:
+            check_count("n_neighbors", self.n_neighbors)
+
+    def _take_input(self, X: Data) -> Points:
+        k = 1 if self.n_neighbors is None else max(FEW, int(self.n_neighbors))
         return self._take(X, k, with_params(self._metric, self.metric_params))
 
     def _embed(self, cloud: Points, y: Data) -> Array:
@@ -181,12 +236,12 @@ class MDS(Embedding):
         cloud = sample.cloud
         (init, weights), n, d, seed = y, cloud.n_points, self.n_components, self.seed_
         start = None if init is None else _checked_start(init, cloud.n_rows, d)[cloud.first]
-        self.landmarks_, self.masses_ = np.arange(n), cloud.counts.astype(np.float64)
         if self.n_neighbors is None and weights is None and cloud.knows_all_pairs:
             return self._fit_all_pairs(cloud, start)
+        self.landmarks_, self.masses_ = np.arange(n), positive_mass(cloud.mass)
         if self.n_neighbors is not None:
             routes = sample.routes(self.n_neighbors)
-            pairs = graph_pairs(routes.lengths)
+            pairs = graph_pairs(routes.lengths, cloud.mass)
         else:
             pairs = known_pairs(cloud, weights)
             lengths = sp.csr_array((pairs.targets, pairs.indices, pairs.indptr), (n, n))
@@ -198,39 +253,43 @@ class MDS(Embedding):
         return arrange(cloud, routes.piece, held_in(fit.positions, routes), rescale=False)
 
     def _fit_all_pairs(self, cloud: Points, start: Array | None) -> Array:
-        n, counts = cloud.n_points, cloud.counts
+        """Fit all pairs of the landmarks, then place each other point among them."""
+        mass, n = cloud.mass, int(np.count_nonzero(cloud.mass))
         limit = _EXACT_UP_TO if self._is_metric else _EXACT_RANKS_UP_TO
         m = landmark_count(self.n_landmarks, n, limit, _LANDMARKS)
         size = (_BYTES_A_PAIR if self._is_metric else _BYTES_A_RANK) * m * m / 2
         require_memory(size, f"Fitting all pairs of {m:,} rows", "Use n_landmarks='auto'.")
-        points, masses = self.landmarks_, self.masses_ = weighted_points(counts, m, self.seed_)
+        points, masses = self.landmarks_, self.masses_ = weighted_points(mass, m, self.seed_)
 
         def classical() -> Array:
             inner = cloud if m == n else cloud.subset(points, 1, self.seed_)
             flat = PrincipalMap.fitted(inner, None, self.n_components, "auto", seed=self.seed_)[1]
-            return flat if m == n else flat[inner.inverse]
+            return flat[points] if m == n else flat[inner.inverse]
 
         pairs = AllPairs.of(cloud, points, masses)
         fit = self._descend(pairs, len(points), None if start is None else start[points], classical)
-        if m == n:
-            self._report(fit.stress, fit.spread)
+        self._report(fit.stress, fit.spread)
+        if len(points) == cloud.n_points:
             return fit.positions
         placed = map_queries(cloud, None, partial(self._locate, fit.positions), "Placing rows")
-        positions, shares = placed[:, :-1], counts / counts.sum()
+        positions, stresses = placed[:, :-1], placed[:, -1]
         positions[points] = fit.positions
-        variance = shares @ ((positions - shares @ positions) ** 2).sum(axis=1)
-        self._report(counts @ placed[:, -1] / 2, cloud.n_rows**2 * variance)
+        if m < n:
+            # Each point's stress to the landmarks stands for its stress to all.
+            shares = mass / mass.sum()
+            variance = shares @ ((positions - shares @ positions) ** 2).sum(axis=1)
+            self._report(mass @ stresses / 2, mass.sum() ** 2 * variance)
         return positions
 
     def _descend(
         self, pairs: Pairs, n: int, start: Array | None, classical: Callable[[], Array]
-    ) -> Fit:
+    ) -> Scaling:
         if start is None and self.init == "random":
             shape = self.n_init, n, self.n_components
             starts = list(np.random.default_rng(self.seed_).random(shape) * pairs.targets.max())
         else:
             starts = [classical() if start is None else start]
-        fits = [minimize_stress(pairs, y, self._is_metric, self.max_iter, self.eps) for y in starts]
+        fits = [least_stress(pairs, y, self._is_metric, self.max_iter, self.eps) for y in starts]
         for fit in fits if self.verbose else ():
             print(f"MDS: stress {fit.stress:.6g} after {fit.steps} steps")
         fit = min(fits, key=lambda fit: fit.stress)

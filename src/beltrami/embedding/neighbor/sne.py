@@ -1,23 +1,38 @@
 """Stochastic neighbour embedding, the original with a Gaussian kernel on the map."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from beltrami.embedding.neighbor.starts import Init
-from beltrami.embedding.neighbor.stochastic import Perplexity, StochasticEmbedding
+from beltrami.base.embedding import Embedding
+from beltrami.embedding.neighbor import tsne
+from beltrami.embedding.neighbor.perplexity import (
+    PLACE_NEIGHBORS,
+    Perplexity,
+    neighbor_probabilities,
+    neighbors_needed,
+    placed_by_probability,
+    with_short_lists,
+)
+from beltrami.embedding.neighbor.starts import Init, small_start
+from beltrami.graph.adjacency import label_components
 from beltrami.graph.affinities import entropy
 from beltrami.graph.symmetric import symmetrize
+from beltrami.layout.descent import Callback, descend, on_rows
 from beltrami.layout.edges import Edges
-from beltrami.layout.schedules import Callback
-from beltrami.layout.terms.divergences import ConditionalDivergence
-from beltrami.layout.terms.repulsion import Repulsion
+from beltrami.layout.optimizers import Momentum
+from beltrami.layout.schedules import TwoPhases
+from beltrami.layout.stopping import Plateau
+from beltrami.layout.terms.attraction import Attraction
+from beltrami.layout.terms.repulsion import ConditionalRepulsion
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.runtime.arrays import Array, Sparse
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
+from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.seeds import RandomState
 
 
-class SNE(StochasticEmbedding):
+class SNE(Embedding):
     """A map on which each row picks about the same neighbours as in the data.
 
     It minimises Σᵢ KL(Pᵢ ‖ Qᵢ), where p(j|i) ∝ exp(−βᵢ dᵢⱼ²) and q(j|i) ∝ exp(−‖yᵢ − yⱼ‖²).
@@ -32,7 +47,14 @@ class SNE(StochasticEmbedding):
         True
     """
 
-    _label = "SNE"
+    _saved: ClassVar[saved.Fields] = {
+        "perplexity_": saved.POSITIVE,
+        "learning_rate_": saved.NUMBER,
+        "kl_divergence_": saved.NUMBER,
+        "n_iter_": saved.WHOLE,
+    }
+
+    _dtype = np.float32
 
     def __init__(
         self,
@@ -73,16 +95,59 @@ class SNE(StochasticEmbedding):
         self.backend = backend
         self.device = device
 
-    def _affinities(self, indices: Array, conditional: Array) -> Sparse:
-        return symmetrize(indices, conditional, 1.0)
+    def _check_params(self) -> None:
+        tsne.check_shared_params(self, self.init)
 
-    def _divergence(
-        self, conditional: Array, affinities: Sparse, edges: Edges
-    ) -> ConditionalDivergence:
-        masses = (conditional[:, 0] > 0).astype(np.float32)
-        repulsion = Repulsion(len(masses), False, self.method, self.angle)
-        return ConditionalDivergence(edges, entropy(conditional), masses, repulsion)
+    def _n_search(self) -> int:
+        return neighbors_needed(self.perplexity)
 
-    def _stable_rate(self, n_points: int) -> float:
-        # The springs' gradient is 2 Σⱼ (p(j|i) + p(i|j)) (yᵢ − yⱼ), and those weights sum to 2.
-        return 1 / 4
+    def _embed(self, cloud: Points, y: Data) -> Array:
+        # Affinities: a pair's spring is the same from both ends, so P = (p(j|i) + p(i|j)) / 2.
+        indices, conditional, self.perplexity_ = neighbor_probabilities(
+            cloud, self.perplexity, all_pairs=self.method == "exact"
+        )
+        cloud = self.cloud_ = with_short_lists(cloud)
+        P = symmetrize(indices, conditional, 0.5)
+        del indices  # With P and the probabilities, the largest array of a fit.
+        edges, pieces = Edges.pack(P), label_components(P)
+        self.piece_of_point_ = pieces
+
+        # Start: by default the principal components, smoothed over the graph and made tiny.
+        start = small_start(self.init, cloud, P, edges, pieces, self.n_components, self.seed_)
+
+        # Schedule: t-SNE's. A row of P sums to about one, so a rate of 1 / (4 × exaggeration)
+        # takes a point about to the mean of its neighbours.
+        n_early = min(int(self.max_iter) // 2, tsne.EARLY_STEPS)
+        phases = TwoPhases(n_early, int(self.max_iter) - n_early)
+        early = tsne.early_exaggeration(self.early_exaggeration, late=1.0)
+        rates = tsne.learning_rates(self.learning_rate, 1 / 4, early, late=1.0)
+        momentum = phases.switching(tsne.EARLY_MOMENTUM, tsne.LATE_MOMENTUM)
+
+        # Loss: with q(j|i) = wᵢⱼ / Zᵢ, Σᵢ KL(Pᵢ ‖ Qᵢ) = Σ p(j|i) log(p(j|i) / wᵢⱼ) + Σᵢ log Zᵢ.
+        has_neighbor = (conditional[:, 0] > 0).astype(np.float32)
+        terms = [
+            Attraction(edges, entropy(conditional), heavy=False, weight=phases.fading(early, 1.0)),
+            ConditionalRepulsion(has_neighbor, self.method, self.angle),
+        ]
+        del P, conditional
+        end = descend(
+            terms,
+            start,
+            Momentum(phases.fading(*rates), momentum),
+            phases.n_steps,
+            label="SNE",
+            stop=Plateau(self.n_iter_without_progress, self.min_grad_norm, after=n_early),
+            restarts=phases.loosening(self.seed_),
+            callback=on_rows(self.callback, cloud.inverse),
+            verbose=bool(self.verbose),
+        )
+        self.kl_divergence_, self.n_iter_ = end.value, end.n_steps - 1
+        self.learning_rate_ = rates[0]
+        return end.positions
+
+    def _n_place(self) -> int:
+        return PLACE_NEIGHBORS
+
+    def _place(self, X: Data, indices: Array, distances: Array) -> Array:
+        distances = self._within_piece(indices, distances)
+        return placed_by_probability(self.positions_, indices, distances, self.perplexity_)

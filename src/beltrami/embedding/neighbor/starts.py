@@ -21,8 +21,12 @@ from beltrami.solvers.principal import principal_axes
 Init: TypeAlias = str | Data
 
 STARTS = ("auto", "pca", "spectral", "tswspectral", "random")
-# Points that the principal axes are learned from, and rounds of subspace iteration on them.
-_SAMPLE, _ROUNDS, _SPARE_AXES = 1024, 3, 6
+# Points that the principal axes are learned from: a start needs them only roughly.
+_SAMPLE = 1024
+# Rounds of subspace iteration on those points.
+_ROUNDS = 3
+# Axes carried beyond those wanted, so that so few rounds are enough.
+_SPARE_AXES = 6
 # Without rows, a point's distances to this many others stand in for its row.
 _PIVOTS = 40
 # Directions with less than this share of the first's variance are taken to be noise.
@@ -33,11 +37,14 @@ _STRAY = 10
 _JITTER = 1e-3
 # Eigenvectors are only a start here, so a loose residual will do.
 _SPECTRAL_TOLERANCE = 1e-2
-# In standard deviations of the projection: the radius of a ball with the room of all the pieces,
-# and the furthest that a piece starts from the largest, so that it does not flatten the rest.
-_ROOM, _FURTHEST = 1.6, 4.0
+# The radius of a ball with the room of all the pieces, in standard deviations of the projection.
+_ROOM = 1.6
+# The furthest that a piece starts from the largest, in that unit, so as not to flatten the rest.
+_FURTHEST = 4.0
 # Pieces past this many are crumbs, whose places in the projection are not worth the time.
 _MOST_PIECES = 1000
+# A start this small lets t-SNE's early phase, not its first repulsion, set the large shapes.
+_SMALL_SPREAD = 1e-4
 
 
 def check_init(init: Init, metric: object) -> None:
@@ -60,6 +67,15 @@ def given_start(cloud: Points, init: Data, d: int) -> Array:
             f"{(cloud.n_rows, d)} with finite values under 1e15; its shape is {positions.shape}."
         )
     return np.asarray(positions[cloud.first])
+
+
+def small_start(
+    init: Init, cloud: Points, graph: Sparse, edges: Edges, pieces: Array, d: int, seed: int
+) -> Array:
+    """The named start, shrunk almost to a point. The caller's own positions keep their size."""
+    if not isinstance(init, str):
+        return given_start(cloud, init, d)
+    return _SMALL_SPREAD * unit_start(init, cloud, graph, edges, pieces, d, seed)
 
 
 def unit_start(

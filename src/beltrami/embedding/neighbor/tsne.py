@@ -1,26 +1,51 @@
 """t-distributed stochastic neighbour embedding."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from beltrami.embedding.neighbor.starts import Init
-from beltrami.embedding.neighbor.stochastic import Perplexity, StochasticEmbedding
+from beltrami.base.embedding import Embedding
+from beltrami.embedding.neighbor.perplexity import (
+    PLACE_NEIGHBORS,
+    Perplexity,
+    neighbor_probabilities,
+    neighbors_needed,
+    perplexities,
+    placed_by_probability,
+    with_short_lists,
+)
+from beltrami.embedding.neighbor.starts import Init, check_init, small_start
+from beltrami.graph.adjacency import label_components
 from beltrami.graph.affinities import entropy
 from beltrami.graph.symmetric import symmetrize
+from beltrami.layout.descent import Callback, check_callback, descend, on_rows
 from beltrami.layout.edges import Edges
-from beltrami.layout.schedules import Callback
-from beltrami.layout.terms.divergences import JointDivergence
-from beltrami.layout.terms.repulsion import Repulsion
+from beltrami.layout.optimizers import Momentum
+from beltrami.layout.schedules import TwoPhases
+from beltrami.layout.stopping import Plateau
+from beltrami.layout.terms.attraction import Attraction
+from beltrami.layout.terms.fields import METHODS
+from beltrami.layout.terms.repulsion import JointRepulsion
 from beltrami.neighbors.input.metric_params import with_params
 from beltrami.neighbors.metrics import MetricLike
-from beltrami.runtime.arrays import Array, Sparse
-from beltrami.runtime.errors import check_count, check_number
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
+from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
 
+#: The "auto" factor on the attraction in the early phase (van der Maaten's value).
+EARLY_EXAGGERATION = 12.0
+#: Half of van der Maaten's 250, because the start is already smooth and the momentum is higher.
+EARLY_STEPS = 125
+#: Above the classic 0.5: the same divergence is reached in fewer steps.
+EARLY_MOMENTUM = 0.8
+#: Above the classic 0.8, for the same reason.
+LATE_MOMENTUM = 0.9
 
-class TSNE(StochasticEmbedding):
+
+class TSNE(Embedding):
     """A map that keeps each row's neighbours near it, and gives clusters room.
 
     It minimises KL(P ‖ Q), where pᵢⱼ = (p(j|i) + p(i|j)) / 2n, p(j|i) ∝ exp(−βᵢ dᵢⱼ²) and
@@ -71,7 +96,14 @@ class TSNE(StochasticEmbedding):
         True
     """
 
-    _label = "t-SNE"
+    _saved: ClassVar[saved.Fields] = {
+        "perplexity_": saved.POSITIVE,
+        "learning_rate_": saved.NUMBER,
+        "kl_divergence_": saved.NUMBER,
+        "n_iter_": saved.WHOLE,
+    }
+
+    _dtype = np.float32
 
     def __init__(
         self,
@@ -122,36 +154,81 @@ class TSNE(StochasticEmbedding):
         self.backend = backend
         self.device = device
 
-    def _affinities(self, indices: Array, conditional: Array) -> Sparse:
-        # The total is n, less the points that have no known neighbour.
-        return symmetrize(
-            indices, conditional, 0.5 / (int(np.count_nonzero(conditional[:, 0])) or 1)
+    def _check_params(self) -> None:
+        check_shared_params(self, self._init)
+        if self.exaggeration is not None:
+            check_number("exaggeration", self.exaggeration, strict=True)
+        for name in "early_exaggeration_iter", "n_iter":
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name), least=0)
+
+    def _take_input(self, X: Data) -> Points:
+        metric = with_params(self.metric, self.metric_params)
+        return self._take(X, neighbors_needed(self.perplexity), metric)
+
+    def _embed(self, cloud: Points, y: Data) -> Array:
+        # Affinities: pᵢⱼ = (p(j|i) + p(i|j)) / 2n, where n counts the points with a neighbour.
+        indices, conditional, self.perplexity_ = neighbor_probabilities(
+            cloud, self.perplexity, all_pairs=self.method == "exact"
         )
+        cloud = self.cloud_ = with_short_lists(cloud)
+        n_linked = int(np.count_nonzero(conditional[:, 0])) or 1
+        P = symmetrize(indices, conditional, 0.5 / n_linked)
+        del indices, conditional  # With P, these are the largest arrays of a fit.
+        edges, pieces = Edges.pack(P), label_components(P)
+        self.piece_of_point_ = pieces
 
-    def _divergence(self, conditional: Array, affinities: Sparse, edges: Edges) -> JointDivergence:
-        repulsion = Repulsion(len(conditional), True, self.method, self.angle)
-        return JointDivergence(edges, entropy(affinities.data), repulsion)
+        # Start: by default the principal components, smoothed over the graph and made tiny.
+        start = small_start(self._init, cloud, P, edges, pieces, self.n_components, self.seed_)
 
-    def _stable_rate(self, n_points: int) -> float:
-        return n_points / 4
+        # Schedule: the attraction is exaggerated at first, so that clusters form and move freely.
+        # A rate of n / (4 × exaggeration) takes a point about to the mean of its neighbours.
+        phases, late = self._phases(), float(self.exaggeration or 1)
+        early = early_exaggeration(self.early_exaggeration, late)
+        rates = learning_rates(self.learning_rate, cloud.n_points / 4, early, late)
+        optimizer = Momentum(phases.fading(*rates), phases.switching(EARLY_MOMENTUM, LATE_MOMENTUM))
+        # Under late exaggeration it is not the divergence that falls, so it cannot end the run.
+        patience = self.n_iter_without_progress if late == 1 else None
 
-    def _metric(self) -> MetricLike:
-        return with_params(self.metric, self.metric_params)
+        # Loss: with qᵢⱼ = wᵢⱼ / Z, KL(P ‖ Q) = Σ pᵢⱼ log(pᵢⱼ / wᵢⱼ) + log Z.
+        terms = [
+            Attraction(edges, entropy(P.data), heavy=True, weight=phases.fading(early, late)),
+            JointRepulsion(cloud.n_points, self.method, self.angle),
+        ]
+        del P
+        end = descend(
+            terms,
+            start,
+            optimizer,
+            phases.n_steps,
+            label="t-SNE",
+            stop=Plateau(patience, self.min_grad_norm, after=phases.n_early),
+            restarts=phases.loosening(self.seed_),
+            callback=on_rows(self.callback, cloud.inverse),
+            verbose=bool(self.verbose),
+        )
+        self.kl_divergence_, self.n_iter_ = end.value, end.n_steps - 1
+        self.learning_rate_ = rates[0]
+        return end.positions
 
-    def _start_choice(self) -> Init:
+    def _phases(self) -> TwoPhases:
+        n_early, n_late = self.early_exaggeration_iter, self.n_iter
+        if n_early is None:
+            n_early = min(self.max_iter // 2, EARLY_STEPS)
+        if n_late is None:
+            n_late = max(0, self.max_iter - n_early)
+        return TwoPhases(int(n_early), int(n_late))
+
+    @property
+    def _init(self) -> Init:
         return self.init if self.initialization is None else self.initialization
 
-    def _lengths(self) -> tuple[int, int]:
-        n_early, n_late = super()._lengths()
-        if self.early_exaggeration_iter is not None:
-            n_early = check_count("early_exaggeration_iter", self.early_exaggeration_iter, least=0)
-            n_late = max(0, self.max_iter - n_early)
-        return n_early, n_late if self.n_iter is None else check_count("n_iter", self.n_iter, 0)
+    def _n_place(self) -> int:
+        return PLACE_NEIGHBORS
 
-    def _late_exaggeration(self) -> float:
-        if self.exaggeration is None:
-            return 1.0
-        return check_number("exaggeration", self.exaggeration, strict=True)
+    def _place(self, X: Data, indices: Array, distances: Array) -> Array:
+        distances = self._within_piece(indices, distances)
+        return placed_by_probability(self.positions_, indices, distances, self.perplexity_)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -164,3 +241,38 @@ class TSNE(StochasticEmbedding):
 
     def __getitem__(self, key: Any) -> Any:
         return np.asarray(self)[key]
+
+
+def early_exaggeration(given: float | str, late: float) -> float:
+    return max(EARLY_EXAGGERATION, late) if given == "auto" else float(given)
+
+
+def learning_rates(
+    given: float | str, stable: float, early: float, late: float
+) -> tuple[float, float]:
+    """The rate of each phase. For "auto" it is ``stable`` over the phase's exaggeration."""
+    if given == "auto":
+        return stable / early, stable / late
+    return float(given), float(given)
+
+
+def check_shared_params(model: Any, init: Init) -> None:
+    """Refuse bad values of the arguments that t-SNE and SNE both have."""
+    check_count("n_components", model.n_components)
+    check_choice("method", model.method, METHODS)
+    check_number("angle", model.angle, high=1)
+    check_init(init, model.metric)
+    if model.method == "barnes_hut" and model.n_components > 3:
+        raise ValueError(
+            "'n_components' should be at most 3 with method='barnes_hut', whose tree saves "
+            "little in more dimensions. Use method='auto'."
+        )
+    check_count("max_iter", model.max_iter)
+    if model.early_exaggeration != "auto":
+        check_number("early_exaggeration", model.early_exaggeration, 1)
+    if model.learning_rate != "auto":
+        check_number("learning_rate", model.learning_rate, high=1e15, strict=True)
+    check_count("n_iter_without_progress", model.n_iter_without_progress, least=-1)
+    check_number("min_grad_norm", model.min_grad_norm)
+    perplexities(model.perplexity)
+    check_callback(model.callback)

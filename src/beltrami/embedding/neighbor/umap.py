@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.optimize import curve_fit
 from sklearn.utils.validation import check_is_fitted
 
 from beltrami.base.embedding import Embedding
@@ -13,12 +14,12 @@ from beltrami.graph import build
 from beltrami.graph.adjacency import label_components
 from beltrami.graph.affinities import fuzzy_graph, memberships
 from beltrami.graph.supervision import supervised
+from beltrami.layout.descent import Callback, check_callback, descend, on_rows
 from beltrami.layout.edges import Edges
+from beltrami.layout.optimizers import Adam
 from beltrami.layout.placement import favour_nearest, settle
-from beltrami.layout.schedules import Callback, anneal, on_rows
 from beltrami.layout.terms.attraction import tension
-from beltrami.layout.terms.cross_entropy import CrossEntropy, fit_curve
-from beltrami.layout.walkers import annealing
+from beltrami.layout.terms.cross_entropy import CrossEntropy
 from beltrami.neighbors.input.metric_params import with_params
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import Neighbors
@@ -28,11 +29,24 @@ from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
 
-# Small maps get more epochs because they are cheap; beyond the fewer, scores hardly move.
-_SMALL, _EPOCHS_IF_SMALL, _EPOCHS = 10_000, 500, 200
-# A start is scaled to edges of this length, as on a finished map, but to a standard deviation
-# within these bounds. A long thin shape that starts with less room is bent out of true.
-_START_EDGE, _START_SPREADS = 0.35, (4.0, 7.0)
+# Beyond this many epochs, scores hardly move (umap-learn's default for large data).
+_EPOCHS = 200
+# Small maps get more because they are cheap (umap-learn's default).
+_EPOCHS_IF_SMALL = 500
+# The most points of a small map (umap-learn's limit).
+_SMALL = 10_000
+# A start is scaled to edges of this length, as on a finished map.
+_START_EDGE = 0.35
+# But to at least this standard deviation: a long thin shape with less room is bent out of true.
+_LEAST_SPREAD = 4.0
+# And to at most this one, from which the steps can still gather a cluster.
+_MOST_SPREAD = 7.0
+# Adam's first step at learning rate 1, in the units of a map whose neighbours are about 1 apart.
+_FIRST_STEP = 0.6
+# The repulsion starts at this share, so that the parts of a cluster can pass through others.
+_FIRST_REPULSION = 0.05
+# It grows to full strength over this share of the epochs, which leaves most to settle the map.
+_WARM_UP = 0.3
 
 
 class UMAP(Embedding):
@@ -159,7 +173,7 @@ class UMAP(Embedding):
             return rows_at(self.cloud_, self.positions_, X)
 
     def _take_input(self, X: Data) -> Points:
-        k, lists = self._n_search(), self.precomputed_knn
+        k, lists = int(self.n_neighbors) - 1, self.precomputed_knn
         if lists is None or lists[0] is None:
             return self._take(X, k, with_params(self.metric, self.metric_kwds))
         found = Neighbors.from_arrays(*lists[:2])
@@ -167,7 +181,7 @@ class UMAP(Embedding):
             raise ValueError(f"precomputed_knn lists {len(found)} rows, but X has {n_rows}.")
         return self._take(found, k, "precomputed")
 
-    def _n_search(self) -> int:
+    def _check_params(self) -> None:
         check_count("n_components", self.n_components)
         check_count("n_epochs", 0 if self.n_epochs is None else self.n_epochs, least=0)
         check_init(self.init, self.metric)
@@ -178,19 +192,16 @@ class UMAP(Embedding):
             check_number(name, getattr(self, name))
         for name in "set_op_mix_ratio", "target_weight":
             check_number(name, getattr(self, name), high=1)
-        self.a_, self.b_ = self._curve()
-        return check_count("n_neighbors", self.n_neighbors, least=2) - 1
-
-    def _curve(self) -> tuple[float, float]:
-        if self.a is not None or self.b is not None:
-            a = check_number("a", self.a, high=1e6, strict=True)
-            return a, check_number("b", self.b, high=4, strict=True)
-        share = check_number("min_dist", self.min_dist, high=self.spread) / self.spread
-        a, b = fit_curve(share)
-        return a / self.spread ** (2 * b), b
+        if self.a is None and self.b is None:
+            check_number("min_dist", self.min_dist, high=self.spread)
+        else:
+            check_number("a", self.a, high=1e6, strict=True)
+            check_number("b", self.b, high=4, strict=True)
+        check_count("n_neighbors", self.n_neighbors, least=2)
+        check_callback(self.callback)
 
     def _embed(self, cloud: Points, y: Data) -> Array:
-        d, unit = self.n_components, float(self.spread)
+        # Affinities: the fuzzy union of the memberships, weakened where targets differ.
         indices, distances = cloud.nearest(self.n_neighbors - 1)
         graph = fuzzy_graph(indices, distances, self.local_connectivity, self.set_op_mix_ratio)
         if y is not None:
@@ -199,17 +210,48 @@ class UMAP(Embedding):
         edges, pieces = Edges.pack(graph), label_components(graph)
         self.point_graph_, self.piece_of_point_ = graph, pieces
 
-        start = unit_start(self.init, cloud, graph, edges, pieces, d, self.seed_)
+        # Start: by default the principal components, smoothed over the graph.
+        start = unit_start(self.init, cloud, graph, edges, pieces, self.n_components, self.seed_)
+        start = _start_spread(edges, start) * start
+
+        # Schedule: the repulsion starts weak and grows geometrically. The steps shrink
+        # quadratically, since the many short last ones are what sorts out each neighbourhood.
+        n_epochs = self._n_epochs(cloud.n_points)
+
+        def repulsion_share(epoch: int) -> float:
+            return float(_FIRST_REPULSION ** max(0, 1 - (epoch - 1) / n_epochs / _WARM_UP))
+
+        def rate(epoch: int) -> float:
+            return _FIRST_STEP * self.learning_rate * (1 - (epoch - 1) / n_epochs) ** 2
+
+        # Loss: edges attract by −w log ν and sampled pairs repel by −log(1 − ν), on a map whose
+        # unit is the spread.
+        self.a_, self.b_ = self._curve()
+        unit = float(self.spread)
+        a = self.a_ * unit ** (2 * self.b_)
         repulsion = self.negative_sample_rate * self.repulsion_strength
-        a = self.a_ * unit ** (2 * self.b_)  # The layout works in units of the spread.
-        objective = CrossEntropy(edges, a, self.b_, repulsion, self.seed_)
-        walker = annealing(objective, _start_spread(edges, start) * start)
-        n_epochs = self.n_epochs
-        if n_epochs is None:
-            n_epochs = _EPOCHS_IF_SMALL if cloud.n_points <= _SMALL else _EPOCHS
-        callback = on_rows(self.callback, cloud.inverse, unit)
-        anneal(walker, n_epochs, self.learning_rate, callback, self.verbose)
-        return unit * walker.positions()
+        terms = [CrossEntropy(edges, a, self.b_, repulsion, repulsion_share, self.seed_)]
+        end = descend(
+            terms,
+            start,
+            Adam(rate),
+            n_epochs,
+            label="UMAP",
+            callback=on_rows(self.callback, cloud.inverse, unit),
+            verbose=bool(self.verbose),
+        )
+        return unit * end.positions
+
+    def _n_epochs(self, n_points: int) -> int:
+        if self.n_epochs is not None:
+            return int(self.n_epochs)
+        return _EPOCHS_IF_SMALL if n_points <= _SMALL else _EPOCHS
+
+    def _curve(self) -> tuple[float, float]:
+        if self.a is not None and self.b is not None:
+            return float(self.a), float(self.b)
+        a, b = _fit_curve(self.min_dist / self.spread)
+        return a / self.spread ** (2 * b), b
 
     def _n_place(self) -> int:
         return self.n_neighbors
@@ -220,7 +262,16 @@ class UMAP(Embedding):
         return settle(self.positions_, indices, weights, self.a_, self.b_)
 
 
+def _fit_curve(min_dist: float) -> tuple[float, float]:
+    """The a and b that bring ν closest to min(1, exp(min_dist − d)), for d up to 3."""
+    d = np.linspace(0, 3, 300)[1:]
+    wanted = np.exp(np.minimum(min_dist - d, 0))
+    a, b = curve_fit(lambda d, a, b: 1 / (1 + a * d ** (2 * b)), d, wanted)[0]
+    return float(a), float(b)
+
+
 def _start_spread(edges: Edges, start: Array) -> float:
+    """The factor on a start of variance one that gives its edges about their final length."""
     energy = tension(edges, np.ascontiguousarray(start, np.float32), heavy=False)
     wanted = _START_EDGE * np.sqrt(edges.degrees.sum() / energy) if energy else 0
-    return float(np.clip(wanted, *_START_SPREADS))
+    return float(np.clip(wanted, _LEAST_SPREAD, _MOST_SPREAD))

@@ -1,1 +1,1 @@
-"""The terms that objectives are sums of."""
+"""The terms of objectives, and the sums that they are made of."""

@@ -1,14 +1,40 @@
 """The pull of each point's neighbours in SNE and t-SNE."""
 
 import math
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from beltrami.layout.edges import TILE, Edges
+from beltrami.layout.objective import Pending, Term
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.simd import lanes
 from beltrami.runtime.threads import run_tiles
+
+
+@dataclass(eq=False)
+class Attraction(Term):
+    """Σᵢⱼ pᵢⱼ log(pᵢⱼ / wᵢⱼ): what is left of KL(P ‖ Q) without the normalisation of Q.
+
+    ``edges`` holds the symmetric P, and ``entropy`` is −Σ p log p. With a ``heavy`` tail,
+    wᵢⱼ = 1 / (1 + ‖yᵢ − yⱼ‖²) and the gradient is 4 Σⱼ pᵢⱼ wᵢⱼ (yᵢ − yⱼ). Without one,
+    wᵢⱼ = exp(−‖yᵢ − yⱼ‖²) and the gradient is that of springs, 4 Σⱼ pᵢⱼ (yᵢ − yⱼ).
+    """
+
+    edges: Edges
+    entropy: float
+    heavy: bool
+
+    def value(self, positions: Array) -> float:
+        return tension(self.edges, positions, self.heavy) - self.entropy
+
+    def gradient(self, positions: Array, step: int) -> Pending:
+        n, pull = len(positions), np.empty_like(positions)
+        tile = partial(attract, self.edges, positions, float(self.heavy), pull)
+        jobs = [partial(tile, start, min(start + TILE, n)) for start in range(0, n, TILE)]
+        return Pending(jobs, lambda: np.multiply(pull, 4, out=pull))
 
 
 def attract(

@@ -13,9 +13,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.optimize import curve_fit
 
 from beltrami.layout.edges import TILE, Edges
+from beltrami.layout.objective import Term
+from beltrami.layout.schedules import Schedule
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import inline, kernel
 from beltrami.runtime.simd import lanes
@@ -24,28 +25,29 @@ from beltrami.runtime.threads import run_tiles
 
 # Each step's negative samples come from a pool of this many points, which stays in the cache.
 _POOL = 8192
-# Rows of WIDTH negative samples for each point and step.
-_DRAWS = 3
-#: umap-learn's guards against the repulsion's pole at d = 0: added to d², and a cap on a force.
-SOFTENING, STRONGEST = 1e-3, 4.0
+#: Negative samples for each point and step, at full repulsion: three vectors' worth.
+SAMPLES = 3 * WIDTH
+#: Added to d² in the repulsion, against its pole at d = 0 (umap-learn's value).
+SOFTENING = 1e-3
+#: The cap on one sample's push along an axis (umap-learn's value).
+STRONGEST = 4.0
+#: Added to d² in the attraction, so that points in one place do not divide zero by zero.
+LEAST_SQUARE = 1e-12
 
 
-def fit_curve(min_dist: float) -> tuple[float, float]:
-    """The a and b that bring ν closest to min(1, exp(min_dist − d)), for d up to 3."""
-    d = np.linspace(0, 3, 300)[1:]
-    wanted = np.exp(np.minimum(min_dist - d, 0))
-    a, b = curve_fit(lambda d, a, b: 1 / (1 + a * d ** (2 * b)), d, wanted)[0]
-    return float(a), float(b)
+@dataclass(eq=False)
+class CrossEntropy(Term):
+    """Both sums in one term, since one pass over the points serves both.
 
-
-@dataclass(frozen=True)
-class CrossEntropy:
-    """``repulsion`` is umap-learn's negative_sample_rate × repulsion_strength."""
+    ``repulsion`` is umap-learn's negative_sample_rate × repulsion_strength. A step applies
+    ``share(step)`` of it, which is above zero, and draws that share of the samples.
+    """
 
     edges: Edges
     a: float
     b: float
     repulsion: float
+    share: Schedule
     seed: int
 
     @cached_property
@@ -54,11 +56,9 @@ class CrossEntropy:
         n = len(self.edges.degrees)
         return np.resize(np.random.default_rng(self.seed).permutation(n), n + min(n, _POOL))
 
-    def gradient(self, positions: Array, step: int, share: float = 1.0) -> Array:
-        """An estimate with a ``share`` of the repulsion, and of the samples.
-
-        The samples depend only on the seed, the step and the point.
-        """
+    def gradient(self, positions: Array, step: int) -> Array:
+        """An estimate, whose samples depend only on the seed, the step and the point."""
+        share = self.share(step)
         n, d = positions.shape
         size, degrees = min(n, _POOL), self.edges.degrees
         first, salt = np.random.default_rng([self.seed, step]).integers([n, 2**62])
@@ -68,11 +68,11 @@ class CrossEntropy:
         pool = np.empty((d + 1, len(chosen)), np.float32)
         pool[:d], pool[d] = positions.take(chosen, axis=0).T, degrees.take(chosen)
         gradient = np.empty_like(positions)
-        arguments = (
-            *(*self.edges.packed, degrees, positions, lanes.axes_of(positions)),
-            *(pool, int(salt), math.ceil(share * _DRAWS), self.a, self.b),
-            *(float(share * self.repulsion), gradient),
-        )
+        graph = *self.edges.packed, degrees
+        points = positions, lanes.axes_of(positions)
+        samples = pool, int(salt), math.ceil(share * (SAMPLES // WIDTH))
+        forces = self.a, self.b, float(share * self.repulsion)
+        arguments = *graph, *points, *samples, *forces, gradient
         run_tiles(lambda start, stop: _gradient(*arguments, start, stop), n, TILE)
         return gradient
 
@@ -118,7 +118,7 @@ def _gradient(
         pull = push = lanes.zeros(axes)
         for row in range(starts[i], starts[i + 1]):
             gap = here - lanes.gather(positions, words, row, mask, axes)
-            square = lanes.squared_norm(gap) + 1e-12
+            square = lanes.squared_norm(gap) + LEAST_SQUARE
             odds = _odds(square, a, b)
             pull += gap * (lanes.high_bits(words, row, index_bits) * odds / (square * (1.0 + odds)))
         for draw in range(draws):

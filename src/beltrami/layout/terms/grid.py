@@ -16,14 +16,19 @@ from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import inline, kernel
 from beltrami.runtime.threads import run_tiles
 
+# Points in a tile of interpolation, which costs little for each.
 _TILE = 16384
-#: Node spacings, heavy and Gaussian, that keep the error of the push near 1% on a finished map.
-STEP = {True: 0.4, False: 0.25}
+#: The spacing of nodes that keeps the error of t-SNE's push near 1% on a finished map.
+SPACING = 0.4
+# The same for SNE, whose Gaussian bends more sharply.
+_GAUSSIAN_SPACING = 0.25
 # A map that is still small gets a finer grid, with at least this many steps across it.
 _FEWEST_STEPS = 12
-# Spare nodes for the splines' reach, and for their ringing where the FFT wraps round.
-_SPLINE_NODES, _MARGIN = 4, 4
-# How far the Gaussian reaches, and so how much padding its convolution needs.
+#: The nodes that a cubic B-spline touches along an axis.
+SPLINE_NODES = 4
+#: Spare nodes for the splines' ringing, where the FFT wraps round.
+MARGIN = 4
+# How far the Gaussian reaches, and so how much padding its convolution needs: exp(−4.5²) is 2e-9.
 _GAUSSIAN_REACH = 4.5
 
 
@@ -40,14 +45,14 @@ class Grid:
     def covering(cls, extent: Array, heavy: bool) -> "Grid":
         # Sizes move in jumps, so that many steps of a descent share the kernel's spectrum.
         finest = max(float(extent.max()), 1e-12) / _FEWEST_STEPS
-        step = min(STEP[heavy], 2.0 ** math.floor(math.log2(finest)))
+        step = min(SPACING if heavy else _GAUSSIAN_SPACING, 2.0 ** math.floor(math.log2(finest)))
         shape, period = [], []
         for length in extent:
-            nodes = math.ceil(length / step) + _SPLINE_NODES
+            nodes = math.ceil(length / step) + SPLINE_NODES
             padding = nodes if heavy else min(nodes, math.ceil(_GAUSSIAN_REACH / step))
-            size = 8 * fft.next_fast_len(-(-(nodes + padding + 2 * _MARGIN) // 8), real=True)
+            size = 8 * fft.next_fast_len(-(-(nodes + padding + 2 * MARGIN) // 8), real=True)
             period.append(size)
-            shape.append(size // 2 - _MARGIN if padding == nodes else size - padding - 2 * _MARGIN)
+            shape.append(size // 2 - MARGIN if padding == nodes else size - padding - 2 * MARGIN)
         return cls(step, tuple(shape), tuple(period), heavy)
 
     def spectrum(self) -> tuple[Array, float]:

@@ -18,10 +18,13 @@ from beltrami.runtime.threads import run_tiles
 
 # Pairs in a tile of the exact sum: about 0.1 ms of work.
 _PAIRS_PER_TILE = 1 << 21
+# Leaves in a tile of the tree's sum, which share one buffer of sources.
 _LEAVES_PER_TILE = 64
 _LOG2_E = math.log2(math.e)
-# exp(−r²) is below 1e-7 beyond this r; nearer, it changes over lengths of about _GAUSSIAN_SCALE.
-_GAUSSIAN_REACH, _GAUSSIAN_SCALE = 4.0, 0.8
+# exp(−r²) is about 1e-7 at this r, so cells beyond it are left out.
+_GAUSSIAN_REACH = 4.0
+# The length over which exp(−r²) changes, against which a cell's size is judged.
+_GAUSSIAN_SCALE = 0.8
 
 
 def exact_field(positions: Array, charges: Array, heavy: bool) -> tuple[Array, Array]:

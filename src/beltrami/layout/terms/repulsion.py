@@ -1,64 +1,79 @@
-"""Chooses, at every step, the cheapest way to sum the repulsion between all points."""
+"""The repulsion of t-SNE and SNE: the logarithms of the sums that normalise Q."""
 
 import math
-from collections.abc import Callable
-from functools import lru_cache
-from typing import TypeAlias
+from dataclasses import dataclass
 
 import numpy as np
 
-from beltrami.layout.terms.grid import Grid
-from beltrami.layout.terms.pairs import exact_field, tree_field
-from beltrami.layout.terms.tree import Tree
+from beltrami.layout.objective import Pending, Term
+from beltrami.layout.terms.fields import Field, FieldSum
 from beltrami.runtime.arrays import Array
 
-METHODS = ("auto", "exact", "barnes_hut")
-# Up to this many points, the exact sum is about as fast as any approximation.
-_EXACT_POINTS = 4000
-# With more nodes per point than this, the FFT is slower than the tree.
-_NODES_PER_POINT = 40
-# A tree is built anew when its leaves have loosened by this factor, and so slowed the sum.
-_LOOSEST = 1.05
-
-#: Returns the potential and the push of ``layout.pairs``.
-Field: TypeAlias = Callable[[], tuple[Array, Array]]
+# The floor on SNE's Zᵢ in an approximate sum, which cannot resolve less beside the point's own 1.
+_LEAST_APPROXIMATE = 0.1
+# The floor in the exact sum, where 1 / Zᵢ only has to stay inside float32.
+_LEAST_EXACT = 1e-18
 
 
-class Repulsion:
-    """Sums a heavy-tailed or Gaussian kernel over ``n`` points, step after step."""
+@dataclass(eq=False)
+class JointRepulsion(Term):
+    """log Z, where Z = Σᵢⱼ wᵢⱼ and wᵢⱼ = 1 / (1 + ‖yᵢ − yⱼ‖²), over ``n`` points.
 
-    def __init__(self, n: int, heavy: bool, method: str = "auto", angle: float = 0.7) -> None:
-        self.heavy, self.method, self.angle = heavy, method, float(angle)
-        self.exact = method == "exact" or n <= _EXACT_POINTS
-        self._tree: Tree | None = None
-        self._looseness = 0.0
-        self._spectrum = lru_cache(maxsize=2)(Grid.spectrum)
+    The gradient is −4 Σⱼ wᵢⱼ² (yᵢ − yⱼ) / Z. ``method`` and ``angle`` choose how it is summed.
+    """
 
-    def prepare(self, positions: Array, charges: Array) -> Field:
-        """Do the part that needs only one thread, which can run beside other work."""
-        if self.exact:
-            return lambda: exact_field(positions, charges, self.heavy)
-        if self.method == "auto" and positions.shape[1] <= 3:
-            columns = np.ascontiguousarray(positions.T)
-            corner = columns.min(axis=1)
-            grid = Grid.covering(columns.max(axis=1) - corner, self.heavy)
-            if math.prod(grid.period) <= _NODES_PER_POINT * len(positions):
-                return self._on_grid(grid, positions, corner, charges)
-        tree = self._tree and self._tree.moved(positions, charges)
-        if tree is None or tree.looseness > _LOOSEST * self._looseness:
-            order = np.arange(len(positions)) if tree is None else tree.order
-            tree = self._tree = Tree.build(positions, charges, order)
-            self._looseness = tree.looseness
-        return lambda: tree_field(tree, self.heavy, self.angle)
+    n: int
+    method: str = "auto"
+    angle: float = 0.7
 
-    def _on_grid(self, grid: Grid, positions: Array, corner: Array, charges: Array) -> Field:
-        spectrum, mean = self._spectrum(grid)
-        nodes = grid.convolve(positions, corner, charges, spectrum)
+    def __post_init__(self) -> None:
+        self.sums = FieldSum(self.n, True, self.method, self.angle)
+        self._ones = np.ones(self.n, np.float32)
 
-        def field() -> tuple[Array, Array]:
-            potential, push = grid.interpolate(positions, corner, nodes)
-            potential += np.float32(mean * charges.sum())
-            potential -= charges  # The grid cannot leave out a point's own term, K(0) = 1.
-            return potential, push
+    def value(self, positions: Array) -> float:
+        potential, _ = self.sums.prepare(positions, self._ones)()
+        return math.log(potential.sum(dtype=np.float64))
 
-        return field
+    def gradient(self, positions: Array, step: int) -> Pending:
+        jobs, field = self.sums.in_jobs(positions, self._ones)
+
+        def finish() -> Array:
+            potential, push = field()
+            push *= -4 / float(potential.sum())
+            return push
+
+        return Pending(jobs, finish)
+
+
+@dataclass(eq=False)
+class ConditionalRepulsion(Term):
+    """Σᵢ mᵢ log Zᵢ, where Zᵢ = Σⱼ wᵢⱼ and wᵢⱼ = exp(−‖yᵢ − yⱼ‖²).
+
+    ``totals`` holds mᵢ = Σⱼ p(j|i): 1, or 0 for a point with no known neighbour. The gradient is
+    −2 Σⱼ (mᵢ / Zᵢ + mⱼ / Zⱼ) wᵢⱼ (yᵢ − yⱼ).
+    """
+
+    totals: Array
+    method: str = "auto"
+    angle: float = 0.7
+
+    def __post_init__(self) -> None:
+        self.sums = FieldSum(len(self.totals), False, self.method, self.angle)
+        self._ones = np.ones(len(self.totals), np.float32)
+        self._least = _LEAST_EXACT if self.sums.exact else _LEAST_APPROXIMATE
+
+    def value(self, positions: Array) -> float:
+        potential, _ = self.sums.prepare(positions, self._ones)()
+        log_z = np.log(np.maximum(potential, self._least), dtype=np.float64)
+        return float((self.totals * log_z).sum())
+
+    def gradient(self, positions: Array, step: int) -> Pending:
+        jobs, field = self.sums.in_jobs(positions, self._ones)
+        return Pending(jobs, lambda: self._from_field(positions, field))
+
+    def _from_field(self, positions: Array, field: Field) -> Array:
+        # The first sum gives each Zᵢ. The second needs them as its charges.
+        potential, own_push = field()
+        shares = self.totals / np.maximum(potential, self._least)
+        _, others_push = self.sums.prepare(positions, shares)()
+        return np.asarray(-2 * (shares[:, None] * own_push + others_push))

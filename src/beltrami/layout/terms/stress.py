@@ -1,6 +1,6 @@
 """Stress, Σ w (d − δ)² over pairs, and its gradient: d is a distance on the map, δ its target.
 
-Positions are (dimensions × points), so that loops over points use vector instructions.
+The loops over all pairs take positions as (d, n), so that they can use vector instructions.
 """
 
 import math
@@ -12,6 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.spatial.distance import pdist
 
+from beltrami.layout.objective import Term
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import inline, kernel
@@ -19,15 +20,18 @@ from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.multilevel import Level, hierarchy
 from beltrami.solvers.products import Operator, as_block, empty_block
 
-# Pairs in a tile: about a millisecond. All pairs are cut into a bounded number of tiles, since
-# each needs a gradient of its own.
-_TILE_PAIRS, _MOST_TILES = 500_000, 32
+# Pairs in a tile: about a millisecond.
+_TILE_PAIRS = 500_000
+# All pairs are cut into at most this many tiles, since each needs a gradient of its own.
+_MOST_TILES = 32
 # Added to the Laplacian, so that rounding errors along a shift of the map are not blown up.
 _SHIFT = 1e-9
 # A single point's step of majorisation goes this much farther; any factor below 2 still descends.
 _OVERSHOOT = 1.6
-# It stops after so many steps, or at one this small against its root mean square target.
-_PLACING_STEPS, _PLACING_TOL = 200, 1e-5
+# It stops at a step this small against its root mean square target.
+_PLACING_TOL = 1e-5
+# Or after this many steps, which bounds the time of a row in a flat valley.
+_PLACING_STEPS = 200
 
 
 @inline
@@ -51,19 +55,17 @@ def _pull(
 
 
 @kernel
-def _all_pairs(y: Array, targets: Array, counts: Array, start: int, stop: int, out: Array) -> float:
+def _all_pairs(y: Array, targets: Array, mass: Array, start: int, stop: int, out: Array) -> float:
     n, stress = y.shape[1], 0.0
     pulls, point = np.empty(n), np.empty(len(y))
     for i in range(start, stop):
         for axis in range(len(y)):
             point[axis] = y[axis, i]
         at, count = i * (2 * n - i - 1) // 2, n - i - 1
-        stress += counts[i] * _pull(
-            point, y, i + 1, targets[at : at + count], counts[i + 1 :], pulls
-        )
+        stress += mass[i] * _pull(point, y, i + 1, targets[at : at + count], mass[i + 1 :], pulls)
         for axis in range(len(y)):
             row, back, total = y[axis, i + 1 :], out[axis, i + 1 :], 0.0
-            here, twice = point[axis], 2 * counts[i]
+            here, twice = point[axis], 2 * mass[i]
             for j in range(count):
                 force = twice * pulls[j] * (here - row[j])
                 back[j] -= force
@@ -81,14 +83,14 @@ def _listed_pairs(
     for i in range(start, stop):
         for edge in range(indptr[i], indptr[i + 1]):
             j, square = np.uint32(indices[edge]), 0.0
-            for axis in range(len(y)):
-                square += (y[axis, i] - y[axis, j]) ** 2
+            for axis in range(y.shape[1]):
+                square += (y[i, axis] - y[j, axis]) ** 2
             length = math.sqrt(square)
             miss = length - targets[edge]
             stress += weights[edge] * miss * miss
             pull = 4 * weights[edge] * miss / max(length, 1e-100)
-            for axis in range(len(y)):
-                out[axis, i] += pull * (y[axis, i] - y[axis, j])
+            for axis in range(y.shape[1]):
+                out[i, axis] += pull * (y[i, axis] - y[j, axis])
     return stress
 
 
@@ -126,13 +128,13 @@ def place(anchors: Array, weights: Array, targets: Array) -> tuple[Array, Array]
 
 @dataclass(frozen=True)
 class AllPairs:
-    """Every pair i < j, in SciPy's condensed order. It weighs counts[i] · counts[j]."""
+    """Every pair i < j, in SciPy's condensed order. It weighs mass[i] · mass[j]."""
 
     targets: Array
-    counts: Array
+    mass: Array
 
     @classmethod
-    def of(cls, cloud: Points, points: Array, counts: Array) -> Self:
+    def of(cls, cloud: Points, points: Array, mass: Array) -> Self:
         n = len(points)
         targets = np.empty(n * (n - 1) // 2)
 
@@ -142,29 +144,32 @@ class AllPairs:
             targets[start * (2 * n - start - 1) // 2 :][: later.sum()] = block[later]
 
         run_tiles(measure, n, min(256, cloud.tile), "Measuring distances")
-        return cls(targets, counts)
+        return cls(targets, mass)
 
-    def step(self, gradient: Array) -> Array:
+    def precondition(self, gradient: Array) -> Array:
         """V⁺ gradient / 2, with V the Laplacian of the weights: how far SMACOF moves."""
-        return np.asarray(gradient / (2 * self.counts * self.counts.sum()))
+        return np.asarray(gradient / (2 * self.mass * self.mass.sum())[:, None])
 
     @cached_property
     def weights(self) -> Array:
-        return np.concatenate([count * self.counts[i + 1 :] for i, count in enumerate(self.counts)])
+        return np.concatenate([own * self.mass[i + 1 :] for i, own in enumerate(self.mass)])
 
-    def lengths(self, y: Array) -> Array:
-        return np.asarray(pdist(y.T))
+    def lengths(self, positions: Array) -> Array:
+        return np.asarray(pdist(positions))
 
-    def stress(self, y: Array, targets: Array) -> tuple[float, Array]:
+    def stress(self, positions: Array, targets: Array) -> tuple[float, Array]:
         """The stress and its gradient."""
-        n, tiles = y.shape[1], min(_MOST_TILES, 1 + len(targets) // _TILE_PAIRS)
+        y, n = np.array(positions.T, np.float64, order="C"), len(positions)
+        tiles = min(_MOST_TILES, 1 + len(targets) // _TILE_PAIRS)
+        # Early points have more later ones, so tiles with equal work start short.
         bounds = (n * (1 - np.sqrt(np.linspace(1, 0, tiles + 1)))).astype(int).tolist()
         parts = np.zeros((tiles, *y.shape))
 
         def work(tile: int, _: int) -> float:
-            return _all_pairs(y, targets, self.counts, bounds[tile], bounds[tile + 1], parts[tile])
+            return _all_pairs(y, targets, self.mass, bounds[tile], bounds[tile + 1], parts[tile])
 
-        return sum(run_tiles(work, tiles, 1)), parts.sum(axis=0)
+        stress = sum(run_tiles(work, tiles, 1))
+        return stress, np.array(parts.sum(axis=0).T, positions.dtype, order="C")
 
 
 @dataclass(frozen=True)
@@ -187,23 +192,46 @@ class ListedPairs:
         degrees = np.bincount(self.owners, weights.data, n)
         return hierarchy(Operator.of(sp.diags_array(degrees) - weights), 2 * degrees, _SHIFT)
 
-    def step(self, gradient: Array) -> Array:
+    def precondition(self, gradient: Array) -> Array:
         """About V⁺ gradient / 2. With it, a bend across the whole map is undone in a few steps."""
-        block = as_block(gradient.T)
+        block = as_block(gradient)
         solved = empty_block(*block.shape)
         self._multigrid.cycle(block, solved)
-        return np.ascontiguousarray(solved[:, : len(gradient)].T)
+        return np.ascontiguousarray(solved[:, : gradient.shape[1]])
 
-    def lengths(self, y: Array) -> Array:
-        return np.asarray(np.sqrt(sum((axis[self.owners] - axis[self.indices]) ** 2 for axis in y)))
+    def lengths(self, positions: Array) -> Array:
+        axes = np.ascontiguousarray(positions.T)
+        squares = sum((axis[self.owners] - axis[self.indices]) ** 2 for axis in axes)
+        return np.asarray(np.sqrt(squares))
 
-    def stress(self, y: Array, targets: Array) -> tuple[float, Array]:
+    def stress(self, positions: Array, targets: Array) -> tuple[float, Array]:
         """The stress and its gradient."""
-        lists, out = (self.indptr, self.indices, self.weights, targets), np.zeros(y.shape)
-        tile = 1 + _TILE_PAIRS // 4 * y.shape[1] // max(1, len(targets))
-        return sum(
-            run_tiles(lambda a, b: _listed_pairs(y, lists, a, b, out), y.shape[1], tile)
-        ), out
+        n, gradient = len(positions), np.zeros_like(positions)
+        lists = self.indptr, self.indices, self.weights, targets
+        # A listed pair costs about four times what one in a run of all pairs does.
+        tile = 1 + _TILE_PAIRS // 4 * n // max(1, len(targets))
+        parts = run_tiles(lambda a, b: _listed_pairs(positions, lists, a, b, gradient), n, tile)
+        return sum(parts), gradient
 
 
 Pairs: TypeAlias = AllPairs | ListedPairs
+
+
+@dataclass(eq=False)
+class Stress(Term):
+    """Σ w (‖yᵢ − yⱼ‖ − δ)² over the ``pairs``."""
+
+    pairs: Pairs
+
+    def targets(self, positions: Array) -> Array:
+        """The δ of each pair."""
+        return self.pairs.targets
+
+    def value_and_gradient(self, positions: Array, step: int) -> tuple[float, Array]:
+        return self.pairs.stress(positions, self.targets(positions))
+
+    def value(self, positions: Array) -> float:
+        return self.value_and_gradient(positions, 0)[0]
+
+    def gradient(self, positions: Array, step: int) -> Array:
+        return self.value_and_gradient(positions, step)[1]

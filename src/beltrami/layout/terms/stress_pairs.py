@@ -6,8 +6,11 @@ import scipy.sparse as sp
 from beltrami.layout.terms.stress import ListedPairs
 from beltrami.neighbors.input import checks
 from beltrami.neighbors.points import Points
-from beltrami.runtime.arrays import Data, Sparse
+from beltrami.runtime.arrays import Array, Data, Sparse
 
+# Among listed pairs, a point without mass gets this share of the least mass. Its own pairs then
+# place it, and it moves the others by less than the descent resolves.
+_FAINT_MASS = 1e-6
 _NO_PAIR = "No pair of different rows has both a distance and a weight above zero."
 
 
@@ -49,16 +52,19 @@ def known_pairs(cloud: Points, weights: Sparse = None) -> ListedPairs:
             )
         edges = weights.tocoo()
         ends = cloud.inverse[edges.row], cloud.inverse[edges.col]
-        weights = sp.csr_array((edges.data * (ends[0] != ends[1]), ends), (cloud.n_points,) * 2)
+        apart = edges.data * (ends[0] != ends[1])
+        if cloud.row_mass is not None:
+            row_mass = positive_mass(cloud.row_mass)
+            apart *= row_mass[edges.row] * row_mass[edges.col]
+        weights = sp.csr_array((apart, ends), (cloud.n_points,) * 2)
         weights.eliminate_zeros()
         if not weights.nnz:
             raise ValueError(_NO_PAIR)
     if not cloud.knows_all_pairs:
         listed = cloud.listed_distances().tocoo()
         a, b, targets = listed.row, listed.col, listed.data
-        heavy = (
-            cloud.counts[a] * cloud.counts[b] if weights is None or not len(a) else weights[a, b]
-        )
+        mass = positive_mass(cloud.mass)
+        heavy = mass[a] * mass[b] if weights is None or not len(a) else weights[a, b]
     else:
         a, b, heavy = sp.find(weights)
         targets = cloud.pair_distances(a, b)
@@ -70,6 +76,13 @@ def known_pairs(cloud: Points, weights: Sparse = None) -> ListedPairs:
     return ListedPairs(targets[kept], heavy[kept] / 2, indptr, b[kept].astype(np.int32))
 
 
-def graph_pairs(lengths: Sparse) -> ListedPairs:
-    """The edges of a graph of lengths, each with a weight of one."""
-    return ListedPairs(lengths.data, np.full(lengths.nnz, 0.5), lengths.indptr, lengths.indices)
+def graph_pairs(lengths: Sparse, mass: Array) -> ListedPairs:
+    """The edges of a graph of lengths, each weighing the product of the masses at its ends."""
+    mass = positive_mass(mass)
+    weights = np.repeat(mass, np.diff(lengths.indptr)) * mass[lengths.indices]
+    return ListedPairs(lengths.data, weights / 2, lengths.indptr, lengths.indices)
+
+
+def positive_mass(mass: Array) -> Array:
+    """The masses, with a faint one in place of zero."""
+    return np.where(mass > 0, mass, _FAINT_MASS * mass[mass > 0].min())

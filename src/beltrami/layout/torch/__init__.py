@@ -1,1 +1,1 @@
-"""The terms and optimisers on a PyTorch device."""
+"""Twins of the terms, on a PyTorch device."""

@@ -1,140 +1,70 @@
-"""t-SNE's repulsion on a PyTorch device: Z = Σᵢⱼ wᵢⱼ and pushᵢ = Σⱼ wᵢⱼ² (yᵢ − yⱼ).
+"""The twin of ``terms.repulsion.JointRepulsion``."""
 
-Here wᵢⱼ = 1 / (1 + ‖yᵢ − yⱼ‖²), and positions are (d, n) float32 tensors. Nothing reads a value
-back from the device. There are no matrix products, so TF32 has no effect.
-"""
+from typing import Any
 
-import math
-from collections.abc import Iterator
-from functools import reduce
-from typing import Any, TypeAlias
-
-import psutil
+import numpy as np
 import torch
-from scipy.fft import next_fast_len
 
-Tensor: TypeAlias = Any
+from beltrami.layout.objective import Term
+from beltrami.layout.terms.grid import SPACING
+from beltrami.layout.terms.repulsion import JointRepulsion
+from beltrami.layout.torch.fields import Grid, Tensor, exact_repulsion, grid_nodes, tile_size
+from beltrami.runtime.errors import warn
 
-# Numbers in a tile's largest tensor: on a GPU enough to hide the launches, on a CPU few enough to
-# stay in the cache. A tile's tensors together take about this many bytes for each such number.
-_CUDA_TILE, _CPU_TILE, _TILE_BYTES = 2**26, 2**18, 32
-# A device adds floats to one place in any order, and so with any rounding. Integers it adds
-# exactly: a point's charge is this many units.
-_CHARGE = 2.0**30
-# Spare nodes for the splines' reach, and for their ringing where the FFT wraps round.
-_SPLINE_NODES, _MARGIN = 4, 4
-# Bytes for each node of the padded grid, and the pairs that can be summed in a node's time.
-_NODE_BYTES, _PAIRS_PER_NODE = 48, 4
-# The cubic B-spline: row p has the coefficients of tᵖ in the weights of the four nodes.
-_BASIS = ((1, 4, 1, 0), (-3, 0, 3, 0), (3, -6, 3, 0), (-1, 3, -3, 1))
+# The grid is sized at each refresh, for a map that may grow by this factor before the next.
+_GROWTH = 1.15
+# And by this length, since a small map grows fastest: when the exaggeration ends.
+_ROOM = 16.0
+# Up to this many points, all pairs stand in for a grid. It is an estimate, not a timing, of where
+# the CPU's tree overtakes a GPU's n² sum.
+_ALL_PAIRS_UP_TO = 20_000
 
 
-def free_bytes(device: Any) -> float:
-    """The memory that new tensors can take, counting what PyTorch holds in reserve."""
-    if device.type != "cuda":
-        return float(psutil.virtual_memory().available)
-    spare = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-    return float(torch.cuda.mem_get_info(device)[0] + spare)
+class DeviceJointRepulsion(Term):
+    """Sums on a grid, or over all pairs where that is quicker.
 
-
-def tile_size(device: Any) -> int:
-    """How many numbers a tile's largest tensor may hold, in a quarter of the free memory."""
-    fitting = 2 ** int(math.log2(max(free_bytes(device) / 4 / _TILE_BYTES, 1)))
-    return int(min(_CUDA_TILE if device.type == "cuda" else _CPU_TILE, fitting))
-
-
-def tiles(n: int, numbers_each: int, size: int) -> Iterator[slice]:
-    step = max(1, size // numbers_each)
-    return (slice(start, min(start + step, n)) for start in range(0, n, step))
-
-
-def exact_repulsion(positions: Tensor, size: int) -> tuple[Tensor, Tensor]:
-    """Z and the push, from all pairs."""
-    d, n = positions.shape
-    potential, push = positions.new_empty(n), torch.empty_like(positions)
-    for tile in tiles(n, d * n, size):
-        gaps = positions[:, tile, None] - positions[:, None]
-        near = gaps.square().sum(0).add_(1).reciprocal_()
-        near.diagonal(tile.start).zero_()
-        potential[tile] = near.sum(1)
-        push[:, tile] = gaps.mul_(near.square_()).sum(2)
-    return potential.sum(), push
-
-
-def grid_nodes(wanted: float, d: int, n: int, device: Any) -> int | None:
-    """At least ``wanted`` nodes along each axis; None if all pairs are quicker, or have to do."""
-    if d > 3 or not wanted < n:
-        return None
-    nodes = int(next_fast_len(math.ceil(wanted) + _SPLINE_NODES + _MARGIN, real=True))
-    padded = (2 * nodes) ** d
-    affordable = _PAIRS_PER_NODE * padded < n * n and _NODE_BYTES * padded < free_bytes(device)
-    return nodes if affordable else None
-
-
-class Grid:
-    """Spreads the points on nodes by cubic B-splines, and convolves with the kernel by FFT.
-
-    The number of nodes is fixed. Their spacing follows the map, and is worked out on the device.
+    A large map may be too wide for a grid, above all in three dimensions. The CPU's tree then
+    sums the repulsion, with a warning, since every step has to wait for it.
     """
 
-    def __init__(self, nodes: int, d: int, device: Any, size: int) -> None:
-        self.nodes, self._d, self._size = nodes, d, size
-        self._period, self._last = (2 * nodes,) * d, nodes - _MARGIN - _SPLINE_NODES
-        lags = torch.arange(2 * nodes, dtype=torch.float32, device=device)
-        lags = torch.minimum(lags, 2 * nodes - lags)
-        self._squares = reduce(lambda a, b: a[..., None] + b, [lags.square()] * d)
-        response = (2 + torch.cos(math.pi / nodes * lags)) / 3
-        responses = [response] * (d - 1) + [response[: nodes + 1]]
-        self._sharpen = reduce(lambda a, b: a[..., None] * b, responses).pow(-2)
-        strides = nodes ** torch.arange(d - 1, -1, -1, device=device)
-        reach = strides[:, None] * torch.arange(_SPLINE_NODES, device=device)
-        self._strides = strides[:, None]
-        self._stencil = reduce(lambda a, b: a[..., None] + b, reach)[..., None]
-        basis = torch.tensor(_BASIS, dtype=torch.float32, device=device)
-        self._basis = (basis / 6)[..., None, None]
+    def __init__(self, term: JointRepulsion, device: Any) -> None:
+        self._term, self._device, self._size = term, device, tile_size(device)
+        self._grid: Grid | None = None
+        self._on_host = self._warned = False
 
-    def repulsion(self, positions: Tensor) -> tuple[Tensor, Tensor]:
-        """Z and the push, interpolated."""
-        d, n = positions.shape
-        shifted = positions - positions.amin(1, keepdim=True)
-        spacing = shifted.max().clamp(min=1e-12) / self._last
-        places = shifted / spacing
-        corners = places.floor()
-        first, t = (corners.long() * self._strides).sum(0), places - corners
-        c0, c1, c2, c3 = self._basis
-        weights = torch.addcmul(c0, torch.addcmul(c1, torch.addcmul(c2, c3, t), t), t)
-        slopes = torch.addcmul(c1, torch.addcmul(c2, c3, t, value=1.5), t, value=2)
-        parts = list(tiles(n, 2 * _SPLINE_NODES**d, self._size))
+    def refresh(self, positions: Tensor) -> None:
+        if self._term.sums.exact:
+            return
+        n, d = positions.shape
+        extent = float((positions.amax(0) - positions.amin(0)).max())
+        nodes = grid_nodes((_GROWTH * extent + _ROOM) / SPACING, d, n, self._device)
+        if nodes is None:
+            self._grid = None
+        elif self._grid is None or self._grid.nodes != nodes:
+            self._grid = Grid(nodes, d, self._device, self._size)
+        self._on_host = nodes is None and n > _ALL_PAIRS_UP_TO
+        if self._on_host and not self._warned:
+            self._warned = True
+            warn(
+                f"This map of {n:,} rows in {d} dimensions is too large for a grid on the device, "
+                "so its repulsion is summed on the CPU, which is slower. Use n_components=2, or "
+                "UMAP."
+            )
 
-        charges = first.new_zeros(self.nodes**d)
-        for tile in parts:
-            shares = reduce(lambda a, b: a[..., None, :] * b, weights[..., tile].unbind(1))
-            index = (self._stencil + first[tile]).view(-1)
-            charges.index_add_(0, index, (shares * _CHARGE).long().reshape(-1))
-        field, mean = self._convolve(charges.view((self.nodes,) * d) / _CHARGE, spacing)
+    def value(self, positions: Tensor) -> Tensor:
+        return self._sums(positions)[0].log()
 
-        potential, push = positions.new_empty(n), torch.empty_like(positions)
-        for tile in parts:
-            # The value, then the slope along each axis that has been summed out.
-            sums = field.take(self._stencil + first[tile])[None]
-            for axis in range(d):
-                shape = _SPLINE_NODES, *(1,) * (d - 1 - axis), -1
-                slope = (sums[:1] * slopes[:, axis, tile].reshape(shape)).sum(1)
-                sums = torch.cat([(sums * weights[:, axis, tile].reshape(shape)).sum(1), slope])
-            potential[tile], push[:, tile] = sums[0], sums[1:]
-        # The grid cannot leave out a point's own term, which is 1.
-        total = potential.sum(dtype=torch.float64) + n * (n * mean - 1)
-        return total.float(), push.mul_(-0.5 / spacing)
+    def gradient(self, positions: Tensor, step: int) -> Tensor:
+        total, push = self._sums(positions)
+        return push.mul_(-4 / total).T
 
-    def _convolve(self, charges: Tensor, spacing: Tensor) -> tuple[Tensor, Tensor]:
-        """Spline coefficients of the potential under the kernel less its mean, and that mean.
-
-        On a small map the mean is nearly everything, and would drown the rest in float32.
-        """
-        squares = self._squares * spacing.square()
-        drop = squares / (-1 - squares)
-        mean = drop.mean()
-        spectrum = torch.fft.rfftn(drop - mean).real * self._sharpen
-        waves = torch.fft.rfftn(charges.float(), self._period).mul_(spectrum)
-        field = torch.fft.irfftn(waves, self._period)[(slice(self.nodes),) * self._d]
-        return field.contiguous(), 1 + mean.double()
+    def _sums(self, positions: Tensor) -> tuple[Tensor, Tensor]:
+        """Z, and the (d, n) push."""
+        if self._grid is not None:
+            return self._grid.repulsion(positions.T)
+        if not self._on_host:
+            return exact_repulsion(positions.T, self._size)
+        on_host = np.ascontiguousarray(positions.cpu().numpy())
+        potential, push = self._term.sums.prepare(on_host, np.ones(len(on_host), np.float32))()
+        total = positions.new_tensor(float(potential.sum()))
+        return total, torch.from_numpy(push.T.copy()).to(self._device)

@@ -3,9 +3,9 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from beltrami import TSNE
+from beltrami.layout.terms.fields import FieldSum
 from beltrami.layout.terms.grid import Grid
 from beltrami.layout.terms.pairs import exact_field, tree_field
-from beltrami.layout.terms.repulsion import Repulsion
 from beltrami.layout.terms.tree import Tree
 from beltrami.runtime.threads import threads
 
@@ -52,7 +52,7 @@ def test_interpolated_field_agrees_with_the_exact_sum(d, size, heavy):
     positions, charges = clumps(12_000, d, size)
     corner = positions.min(axis=0)
     grid = Grid.covering(positions.max(axis=0) - corner, heavy)
-    field = Repulsion(len(positions), heavy)._on_grid(grid, positions, corner, charges)
+    field = FieldSum(len(positions), heavy)._on_grid(grid, positions, corner, charges)
     assert error(field(), brute_force(positions, charges, heavy)) < 0.015
 
 
@@ -82,7 +82,7 @@ def test_tree_cells_summarise_their_points():
 def test_one_stray_point_does_not_blow_up_the_grid(heavy):
     positions, charges = clumps(6000, 2, 3)
     positions[-1] = 1e5
-    field = Repulsion(6000, heavy).prepare(positions, charges)()
+    field = FieldSum(6000, heavy).prepare(positions, charges)()
     assert error(field, brute_force(positions, charges, heavy)) < 0.03
 
 
@@ -93,7 +93,7 @@ def test_field_has_the_same_bits_on_any_number_of_threads(method):
     for n_jobs in 1, 3:
         with threads(n_jobs):
             fields.append(
-                np.column_stack(Repulsion(40_000, True, method).prepare(positions, charges)())
+                np.column_stack(FieldSum(40_000, True, method).prepare(positions, charges)())
             )
     np.testing.assert_array_equal(*fields)
 
@@ -103,7 +103,7 @@ def test_field_has_the_same_bits_on_any_number_of_threads(method):
 def test_the_field_follows_points_that_have_moved_whether_or_not_it_was_watched(shift, heavy):
     positions, charges = clumps(5000, 3, 6)
     moved = positions + np.float32(np.random.default_rng(1).normal(0, shift, positions.shape))
-    repulsion = Repulsion(5000, heavy, "barnes_hut")
+    repulsion = FieldSum(5000, heavy, "barnes_hut")
     repulsion.prepare(positions, 2 * charges)
     first, again = (repulsion.prepare(moved, charges)() for _ in range(2))
     assert error(first, brute_force(moved, charges, heavy)) < 0.03
@@ -112,5 +112,5 @@ def test_the_field_follows_points_that_have_moved_whether_or_not_it_was_watched(
 
 def test_the_default_angle_of_tsne_is_good_to_two_percent():
     positions, charges = clumps(5000, 3, 20)
-    field = Repulsion(5000, True, "barnes_hut", TSNE().angle).prepare(positions, charges)()
+    field = FieldSum(5000, True, "barnes_hut", TSNE().angle).prepare(positions, charges)()
     assert error(field, brute_force(positions, charges, True)) < 0.02

@@ -1,0 +1,85 @@
+"""Each point's probabilities of picking its neighbours, at the perplexity that the caller asks."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from beltrami.base import novelty
+from beltrami.graph.affinities import conditional_probabilities
+from beltrami.layout.placement import favour_nearest, settle
+from beltrami.neighbors.points import Points
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.errors import check_number
+from beltrami.runtime.memory import require_memory
+
+#: A number, "auto", or several numbers whose probabilities are averaged.
+Perplexity: TypeAlias = float | str | Sequence[float]
+
+# The "auto" perplexity (van der Maaten's default).
+_PERPLEXITY = 30.0
+# Van der Maaten's rule: beyond this many times the perplexity, neighbours have next to no weight.
+_REACH = 3
+#: A new row is placed among this many neighbours: few keep it in its cluster.
+PLACE_NEIGHBORS = 15
+# The perplexity among those, low enough that the nearest count most.
+_PLACE_PERPLEXITY = 10.0
+# Bytes for each neighbour of each point, while its weight is made symmetric and packed.
+_BYTES_AN_EDGE = 24
+
+
+def perplexities(given: Any) -> list[float]:
+    """The checked perplexities, the largest last."""
+    if isinstance(given, str) and given == "auto":
+        return [_PERPLEXITY]
+    several = np.ndim(given) == 1 and len(given) > 0
+    listed = given if several else [given]
+    return sorted(check_number("perplexity", p, strict=True) for p in listed)
+
+
+def neighbors_needed(given: Perplexity) -> int:
+    return math.ceil(_REACH * perplexities(given)[-1])
+
+
+def neighbor_probabilities(
+    cloud: Points, given: Perplexity, all_pairs: bool
+) -> tuple[Array, Array, float]:
+    """Each point's neighbours, their p(j|i), and the largest perplexity that was used."""
+    n, (*smaller, perplexity) = cloud.n_points, perplexities(given)
+    if isinstance(given, str):
+        perplexity = min(perplexity, max(1, (n - 1) / _REACH))
+    elif perplexity >= cloud.n_rows:
+        raise ValueError(
+            f"perplexity ({given}) must be less than n_samples ({cloud.n_rows}). "
+            "Lower it, or leave it out."
+        )
+    if all_pairs and not cloud.knows_all_pairs:
+        raise TypeError(
+            "method='exact' needs the distance between every pair, and a sparse matrix lists "
+            "only some. Pass a dense one, or use method='auto'."
+        )
+    k = n - 1 if all_pairs else min(n - 1, math.ceil(_REACH * perplexity))
+    what = f"Weighing {k:,} neighbours of {n:,} rows"
+    require_memory(_BYTES_AN_EDGE * n * k, what, "Use method='auto' and a lower perplexity.")
+    indices, distances = cloud.nearest(k)
+    conditional = conditional_probabilities(distances, perplexity)
+    for other in smaller:
+        conditional += conditional_probabilities(distances, other)
+    conditional /= 1 + len(smaller)
+    return indices, conditional, perplexity
+
+
+def with_short_lists(cloud: Points) -> Points:
+    """Without the long lists of neighbours, which would be most of a fit's memory and file."""
+    indices, distances = cloud.nearest(novelty.NEIGHBORS)
+    return replace(cloud, indices=indices, distances=distances)
+
+
+def placed_by_probability(
+    positions: Array, indices: Array, distances: Array, perplexity: float
+) -> Array:
+    """New rows where t-SNE's pull of their fitted neighbours is in balance."""
+    weights = conditional_probabilities(distances, min(_PLACE_PERPLEXITY, perplexity))
+    return settle(positions, indices, favour_nearest(weights, distances), a=1.0, b=1.0)
