@@ -11,9 +11,10 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_info
 
 import beltrami as bt
@@ -30,6 +31,7 @@ from tests.base.estimators import (
     roll,
     score,
     takes_distances,
+    thirds,
 )
 
 
@@ -133,6 +135,19 @@ def test_the_form_of_the_input_does_not_matter(estimator):
     frame = pd.DataFrame(np.asfortranarray(X, np.float32), columns=list("abc"))
     for form in sp.csr_matrix(X), frame:
         assert_array_equal(fitted(fit(estimator, form, arc)), fitted(on_roll(estimator)))
+
+
+@each(lambda estimator: has_fit_parameter(estimator, "sample_weight"))
+@pytest.mark.parametrize("least", [0, 1])
+def test_weights_act_like_copies(estimator, least):
+    X, arc = roll(300)
+    y = np.where(np.arange(300) % 7, np.nan, thirds(arc) if is_classifier(estimator) else arc)
+    weights = np.random.default_rng(0).integers(least, 4, 300)
+    weighted = clone(estimator).fit(X, y, sample_weight=weights)
+    copied = clone(estimator).fit(X.repeat(weights, axis=0), y.repeat(weights))
+    assert np.isfinite(fitted(weighted)).all()
+    assert_allclose(fitted(weighted).repeat(weights, axis=0), fitted(copied), atol=1e-6)
+    assert_allclose(mapped(weighted, X), mapped(copied, X), atol=1e-6)
 
 
 @each()

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.preprocessing import scale
 
 import beltrami as bt
-from beltrami.clustering.clarity import agreement
+from beltrami.clustering.clarity import adjusted_rand
 from beltrami.graph.cuts import best_threshold, flows, merges, normalized_cut
 from tests.data import shared_file, swiss_roll
 
@@ -90,6 +90,38 @@ def test_real_valleys_on_a_line_or_among_few_rows_are_found(sizes, centres, spre
     X, y = make_blobs(sizes, centers=centres, cluster_std=spreads, random_state=1)
     model = bt.SpectralClustering(len(sizes) if n_clusters == "given" else "auto").fit(X)
     assert ari(y, model.labels_) > 0.95
+
+
+@pytest.mark.parametrize("n_clusters", [2, "auto"])
+@pytest.mark.parametrize("columns", [1, 2, 3])
+def test_two_peaks_of_whole_numbers_are_two_clusters(columns, n_clusters):
+    X, y = make_blobs(1000, centers=[[0] * columns, 6 * np.eye(columns)[0]], random_state=0)
+    model = bt.SpectralClustering(n_clusters).fit(X.round())
+    assert (model.n_clusters_, model.verdict_) == (2, "clear")
+    assert ari(y, model.labels_) > 0.95
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3])
+def test_whole_numbers_without_a_valley_have_no_clusters(columns):
+    rng, shape = np.random.default_rng(0), (2000, columns)
+    for X in rng.normal(0.5, 1.5, shape).round(), rng.integers(0, 6, shape), rng.poisson(3, shape):
+        assert bt.SpectralClustering().fit(X).n_clusters_ == 1
+
+
+def test_equal_weights_of_any_size_change_nothing():
+    X, _ = make_moons(200, noise=0.08, random_state=0)
+    plain = bt.SpectralClustering().fit(X)
+    for weight in 1e-9, 2, 1e9:
+        model = bt.SpectralClustering().fit(X, sample_weight=np.full(200, weight))
+        assert_array_equal(model.labels_, plain.labels_)
+        assert model.clarity_ == plain.clarity_
+
+
+def test_a_weightless_node_of_a_graph_joins_its_neighbours_and_bridges_nothing():
+    weights = cliques(20, 20, 1).adjacency.tolil()
+    weights[40, :30] = weights[:30, 40] = 1
+    model = bt.SpectralClustering(2).fit(bt.Graph(weights), sample_weight=np.arange(41) < 40)
+    assert ari(np.r_[np.arange(40) // 20, 0], model.labels_) == 1
 
 
 def test_two_small_moons_are_counted():
@@ -210,7 +242,7 @@ def test_cuts_equal_their_definitions():
     assert_allclose(cut(merges(graph, labels, 4)[3][labels]), joined)
 
 
-def test_agreement_is_the_adjusted_rand_index():
+def test_the_adjusted_rand_index_equals_scikit_learns():
     a = np.arange(100) % 5
     b = np.where(np.random.default_rng(0).random(100) < 0.3, 2, a % 3)
-    assert agreement(a, b) == pytest.approx(ari(a, b))
+    assert adjusted_rand(a, b) == pytest.approx(ari(a, b))

@@ -153,9 +153,10 @@ def test_the_solution_is_that_of_the_representer_theorem(laplacian, power):
 def test_leave_one_out_errors_equal_those_of_refitting(centred):
     rng = np.random.default_rng(0)
     rows, targets = rng.normal(size=(12, 5)), rng.normal(size=(12, 2))
-    errors, _ = LeaveOneOut.of(rows, centred).errors(targets, 0.7)
+    counts = rng.integers(1, 4, 12).astype(float)
+    errors, _ = LeaveOneOut.of(rows, counts, centred).errors(targets, 0.7)
     for i, kept in enumerate(~np.eye(12, dtype=bool)):
-        fit = Ridge.of(rows[kept], np.ones(11), targets[kept], 0.7, centred)
+        fit = Ridge.of(rows[kept], counts[kept], targets[kept], 0.7, centred)
         assert_allclose(errors[i], targets[i] - rows[i] @ fit.coefficients - fit.intercept)
 
 

@@ -12,8 +12,10 @@ from beltrami.graph.graph import Graph
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 
-# Among n rows, a gap of chance lowers a cut by a factor of up to 1 + this / n; and at most.
-_CHANCE, _MOST_CHANCE = 100, 3.0
+# Among n rows, a gap of chance lowers a cut by a factor of up to 1 + this / n.
+_CHANCE = 100
+# And by this factor at most.
+_MOST_CHANCE = 3.0
 # With more rows than this in the two smallest clusters, the cut is trusted.
 _TRUSTED = 400
 # The scatter must fall to this share. Less is gained by moving a boundary that was right.
@@ -32,28 +34,30 @@ def relative_squares(cloud: Points, points: Array) -> Array:
 
 
 def tightened(
-    cloud: Points, points: Array, graph: Graph, vectors: Array, labels: Array, k: int
+    cloud: Points, points: Array, graph: Graph, mass: Array, vectors: Array, labels: Array, k: int
 ) -> Array:
     """``labels``, or a much tighter partition that divides one cluster and joins two others.
 
     The graph's nodes are the ``points`` of ``cloud``.
     """
-    fewest = int(np.sort(np.bincount(labels, minlength=k))[:2].sum())
+    fewest = float(np.sort(np.bincount(labels, mass, k))[:2].sum())
     if not 2 < k < vectors.shape[1] or not 0 < fewest <= _TRUSTED:
         return labels
-    cut, finer = polished(graph, by_rotation(vectors[:, : k + 1]), k + 1)
+    cut, finer = polished(graph, by_rotation(vectors[:, : k + 1], mass), k + 1)
     allowed = min(1 + _CHANCE / fewest, _MOST_CHANCE) * normalized_cut(graph, labels, k)
     pairs = np.argwhere(cut - joining_gains(flows(graph, finer, k + 1)) < allowed)
-    shared = (indicator(finer, k + 1) @ indicator(labels, k).T).toarray().max(axis=1)
-    if not len(pairs) or not shared.all() or shared.sum() < _NESTED * len(labels):
+    shared = (indicator(finer, k + 1, mass) @ indicator(labels, k).T).toarray().max(axis=1)
+    if not len(pairs) or not shared.all() or shared.sum() < _NESTED * mass.sum():
         return labels
     nodes = np.argsort(cloud.first[points])[:: 1 + len(points) // _SAMPLE]
     squares = relative_squares(cloud, points[nodes])
 
     def scatter(parts: Array) -> float:
         """Twice the sum of squared distances to the clusters' means."""
-        sums = indicator(parts[nodes], k)
-        return float(np.sum((sums @ squares @ sums.T).diagonal() / np.maximum(sums.sum(1), 1)))
+        sums = indicator(parts[nodes], k, mass[nodes])
+        return float(
+            np.sum((sums @ squares @ sums.T).diagonal() / np.maximum(sums.sum(1), mass.min()))
+        )
 
     rival = min((np.where(finer == b, a, finer - (finer > b)) for a, b in pairs), key=scatter)
     return polished(graph, rival, k)[1] if scatter(rival) < _TIGHTER * scatter(labels) else labels

@@ -14,8 +14,10 @@ from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.progress import progress
 from beltrami.runtime.threads import checkpoint, run_tiles
 
-# Restarts are compared on a weighted sample of this many rows, or this many for each centre.
-_SAMPLE, _SAMPLE_EACH = 4096, 40
+# Restarts are compared on a weighted sample of this many rows, which ranks them as all would.
+_SAMPLE = 4096
+# Or of this many for each centre, if that is more, so that every centre has rows to average.
+_SAMPLE_EACH = 40
 # Scores in a tile: they stay in the cache.
 _TILE_CELLS = 2**17
 

@@ -18,14 +18,18 @@ SHARPNESS = 3.0
 TOL = 1e-2
 #: Clusters are counted only down to this mean size.
 SMALLEST = 6
-# Another partition must lower the cut by this share over √n, up to a fifth: near-ties are noise.
-_NOISE, _MOST_NOISE = 5.0, 0.2
+# Another partition must lower the cut by this share over √n: near-ties are noise.
+_NOISE = 5.0
+# But by no more than this share, or among few rows it could never win.
+_MOST_NOISE = 0.2
 # When counting clusters the bar is higher, since in few dimensions low cuts occur by chance.
 _FAR_LOWER = 0.4
 # A node is in doubt if its two largest memberships are this close: the middle third between them.
 _DOUBT = 1 / 3
-# Centres are found on a weighted sample of this many nodes, in this many steps.
-_SAMPLE, _STEPS = 3000, 4
+# Centres are found on a weighted sample of this many nodes.
+_SAMPLE = 3000
+# Steps of k-means: pivoted QR starts it close to the end.
+_STEPS = 4
 
 
 def spare_vectors(k: int) -> int:
@@ -34,28 +38,30 @@ def spare_vectors(k: int) -> int:
 
 
 def best_partition(
-    graph: Graph, vectors: Array, k: int, method: str, n_init: int, seed: int
+    graph: Graph, mass: Array, vectors: Array, k: int, method: str, n_init: int, seed: int
 ) -> Array:
     """``k`` clusters from the first ``k`` eigenvectors, unless the others show a lower cut.
 
     The first eigenvectors of a long or large cluster vary inside it, and can come before the one
     that parts it from a small neighbour. Cutting into too many and joining them again finds that.
     """
-    cut, labels = polished(graph, assign(directions(vectors[:, :k]), k, method, n_init, seed), k)
-    others = [assign(vectors[:, :k], k, method, 1, seed)]
+    cut, labels = polished(
+        graph, assign(directions(vectors[:, :k]), mass, k, method, n_init, seed), k
+    )
+    others = [assign(vectors[:, :k], mass, k, method, 1, seed)]
     for m in {(k + vectors.shape[1] + 1) // 2, vectors.shape[1]} - {k}:
-        fine = by_rotation(vectors[:, :m])
+        fine = by_rotation(vectors[:, :m], mass)
         others.append(merges(graph, fine, m)[k][fine])
     lowest, rival = min((polished(graph, other, k) for other in others), key=lambda pair: pair[0])
     # Trimming off tendrils always cuts little, so a more lopsided partition must do better still.
-    evenness = min(1.0, np.exp(entropy(rival) - entropy(labels)))
+    evenness = min(1.0, np.exp(entropy(rival, mass) - entropy(labels, mass)))
     noise = min(_NOISE / np.sqrt(len(graph)), _MOST_NOISE)
     return rival if lowest < (1 - noise) * evenness**0.5 * cut else labels
 
 
-def entropy(labels: Array) -> float:
-    """−Σ p log p over the clusters' shares of the nodes."""
-    return float(entr(np.bincount(labels) / len(labels)).sum())
+def entropy(labels: Array, mass: Array) -> float:
+    """−Σ p log p over the clusters' shares of the mass."""
+    return float(entr(np.bincount(labels, mass) / mass.sum()).sum())
 
 
 @dataclass(frozen=True)
@@ -63,11 +69,12 @@ class Sweep:
     """Quick partitions into any number of clusters, from one set of eigenvectors."""
 
     graph: Graph
+    mass: Array
     vectors: Array
 
     @cached_property
     def _sample(self) -> tuple[Array, Array]:
-        return coreset(self.vectors, np.ones(len(self.vectors)), _SAMPLE, np.random.default_rng(0))
+        return coreset(self.vectors, self.mass, _SAMPLE, np.random.default_rng(0))
 
     @cached_property
     def _tree(self) -> tuple[Array, dict[int, Array]]:
@@ -77,7 +84,8 @@ class Sweep:
 
     def _centres(self, k: int) -> Array:
         rows, weights = np.ascontiguousarray(self._sample[0][:, :k]), self._sample[1]
-        return lloyd(rows, weights, means(rows, by_pivots(rows), k), max_iter=_STEPS).centres
+        start = means(rows, np.ones(len(rows)), by_pivots(rows), k)
+        return lloyd(rows, weights, start, max_iter=_STEPS).centres
 
     def labels(self, k: int) -> tuple[Array, Array, float]:
         """The partition, the centres of the usual one, and its cut as a share of that one's."""
@@ -90,7 +98,7 @@ class Sweep:
         return labels, centres, 1.0
 
     def doubt(self, centres: Array) -> float:
-        """The share of nodes that lie between the clusters with these centres."""
+        """The share of the mass that lies between the clusters with these centres."""
         rows, weights = self._sample
         return doubt(rows[:, : len(centres)], weights, centres)
 

@@ -11,17 +11,17 @@ from beltrami.runtime.arrays import Array
 
 # A piece below this share of the largest is a crumb, if there are more pieces than clusters.
 _CRUMB = 0.02
-# When clusters are being counted, a piece of this many nodes is one however large the others are;
-# a lone node never is.
+# When clusters are being counted, a piece of this many rows is one however large the others are;
+# a lone row never is.
 _COUNTABLE = 10
 
 
-def main_nodes(graph: Graph, k: int | None) -> Array:
+def main_nodes(graph: Graph, mass: Array, k: int | None) -> Array:
     """The nodes outside crumbs, when ``k`` clusters are wanted or, for None, are to be counted."""
-    sizes = np.bincount(graph.component_labels)
-    least = _CRUMB * sizes[0]
+    nodes, sizes = np.bincount(graph.component_labels), np.bincount(graph.component_labels, mass)
+    least = _CRUMB * sizes.max()
     kept = sizes >= (np.clip(least, 2, _COUNTABLE) if k is None else least)
-    if k is not None and not len(sizes) > k <= sizes[kept].sum():
+    if not kept.any() or (k is not None and not len(sizes) > k <= nodes[kept].sum()):
         kept[:] = True
     return np.flatnonzero(kept[graph.component_labels])
 
@@ -32,10 +32,11 @@ def grouped(cloud: Points, graph: Graph, main: Array, k: int) -> Array:
     The closest pieces are joined first. With no distances, the smallest share the last cluster.
     """
     piece = graph.component_labels
-    count = int(piece[main].max()) + 1  # Pieces are numbered by size, so the crumbs come last.
+    is_main = np.bincount(piece[main], minlength=graph.n_components) > 0
+    count = int(is_main.sum())
     if count == k or not cloud.has_distances:
-        return np.minimum(piece[main], k - 1)
-    groups, is_main = DisjointSet(range(graph.n_components)), np.arange(graph.n_components) < count
+        return np.minimum(np.cumsum(is_main)[piece[main]] - 1, k - 1)
+    groups = DisjointSet(range(graph.n_components))
     a, b, lengths = bridges(cloud, graph.adjacency)
     for edge in np.argsort(lengths, kind="stable"):
         ends = [groups[piece[a[edge]]], groups[piece[b[edge]]]]
@@ -58,5 +59,7 @@ def with_crumbs(cloud: Points, graph: Graph, main: Array, labels: Array) -> Arra
     first = np.unique(piece, return_index=True)[1]
     crumbs = first[full[first] < 0]
     nearest = nearest_labelled(cloud, crumbs, main, labels)
-    full[crumbs] = np.where(nearest < 0, np.bincount(labels).argmax(), full[nearest])
+    full[crumbs] = np.where(
+        nearest < 0, np.bincount(labels, cloud.mass[main]).argmax(), full[nearest]
+    )
     return np.where(full < 0, full[first][piece], full)

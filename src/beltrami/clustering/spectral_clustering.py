@@ -8,8 +8,9 @@ from sklearn.base import ClusterMixin
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 
 from beltrami.base.affinity import AFFINITIES, Affinity, AffinityEstimator, GraphKernel
+from beltrami.base.weighting import take_weighted
 from beltrami.clustering.assignment import ASSIGNMENTS, assign, indicator
-from beltrami.clustering.clarity import CLEAR, WEAK, Judge, choose_count, verdict
+from beltrami.clustering.clarity import CLEAR, WEAK, Scorer, choose_count, verdict
 from beltrami.clustering.compactness import tightened
 from beltrami.clustering.kmeans import ranks_by_size
 from beltrami.clustering.partitions import (
@@ -23,6 +24,8 @@ from beltrami.clustering.partitions import (
 from beltrami.clustering.pieces import grouped, main_nodes, with_crumbs
 from beltrami.clustering.valleys import cluster_graph
 from beltrami.graph.graph import Graph
+from beltrami.graph.lumping import multiplicity, with_mass
+from beltrami.neighbors.input.checks import as_masses
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
@@ -31,15 +34,25 @@ from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState, sample
 
 _NAMES = (*AFFINITIES, *(name for name in kernel_metrics() if name not in AFFINITIES))
-# Neighbours by default: this over the data's dimension, within these bounds. Few dimensions need
-# many, to bridge the gaps of chance; in many dimensions they blur the clusters.
-_BY_DIMENSION, _NEIGHBORS = 80, (9, 19)
-# Shares of a mean cluster: one that keeps them near the lower bound, one that overrules it.
-_USUAL_SHARE, _LARGEST_SHARE, _FEWEST_NEIGHBORS = 1 / 8, 2 / 3, 4
+# Neighbours by default are this over the data's dimension. Few dimensions need many, to bridge the
+# gaps of chance; in many dimensions they blur the clusters.
+_BY_DIMENSION = 80
+# The least and the most that this gives.
+_NEIGHBORS = (9, 19)
+# Above that least, a neighbourhood is at most this share of a mean cluster.
+_USUAL_SHARE = 1 / 8
+# It is never more than this share of one, or it would reach into the next.
+_LARGEST_SHARE = 2 / 3
+# With fewer neighbours than this the graph crumbles.
+_FEWEST_NEIGHBORS = 4
 # Among few rows, "auto" keeps neighbourhoods small enough for this many clusters.
 _ROOM_FOR = 3
-# Over this share of the rows they bridge curved clusters, but under this size luck hides real ones.
-_AUTO_SHARE, _AUTO_NEIGHBORS = 0.1, 13
+# Under "auto", neighbourhoods of over this share of the rows bridge curved clusters.
+_AUTO_SHARE = 0.1
+# But with fewer neighbours than this, gaps of chance hide the real ones.
+_AUTO_NEIGHBORS = 13
+# A counted cluster averages this many different rows at least: a peak and its two slopes.
+_FEWEST_POINTS = 3
 # Searched at first, counting the row itself. It is also scikit-learn's default.
 _FIRST_NEIGHBORS = 10
 # "auto" tries this many counts from the number of pieces on, and the second number if need be.
@@ -75,7 +88,7 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         verbose: Print the number of clusters, their clarity, and how they are rounded.
 
     Attributes:
-        labels_: Each row's cluster. They are numbered by size, the largest first.
+        labels_: Each row's cluster. They are numbered by mass, the heaviest first.
         n_clusters_: How many there are. From ``auto``, 1 means no clear clusters.
         clarity_: From 0, no better than structureless data, to 1, wholly separate and stable.
         verdict_: That in a word: ``clear``, ``weak`` or ``none``.
@@ -142,22 +155,28 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         self.backend = backend
         self.device = device
 
-    def fit(self, X: Data, y: Data = None) -> Self:
-        """Cluster rows, a ``Neighbors`` or a ``Graph``."""
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Cluster rows, a ``Neighbors`` or a ``Graph``. A weight of 3 acts like three copies."""
         with self._running():
+            self._check_params()
             wanted = self._wanted()
-            graph = self._take_affinity(X)
+            graph = take_weighted(self, self._take_affinity, X, sample_weight)
+            cloud = self.cloud_
             if wanted is not None and wanted > len(graph):
                 raise ValueError(
                     f"n_clusters={wanted} needs as many different rows, and there are "
                     f"{len(graph)}. Ask for fewer clusters."
                 )
             robust = self.robust and self.affinity == "auto" and self.gamma is None
-            main = main_nodes(graph, wanted) if robust or not wanted else np.arange(len(graph))
-            labels = with_crumbs(self.cloud_, graph, main, self._cluster(main, wanted, robust))
+            main = np.arange(len(graph))
+            if robust or not wanted:
+                main = main_nodes(graph, multiplicity(cloud), wanted)
+            labels = with_crumbs(cloud, graph, main, self._cluster(main, wanted, robust))
             self.n_clusters_ = len(np.unique(labels))
-            rows = labels[self.cloud_.inverse]
-            self.labels_ = ranks_by_size(rows, np.ones(len(rows)), labels.max() + 1)[rows]
+            rows = labels[cloud.inverse]
+            self.labels_ = ranks_by_size(
+                rows, as_masses(cloud.row_mass, len(rows)), labels.max() + 1
+            )[rows]
             self.verdict_ = verdict(self.clarity_)
         return self
 
@@ -168,14 +187,18 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
             votes = mixing @ indicator(self.labels_[self.cloud_.first], self.n_clusters_).T
             return np.asarray(votes.argmax(axis=1), np.int64)
 
-    def _wanted(self) -> int | None:
+    def _check_params(self) -> None:
         check_choice("assign_labels", self.assign_labels, ASSIGNMENTS)
         check_count("n_init", self.n_init)
         if self.n_components is not None:
             check_count("n_components", self.n_components)
-        if self.n_clusters == "auto":
-            return None
-        return check_count('n_clusters, unless it is "auto",', self.n_clusters)
+        if self.n_clusters != "auto":
+            check_count('n_clusters, unless it is "auto",', self.n_clusters)
+        if self.eigen_tol != "auto":
+            check_number("eigen_tol", self.eigen_tol)
+
+    def _wanted(self) -> int | None:
+        return None if self.n_clusters == "auto" else int(self.n_clusters)
 
     def _take_affinity(self, X: Data) -> Graph:
         k = self.n_neighbors_ = _FIRST_NEIGHBORS if self.n_neighbors is None else self.n_neighbors
@@ -200,12 +223,13 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
 
     def _cluster(self, main: Array, wanted: int | None, robust: bool) -> Array:
         """Labels for the ``main`` nodes. Sets ``eigenvalues_`` and ``clarity_``."""
-        graph = self.graph_.subgraph(main)
+        graph = with_mass(self.graph_, self.cloud_).subgraph(main)
+        mass = multiplicity(self.cloud_)[main]
         pieces = graph.n_components
         if pieces > _MANY_PIECES and pieces >= (wanted or 0):
             self.eigenvalues_, self.clarity_ = np.zeros(pieces), float(wanted != 1)
             return grouped(self.cloud_, self.graph_, main, wanted or pieces)
-        k, clarity, vectors = self._count(graph, main, wanted, robust)
+        k, clarity, vectors = self._count(graph, mass, main, wanted, robust)
         # However small, pieces with no edge between them are no accident.
         self.clarity_ = max(clarity, WEAK) if 1 < k <= pieces else clarity
         if self.verbose:
@@ -215,42 +239,43 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
             return grouped(self.cloud_, self.graph_, main, k)
         rounding = k, self.assign_labels, self.n_init, self.seed_
         if robust and self.n_components is None:
-            labels = best_partition(graph, vectors[:, : k + spare_vectors(k)], *rounding)
+            labels = best_partition(graph, mass, vectors[:, : k + spare_vectors(k)], *rounding)
             cloud = self._measured()
             if wanted and cloud is not None:
-                return tightened(cloud, main, graph, vectors, labels, k)
+                return tightened(cloud, main, graph, mass, vectors, labels, k)
             return labels
         used = self.n_components if self.assign_labels == "kmeans" else None
-        return assign(vectors[:, : used or k], *rounding)
+        return assign(vectors[:, : used or k], mass, *rounding)
 
     def _count(
-        self, graph: Graph, main: Array, wanted: int | None, robust: bool
+        self, graph: Graph, mass: Array, main: Array, wanted: int | None, robust: bool
     ) -> tuple[int, float, Array]:
         """The number of clusters, their clarity, and the eigenvectors."""
         n, pieces = len(graph), graph.n_components
         if wanted:
             k = max(wanted, pieces)
             vectors = self._vectors(graph, k + spare_vectors(k), robust)
-            judge = self._judge(Sweep(graph, vectors), main)
-            return wanted, judge.given_clarity(k) if 1 < wanted <= k <= n // 2 else 0.0, vectors
+            scorer = self._scorer(Sweep(graph, mass, vectors), main)
+            return wanted, scorer.given_clarity(k) if 1 < wanted <= k <= n // 2 else 0.0, vectors
         best = 1, 0.0
+        room = min(n // _FEWEST_POINTS, max(n, int(mass.sum())) // SMALLEST)
         for tried in _COUNTS_TRIED:
-            most = max(pieces, min(pieces + tried - 1, n // SMALLEST))
+            most = max(pieces, min(pieces + tried - 1, room))
             vectors = self._vectors(graph, most + 1, robust)
-            judge = self._judge(Sweep(graph, vectors), main)
-            found = choose_count(judge, self.eigenvalues_, range(max(2, pieces), most + 1))
+            scorer = self._scorer(Sweep(graph, mass, vectors), main)
+            found = choose_count(scorer, self.eigenvalues_, range(max(2, pieces), most + 1))
             best = found if found[1] > best[1] else best
-            settled = (best[1] >= CLEAR and best[0] < most) or most >= n // SMALLEST
-            if settled or not judge.hints_at_more(self.eigenvalues_, most):
+            settled = (best[1] >= CLEAR and best[0] < most) or most >= room
+            if settled or not scorer.hints_at_more(self.eigenvalues_, most):
                 break
-        if best[0] < pieces and not judge.by_chance(graph.component_labels):
+        if best[0] < pieces and not scorer.by_chance(graph.component_labels):
             return pieces, best[1], vectors
         return *best, vectors
 
     def _vectors(self, graph: Graph, m: int, robust: bool) -> Array:
         tol = TOL if robust else None
         if self.eigen_tol != "auto":
-            tol = check_number("eigen_tol", self.eigen_tol)
+            tol = float(self.eigen_tol)
         m = min(max(m, self.n_components or 0), len(graph))
         self.eigenvalues_, vectors = graph.spectrum(
             m, "random_walk", solver=self.eigen_solver, tol=tol, random_state=self.seed_
@@ -265,9 +290,9 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
             return cloud
         return None
 
-    def _judge(self, sweep: Sweep, main: Array) -> Judge:
+    def _scorer(self, sweep: Sweep, main: Array) -> Scorer:
         cloud = self._measured() if len(main) >= 2 * _FEWEST_NEIGHBORS else None
-        return Judge(sweep, cloud, main, max(2, self.n_neighbors_ - 1), self.seed_)
+        return Scorer(sweep, cloud, main, max(2, self.n_neighbors_ - 1), self.seed_)
 
 
 def _usual_neighbors(cloud: Points, n_clusters: int | None) -> int:

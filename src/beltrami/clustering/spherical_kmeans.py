@@ -8,7 +8,6 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from beltrami.base.estimator import Estimator
 from beltrami.clustering.kmeans import Partition, coreset, kmeans, ranks_by_size
 from beltrami.graph.kernels import map_queries
-from beltrami.neighbors.input.checks import as_masses
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
@@ -17,8 +16,12 @@ from beltrami.runtime.seeds import RandomState
 
 #: The Earth's mean radius: haversine distances times this are kilometres.
 EARTH_RADIUS_KM = 6371.0088
-# "auto" compares up to this many clusters, on a weighted sample of this many rows.
-_MOST_CLUSTERS, _SAMPLE = 12, 4096
+# "auto" compares up to this many clusters.
+_MOST_CLUSTERS = 12
+# It does so on a weighted sample of this many rows: hundreds for each cluster.
+_SAMPLE = 4096
+# A row alone in its cluster is perfectly clear, so under "auto" clusters average this many.
+_SMALLEST = 4
 
 
 class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
@@ -86,22 +89,19 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Cluster rows, or those of a ``Neighbors``. A weight of 2 counts a row twice."""
         with self._running():
-            check_choice("metric", self.metric, ("cosine", "haversine"))
-            if self.n_clusters != "auto":
-                check_count('n_clusters, unless it is "auto",', self.n_clusters)
+            self._check_params()
             if getattr(X, "shape", ())[1:] == (1,) and not np.iscomplexobj(X):
                 raise ValueError("Rows with n_features=1 have no direction. Give more columns.")
-            cloud = self._take(X, 1)
-            row_weights = as_masses(sample_weight, cloud.n_rows)
-            rows, weights = _weighted_points(cloud, row_weights)
+            cloud = self.cloud_ = self._take(X, 1).weighted(sample_weight)
+            rows, weights = _weighted_points(cloud)
             k = self._count(rows, weights)
             found = self._partition(rows, weights, k)
             self.directions_ = found.centres[np.argsort(ranks_by_size(found.labels, weights, k))]
-            nearest = map_queries(cloud, None, self._two_nearest)[cloud.inverse]
-            self.labels_ = nearest[:, 0].astype(np.int64)
-            self.distances_ = cloud.rule.finish(nearest[:, 1])
-            self.inertia_ = float(row_weights @ nearest[:, 1] / 2)
-            self.clarity_ = _clarity(nearest[:, 1:], row_weights)
+            nearest = map_queries(cloud, None, self._two_nearest)
+            self.labels_ = nearest[cloud.inverse, 0].astype(np.int64)
+            self.distances_ = cloud.rule.finish(nearest[cloud.inverse, 1])
+            self.inertia_ = float(cloud.mass @ nearest[:, 1] / 2)
+            self.clarity_ = _clarity(nearest[:, 1:], cloud.mass)
             self.n_clusters_, self.n_iter_ = k, found.steps
         return self
 
@@ -127,6 +127,14 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             cloud = self._checked(X)
             return cloud.rule.finish(map_queries(cloud, X, self._chords))
 
+    def _check_params(self) -> None:
+        check_choice("metric", self.metric, ("cosine", "haversine"))
+        if self.n_clusters != "auto":
+            check_count('n_clusters, unless it is "auto",', self.n_clusters)
+        check_count("n_init", self.n_init)
+        check_count("max_iter", self.max_iter)
+        check_number("tol", self.tol)
+
     def _checked(self, X: Data) -> Points:
         self._near(X, 1)
         return self.cloud_
@@ -145,10 +153,10 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             weights,
             k,
             self.seed_,
-            n_init=check_count("n_init", self.n_init),
+            n_init=self.n_init,
             spherical=True,
-            max_iter=check_count("max_iter", self.max_iter),
-            tol=check_number("tol", self.tol),
+            max_iter=self.max_iter,
+            tol=self.tol,
         )
 
     def _count(self, rows: Data, weights: Array) -> int:
@@ -166,13 +174,15 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             centres = self._partition(rows, weights, k).centres
             return _clarity(_two_least(_squared_chords(rows, centres)), weights)
 
-        # A row alone in its cluster is perfectly clear, so clusters must average a few rows.
-        return max(range(min(2, n), min(_MOST_CLUSTERS, max(2, n // 4)) + 1)[:n], key=clarity)
+        if n == 1:
+            return 1
+        most = min(_MOST_CLUSTERS, max(2, n // _SMALLEST))
+        return max(range(2, most + 1), key=clarity)
 
 
-def _weighted_points(cloud: Points, row_weights: Array) -> tuple[Data, Array]:
+def _weighted_points(cloud: Points) -> tuple[Data, Array]:
     """The points that have weight, in an order that does not depend on the caller's."""
-    rows, weights = cloud.coordinates(), np.bincount(cloud.inverse, row_weights)
+    rows, weights = cloud.coordinates(), cloud.mass
     order = np.argsort(rows @ np.random.default_rng(0).standard_normal(rows.shape[1]))
     order = order[weights[order] > 0]
     return rows[order], weights[order]

@@ -1,14 +1,16 @@
 """Whether the gaps between clusters are wider than chance, on a line or among few rows.
 
-There one lucky gap cuts the graph, and both halves of the data share it, so it looks stable. But
+There one chance gap cuts the graph, and both halves of the data share it, so it looks stable. But
 the spacings of a sample have a known law: if the density has no valley, the mean of m spacings over
 the mean of m′ others is at most an F(2m, 2m′) variable.
+
+In whole-number data the spacings are all alike, and a valley shows in the numbers of copies.
 """
 
 from itertools import combinations, pairwise
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import betainc, fdtrc
 
 from beltrami.clustering.compactness import relative_squares
 from beltrami.graph.adjacency import scaled
@@ -19,9 +21,10 @@ from beltrami.runtime.arrays import Array
 
 # Up to this many rows show no curved cluster, so the line between two centres tells all.
 _FEW = 60
-# The chance allowed of so deep a valley in data that has none: on a line, and among few rows, where
-# the test is weak and the Gaussian samples of the judge are a second hurdle.
-_LEVEL, _FEW_LEVEL = 0.01, 0.1
+# The significance level: the chance allowed of so deep a valley in data that has none.
+_LEVEL = 0.01
+# The same among few rows, where the test is weak and the null model is a second hurdle.
+_FEW_LEVEL = 0.1
 # Densities count within this factor of their median, so that no weight vanishes.
 _DENSITIES = 100.0
 # A cluster's own spacing leaves out one in this many of its rows at each end.
@@ -46,6 +49,23 @@ def cluster_graph(cloud: Points, k: int, sharpness: float) -> Graph:
     return Graph.trusted(scaled(graph.adjacency, density, density))
 
 
+def has_mass_valleys(graph: Graph, mass: Array, labels: Array) -> bool:
+    """Whether each cluster's heaviest node has significantly more rows than any way out of it.
+
+    An edge is as high as its lighter end. If the density has no valley, the rows of the peak and of
+    the highest edge out fall on either with even odds at best, which gives a binomial test.
+    """
+    if mass.max() <= 1:
+        return False
+    edges = graph.adjacency.tocoo()
+    leaving = labels[edges.row] != labels[edges.col]
+    inside, outside = edges.row[leaving], edges.col[leaving]
+    peaks, saddles = np.zeros((2, labels.max() + 1))
+    np.maximum.at(peaks, labels, mass)
+    np.maximum.at(saddles, labels[inside], np.minimum(mass[inside], mass[outside]))
+    return bool((betainc(peaks, saddles + 1, 0.5) < _LEVEL).all())
+
+
 def by_chance(cloud: Points, points: Array, labels: Array) -> bool:
     """Whether two clusters of ``points`` lack a real valley. False where that cannot be tested."""
     clusters = [np.flatnonzero(labels == each) for each in np.unique(labels)]
@@ -65,7 +85,7 @@ def by_chance(cloud: Points, points: Array, labels: Array) -> bool:
 
 
 def _chance(left: Array, right: Array) -> float:
-    """How often the emptiest stretch between two clusters' middles would be so empty by luck."""
+    """How often the emptiest stretch between two clusters' middles would be so empty by chance."""
     both = np.sort(np.concatenate([left, right]))
     between = both[len(left) // 2 : len(both) - len(right) // 2]
     m = 2 ** np.arange((len(between) - 1).bit_length())

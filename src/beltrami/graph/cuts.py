@@ -7,8 +7,10 @@ from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import kernel
 from beltrami.solvers.products import multiply
 
-# Rounds of polishing, and steps of the walk in each: they move only rows near a boundary.
-_POLISHES, _STEPS = 3, 3
+# Rounds of polishing at most. It stops sooner once the cut no longer falls.
+_POLISHES = 3
+# Steps of the random walk in a round: so few move only the rows near a boundary.
+_STEPS = 3
 
 
 @kernel

@@ -93,7 +93,8 @@ def misfit_matrix(cloud: Points, lists: tuple[Array, Array], reg: float = REG) -
     return sp.csr_array((np.insert(-weights, 0, 1, axis=1).ravel(), cells), (n, n))
 
 
-def lle_matrix(cloud: Points, k: int, reg: float = REG) -> Sparse:
-    """(I − W)ᵀ(I − W), where row i of W rebuilds point i from its ``k`` nearest."""
+def lle_matrix(cloud: Points, k: int, reg: float = REG, mass: Array | None = None) -> Sparse:
+    """(I − W)ᵀ diag(mass) (I − W), where row i of W rebuilds point i from its ``k`` nearest."""
     misfit = misfit_matrix(cloud, cloud.nearest(k), reg)
-    return sp.csr_array(misfit.T @ misfit)
+    weighted = misfit if mass is None else sp.diags_array(mass) @ misfit
+    return sp.csr_array(misfit.T @ weighted)

@@ -13,21 +13,30 @@ from beltrami.runtime.seeds import sample
 from beltrami.semisupervised.propagator import label_graph
 from beltrami.solvers.direct import interruptible
 
-# Landmarks by default; fewer where their features would pass this many cells, but never too few.
-_LANDMARKS, _CELLS, _FEWEST = 1000, 2**26, 200
+# Landmarks by default.
+_LANDMARKS = 1000
+# There are fewer where their features would pass this many cells: 512 MB.
+_CELLS = 2**26
+# But never fewer than this.
+_FEWEST = 200
 # Without the graph only labelled points matter, and this many are solved exactly in seconds.
 _EXACT_LABELS = 4000
-# σ is twice the distance to this many landmarks: wide enough that their sum can be flat.
-_OVERLAP, _WIDTH = 20, 2.0
+# The kernel's width is measured by the distance to this many landmarks.
+_OVERLAP = 20
+# σ is this times that distance: wide enough that a sum of kernels can be flat.
+_WIDTH = 2.0
 # Landmarks are too few if none is redundant and each stands for more rows than this.
 _ROWS_A_LANDMARK = 3
-# Eigenvectors that then join them: a few for each of ten classes. Rough ones will do.
-_MODES, _TOL = 47, 0.1
+# Eigenvectors that then join them: a few for each of ten classes.
+_MODES = 47
+# Their relative residual. They are only features, so rough ones will do.
+_TOL = 0.1
 # A landmark that the others give to within this share adds only rounding error.
 _REDUNDANT = 1e-9
-# A Gaussian is tested for being positive definite on every fifth landmark; this much below zero is
-# no rounding.
-_PROBE_STEP, _INDEFINITE = 5, 1e-5
+# Every fifth landmark is enough to measure the spacing, and to test the kernel on.
+_PROBE_STEP = 5
+# An eigenvalue this far below zero, as a share of the largest, is no rounding error.
+_INDEFINITE = 1e-5
 
 
 def local_kernel(
@@ -36,15 +45,21 @@ def local_kernel(
     """The kernel; by default a radial one, as narrow as the landmarks' spacing allows."""
     if name in ("auto", "rbf", "laplacian"):
         points = np.argsort(cloud.first)[sample(cloud.n_points, _LANDMARKS, seed)]
+        if not cloud.has_unit_mass:
+            # Weights must act like copies wherever those stand, so the order comes from the data.
+            points = points[np.argsort(cloud.distances[points, :_PROBE_STEP].sum(axis=1))]
         distances = cloud.between(points[::_PROBE_STEP], points)
         reach = np.sort(distances, axis=1)[:, max(1, min(_OVERLAP, len(points) // 2))]
         reach = reach[np.isfinite(reach) & (reach > 0)]
         span = float(np.median(reach)) if len(reach) else cloud.spacing
         if name == "auto":
-            gaussian = np.exp(-((distances[:, ::_PROBE_STEP] / (_WIDTH * span)) ** 2) / 2)
+            gaussian = Kernel("rbf", 0.5).of_distances(
+                distances[:, ::_PROBE_STEP] / (_WIDTH * span)
+            )
             values = np.linalg.eigvalsh(gaussian)
-            squared = cloud.rule.root_embeds or values[0] < -_INDEFINITE * values[-1]
-            name = "laplacian" if squared else "rbf"
+            # Under some metrics a Gaussian is not positive definite, and so is no kernel.
+            unsuitable = cloud.rule.root_embeds or values[0] < -_INDEFINITE * values[-1]
+            name = "laplacian" if unsuitable else "rbf"
         if name == "laplacian" and cloud.rule.is_euclidean:  # It then adds over the columns.
             span *= cloud.n_columns**0.5
         if gamma is None:

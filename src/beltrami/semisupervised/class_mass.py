@@ -1,8 +1,10 @@
-"""Turns smooth class scores into decisions, without letting one class swallow another.
+"""Class mass normalisation: turns scores into decisions without one class swallowing another.
 
 With few labels, each class's score is mostly a constant, and the class with the highest constant
-wins everywhere (Nadler, Srebro and Zhou, 2009). The remedy is to level the scores. No one rule
-suits all data, so a few are tried, and the one whose classes cut the graph best is kept.
+wins everywhere (Nadler, Srebro and Zhou, 2009). The remedy is to scale and shift the scores. No one
+rule suits all data, so a few are tried, and the one whose classes cut the graph best is kept.
+
+``counts`` holds the labelled mass of each class at each node, and ``mass`` each node's whole mass.
 """
 
 import numpy as np
@@ -12,7 +14,7 @@ from beltrami.graph.cuts import best_threshold, normalized_cut
 from beltrami.graph.graph import Graph
 from beltrami.runtime.arrays import Array
 
-# The levels outside the classes settle within this many rounds.
+# The means outside the classes settle within this many rounds.
 _ROUNDS = 8
 # A boundary moves to a neck only if that cuts less than this share, since low cuts occur by chance.
 _FAR_LOWER = 0.5
@@ -22,59 +24,64 @@ _SWEPT_CLASSES = 8
 _CONTRAST = 4.0
 
 
-def best_levels(graph: Graph, scores: Array, counts: Array) -> tuple[Array, Array]:
-    """A factor and a level for each class, for the new scores: factor · score − level.
+def normalisation(graph: Graph, mass: Array, scores: Array, counts: Array) -> tuple[Array, Array]:
+    """A factor and an offset for each class, for the new scores: factor · score − offset.
 
-    The factor is 1, or evens out the numbers of labels, which ``counts`` holds for each node. The
-    level is 0; or the mean score, which suits classes of like size; or the mean outside the class,
-    which suits unequal ones.
+    The factor is 1, or evens out the classes' labelled masses. The offset is 0; or the mean score,
+    which suits classes of like size; or the mean outside the class, which suits unequal ones.
     """
     free, k = ~counts.any(axis=1), scores.shape[1]
-    ones, n_labels = np.ones(k), np.count_nonzero(counts, axis=0)
-    rules = [(ones, np.zeros(k))]
-    if not free.sum() >= k > 1:
+    rules = [(np.ones(k), np.zeros(k))]
+    if k == 1 or free.sum() < k:
         return rules[0]
-    for factors in [ones, n_labels.mean() / n_labels][: 1 + (np.ptp(n_labels) > 0)]:
+    labelled, scalings = counts.sum(axis=0), [np.ones(k)]
+    if np.ptp(labelled) > 0:
+        scalings.append(labelled.mean() / labelled)
+    for factors in scalings:
         unknown = factors * scores[free]
-        rules += [(factors, unknown.mean(axis=0)), (factors, _mean_outside(unknown))]
+        rules.append((factors, mass[free] @ unknown / mass[free].sum()))
+        rules.append((factors, _mean_outside(unknown, mass[free])))
     given = counts.argmax(axis=1)
 
     def cut(rule: tuple[Array, Array]) -> float:
         labels = (rule[0] * scores - rule[1]).argmax(axis=1)
         return normalized_cut(graph, np.where(free, labels, given), k)
 
-    factors, levels = best = min(rules, key=cut)
+    factors, offsets = best = min(rules, key=cut)
     if k > _SWEPT_CLASSES:
         return best
-    swept = factors, levels + _necks(graph, factors * scores - levels, np.where(free, -1, given))
+    swept = factors, offsets + _necks(graph, factors * scores - offsets, np.where(free, -1, given))
     return swept if cut(swept) < _FAR_LOWER * cut(best) else best
 
 
 def _necks(graph: Graph, scores: Array, given: Array) -> Array:
-    """Levels that move each class's boundary in turn to the narrowest place between the labels."""
-    levels = np.zeros(scores.shape[1])
-    for own in range(len(levels) - (len(levels) == 2)):
-        others = np.delete(scores - levels, own, axis=1).max(axis=1)
+    """Offsets that move each class's boundary in turn to the narrowest place between the labels."""
+    k = scores.shape[1]
+    offsets = np.zeros(k)
+    for own in range(1 if k == 2 else k):  # Two classes share their one boundary.
+        others = np.delete(scores - offsets, own, axis=1).max(axis=1)
         held = np.where(given == own, np.inf, -np.inf)
-        levels[own] = best_threshold(graph, np.where(given < 0, scores[:, own] - others, held))
-    return levels
+        offsets[own] = best_threshold(graph, np.where(given < 0, scores[:, own] - others, held))
+    return offsets
 
 
-def _mean_outside(scores: Array) -> Array:
-    (n, k), totals = scores.shape, scores.sum(axis=0)
-    levels = totals / n
+def _mean_outside(scores: Array, mass: Array) -> Array:
+    """Each class's mean score at the nodes that, with these means as offsets, go to the others."""
+    (n, k), totals = scores.shape, mass @ scores
+    offsets = totals / mass.sum()
     for _ in range(_ROUNDS):
-        labels = (scores - levels).argmax(axis=1)
-        inside = np.bincount(labels, scores[np.arange(n), labels], k)
-        others = n - np.bincount(labels, minlength=k)
-        levels = np.where(others > 0, (totals - inside) / np.maximum(others, 1), levels)
-    return np.asarray(levels)
+        labels = (scores - offsets).argmax(axis=1)
+        inside = np.bincount(labels, mass * scores[np.arange(n), labels], k)
+        sizes = np.bincount(labels, mass, k)
+        outside = sizes.sum() - sizes
+        np.divide(totals - inside, outside, out=offsets, where=outside > 0)
+    return np.asarray(offsets)
 
 
-def sharpness(scores: Array) -> float:
+def sharpness(scores: Array, mass: Array) -> float:
     """The factor that gives a typical row's best score its usual lead in ``shares``."""
     k = scores.shape[1]
-    lead = np.mean(scores.max(axis=1) - scores.mean(axis=1)) * k / max(1, k - 1)
+    lead = np.average(scores.max(axis=1) - scores.mean(axis=1), weights=mass) * k / max(1, k - 1)
     return float((_CONTRAST + np.log(max(1, k - 1))) / lead) if lead > 1e-300 else 1.0
 
 
@@ -89,3 +96,22 @@ def margins(distributions: Array) -> Array:
         return distributions[:, 0].copy()
     second, first = np.partition(distributions, -2, axis=1)[:, -2:].T
     return np.asarray(first - second)
+
+
+def decided(
+    graph: Graph, mass: Array, scores: Array, counts: Array, normalise: bool = True
+) -> Array:
+    """Scores as class shares. Each piece chooses among the classes labelled in it."""
+    distributions = np.zeros(scores.shape)
+    for nodes in graph.pieces():
+        present = np.flatnonzero(counts[nodes].any(axis=0))
+        cells = np.ix_(nodes, present)
+        if len(present) == 1:
+            distributions[cells] = 1
+        elif len(present):
+            own, piece = scores[cells], graph.subgraph(nodes)
+            if normalise:
+                factors, offsets = normalisation(piece, mass[nodes], own, counts[cells])
+                own = factors * own - offsets
+            distributions[cells] = shares(sharpness(own, mass[nodes]) * own)
+    return distributions

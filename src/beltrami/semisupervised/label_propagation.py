@@ -11,7 +11,8 @@ from beltrami.graph.graph import Graph
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.seeds import RandomState
-from beltrami.semisupervised.propagator import Propagator, decided
+from beltrami.semisupervised.class_mass import decided
+from beltrami.semisupervised.propagator import Propagator
 from beltrami.semisupervised.stranded import unreached
 from beltrami.solvers.linear import solve_positive
 
@@ -36,6 +37,7 @@ def harmonic(
 
 def harmonic_shares(
     graph: Graph,
+    mass: Array,
     counts: Array,
     robust: bool = True,
     solve: Callable[[Sparse, Array], Array] = solve_positive,
@@ -48,7 +50,7 @@ def harmonic_shares(
     totals = chances.sum(axis=1, keepdims=True)
     chances /= np.maximum(totals, 1e-300)
     if robust:
-        chances = np.where(known[:, None], given, decided(graph, chances, counts))
+        chances = np.where(known[:, None], given, decided(graph, mass, chances, counts))
     return np.where(totals > 0.5, chances, 0.0)
 
 
@@ -64,7 +66,7 @@ class LabelPropagation(Propagator):
             rows. ``fit`` also takes a ``Graph``.
         gamma: The γ of the kernel exp(−γd²) between all pairs.
         n_neighbors: The size of a neighbourhood, counting the row itself: 11, or 7 for ``knn``.
-        robust: Level the classes' scores so that none swallows another. Naming a ``kernel`` or
+        robust: Normalise class mass, so that no class swallows another. Naming a ``kernel`` or
             ``gamma`` also turns this off.
         max_iter: The most steps of conjugate gradients.
         tol: The relative residual at which they stop; at most 1e-6 is used.
@@ -111,5 +113,5 @@ class LabelPropagation(Propagator):
         self.backend = backend
         self.device = device
 
-    def _propagate(self, graph: Graph, counts: Array) -> Array:
-        return harmonic_shares(graph, counts, self._repairs, self._solve)
+    def _propagate(self, graph: Graph, mass: Array, counts: Array) -> Array:
+        return harmonic_shares(graph, mass, counts, self._repairs, self._solve)

@@ -1,5 +1,6 @@
 """Label spreading: labels that fade with distance, and may be overruled."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,10 +11,11 @@ from beltrami.base.targets import label_shares
 from beltrami.graph.graph import Graph
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime import storable as saved
-from beltrami.runtime.arrays import Array
+from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.errors import check_number
 from beltrami.runtime.seeds import RandomState
-from beltrami.semisupervised.propagator import Propagator, decided
+from beltrami.semisupervised.class_mass import decided
+from beltrami.semisupervised.propagator import Propagator
 from beltrami.semisupervised.stranded import unreached
 
 # By default 1 − α is this times the share of labelled rows: a walk meets several before it ends.
@@ -26,6 +28,30 @@ _PEER_ALPHA = 0.2
 _FAINT = 1e-4
 # That many times over they reach the end of floating point.
 _ROUNDS = 70
+
+
+def spread(
+    graph: Graph, mass: Array, counts: Array, alpha: float, solve: Callable[[Sparse, Array], Array]
+) -> Array:
+    """The rows of F = (I − αS)⁻¹Y as shares that sum to one; zeros where no label arrives.
+
+    With F = D^½ f the system is (D − αW) f = D^½ Y, and f has the same shares as F. Scores fade
+    exponentially, so those far from every label are solved for again, given the nearer ones.
+    """
+    degrees = np.where(graph.degrees > 0, graph.degrees, 1)
+    matrix = sp.csr_array(sp.diags_array(degrees) - alpha * graph.adjacency)
+    # Each labelled copy is a source, and has its share of the node's degree.
+    sources, scores = np.sqrt(degrees / mass)[:, None] * counts, np.zeros(counts.shape)
+    waiting = np.flatnonzero(~unreached(graph, counts.any(axis=1)))
+    for _ in range(_ROUNDS):
+        rows = matrix[waiting]
+        found = np.maximum(solve(rows[:, waiting], sources[waiting] - rows @ scores), 0)
+        totals = found.sum(axis=1)
+        sure = totals > max(_FAINT * totals.max(), 1e-280)
+        scores[waiting[sure]], waiting = found[sure], waiting[~sure]
+        if sure.all() or not sure.any():
+            break
+    return label_shares(scores)
 
 
 class LabelSpreading(Propagator):
@@ -42,7 +68,7 @@ class LabelSpreading(Propagator):
         alpha: How far labels spread, between 0 and 1. By default 1 − α is a fifth of the share
             of rows that are labelled, or less with under five labels a class. With a named
             ``kernel`` or ``gamma``, α is 0.2.
-        robust: Level the classes' scores so that none swallows another. Naming a ``kernel`` or
+        robust: Normalise class mass, so that no class swallows another. Naming a ``kernel`` or
             ``gamma`` also turns this off.
         max_iter: The most steps of conjugate gradients.
         tol: The relative residual at which they stop; at most 1e-6 is used.
@@ -93,31 +119,23 @@ class LabelSpreading(Propagator):
         self.backend = backend
         self.device = device
 
-    def _propagate(self, graph: Graph, counts: Array) -> Array:
-        known = counts.sum(axis=1) > 0
-        given = label_shares(counts)
-        self.alpha_ = self._alpha(float(known.mean()), known.sum() / counts.shape[1])
-        # With F = D^½ f the system is (D − αW) f = D^½ Y, and f has the same shares as F.
-        degrees = np.where(graph.degrees > 0, graph.degrees, 1)
-        matrix = sp.csr_array(sp.diags_array(degrees) - self.alpha_ * graph.adjacency)
-        sources, scores = np.sqrt(degrees)[:, None] * given, np.zeros(counts.shape)
-        waiting = np.flatnonzero(~unreached(graph, known))
-        for _ in range(_ROUNDS):
-            rows = matrix[waiting]
-            found = np.maximum(self._solve(rows[:, waiting], sources[waiting] - rows @ scores), 0)
-            totals = found.sum(axis=1)
-            sure = totals > max(_FAINT * totals.max(), 1e-280)
-            scores[waiting[sure]], waiting = found[sure], waiting[~sure]
-            if sure.all() or not sure.any():
-                break
-        totals = scores.sum(axis=1, keepdims=True)
-        scores /= np.where(totals > 0, totals, 1)
-        return decided(graph, scores, counts) * (totals > 0) if self._repairs else scores
-
-    def _alpha(self, labelled: float, per_class: float) -> float:
-        if self.alpha is None:
-            named = self.kernel != "auto" or self.gamma is not None
-            return _PEER_ALPHA if named else 1 - _FADING * labelled * min(1, per_class / _ENOUGH)
-        if check_number("alpha", self.alpha, 0, 1, strict=True) == 1:
+    def _check_params(self) -> None:
+        super()._check_params()
+        if self.alpha is not None and check_number("alpha", self.alpha, 0, 1, strict=True) == 1:
             raise ValueError("alpha must be below 1, or labels would never fade.")
-        return self.alpha
+
+    def _propagate(self, graph: Graph, mass: Array, counts: Array) -> Array:
+        self.alpha_ = self._alpha(counts)
+        scores = spread(graph, mass, counts, self.alpha_, self._solve)
+        if not self._repairs:
+            return scores
+        return np.where(scores.any(axis=1, keepdims=True), decided(graph, mass, scores, counts), 0)
+
+    def _alpha(self, counts: Array) -> float:
+        if self.alpha is not None:
+            return self.alpha
+        if self.kernel != "auto" or self.gamma is not None:
+            return _PEER_ALPHA
+        labelled_share = float(counts.sum() / self.cloud_.mass.sum())
+        per_class = int(counts.any(axis=1).sum()) / counts.shape[1]
+        return float(1 - _FADING * labelled_share * min(1, per_class / _ENOUGH))

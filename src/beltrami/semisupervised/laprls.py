@@ -16,7 +16,7 @@ from beltrami.semisupervised.ridge import Ridge, whitened
 from beltrami.semisupervised.stranded import confidence_of_guesses
 
 # Leaving a value out says little unless there are this many.
-_ENOUGH_TO_JUDGE = 6
+_ENOUGH_TO_VALIDATE = 6
 
 
 class LapRLSClassifier(RegularizedClassifier):
@@ -41,7 +41,7 @@ class LapRLSClassifier(RegularizedClassifier):
         degree: For the polynomial kernel.
         coef0: For the polynomial and sigmoid kernels.
         n_landmarks: Rows that f is built on: ``auto`` is up to 1,000, and None is all.
-        robust: Level the classes' functions so that none swallows another, and add the graph's
+        robust: Normalise class mass, so that no class swallows another, and add the graph's
             eigenvectors to landmarks that are too few.
 
     Attributes:
@@ -109,21 +109,25 @@ class LapRLSRegressor(RegressorMixin, Regularized):
     # Under the plain Laplacian, values make spikes in two dimensions or more.
     _shapes = ((10, 2), (10, 1), (20, 2))
 
-    def fit(self, X: Data, y: Data) -> Self:
-        """Learn from rows or a ``Neighbors``. Unknown values are NaN."""
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Learn from rows or a ``Neighbors``. Unknown values are NaN.
+
+        A weight of 3 acts like three copies of the row and its value.
+        """
         with self._running():
-            cloud = self._take_rows(X)
+            cloud = self._take_rows(X, sample_weight)
             counts, means = value_counts(cloud, read_values(y, cloud.n_rows))
             labelled = np.flatnonzero(counts)
-            self.values_, _ = self._learn(counts, means[:, None], len(labelled) >= _ENOUGH_TO_JUDGE)
+            mean = np.average(means, weights=counts)
+            self.values_, _ = self._learn(
+                counts, means[:, None], len(labelled) >= _ENOUGH_TO_VALIDATE
+            )
             if self.robust and self.stranded_.any():
                 points = np.flatnonzero(self.stranded_)
                 nearest = nearest_labelled(cloud, points, labelled, labelled[:1])
-                self.values_[points, 0] = np.where(
-                    nearest < 0, means[labelled].mean(), means[nearest]
-                )
+                self.values_[points, 0] = np.where(nearest < 0, mean, means[nearest])
             self.transduction_ = self.values_[cloud.inverse, 0]
-            spread = means[labelled].var()
+            spread = np.average((means - mean) ** 2, weights=counts)
             confidence = spread / (spread + self.variance_) if spread else np.zeros(len(counts))
             self.confidence_ = confidence_of_guesses(confidence, self.stranded_)[cloud.inverse]
         return self

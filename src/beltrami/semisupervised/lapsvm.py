@@ -37,7 +37,7 @@ class LapSVM(RegularizedClassifier):
         degree: For the polynomial kernel.
         coef0: For the polynomial and sigmoid kernels.
         n_landmarks: Rows that f is built on: ``auto`` is up to 1,000, and None is all.
-        robust: Level the classes' functions so that none swallows another, and add the graph's
+        robust: Normalise class mass, so that no class swallows another, and add the graph's
             eigenvectors to landmarks that are too few.
 
     Attributes:
@@ -65,6 +65,11 @@ class LapSVM(RegularizedClassifier):
         if k == 1:
             return np.zeros((rows.shape[1], 1)), np.ones(1)
         rows = (rows - centre) / np.sqrt(2 * setting.weight)  # Now C is 1.
+        if not self.cloud_.has_unit_mass:
+            # libsvm stops early, at a place that depends on the order. Weights must act like
+            # copies wherever those stand, so the order comes from the rows themselves.
+            order = np.argsort(np.einsum("ij,ij->i", rows, rows))
+            rows, counts, targets = rows[order], counts[order], targets[order]
         gram = rows @ rows.T if len(rows) <= _DUAL_ROWS else None
 
         def against_the_rest(target: Array) -> Array:

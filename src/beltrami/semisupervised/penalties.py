@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from beltrami.graph.adjacency import scaled
 from beltrami.graph.graph import Graph
+from beltrami.graph.lumping import multiplicity, with_mass
 from beltrami.graph.patches import lle_matrix
 from beltrami.graph.paths.edges import edge_lengths
 from beltrami.graph.symmetric import symmetrize
@@ -16,8 +18,10 @@ from beltrami.solvers.products import multiply
 REGULARIZERS = ("laplacian", "lle", "geodesic")
 # Paths step between this many nearest: enough to connect, too few to jump between folds.
 _STEP_NEIGHBORS = 6
-# Cells in a block of columns, and the most columns in one: GEMM is at full speed from there.
-_BLOCK_CELLS, _BLOCK_COLUMNS = 2**22, 64
+# Cells in a block of columns: 32 MB.
+_BLOCK_CELLS = 2**22
+# The most columns in a block: a matrix product is at full speed from there.
+_BLOCK_COLUMNS = 64
 
 
 def penalty_graph(cloud: Points, regularizer: str, k: int) -> Graph:
@@ -28,14 +32,21 @@ def penalty_graph(cloud: Points, regularizer: str, k: int) -> Graph:
 def penalty_factors(
     cloud: Points, graph: Graph, regularizer: str, k: int, laplacian: str
 ) -> tuple[Array, Sparse]:
-    """The mass m and the matrix B of M = diag(m) Bᵖ, scaled to a mean degree of one."""
-    ones, mean_degree = np.ones(len(graph)), graph.degrees.mean()
+    """The vector m and the matrix B of M = diag(m) Bᵖ, scaled to a mean degree of one.
+
+    fᵀMf is the penalty on the graph between all the rows, where copies share their value of f.
+    """
+    rows = multiplicity(cloud)
+    mass = rows * (cloud.mass.sum() / rows.sum())
     if regularizer == "lle":
-        return ones, lle_matrix(cloud, min(k, len(graph) - 1))
-    if laplacian == "unnormalized":
-        return ones, graph.laplacian() / mean_degree
-    mass = graph.degrees / mean_degree if laplacian == "random_walk" else ones
-    return mass, graph.laplacian(laplacian)
+        matrix = lle_matrix(cloud, min(k, len(graph) - 1), mass=rows)
+    elif laplacian == "unnormalized":
+        matrix = graph.laplacian() * (rows.sum() / graph.degrees.sum())
+    elif laplacian == "symmetric":
+        matrix = scaled(graph.laplacian(laplacian), np.sqrt(rows), np.sqrt(rows))
+    else:
+        return graph.degrees * (mass.sum() / graph.degrees.sum()), graph.laplacian(laplacian)
+    return mass, scaled(matrix, 1 / rows, np.ones(len(rows)))
 
 
 def energies(features: Array, mass: Array, matrix: Sparse, power: int) -> Array:
@@ -58,7 +69,7 @@ def geodesic_graph(cloud: Points, k: int) -> Graph:
     indices, paths = geodesic_neighbors(edge_lengths(cloud, min(k, _STEP_NEIGHBORS)), k)
     last = np.max(paths, axis=1, where=np.isfinite(paths), initial=0, keepdims=True)
     weights = np.exp(-SHARPNESS * (paths / np.where(last > 0, last, 1)) ** 2)
-    return Graph.trusted(symmetrize(indices, weights, 0.5))
+    return with_mass(Graph.trusted(symmetrize(indices, weights, 0.5)), cloud)
 
 
 def geodesic_neighbors(lengths: Sparse, k: int) -> tuple[Array, Array]:

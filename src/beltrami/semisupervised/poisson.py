@@ -11,11 +11,12 @@ from beltrami.graph.graph import Graph
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import RandomState
-from beltrami.semisupervised.propagator import Propagator, decided
+from beltrami.semisupervised.class_mass import decided
+from beltrami.semisupervised.propagator import Propagator
 
 
 def poisson_sources(graph: Graph, counts: Array) -> Array:
-    """y − ȳ at the labelled nodes, with ȳ the mean in each piece, so that Lu = this is solvable."""
+    """y − ȳ for each label, with ȳ the mean in each piece, so that Lu = this is solvable."""
     piece = graph.component_labels
     totals = indicator(piece, graph.n_components) @ counts
     mean = label_shares(totals)
@@ -34,7 +35,7 @@ class PoissonLearning(Propagator):
             rows. ``fit`` also takes a ``Graph``.
         gamma: The γ of the kernel exp(−γd²) between all pairs.
         n_neighbors: The size of a neighbourhood, counting the row itself: 11, or 7 for ``knn``.
-        robust: Level the classes' scores so that none swallows another. Naming a ``kernel`` or
+        robust: Normalise class mass, so that no class swallows another. Naming a ``kernel`` or
             ``gamma`` also turns this off.
         max_iter: The most steps of conjugate gradients.
         tol: The relative residual at which they stop; at most 1e-6 is used.
@@ -83,11 +84,11 @@ class PoissonLearning(Propagator):
         self.backend = backend
         self.device = device
 
-    def _propagate(self, graph: Graph, counts: Array) -> Array:
+    def _propagate(self, graph: Graph, mass: Array, counts: Array) -> Array:
         labels = counts.sum(axis=1, keepdims=True)
         given = label_shares(counts)
-        scores = self._solve(graph.laplacian(), poisson_sources(graph, given))
+        scores = self._solve(graph.laplacian(), poisson_sources(graph, counts))
         piece, degrees = graph.component_labels, graph.degrees[:, None]
         by_piece = indicator(piece, graph.n_components)
         scores -= (by_piece @ (degrees * scores) / np.maximum(by_piece @ degrees, 1e-300))[piece]
-        return np.where(labels > 0, given, decided(graph, scores, counts, self._repairs))
+        return np.where(labels > 0, given, decided(graph, mass, scores, counts, self._repairs))

@@ -8,7 +8,10 @@ from sklearn.base import ClassifierMixin
 from beltrami.base.affinity import Affinity, AffinityEstimator, GraphKernel
 from beltrami.base.interpolation import mixture, settle
 from beltrami.base.targets import class_counts
+from beltrami.base.weighting import take_weighted
 from beltrami.graph.graph import Graph
+from beltrami.graph.kernels import Kernel
+from beltrami.graph.lumping import multiplicity, with_mass
 from beltrami.graph.weights import neighbor_graph
 from beltrami.neighbors.input.checks import as_weights
 from beltrami.neighbors.metrics import MetricLike
@@ -18,7 +21,7 @@ from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
-from beltrami.semisupervised.class_mass import best_levels, margins, shares, sharpness
+from beltrami.semisupervised.class_mass import margins
 from beltrami.semisupervised.stranded import (
     confidence_of_guesses,
     guessed,
@@ -27,18 +30,22 @@ from beltrami.semisupervised.stranded import (
 )
 from beltrami.solvers.linear import solve_counting
 
-#: Neighbours, counting the row itself, and how fast weights fall: the choice of Calder et al.
-N_NEIGHBORS, SHARPNESS = 11, 4.0
-# scikit-learn's defaults, for when its kernels are named.
-_PEER_NEIGHBORS, _PEER_GAMMA = 7, 20.0
+#: Neighbours, counting the row itself: the choice of Calder et al., 2020.
+N_NEIGHBORS = 11
+#: Weights fall to e⁻⁴ at the last neighbour, as in the same paper.
+SHARPNESS = 4.0
+# scikit-learn's default for kernel="knn".
+_PEER_NEIGHBORS = 7
+# scikit-learn's default for kernel="rbf".
+_PEER_GAMMA = 20.0
 _AFFINITY = {"auto": "auto", "rbf": "rbf", "knn": "nearest_neighbors", "precomputed": "precomputed"}
 # Scores can differ by as little as this and still decide a class, so no solve is rougher.
 _ROUGHEST = 1e-6
 
 
 def label_graph(cloud: Points, k: int = N_NEIGHBORS - 1) -> Graph:
-    """The default graph for learning from labels."""
-    return neighbor_graph(cloud, k, sharpness=SHARPNESS)
+    """The default graph for learning from labels, with the points' mass in its weights."""
+    return with_mass(neighbor_graph(cloud, k, sharpness=SHARPNESS), cloud)
 
 
 def points_and_graph(X: Data, k: int, metric: MetricLike, seed: int) -> tuple[Points, Graph]:
@@ -47,23 +54,6 @@ def points_and_graph(X: Data, k: int, metric: MetricLike, seed: int) -> tuple[Po
         return Nodes.of_weights(X.adjacency, 1), X
     cloud = as_cloud(X, k, metric, seed)
     return cloud, label_graph(cloud, k)
-
-
-def decided(graph: Graph, scores: Array, counts: Array, level: bool = True) -> Array:
-    """Scores as class shares. Each piece chooses among the classes labelled in it."""
-    distributions = np.zeros(scores.shape)
-    for nodes in graph.pieces():
-        present = np.flatnonzero(counts[nodes].any(axis=0))
-        cells = np.ix_(nodes, present)
-        if len(present) == 1:
-            distributions[cells] = 1
-        elif len(present):
-            own = scores[cells]
-            if level:
-                factors, levels = best_levels(graph.subgraph(nodes), own, counts[cells])
-                own = factors * own - levels
-            distributions[cells] = shares(sharpness(own) * own)
-    return distributions
 
 
 class Propagator(ClassifierMixin, AffinityEstimator):
@@ -87,15 +77,19 @@ class Propagator(ClassifierMixin, AffinityEstimator):
     #: Whether labels that are exactly −1 and 1 are two classes.
     _signed = False
 
-    def fit(self, X: Data, y: Data) -> Self:
-        """Learn from rows, a ``Neighbors`` or a ``Graph``. Unknown is None, NaN, "" or −1."""
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Learn from rows, a ``Neighbors`` or a ``Graph``. Unknown is None, NaN, "" or −1.
+
+        A weight of 3 acts like three copies of the row and its label.
+        """
         with self._running():
-            check_count("max_iter", self.max_iter)
-            check_number("tol", self.tol, strict=True)
-            graph = self._take_graph(X, *self._graph_arguments())
+            self._check_params()
+            graph = with_mass(
+                take_weighted(self, self._take_affinity, X, sample_weight), self.cloud_
+            )
             self.classes_, counts = class_counts(self.cloud_, y, self._signed)
             self.n_iter_ = 1  # As in scikit-learn's checks, a fit with nothing to solve is a step.
-            self.shares_ = self._propagate(graph, counts)
+            self.shares_ = self._propagate(graph, multiplicity(self.cloud_), counts)
             stranded = unreached(graph, counts.sum(axis=1) > 0) | ~self.shares_.any(axis=1)
             if stranded.any():
                 self.shares_[stranded] = guessed(self.cloud_, counts, self.shares_, stranded)
@@ -125,11 +119,19 @@ class Propagator(ClassifierMixin, AffinityEstimator):
             # scikit-learn's kernels weigh a new row's neighbours as they weigh a fitted one's.
             near, distances = self._near(X, max(2, k))
             weights = self._kernel_weights(self.cloud_, X, near[:, :k], distances[:, :k], gamma)
-            votes, fitted = weights @ self.shares_, self.shares_[near[:, 0]]
+            votes = weights @ (self.cloud_.mass[:, None] * self.shares_)
+            fitted = self.shares_[near[:, 0]]
             totals = votes.sum(axis=1, keepdims=True)
             return settle(
                 np.divide(votes, totals, fitted.copy(), where=totals > 0), fitted, distances
             )
+
+    def _check_params(self) -> None:
+        check_count("max_iter", self.max_iter)
+        check_number("tol", self.tol, strict=True)
+
+    def _take_affinity(self, X: Data) -> Graph:
+        return self._take_graph(X, *self._graph_arguments())
 
     def _kernel_weights(
         self, cloud: Points, X: Data, near: Array, distances: Array, gamma: float | None
@@ -141,10 +143,12 @@ class Propagator(ClassifierMixin, AffinityEstimator):
             return weights[np.argsort(order)].T
         if gamma is None:
             return mixture(near, np.isfinite(distances).astype(float), cloud.n_points)
-        return np.exp(-gamma * np.maximum(cloud.distances_to(X) ** 2 - distances[:, :1] ** 2, 0))
+        # Weights are relative to the nearest point's, so that a far row's do not all underflow.
+        beyond = np.sqrt(np.maximum(cloud.distances_to(X) ** 2 - distances[:, :1] ** 2, 0))
+        return Kernel("rbf", gamma).of_distances(beyond)
 
-    def _propagate(self, graph: Graph, counts: Array) -> Array:
-        """Each point's class shares, from the labels counted at each; zeros where none arrive."""
+    def _propagate(self, graph: Graph, mass: Array, counts: Array) -> Array:
+        """Each point's class shares, from the labelled mass at each; zeros where none arrive."""
         raise NotImplementedError
 
     @property
@@ -158,7 +162,7 @@ class Propagator(ClassifierMixin, AffinityEstimator):
         return solution
 
     def _default_graph(self, cloud: Points, k: int) -> Graph:
-        return label_graph(cloud, k)
+        return neighbor_graph(cloud, k, sharpness=SHARPNESS)
 
     def _graph_arguments(self) -> tuple[Affinity, int, float | None]:
         kernel = self.kernel

@@ -13,6 +13,7 @@ from scipy.linalg import solve_triangular
 
 from beltrami.base.estimator import Estimator
 from beltrami.base.interpolation import mixture, settle, shepard_weights
+from beltrami.base.weighting import take_weighted
 from beltrami.graph.graph import KINDS, Graph
 from beltrami.graph.kernels import KernelLike, Nystrom
 from beltrami.neighbors.metrics import MetricLike
@@ -33,10 +34,12 @@ from beltrami.semisupervised.stranded import unreached, warn_stranded
 
 # Values of ambient / intrinsic to compare, from trusting the graph alone to hardly using it.
 _RATIOS = (1e-7, 1e-4, 1e-1, 1e2)
-# Overall weights to compare, as shares of the labelled rows' largest variance; and the default.
-_WEIGHTS, _USUAL_WEIGHT = np.logspace(-8, 0, 17), 1e-4
+# Overall weights to compare, as shares of the labelled rows' largest variance.
+_WEIGHTS = np.logspace(-8, 0, 17)
+# The middle one, for labels that are too few to validate on.
+_USUAL_WEIGHT = 1e-4
 # Settings are compared on at most this many labelled points.
-_JUDGES = 500
+_VALIDATION_POINTS = 500
 # Errors from few labels are noisy: each step away from the graph must gain this many rows' worth.
 _HANDICAP = 7
 # The ridge that keeps f steady between the points, as a share of the kernel's value at zero.
@@ -76,7 +79,7 @@ class Regularized(Estimator):
     }
 
     cloud_: Points
-    #: The (neighbours, power) to compare. The first is taken where labels are too few to judge.
+    #: The (neighbours, power) to compare. The first is taken if labels are too few to choose.
     _shapes: tuple[tuple[int, int], ...]
 
     def __init__(
@@ -118,7 +121,7 @@ class Regularized(Estimator):
         self.backend = backend
         self.device = device
 
-    def _take_rows(self, X: Data) -> Points:
+    def _check_params(self) -> None:
         check_choice("regularizer", self.regularizer, REGULARIZERS)
         check_choice("laplacian", self.laplacian, KINDS)
         if self.ambient is not None:
@@ -128,22 +131,27 @@ class Regularized(Estimator):
         for name in "n_neighbors", "laplacian_power":
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
-        return self._take(X, 1 if self._plain else max(k for k, _ in self._graph_shapes(True)))
+
+    def _take_rows(self, X: Data, sample_weight: Data) -> Points:
+        self._check_params()
+        k = 1 if self._plain else max(k for k, _ in self._graph_shapes(True))
+        take_weighted(self, lambda rows: self._take(rows, k), X, sample_weight)
+        return self.cloud_
 
     @property
     def _plain(self) -> bool:
         return self.intrinsic == 0
 
-    def _graph_shapes(self, judged: bool) -> list[tuple[int, int]]:
+    def _graph_shapes(self, validate: bool) -> list[tuple[int, int]]:
         # LLE's matrix already acts like a squared Laplacian.
         power = self.laplacian_power or (1 if self.regularizer == "lle" else None)
         shapes = [(self.n_neighbors or k, power or p) for k, p in self._shapes]
-        return list(dict.fromkeys(shapes))[: None if judged else 1]
+        return list(dict.fromkeys(shapes))[: None if validate else 1]
 
-    def _learn(self, counts: Array, targets: Array, judged: bool) -> tuple[Array, Setting]:
+    def _learn(self, counts: Array, targets: Array, validate: bool) -> tuple[Array, Setting]:
         """Fit ``targets`` at the points that ``counts`` says are labelled; return f at all points.
 
-        Unless ``judged``, the labels are too few to compare settings by.
+        Unless ``validate``, the labels are too few to compare settings by.
         """
         cloud, labelled = self.cloud_, np.flatnonzero(counts)
         kernel = local_kernel(cloud, self.kernel, self.gamma, self.degree, self.coef0, self.seed_)
@@ -152,10 +160,14 @@ class Regularized(Estimator):
         features, modes = basis.features(cloud), np.empty((len(counts), 0))
         if self.robust and not self._plain:
             modes = graph_modes(cloud, basis, len(places), self.seed_)
-        rank, features = features.shape[1], np.hstack([features, modes]) if modes.size else features
-        judges = labelled[np.argsort(cloud.first[labelled])]
-        judges = judges[sample(len(judges), _JUDGES, self.seed_)]
-        tried = self._settings(features, judges, targets[judges], judged)
+        rank = features.shape[1]
+        if modes.size:
+            features = np.hstack([features, modes])
+        validation = labelled[np.argsort(cloud.first[labelled])]
+        validation = validation[sample(len(validation), _VALIDATION_POINTS, self.seed_)]
+        tried = self._settings(
+            features, validation, counts[validation], targets[validation], validate
+        )
         best = min(tried, key=lambda setting: setting.error)
         rows = whitened(features[labelled], best.root)
         coefficients, self.intercept_ = self._minimise(
@@ -165,7 +177,7 @@ class Regularized(Estimator):
         values = features @ coefficients + self.intercept_
         coefficients, self.detail_ = coefficients[:rank], modes @ coefficients[rank:]
         if self.ambient is None and not self._plain:
-            coefficients, self.intercept_ = _steadied(features[:, :rank], values)
+            coefficients, self.intercept_ = _steadied(features[:, :rank], cloud.mass, values)
             self.detail_ = values - features[:, :rank] @ coefficients - self.intercept_
         self.function_ = Nystrom(kernel, basis.landmarks, basis.basis @ coefficients)
         self.gamma_, self.n_neighbors_, self.laplacian_power_ = kernel.gamma, best.k, best.power
@@ -183,36 +195,40 @@ class Regularized(Estimator):
         """The w and b that minimise the loss at ``rows`` + ``setting.weight`` · |w|²."""
         raise NotImplementedError
 
-    def _loss(self, errors: Array, targets: Array) -> float:
-        return float(np.mean(errors**2))
+    def _losses(self, errors: Array, targets: Array) -> Array:
+        """The loss at each point that was left out."""
+        return np.asarray(np.mean(errors**2, axis=1))
 
     def _settings(
-        self, features: Array, judges: Array, targets: Array, judged: bool
+        self, features: Array, validation: Array, counts: Array, targets: Array, validate: bool
     ) -> Iterator[Setting]:
         """Each setting that the arguments leave open, with its leave-one-out error."""
-        for graph, k, power, energy in self._penalties(features, judged):
-            for rank, ratio in enumerate(self._ratios()[: None if judged else 1]):
-                handicap = 1 + rank * _HANDICAP / len(judges)
+        for graph, k, power, energy in self._penalties(features, validate):
+            for rank, ratio in enumerate(self._ratios()[: None if validate else 1]):
+                handicap = 1 + rank * _HANDICAP / len(validation)
                 root = root_of(energy, ratio)
-                if len(judges) == 1:
+                if len(validation) == 1:
                     yield Setting(0, 0, graph, k, power, ratio, self._given(ratio) or 1, root)
                     continue
-                left_out = LeaveOneOut.of(whitened(features[judges], root), self._has_intercept)
-                shares = _WEIGHTS if judged else [_USUAL_WEIGHT]
+                rows = whitened(features[validation], root)
+                left_out = LeaveOneOut.of(rows, counts, self._has_intercept)
+                shares = _WEIGHTS if validate else [_USUAL_WEIGHT]
                 weights = np.multiply(shares, left_out.values.max() or 1)
-                for weight in [given] if (given := self._given(ratio)) else weights:
+                if given := self._given(ratio):
+                    weights = np.array([given])
+                for weight in weights:
                     errors, slack = left_out.errors(targets, weight)
-                    loss = handicap * self._loss(errors, targets)
-                    noise = np.mean(slack * errors.T**2)
+                    loss = handicap * np.average(self._losses(errors, targets), weights=counts)
+                    noise = np.mean(counts * slack * errors.T**2)
                     yield Setting(loss, noise, graph, k, power, ratio, float(weight), root)
 
     def _penalties(
-        self, features: Array, judged: bool
+        self, features: Array, validate: bool
     ) -> Iterator[tuple[Graph | None, int, int, Array]]:
         if self._plain:
             yield None, 0, 0, np.zeros((features.shape[1],) * 2)
             return
-        for k, power in self._graph_shapes(judged):
+        for k, power in self._graph_shapes(validate):
             graph = penalty_graph(self.cloud_, self.regularizer, k)
             factors = penalty_factors(self.cloud_, graph, self.regularizer, k, self.laplacian)
             yield graph, k, power, energies(features, *factors, power)
@@ -224,7 +240,9 @@ class Regularized(Estimator):
 
     def _given(self, ratio: float) -> float | None:
         """The overall weight, if the arguments fix it."""
-        return self.intrinsic or (self.ambient and self.ambient / ratio)
+        if self.intrinsic:
+            return self.intrinsic
+        return self.ambient / ratio if self.ambient else None
 
     @property
     def _has_intercept(self) -> bool:
@@ -245,12 +263,12 @@ class Regularized(Estimator):
             return settle(np.where(stranded, fitted, values), fitted, distances)
 
 
-def _steadied(features: Array, values: Array) -> tuple[Array, Array]:
+def _steadied(features: Array, mass: Array, values: Array) -> tuple[Array, Array]:
     """Coefficients and an intercept that give the smooth part of ``values``.
 
     The graph holds f only at the points, and left-out errors are measured only there. So a small
     ambient weight can be best, and yet let f swing wildly between them.
     """
-    weight = _STEADY * np.einsum("ij,ij->", features, features) / len(features)
-    fit = Ridge.of(features, np.ones(len(values)), values, weight, centred=True)
+    weight = _STEADY * np.average(np.einsum("ij,ij->i", features, features), weights=mass)
+    fit = Ridge.of(features, mass / mass.mean(), values, weight, centred=True)
     return fit.coefficients, fit.intercept

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.threads import run_tiles
+from beltrami.runtime.threads import run_tiles, sum_tiles
 
 # Added to a diagonal, times its sum, so that rounding cannot make the matrix indefinite.
 _JITTER = 1e-14
+# Rows solved for at a time: enough for BLAS to run at full speed.
 _TILE = 2048
 
 
@@ -49,7 +50,7 @@ class Ridge:
             block *= np.sqrt(counts[start:stop, None])
             return np.asarray(block.T @ block)
 
-        r, total = rows.shape[1], sum(run_tiles(moments, len(rows), 4 * _TILE), np.zeros(1))
+        r, total = rows.shape[1], sum_tiles(moments, len(rows), 4 * _TILE)
         root = root_of(total[:r, :r], weight)
         coefficients = cho_solve((root, True), total[:r, r:], check_finite=False)
         return cls(coefficients, mean - centre @ coefficients, centre, root)
@@ -61,23 +62,27 @@ class Ridge:
 
 @dataclass(frozen=True)
 class LeaveOneOut:
-    """One eigendecomposition gives every row's left-out error for any λ (Rifkin, 2007)."""
+    """One eigendecomposition gives every row's left-out error for any λ (Rifkin, 2007).
+
+    A row that counts c times is scaled by √c, which ``roots`` holds, and is left out whole.
+    """
 
     values: Array
     vectors: Array
+    roots: Array
 
     @classmethod
-    def of(cls, rows: Array, centred: bool) -> Self:
-        n = len(rows)
+    def of(cls, rows: Array, counts: Array, centred: bool) -> Self:
+        n, roots = len(rows), np.sqrt(counts)[:, None]
         # With an intercept, only the contrasts between rows are left to fit.
-        frame = np.linalg.qr(np.ones((n, 1)), "complete")[0][:, 1:] if centred else np.eye(n)
-        contrasts = frame.T @ rows
+        frame = np.linalg.qr(roots, "complete")[0][:, 1:] if centred else np.eye(n)
+        contrasts = frame.T @ (roots * rows)
         values, vectors = np.linalg.eigh(contrasts @ contrasts.T)
-        return cls(np.maximum(values, 0), frame @ vectors)
+        return cls(np.maximum(values, 0), frame @ vectors, roots)
 
     def errors(self, targets: Array, weight: float) -> tuple[Array, Array]:
         """Each target less its prediction from the other rows, and 1 − its leverage."""
         kept = weight / (self.values + weight)
         slack = self.vectors**2 @ kept
-        residuals = self.vectors @ (kept[:, None] * (self.vectors.T @ targets))
-        return residuals / slack[:, None], slack
+        residuals = self.vectors @ (kept[:, None] * (self.vectors.T @ (self.roots * targets)))
+        return residuals / (self.roots * slack[:, None]), slack

@@ -11,7 +11,7 @@ from beltrami.runtime.errors import warn
 
 # A guess leads the other classes by this share, which puts it among the least confident.
 _LEAD = 0.05
-# Predictions weigh just enough in the prior to break a tie between equally labelled classes.
+# Predictions weigh this share of one label in the prior: just enough to break a tie.
 _TIE_BREAK = 1e-3
 
 
@@ -38,8 +38,9 @@ def guessed(cloud: Points, counts: Array, distributions: Array, stranded: Array)
     given = counts[labelled].argmax(axis=1)
     nearest = nearest_labelled(cloud, np.flatnonzero(stranded), labelled, given)
     evidence = label_shares(counts[nearest])
-    predicted = np.bincount(distributions[~stranded].argmax(axis=1), minlength=k)
-    prior = counts.sum(axis=0) + _TIE_BREAK * predicted / predicted.sum()
+    predicted = np.bincount(distributions[~stranded].argmax(axis=1), cloud.mass[~stranded], k)
+    prior = counts.sum(axis=0)
+    prior += _TIE_BREAK * counts[counts > 0].min() * predicted / predicted.sum()
     leaning = (1 - _LEAD) / k + _LEAD * evidence
     return np.asarray(np.where(nearest[:, None] < 0, prior / prior.sum(), leaning))
 

@@ -6,6 +6,7 @@ from beltrami.base.targets import are_measurements, one_per_row, read_labels, re
 from beltrami.clustering.assignment import directions
 from beltrami.clustering.kmeans import coreset, kmeans, lloyd, nearest, plus_plus
 from beltrami.graph.graph import Graph
+from beltrami.graph.lumping import multiplicity
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_count
@@ -15,12 +16,16 @@ from beltrami.semisupervised.propagator import N_NEIGHBORS, points_and_graph
 
 # Eigenvectors: one for each label, but more than this many cost time and told no more in trials.
 _VECTORS = 40
-# Rough eigenvectors and a few steps of k-means are enough to place medoids.
-_TOL, _STEPS = 3e-2, 30
+# The eigenvectors' relative residual: rough ones are enough to place medoids.
+_TOL = 3e-2
+# Steps of k-means, which need not converge either.
+_STEPS = 30
 # Restarts of k-means share about this many centres between them, up to ten restarts.
 _RESTART_CENTRES = 300
-# Points that k-means sees, in all and for each new centre.
-_SAMPLE, _SAMPLE_EACH = 20_000, 10
+# Points that k-means sees.
+_SAMPLE = 20_000
+# Or this many for each new centre, if that is more.
+_SAMPLE_EACH = 10
 
 
 def suggest_labels(
@@ -60,9 +65,10 @@ def suggest_labels(
         free = np.flatnonzero(~known)
         if len(free) <= n:
             return np.sort(cloud.first[free]).astype(np.int64)
-        rows = _embedding(graph, n + int(known.sum()), seed)
-        centres = _centres(rows[free], rows[known], n, seed)
-        chosen = _medoids(rows[free], centres, int(known.sum()), graph.degrees[free])
+        mass = multiplicity(cloud)
+        rows = _embedding(graph, mass, n + int(known.sum()), seed)
+        centres = _centres(rows[free], mass[free], rows[known], n, seed)
+        chosen = _medoids(rows[free], mass[free], centres, int(known.sum()), graph.degrees[free])
         return cloud.first[free[chosen]].astype(np.int64)
 
 
@@ -74,12 +80,12 @@ def _labelled(y: Data, n_rows: int) -> Array:
     return np.asarray(read_labels(y, n_rows)[1] >= 0)
 
 
-def _embedding(graph: Graph, n_labels: int, seed: int) -> Array:
+def _embedding(graph: Graph, mass: Array, n_labels: int, seed: int) -> Array:
     """Directions in the first eigenvectors, for the largest pieces; the rest are at the origin."""
     m = min(max(2, n_labels), _VECTORS)
     # Where not every piece can have a label, one too small for a quarter of one gets no vector.
-    sizes = np.bincount(graph.component_labels)
-    least = 0 if len(sizes) <= n_labels else min(sizes[0], len(graph) / (4 * n_labels))
+    sizes = np.bincount(graph.component_labels, mass)
+    least = 0 if len(sizes) <= n_labels else min(sizes.max(), mass.sum() / (4 * n_labels))
     kept = (sizes >= least)[graph.component_labels]
     part = graph.subgraph(np.flatnonzero(kept))
     m = min(len(part), max(m, min(part.n_components + m // 2, n_labels)))
@@ -88,10 +94,10 @@ def _embedding(graph: Graph, n_labels: int, seed: int) -> Array:
     return rows
 
 
-def _centres(rows: Array, taken: Array, n: int, seed: int) -> Array:
+def _centres(rows: Array, mass: Array, taken: Array, n: int, seed: int) -> Array:
     """``taken`` and, after them, ``n`` new centres."""
     rng = np.random.default_rng(seed)
-    rows, weights = coreset(rows, np.ones(len(rows)), max(_SAMPLE, _SAMPLE_EACH * n), rng)
+    rows, weights = coreset(rows, mass, max(_SAMPLE, _SAMPLE_EACH * n), rng)
     if not len(taken):
         restarts = int(np.clip(_RESTART_CENTRES // n, 1, 10))
         return kmeans(rows, weights, n, seed, n_init=restarts, max_iter=_STEPS).centres
@@ -99,11 +105,12 @@ def _centres(rows: Array, taken: Array, n: int, seed: int) -> Array:
     return lloyd(rows, weights, start, max_iter=_STEPS, n_fixed=len(taken)).centres
 
 
-def _medoids(rows: Array, centres: Array, n_fixed: int, degrees: Array) -> Array:
-    """The row nearest each new centre, by size of cluster; other rows make up for empty ones."""
+def _medoids(rows: Array, mass: Array, centres: Array, n_fixed: int, degrees: Array) -> Array:
+    """The row nearest each new centre, heaviest cluster first; others make up for empty ones."""
     labels, gaps = nearest(rows, centres)
     order = np.lexsort((-degrees, gaps.round(12), labels))
-    clusters, first, sizes = np.unique(labels[order], return_index=True, return_counts=True)
+    clusters, first = np.unique(labels[order], return_index=True)
+    sizes = np.bincount(labels, mass)[clusters]
     new = clusters >= n_fixed
     chosen = order[first[new]][np.argsort(-sizes[new], kind="stable")]
     spare = np.argsort(-gaps, kind="stable")

@@ -5,6 +5,7 @@ import numpy as np
 from beltrami.base.targets import (
     are_measurements,
     label_mass,
+    label_shares,
     one_per_row,
     read_labels,
     read_values,
@@ -28,8 +29,10 @@ LOOKS_WRONG = 0.9
 _FOLDS = 5
 # An error of this many typical ones scores a half.
 _HALF = 2.0
-# The typical error is read at this quantile, where a normal one is 1.645 σ: tables have long tails.
-_QUANTILE, _NORMAL_QUANTILE = 0.9, 1.645
+# The typical error is read at this quantile, not the median: tables have long tails.
+_QUANTILE = 0.9
+# There a normal error is this many σ.
+_NORMAL_QUANTILE = 1.645
 
 
 def suspect_labels(
@@ -93,10 +96,9 @@ def _suspect_classes(cloud: Points, graph: Graph, codes: Array, seed: int) -> Ar
     if codes.max() < 1:
         return scores
     counts = label_mass(cloud, codes, codes.max() + 1).toarray()
-    totals = counts.sum(axis=1, keepdims=True)
-    given = counts / np.maximum(totals, 1)
-    predicted, _ = _held_out(graph, given, totals[:, 0] > 0, counts.argmax(axis=1), seed)
-    # Each copy with another label is as strong a witness as the whole graph.
+    given = label_shares(counts)
+    predicted, _ = _held_out(graph, given, counts.any(axis=1), counts.argmax(axis=1), seed)
+    # Each copy with another label is as strong evidence as the whole graph.
     points, own = cloud.inverse[rows], (np.arange(len(rows)), codes[rows])
     votes = predicted[points] + counts[points] * (given[points].max(axis=1, keepdims=True) < 1)
     votes[own] -= given[points][own] < 1

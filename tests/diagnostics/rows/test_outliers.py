@@ -75,3 +75,19 @@ def test_wide_sparse_rows():
     X[33, 40_000] = 50
     result = bt.outliers(X.tocsr())
     assert (result.odd.tolist(), result.column[33]) == ([33], 40_000)
+
+
+def test_a_row_with_many_copies_is_not_odd_and_weights_act_alike():
+    X = np.vstack([np.random.default_rng(0).normal(size=(300, 3)), [30, 0, 0]])
+    assert 300 in bt.outliers(X.repeat(np.r_[np.ones(300, int), 2], axis=0)).odd
+    weights = np.r_[np.arange(300) % 3, 40]
+    copied = bt.outliers(X.repeat(weights, axis=0))
+    weighted = bt.outliers(X, sample_weight=weights)
+    np.testing.assert_allclose(weighted.score.repeat(weights), copied.score)
+    assert 300 not in weighted.odd
+
+
+def test_weightless_rows_are_scored_and_do_not_hide_each_other():
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(size=(300, 3)), rng.normal(30, 1, size=(40, 3))])
+    assert (bt.outliers(X, sample_weight=np.arange(340) < 300).score[300:] > 3).all()

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from beltrami.graph.lumping import multiplicity
 from beltrami.neighbors.input.checks import rows_per_tile
-from beltrami.neighbors.lengths import nearest_lengths
+from beltrami.neighbors.lengths import as_lengths
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import Neighbors, as_cloud
 from beltrami.neighbors.patches import gaps_from_neighbors
 from beltrami.neighbors.points import Points
+from beltrami.neighbors.weightless import nearest_with_mass
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState, as_seed, sample
@@ -22,9 +24,10 @@ ODD = 3.0
 _USUAL_CELL = 5 / ODD
 # Cells of the sample that gives each column's spread.
 _SPREAD_CELLS = 2_000_000
-# A value is a column's habit, and no event, if more than this many rows go as far; it then counts
-# as this many standard deviations.
-_RARE, _RARE_CELL = 3, 3.0
+# A value is a column's habit, and no event, if more than this many rows go as far.
+_RARE = 3
+# It then counts as this many standard deviations.
+_RARE_CELL = 3.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,7 +60,14 @@ class Outliers:
         return "\n".join(lines)
 
 
-def _isolation(indices: Array, lengths: Array) -> Array:
+def _median(values: Array, mass: Array) -> float:
+    """The median of the rows, where each of ``values`` stands for ``mass`` of them."""
+    if (mass == mass[0]).all():
+        return float(np.median(values))
+    return float(np.quantile(values, 0.5, weights=mass, method="inverted_cdf"))
+
+
+def _isolation(indices: Array, lengths: Array, mass: Array) -> Array:
     """Each point's mean distance to its neighbours, over the usual one.
 
     The usual one is the geometric mean of its neighbours' and the median. The first alone would
@@ -66,7 +76,8 @@ def _isolation(indices: Array, lengths: Array) -> Array:
     listed = np.isfinite(lengths)
     counts = np.maximum(listed.sum(axis=1), 1)
     reach = np.where(listed, lengths, 0).sum(axis=1) / counts
-    usual = np.median(reach[reach > 0]) if reach.any() else 1.0
+    counted = (reach > 0) & (mass > 0)
+    usual = _median(reach[counted], mass[counted]) if counted.any() else 1.0
     around = np.sum(reach[indices] * listed, axis=1) / counts
     reach, around = reach / usual, np.where(around > 0, around / usual, 1)
     return np.where(listed[:, 0], reach / np.sqrt(around), 2 * ODD)
@@ -80,15 +91,16 @@ def _column_units(cloud: Points, indices: Array, seed: int) -> tuple[Array, Arra
     is one that covers the values that it takes now and then.
     """
     size = max(500, _SPREAD_CELLS // cloud.width)
-    points = sample(cloud.n_points, size, seed)
-    rows = cloud.coordinates(points)
+    points = np.flatnonzero(cloud.mass)
+    points = points[sample(len(points), size, seed)]
+    rows, shares = cloud.coordinates(points), cloud.mass[points] / cloud.mass[points].sum()
     if sp.issparse(rows):
-        spread = np.sqrt(np.maximum(rows.power(2).mean(axis=0) - rows.mean(axis=0) ** 2, 0))
+        spread = np.sqrt(np.maximum(shares @ rows.power(2) - (shares @ rows) ** 2, 0))
         usual = np.sqrt(np.mean(rows.data**2)) / 2 if rows.nnz else 1.0
         units = np.where((rows != 0).mean(axis=0) < 0.25, np.maximum(spread, usual), spread)
         return units, units, units
     rows = rows - rows[0]
-    spread = rows.std(axis=0)
+    spread = np.sqrt(shares @ np.square(rows - shares @ rows))
     steady = np.equal(*np.quantile(rows[:: 1 + len(rows) // 500], [0.25, 0.75], axis=0))
     usual = np.median(spread[~steady]) if not steady.all() else np.ptp(rows, axis=0).max() / 2
     widest = np.where(steady, np.maximum(spread, usual or 1.0), spread)
@@ -138,6 +150,7 @@ def outliers(
     X: Data,
     n_neighbors: int = 15,
     *,
+    sample_weight: Data = None,
     metric: MetricLike = "euclidean",
     random_state: RandomState = 0,
     n_jobs: int | None = None,
@@ -147,11 +160,14 @@ def outliers(
     The score is the larger of two. One is the row's mean distance to its neighbours, over the
     usual such distance. The other is the largest gap between one of its cells and its neighbours'
     mean, in units of 5/3 of the column's standard deviation, which finds a wrong cell even in a
-    column of small numbers. Equal rows count once, so copies of an odd row do not hide it.
+    column of small numbers. A row's own copies are its nearest rows, so each takes a share
+    1 / ``n_neighbors`` off the part of its score above 1.
 
     Args:
         X: Rows, or a ``Neighbors``.
         n_neighbors: How many rows each is compared with. A larger group of odd rows is a cluster.
+        sample_weight: How many rows each stands for. One of weight 0 is scored, but is compared
+            with by no other.
         metric: As in ``find_neighbors``.
         random_state: Seeds the search and the sample behind the standard deviations.
         n_jobs: The number of threads; all cores by default.
@@ -165,16 +181,18 @@ def outliers(
     """
     k, seed = check_count("n_neighbors", n_neighbors), as_seed(random_state)
     with threads(n_jobs):
-        cloud = as_cloud(X, k, metric, seed)
-        indices, lengths = nearest_lengths(cloud, k)
-        score = _isolation(indices, lengths)
+        cloud = as_cloud(X, k, metric, seed).weighted(sample_weight)
+        indices, distances = nearest_with_mass(cloud, k, seed)
+        score = _isolation(indices, as_lengths(cloud, distances), cloud.mass)
         columns, deviations = np.full(cloud.n_points, -1), np.zeros(cloud.n_points)
         if cloud.rule.keeps_columns:
             columns, deviations = _worst_cells(cloud, indices, seed)
             names = X.columns if isinstance(X, Neighbors) else getattr(X, "columns", None)
             if names is not None:
                 columns = np.fromiter(names, object)[columns]
-    score = np.maximum(score, np.abs(deviations) / _USUAL_CELL)[cloud.inverse]
+    score = np.maximum(score, np.abs(deviations) / _USUAL_CELL)
+    share_of_copies = np.clip((multiplicity(cloud) - 1) / k, 0, 1)
+    score = (score - share_of_copies * np.maximum(score - 1, 0))[cloud.inverse]
     odd = np.flatnonzero(score > ODD)
     odd = odd[np.argsort(-score[odd], kind="stable")]
     return Outliers(score, columns[cloud.inverse], deviations[cloud.inverse], odd)
