@@ -9,7 +9,6 @@ from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.preprocessing import scale
 
 import beltrami as bt
-from beltrami.clustering.clarity import adjusted_rand
 from beltrami.graph.cuts import best_threshold, flows, merges, normalized_cut
 from tests.data import shared_file, swiss_roll
 
@@ -240,9 +239,3 @@ def test_cuts_equal_their_definitions():
     assert_allclose(cut(values > best_threshold(graph, values)), best)
     joined = min(cut(np.where(labels == a, b, labels)) for a in range(4) for b in range(a))
     assert_allclose(cut(merges(graph, labels, 4)[3][labels]), joined)
-
-
-def test_the_adjusted_rand_index_equals_scikit_learns():
-    a = np.arange(100) % 5
-    b = np.where(np.random.default_rng(0).random(100) < 0.3, 2, a % 3)
-    assert adjusted_rand(a, b) == pytest.approx(ari(a, b))

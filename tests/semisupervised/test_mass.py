@@ -10,7 +10,13 @@ from beltrami.graph.weights import neighbor_graph
 from beltrami.semisupervised.penalties import energies, penalty_factors, penalty_graph
 from beltrami.semisupervised.propagator import SHARPNESS
 
-LEARNERS = bt.LabelPropagation, bt.LabelSpreading, bt.PoissonLearning, bt.LapRLSClassifier, bt.LapSVM
+LEARNERS = (
+    bt.LabelPropagation,
+    bt.LabelSpreading,
+    bt.PoissonLearning,
+    bt.LapRLSClassifier,
+    bt.LapSVM,
+)
 
 
 def with_copies():
@@ -35,7 +41,9 @@ def test_the_penalty_is_that_of_the_graph_of_all_rows(kind):
     cloud = bt.find_neighbors(with_copies()[0], 5).cloud
     f = np.random.default_rng(1).normal(size=(60, 1))
     factors = penalty_factors(cloud, penalty_graph(cloud, "laplacian", 5), "laplacian", 5, kind)
-    whole = bt.Graph(on_rows(neighbor_graph(cloud, 5, sharpness=SHARPNESS).adjacency, cloud.inverse))
+    whole = bt.Graph(
+        on_rows(neighbor_graph(cloud, 5, sharpness=SHARPNESS).adjacency, cloud.inverse)
+    )
     L, degrees = whole.laplacian(kind).toarray(), whole.degrees
     M = {
         "unnormalized": L @ L / degrees.mean() ** 2,

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
+from sklearn.metrics import adjusted_rand_score
 
 from beltrami.clustering.compactness import relative_squares
 from beltrami.clustering.partitions import SHARPNESS, SMALLEST, TOL, Sweep, doubt, entropy
@@ -76,18 +77,6 @@ _UNSEEN = 0.4
 def verdict(clarity: float) -> str:
     """The clarity in a word."""
     return "clear" if clarity >= CLEAR else "weak" if clarity >= WEAK else "none"
-
-
-def adjusted_rand(a: Array, b: Array) -> float:
-    """The adjusted Rand index of two labellings (Hubert and Arabie, 1985)."""
-    width = int(b.max()) + 1
-    both, in_a, in_b = (
-        float(np.sum(counts * (counts - 1.0)))
-        for counts in (np.bincount(a * width + b), np.bincount(a), np.bincount(b))
-    )
-    chance = in_a * in_b / (len(a) * (len(a) - 1))
-    room = (in_a + in_b) / 2 - chance
-    return (both - chance) / room if room > 0 else 0.0
 
 
 @cache
@@ -172,7 +161,7 @@ class Scorer:
             sizes = np.bincount(labels[nodes], minlength=k)
             rare = (sizes < _FINDABLE) & (sizes < _CLUMP * len(nodes))
             count = min(max(2, k - int(rare.sum())), sweep.vectors.shape[1])
-            change = 1 - adjusted_rand(labels[nodes], sweep.labels(count)[0])
+            change = 1 - adjusted_rand_score(labels[nodes], sweep.labels(count)[0])
             # A sample of large data strays more than a true half would, by the root of its
             # shortfall. A narrow cut may be a gap of chance, which no size makes rarer.
             shortfall = min(1.0, 2 * _HALF / len(labels)) if narrowing == 1 else 1.0

@@ -35,7 +35,7 @@ def grouped(cloud: Points, graph: Graph, main: Array, k: int) -> Array:
     is_main = np.bincount(piece[main], minlength=graph.n_components) > 0
     count = int(is_main.sum())
     if count == k or not cloud.has_distances:
-        return np.minimum(np.cumsum(is_main)[piece[main]] - 1, k - 1)
+        return np.asarray(np.minimum(np.cumsum(is_main)[piece[main]] - 1, k - 1))
     groups = DisjointSet(range(graph.n_components))
     a, b, lengths = bridges(cloud, graph.adjacency)
     for edge in np.argsort(lengths, kind="stable"):

@@ -42,7 +42,7 @@ def spread(
     matrix = sp.csr_array(sp.diags_array(degrees) - alpha * graph.adjacency)
     # Each labelled copy is a source, and has its share of the node's degree.
     sources, scores = np.sqrt(degrees / mass)[:, None] * counts, np.zeros(counts.shape)
-    waiting = np.flatnonzero(~unreached(graph, counts.any(axis=1)))
+    waiting = np.flatnonzero(~unreached(graph, counts.sum(axis=1) > 0))
     for _ in range(_ROUNDS):
         rows = matrix[waiting]
         found = np.maximum(solve(rows[:, waiting], sources[waiting] - rows @ scores), 0)

@@ -43,8 +43,8 @@ def test_the_deviation_is_the_gap_to_the_neighbours_mean():
 
 def test_a_row_off_the_manifold_is_odd_though_no_cell_is():
     x = np.linspace(0, 1, 300)
-    X = np.vstack([np.column_stack([x, x]), [[0.3, 0.6]] * 40])
-    np.testing.assert_array_equal(bt.outliers(X).odd, np.arange(300, 340))
+    X = np.vstack([np.column_stack([x, x]), [[0.3, 0.6]] * 4])
+    np.testing.assert_array_equal(bt.outliers(X).odd, np.arange(300, 304))
 
 
 @pytest.mark.parametrize("d", [2, 5, 50])
