@@ -147,7 +147,10 @@ def test_weights_act_like_copies(estimator, least):
     copied = clone(estimator).fit(X.repeat(weights, axis=0), y.repeat(weights))
     assert np.isfinite(fitted(weighted)).all()
     assert_allclose(fitted(weighted).repeat(weights, axis=0), fitted(copied), atol=1e-6)
-    assert_allclose(mapped(weighted, X), mapped(copied, X), atol=1e-6)
+    # A near-copy of a fitted row is drawn to it, and only one model has the weightless rows.
+    rows = fresh_rows()[cdist(fresh_rows(), X).min(axis=1) > 1.5]
+    assert len(rows) > 20
+    assert_allclose(mapped(weighted, rows), mapped(copied, rows), atol=1e-6)
 
 
 @each()
