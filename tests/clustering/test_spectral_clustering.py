@@ -107,6 +107,13 @@ def test_whole_numbers_without_a_valley_have_no_clusters(columns):
         assert bt.SpectralClustering().fit(X).n_clusters_ == 1
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_uneven_weights_and_one_heavy_row_do_not_divide_a_cluster(seed):
+    X, y = make_moons(400, noise=0.06, random_state=seed)
+    for weights in np.random.default_rng(seed).lognormal(size=400), 1 + 400 * np.eye(400)[20]:
+        assert ari(y, bt.SpectralClustering().fit(X, sample_weight=weights).labels_) > 0.95
+
+
 def test_equal_weights_of_any_size_change_nothing():
     X, _ = make_moons(200, noise=0.08, random_state=0)
     plain = bt.SpectralClustering().fit(X)

@@ -6,7 +6,7 @@ Gaussian of the same covariance is evidence.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -17,7 +17,6 @@ from beltrami.clustering.partitions import SHARPNESS, SMALLEST, TOL, Sweep, doub
 from beltrami.clustering.valleys import by_chance, cluster_graph, has_mass_valleys, on_a_line
 from beltrami.graph.adjacency import scaled
 from beltrami.graph.graph import Graph
-from beltrami.graph.lumping import lumped
 from beltrami.graph.weights import neighbor_graph
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
@@ -146,9 +145,10 @@ class Scorer:
         """Separation times stability, or zero if the separation is no better than a strip's."""
         labels, centres, narrowing = self.sweep.labels(k)
         # Halves of the rows would both hold the heavy points, and so find their valleys again.
+        # Without such valleys, mass is no evidence: each different row counts once.
         stable = self._has_mass_valleys(labels)
-        n = float(self.sweep.mass.sum()) if stable else len(labels)
-        in_doubt = narrowing * self.sweep.doubt(centres) + _UNSEEN * k / n
+        evidence = self.sweep if stable else self._unweighted
+        in_doubt = narrowing * evidence.doubt(centres) + _UNSEEN * k / float(evidence.mass.sum())
         separation = 1 - in_doubt / _ALL_DOUBT
         if separation <= _strip_quality(k) or not np.bincount(labels, minlength=k).all():
             return 0.0, labels
@@ -169,6 +169,11 @@ class Scorer:
         return 1 - float(np.mean(changes))
 
     @cached_property
+    def _unweighted(self) -> Sweep:
+        mass = self.sweep.mass
+        return self.sweep if (mass == 1).all() else replace(self.sweep, mass=np.ones(len(mass)))
+
+    @cached_property
     def _resamples(self) -> list[tuple[Array, Sweep]]:
         """Two other versions of the graph, each with the nodes of ours that it stands on."""
         graph, rng = self.sweep.graph, np.random.default_rng(self.seed)
@@ -180,9 +185,8 @@ class Scorer:
         drawn, resamples = order[rng.permutation(len(graph))[: 2 * _HALF]], []
         for nodes in drawn[::2], drawn[1::2]:
             half = self.cloud.subset(self.points[nodes], max(2, k), self.seed)
-            mass = self.sweep.mass[nodes[half.first]]
-            halved = lumped(cluster_graph(half, max(2, k), _HALF_SHARPNESS), mass)
-            resamples.append((nodes[half.first], self._swept(halved, mass)))
+            halved = cluster_graph(half, max(2, k), _HALF_SHARPNESS)
+            resamples.append((nodes[half.first], self._swept(halved, np.ones(len(halved)))))
         return resamples
 
     def _swept(self, graph: Graph, mass: Array, most: int | None = None) -> Sweep:
