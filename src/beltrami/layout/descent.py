@@ -12,6 +12,7 @@ from beltrami.layout.stopping import CHECK_EVERY, Stop
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.devices import torch_device
 from beltrami.runtime.progress import progress
+from beltrami.runtime.threads import checkpoint
 
 #: Called with the number of steps done and the positions; a true result stops the descent.
 Callback: TypeAlias = Callable[[int, Array], object]
@@ -57,6 +58,7 @@ def descend(
                 optimizer.start(objective, restarts[step](objective.read(optimizer.positions)))
             moved = optimizer.step(step)
             advance()
+            checkpoint()
             if callback and callback(step, objective.read(optimizer.positions)):
                 break
             if step % _REFRESH_EVERY == 0:

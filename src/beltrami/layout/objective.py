@@ -17,7 +17,7 @@ Positions: TypeAlias = Any
 Scalar: TypeAlias = Any
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Pending:
     """A gradient whose ``jobs``, each for one thread, must run before ``finish`` gives it.
 
@@ -94,6 +94,8 @@ class Objective:
 def _finished(parts: list[Positions | Pending]) -> list[Positions]:
     """The gradients, with all pending jobs run together."""
     pending = [part.jobs for part in parts if isinstance(part, Pending)]
+    if not pending:
+        return parts
     # A term with few jobs has long ones. They start first, and the short ones fill the gaps.
     jobs = [job for own in sorted(pending, key=len) for job in own]
     if len(jobs) == 1:

@@ -56,15 +56,19 @@ class CrossEntropy(Term):
         n = len(self.edges.degrees)
         return np.resize(np.random.default_rng(self.seed).permutation(n), n + min(n, _POOL))
 
+    @cached_property
+    def _slots(self) -> Array:
+        """A pool's places in the queue. Its start is repeated, so a draw may begin anywhere."""
+        size = min(len(self.edges.degrees), _POOL)
+        return np.arange(size + WIDTH) % size
+
     def gradient(self, positions: Array, step: int) -> Array:
         """An estimate, whose samples depend only on the seed, the step and the point."""
         share = self.share(step)
         n, d = positions.shape
-        size, degrees = min(n, _POOL), self.edges.degrees
+        degrees = self.edges.degrees
         first, salt = np.random.default_rng([self.seed, step]).integers([n, 2**62])
-        # The pool's start is repeated at its end, so that a draw may begin anywhere.
-        chosen = self._queue[first : first + size]
-        chosen = np.append(chosen, chosen.take(range(WIDTH), mode="wrap"))
+        chosen = self._queue[first:].take(self._slots)
         pool = np.empty((d + 1, len(chosen)), np.float32)
         pool[:d], pool[d] = positions.take(chosen, axis=0).T, degrees.take(chosen)
         gradient = np.empty_like(positions)

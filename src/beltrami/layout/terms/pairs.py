@@ -5,6 +5,7 @@ gives the potential φᵢ = Σⱼ cⱼ K(‖yᵢ − yⱼ‖) over j ≠ i, and 
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,11 +35,11 @@ def exact_field(positions: Array, charges: Array, heavy: bool) -> tuple[Array, A
     sources[:d, :n], sources[d, :n] = positions.T, charges
     potential, push = np.empty((n, 1), np.float32), np.empty_like(positions)
     axes = lanes.axes_of(positions)
-    run_tiles(
-        lambda a, b: _sum_all(positions, axes, sources, heavy, potential, push, a, b),
-        n,
-        max(1, _PAIRS_PER_TILE // n),
-    )
+    work = partial(_sum_all, positions, axes, sources, heavy, potential, push)
+    if n * n <= _PAIRS_PER_TILE:
+        work(0, n)  # On a small map, the pool's bookkeeping would be a fifth of a step.
+    else:
+        run_tiles(work, n, max(1, _PAIRS_PER_TILE // n))
     return potential[:, 0], push
 
 
