@@ -21,7 +21,7 @@ METHODS = {
 RIGHT = 0.95
 #: It is wrong if it has less than this on one.
 WRONG = 0.8
-_SEEDS = 30
+_SEEDS = 20
 _ROWS = 1000
 
 

@@ -152,7 +152,7 @@ class LocallyLinearEmbedding(Embedding):
             k = max(k, min(_NEIGHBORS_IN_NOISE, m // 50))
         self.n_neighbors_ = min(k, n - 1)
 
-        lists, points = replace(sample, cloud=fewer).patches(k)
+        lists, points = replace(sample, cloud=fewer).patches(k, tangents=self.method != "standard")
         positions, piece = self._solve(fewer, lists, points)
         if m < n:  # With more rows, the same coordinates would be longer than one.
             points, positions = landmarks[fewer.first[points]], positions * np.sqrt(m / n)

@@ -6,11 +6,15 @@ import scipy.sparse as sp
 from beltrami.graph.paths.edges import edge_lengths, listed_lengths
 from beltrami.graph.repair.loops import SPARSE_UP_TO, lines
 from beltrami.graph.repair.routing import repaired_routes
-from beltrami.graph.repair.shortcuts import GAP, is_thin, usual_reach, without_shortcuts
+from beltrami.graph.repair.shortcuts import GAP, is_thin, strays, usual_reach, without_shortcuts
 from beltrami.graph.weights import Lists, reach
 from beltrami.neighbors.lengths import as_lengths, in_lengths
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse
+
+# A point with this many times its neighbours' spacing may tilt their tangent spaces. So has 1% of
+# a clean surface, but a refilled patch does as well without them.
+_TILTING = 1.75
 
 
 def _along(lengths: Sparse, indices: Array) -> Array:
@@ -48,15 +52,22 @@ def unfolded_lists(cloud: Points, k: int, usual_k: int | None = None, slack: flo
     return indices, np.where(_along(kept, indices), distances, np.inf)
 
 
-def core_patches(cloud: Points, k: int) -> tuple[Lists, Array]:
+def core_patches(cloud: Points, k: int, tangents: bool) -> tuple[Lists, Array]:
     """Patches of ``k`` neighbours that cross no shortcut and hold no stray; and their points.
 
-    The other points, which have no patch, have only infinite distances.
+    One stray tilts a patch's tangent space. A method that fits no ``tangents`` loses only the
+    strays that made a shortcut or are in no core point's patch. Those left out have only infinite
+    distances.
     """
     routes, (indices, distances) = repaired_routes(in_lengths(cloud), k), cloud.nearest(k)
     everyone = np.arange(cloud.n_points)
     sound = _along(routes.lengths, indices) & np.isfinite(distances)
-    core = routes.core & (sound & routes.core[indices]).any(axis=1)
+    if tangents:
+        core = routes.core & ~strays(in_lengths(cloud), _TILTING)
+    else:
+        listed = np.bincount(indices[sound & routes.core[:, None]], minlength=len(everyone)) > 0
+        core = routes.core | (listed & sound.all(axis=1))
+    core &= (sound & core[indices]).any(axis=1)
     if core.sum() < 2:
         return (indices, distances), everyone
     distances = np.where(sound & core[indices] & core[:, None], distances, np.inf)

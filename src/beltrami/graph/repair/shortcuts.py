@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.graph.adjacency import label_components
-from beltrami.graph.repair.bridges import Edges, spanning_edges, with_edges
+from beltrami.graph.repair.bridges import Edges, spanning_edges
 from beltrami.graph.repair.loops import join_ends, lines
 from beltrami.graph.weights import reach
 from beltrami.neighbors.lengths import is_curve, local_dimension
@@ -70,11 +70,11 @@ def mean_distances(cloud: Points, k: int) -> Array:
     return np.where(means > 0, means, cloud.spacing)
 
 
-def strays(cloud: Points) -> Array:
-    """Whether each point lies much farther from its neighbours than they do from theirs."""
+def strays(cloud: Points, ratio: float = _STRAY) -> Array:
+    """Whether each point lies ``ratio`` times as far from its neighbours as they do from theirs."""
     spacing = mean_distances(cloud, _SPACING_NEIGHBORS)
     # A thinning that doubles the spacing on a surface makes it four times as wide on a curve.
-    limit = _STRAY**2 if is_curve(cloud) else _STRAY
+    limit = ratio**2 if is_curve(cloud) else ratio
     return np.asarray(spacing > limit * _around(cloud, spacing))
 
 
@@ -131,6 +131,13 @@ def _only(lengths: Sparse, kept: Array) -> Sparse:
     return sp.csr_array(parts, lengths.shape)
 
 
+def _keep_near(lengths: Sparse, kept: Array) -> None:
+    """Add to the ``kept`` edges those that have a short way round along them."""
+    sound = _only(lengths, kept)
+    edges = (lengths.indptr, lengths.indices), (sound.indptr, sound.indices)
+    run_tiles(partial(_keep_bypassed, *edges, kept), lengths.shape[0], _TILE)
+
+
 def in_line(cloud: Points, lengths: Sparse, edges: Edges, asked: Array) -> Array:
     """Which of the ``asked`` edges have, at both ends, the end's neighbours straight behind it."""
     a, b, length = edges
@@ -174,16 +181,17 @@ def without_shortcuts(cloud: Points, lengths: Sparse, usual: Array) -> tuple[Spa
     doubtful = np.flatnonzero(~kept)
     across = doubtful[group[owners[doubtful]] != group[ends[doubtful]]]
     kept[across] = _spanning(group, (owners[across], ends[across], lengths.data[across]))
-    sound = _only(lengths, kept)
-    search = partial(_keep_bypassed, (lengths.indptr, ends), (sound.indptr, sound.indices), kept)
-    run_tiles(search, n, _TILE)
-
-    cut = np.flatnonzero(~kept & (owners < ends))
+    _keep_near(lengths, kept)
+    cut = np.flatnonzero(~kept)
     if not len(cut):
         return lengths, company
-    trimmed = _only(lengths, kept)
-    a, b, length = owners[cut], ends[cut], lengths.data[cut]
-    onward = in_line(cloud, trimmed, (a, b, length), ~(stray[a] & stray[b]))
-    trimmed = with_edges(trimmed, a[onward], b[onward], length[onward])
-    closing = ~onward & join_ends(lines(cloud, trimmed, ~stray), (a, b, length))
-    return with_edges(trimmed, a[closing], b[closing], length[closing]), company
+
+    trimmed, edges = _only(lengths, kept), (owners[cut], ends[cut], lengths.data[cut])
+    over_gap = in_line(cloud, trimmed, edges, ~(stray[owners[cut]] & stray[ends[cut]]))
+    over_gap |= join_ends(lines(cloud, trimmed, ~stray), edges)
+    if not over_gap.any():
+        return trimmed, company
+    # The edges beside one that crosses a gap go back too, or a walk would hardly ever cross it.
+    kept[cut] = over_gap
+    _keep_near(lengths, kept)
+    return _only(lengths, kept), company

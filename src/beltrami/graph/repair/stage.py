@@ -53,7 +53,7 @@ class Sample:
         """The bandwidth at each point, for a kernel of width ``sigma`` on ``k`` neighbours."""
         return np.full(self.cloud.n_points, sigma)
 
-    def patches(self, k: int) -> tuple[Lists, Array]:
+    def patches(self, k: int, tangents: bool) -> tuple[Lists, Array]:
         """The ``k`` neighbours in each point's flat patch, and the points that have a patch."""
         return self.cloud.nearest(k), np.arange(self.cloud.n_points)
 
@@ -85,8 +85,8 @@ class Repaired(Sample):
             widths = np.maximum(widths, reach(self.cloud, k) / _LAST_WITHIN)
         return np.asarray(widths)
 
-    def patches(self, k: int) -> tuple[Lists, Array]:
-        return core_patches(self.cloud, k)
+    def patches(self, k: int, tangents: bool) -> tuple[Lists, Array]:
+        return core_patches(self.cloud, k, tangents)
 
     def edges(self, k: int) -> Sparse:
         cloud = in_lengths(self.cloud)
