@@ -167,7 +167,7 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
                     f"n_clusters={wanted} needs as many different rows, and there are "
                     f"{len(graph)}. Ask for fewer clusters."
                 )
-            robust = self.robust and self.affinity == "auto" and self.gamma is None
+            robust = self._robust
             main = np.arange(len(graph))
             if robust or not wanted:
                 main = main_nodes(graph, multiplicity(cloud), wanted)

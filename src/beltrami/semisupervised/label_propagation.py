@@ -114,4 +114,4 @@ class LabelPropagation(Propagator):
         self.device = device
 
     def _propagate(self, graph: Graph, mass: Array, counts: Array) -> Array:
-        return harmonic_shares(graph, mass, counts, self._repairs, self._solve)
+        return harmonic_shares(graph, mass, counts, self._robust, self._solve)

@@ -127,7 +127,7 @@ class LabelSpreading(Propagator):
     def _propagate(self, graph: Graph, mass: Array, counts: Array) -> Array:
         self.alpha_ = self._alpha(counts)
         scores = spread(graph, mass, counts, self.alpha_, self._solve)
-        if not self._repairs:
+        if not self._robust:
             return scores
         return np.where(scores.any(axis=1, keepdims=True), decided(graph, mass, scores, counts), 0)
 

@@ -91,4 +91,4 @@ class PoissonLearning(Propagator):
         piece, degrees = graph.component_labels, graph.degrees[:, None]
         by_piece = indicator(piece, graph.n_components)
         scores -= (by_piece @ (degrees * scores) / np.maximum(by_piece @ degrees, 1e-300))[piece]
-        return np.where(labels > 0, given, decided(graph, mass, scores, counts, self._repairs))
+        return np.where(labels > 0, given, decided(graph, mass, scores, counts, self._robust))

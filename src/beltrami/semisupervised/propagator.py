@@ -151,10 +151,6 @@ class Propagator(ClassifierMixin, AffinityEstimator):
         """Each point's class shares, from the labelled mass at each; zeros where none arrive."""
         raise NotImplementedError
 
-    @property
-    def _repairs(self) -> bool:
-        return self.robust and self.kernel == "auto" and self.gamma is None
-
     def _solve(self, matrix: Sparse, rhs: Array) -> Array:
         tol = min(self.tol, _ROUGHEST)
         solution, steps = solve_counting(matrix, rhs, tol=tol, max_steps=self.max_iter)

@@ -32,8 +32,8 @@ _LONGEST = 1.25
 # An edge whose ends are this few sound edges apart is no shortcut. The way round a void in the
 # sampling is shorter, and the way round one turn of a sparsely sampled roll is longer.
 _HOPS = 10
-# The search for that way stops at this many points. On a surface, all of those hops hold fewer.
-_MOST_VISITED = 4096
+# The search for that way stops at this many points, about what those hops hold on a surface.
+_MOST_VISITED = 1024
 # Data of more dimensions than this has no sheets to tell apart: all of it is a few hops across.
 _THIN = 5.5
 #: Sampling alone leaves gaps of up to this many reaches. Wider ones part the data into pieces.
