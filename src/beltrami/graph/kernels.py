@@ -9,7 +9,6 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.metrics.pairwise import manhattan_distances
 
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
@@ -109,6 +108,8 @@ class Kernel:
     def _distances(self, cloud: Points, queries: Data, points: Array) -> Array:
         """What a radial kernel decays with."""
         if self.name == "laplacian" and cloud.rule.is_euclidean:
+            from sklearn.metrics.pairwise import manhattan_distances  # Slow to import.
+
             return np.asarray(manhattan_distances(queries, cloud.as_queries(points)))
         return cloud.measure(queries, points)
 
