@@ -151,6 +151,9 @@ def _sparse(name: str, shape: tuple[int, int], data: Array, at: tuple[Array, Arr
     matrix = _SPARSE[name]((data, *at), shape=shape)
     # Compiled loops trust the indices. The check may sort and recast, so it gets its own copy.
     _SPARSE[name]((data, *at), shape=shape).check_format(full_check=True)
+    # SciPy's own test of this skips a matrix without entries, and its differences can overflow.
+    if (matrix.indptr[1:] < matrix.indptr[:-1]).any():
+        raise ValueError("a sparse matrix has a row that ends before it starts")
     return matrix
 
 
