@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 import beltrami as bt
 from beltrami.embedding.linear import LinearMap
 from beltrami.formats import limits
+from beltrami.persistence.table_model import TableModel
+from beltrami.tables.preparation import Preparation
 from tests.sample_tables import VALUES
 
 QUICK = settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -169,6 +171,23 @@ def test_arrays_that_do_not_fit_each_other_are_refused(saved, tmp_path, name, ch
     state[name] = change(state[name])
     bt.save(broken, tmp_path / "m.bt")
     with pytest.raises(ValueError, match=f"damaged.*{message}"):
+        bt.load(tmp_path / "m.bt")
+
+
+@pytest.mark.parametrize("indptr", [[0, 2**30, 2**30, 0], [0, 2**31 - 1, -2, 3]])
+def test_a_sparse_row_that_reaches_past_the_entries_is_refused(tmp_path, indptr):
+    graph = bt.Graph(np.ones((3, 3)))
+    graph.adjacency.indptr = np.array(indptr, np.int32)
+    bt.save(graph, tmp_path / "g.bt")
+    with pytest.raises(ValueError, match=r"damaged.*ends before it starts"):
+        bt.load(tmp_path / "g.bt")
+
+
+def test_a_table_model_needs_a_scale_for_each_feature(model, tmp_path):
+    # A single scale would be broadcast over all the features.
+    steps = Preparation(VALUES.shape[1], scale=np.ones(1))
+    bt.save(TableModel("pca", steps, model), tmp_path / "m.bt")
+    with pytest.raises(ValueError, match=r"damaged.*scale has the shape \(1,\)"):
         bt.load(tmp_path / "m.bt")
 
 

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.runtime.errors import check_number
+from beltrami.runtime.errors import check_count, check_number
 
 #: The sizes that are known so far, by name.
 Sizes: TypeAlias = dict[str, int]
@@ -56,6 +56,17 @@ class _Positive(Field):
 
 ANYTHING, POSITIVE = Field(), _Positive()
 NUMBER, WHOLE, TEXT, FLAG = Value(Real), Value(Integral), Value(str), Value(bool, np.bool_)
+
+
+@dataclass(frozen=True)
+class Size(Field):
+    """A whole number, which the later fields know as the size ``axis``."""
+
+    axis: str
+
+    def restore(self, stored: Any, name: str, sizes: Sizes) -> Any:
+        sizes[self.axis] = check_count(name, stored)
+        return stored
 
 
 class Items(Field):

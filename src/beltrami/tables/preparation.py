@@ -34,7 +34,7 @@ class Preparation:
     """
 
     _saved: ClassVar[saved.Fields] = {
-        "n_features": saved.WHOLE,
+        "n_features": saved.Size("features"),
         "names": saved.Maybe(saved.Value(list)),
         "fill": saved.Maybe(saved.Numbers("features")),
         "center": saved.Maybe(saved.Numbers("features")),
