@@ -19,7 +19,8 @@ from beltrami.runtime.threads import checkpoint
 Parts = tuple[Array, Array, Array]
 
 # The values of `Base`, as constants that compile into the kernels.
-_SQUARES, _ABSOLUTE, _JACCARD, _CENTRED_SQUARES, _CUMULATIVE = range(5)
+_ABSOLUTE, _JACCARD = int(Base.ABSOLUTE), int(Base.JACCARD)
+_CENTRED_SQUARES, _CUMULATIVE = int(Base.CENTRED_SQUARES), int(Base.CUMULATIVE)
 # A distance this small against the rows' lengths has lost digits, and is measured again.
 _CANCELLED = 1e-4
 # A column that more than this share of the queries use is quicker in the matrix product.
