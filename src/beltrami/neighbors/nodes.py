@@ -11,11 +11,12 @@ from beltrami.neighbors.search.exact import ExactSearch
 from beltrami.neighbors.spaces.given import MatrixSpace
 from beltrami.runtime.arrays import Array, Data, Sparse
 
-# New nodes that match none are kept this far from all, in squared bandwidths: above zero.
+# The least squared distance that a weight stands for. Zero is kept for a node and its copy.
 _APART = 1e-12
 
 
 def _fingerprints(weights: Sparse) -> Array:
+    """A random projection of each row, which tells rows apart without keeping them."""
     return np.asarray(weights @ np.random.default_rng(0).uniform(1, 2, weights.shape[1]))
 
 
@@ -103,6 +104,7 @@ class Nodes(Points):
 
 
 def _strongest(weights: Sparse, peak: float, k: int, *, loops: bool) -> tuple[Array, Array]:
+    """Each row's ``k`` heaviest edges, as lists of neighbours. ``loops`` keeps the diagonal."""
     edges = weights.tocoo()
     kept = np.flatnonzero((edges.row != edges.col) | loops)
     kept = kept[np.lexsort((-edges.data[kept], edges.row[kept]))]

@@ -39,7 +39,7 @@ def patch_offsets(cloud: Points, patches: Array) -> Array:
     """(p, m, columns): where the points of each patch lie from its mean. The cloud must be flat."""
     offsets: Array = cloud.as_queries(patches.ravel()).reshape(*patches.shape, -1)
     offsets -= offsets.mean(axis=1, keepdims=True)
-    if cloud.rule.change is not None:
+    if cloud.rule.change is not None:  # From the changed rows' units to the metric's lengths.
         offsets *= as_lengths(cloud, cloud.rule.finish(np.array(_SMALL))) / np.sqrt(_SMALL)
     return offsets
 

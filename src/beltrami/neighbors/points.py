@@ -275,8 +275,7 @@ class Points:
 
         Under ``euclidean`` these are the caller's rows; under ``cosine``, their directions.
         """
-        if not self.has_coordinates:
-            raise ValueError("This needs the rows themselves, not only distances between them.")
+        self._require_coordinates()
         return self.space.take(np.arange(self.n_points) if points is None else points)
 
     def weighted_sum(self, weights: Array) -> Array:
@@ -287,7 +286,7 @@ class Points:
 
     def project(self, centre: Array, axes: Array) -> Array:
         """(``coordinates()`` − centre) @ axes, without holding the coordinates whole."""
-        self.coordinates(np.arange(1))
+        self._require_coordinates()
         return self.search.projected(centre, axes)
 
     def new_coordinates(self, X_new: Data) -> Data:
@@ -318,6 +317,10 @@ class Points:
         if X_new is None:
             return self.n_points, lambda start, stop: self.space.take(np.arange(start, stop))
         return self._tiles(self._checked_width(as_matrix(X_new)))
+
+    def _require_coordinates(self) -> None:
+        if not self.has_coordinates:
+            raise ValueError("This needs the rows themselves, not only distances between them.")
 
     def _checked_width(self, matrix: Data) -> Data:
         if matrix.shape[1] != self.space.n_columns:

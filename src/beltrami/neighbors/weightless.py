@@ -1,5 +1,7 @@
 """Rows of weight zero, which get a result but have no say in anyone else's."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from beltrami.neighbors.points import Points
@@ -21,9 +23,7 @@ def without_weightless(cloud: Points, seed: int) -> Points:
     point = np.empty(cloud.n_points, np.int32)
     point[kept] = fewer.inverse
     point[weightless] = _nearest_in(fewer, cloud, weightless, 1)[0][:, 0]
-    return Points(
-        fewer.search, point[cloud.inverse], fewer.indices, fewer.distances, cloud.row_mass
-    )
+    return replace(fewer, inverse=point[cloud.inverse], row_mass=cloud.row_mass)
 
 
 def nearest_with_mass(cloud: Points, k: int, seed: int) -> tuple[Array, Array]:
