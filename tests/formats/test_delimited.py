@@ -307,3 +307,11 @@ def test_any_text_gives_finite_features_or_one_of_our_messages(tmp_path_factory,
         assert np.isfinite(prepared.X).all()
         return
     assert any(word in message for word in ("t.csv", "Column ", "header=")), message
+
+
+@pytest.mark.parametrize("bad", [b"\xe9", b"\xc0\xaf", b"\xed\xa0\x80", b"\xf4\x90\x80\x80"])
+def test_bytes_that_are_not_utf8_are_found_in_the_last_line(tmp_path, bad):
+    # A lone Latin-1 letter, an overlong form, a surrogate, and a code past U+10FFFF.
+    (tmp_path / "t.csv").write_bytes(b"x,kind\n" + b"1.5,oak\n" * 500 + b"2.5," + bad)
+    with pytest.raises(ValueError, match=rf"not UTF-8 text \(byte {bad[0]:#x} on line 502\)"):
+        read_table(tmp_path / "t.csv")

@@ -1,5 +1,6 @@
 """Tables as text: commas, semicolons, tabs, bars or spaces between the cells."""
 
+import codecs
 import gzip
 import io
 import re
@@ -44,7 +45,7 @@ _TILES_HELD = 8
 def read(path: Path, how: Options) -> Grid:
     """Read a text table, packed with gzip or not; "-" is standard input. Every cell stays text."""
     name = "standard input" if str(path) == "-" else path.name
-    data = how.decode(_unpacked(path, name), name).encode()
+    data = _as_utf8(_unpacked(path, name), name, how)
     hint = _SEPARATOR_HINT.match(data)
     if how.sep:
         sep = _SEPARATOR_NAMES.get(how.sep, how.sep)
@@ -62,6 +63,19 @@ def read(path: Path, how: Options) -> Grid:
         return text.from_line(start).cells(max(width, 1))
 
     return Grid(name, head, cells_from, sep)
+
+
+def _as_utf8(data: bytes, name: str, how: Options) -> bytes:
+    """Text in UTF-8, which the parser reads. Arrow checks it in place, where Python would copy."""
+    if how.encoding:
+        return how.decode(data, name).encode()
+    offsets = pa.py_buffer(np.array([0, len(data)], np.int64))
+    try:
+        pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(data)).validate(full=True)
+    except pa.ArrowInvalid:
+        how.decode(data, name)  # This raises the error that names the line, which Arrow's lacks.
+        raise
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
 def _unpacked(path: Path, name: str) -> bytes:
