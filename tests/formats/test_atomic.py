@@ -89,3 +89,11 @@ def test_a_replaced_file_stays_private(tmp_path):
     with atomic(path) as temporary:
         temporary.write_text("new")
     assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+@on_unix
+def test_a_link_into_a_folder_that_is_gone_names_that_folder(tmp_path):
+    link = tmp_path / "out.csv"
+    link.symlink_to(tmp_path / "gone" / "out.csv")
+    with pytest.raises(FileNotFoundError, match=r"no file can be made in .*gone"), atomic(link):
+        pass

@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import signal
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,7 +30,7 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
     path = Path(path)
     check_writable(path)
     with _naming_a_full_disk(path):
-        if path.exists() and not path.is_file():  # A pipe or device must not be renamed over.
+        if _is_pipe_or_device(path):
             yield path
             return
         target = path.resolve()
@@ -49,6 +50,21 @@ def check_writable(path: Path) -> None:
         raise FileNotFoundError(f"Cannot write {path}: there is no folder {path.parent}.")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise PermissionError(f"Cannot write {path}: permission denied.")
+    if _is_pipe_or_device(path):
+        return
+    # Permissions say nothing of where a link leads, or of what a file system allows. A trial does.
+    folder = path.resolve().parent
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise type(error)(
+            f"Cannot write {path}: no file can be made in {folder} ({error.strerror})."
+        ) from None
+
+
+def _is_pipe_or_device(path: Path) -> bool:
+    """These are written directly, since a rename would put a file in their place."""
+    return path.exists() and not path.is_file()
 
 
 @contextmanager

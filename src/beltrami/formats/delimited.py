@@ -19,7 +19,7 @@ from beltrami.formats.columns import Column, as_text
 from beltrami.formats.contents import HEAD_ROWS, Cells, Contents, Grid, count_figures, usual_width
 from beltrami.formats.csv_cells import StrayQuote, Text, without_padding
 from beltrami.formats.limits import Refusal
-from beltrami.formats.options import Options
+from beltrami.formats.options import STANDARD_STREAM, Options
 from beltrami.runtime.errors import option
 from beltrami.runtime.threads import run_tiles
 
@@ -44,7 +44,7 @@ _TILES_HELD = 8
 
 def read(path: Path, how: Options) -> Grid:
     """Read a text table, packed with gzip or not; "-" is standard input. Every cell stays text."""
-    name = "standard input" if str(path) == "-" else path.name
+    name = "standard input" if path == STANDARD_STREAM else path.name
     data = _as_utf8(_unpacked(path, name), name, how)
     hint = _SEPARATOR_HINT.match(data)
     if how.sep:
@@ -79,7 +79,7 @@ def _as_utf8(data: bytes, name: str, how: Options) -> bytes:
 
 
 def _unpacked(path: Path, name: str) -> bytes:
-    if str(path) == "-":
+    if path == STANDARD_STREAM:
         data = _read_within_limit(sys.stdin.buffer, name)
     else:
         limits.check_size(name, path.stat().st_size, limits.MAX_TEXT_BYTES)
@@ -127,7 +127,7 @@ def write(contents: Contents, path: Path) -> None:
     """Write CSV or TSV, packed with gzip if the name asks for it; "-" is standard output."""
     name = path.name.lower()
     sep = "\t" if name.endswith((".tsv", ".tsv.gz")) else ","
-    if str(path) == "-":
+    if path == STANDARD_STREAM:
         _write_rows(contents, sys.stdout.buffer, sep)
         sys.stdout.buffer.flush()
         return

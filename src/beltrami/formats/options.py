@@ -1,10 +1,13 @@
 """What the user says about a file, where the file does not say it itself."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from beltrami.formats.limits import Refusal
 from beltrami.runtime.errors import check_choice, check_count, option
 
+#: The path that stands for standard input or output, which hold text.
+STANDARD_STREAM = Path("-")
 # The options that only some formats take.
 _PURPOSES = {
     "sep": "is for text files",

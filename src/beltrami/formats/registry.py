@@ -8,11 +8,8 @@ from typing import Literal
 from beltrami.formats import delimited, h5ad, hdf5, numpy_files, parquet, workbook, zarr_store
 from beltrami.formats.atomic import atomic
 from beltrami.formats.contents import Contents, Grid
-from beltrami.formats.options import Options
+from beltrami.formats.options import STANDARD_STREAM, Options
 from beltrami.runtime.errors import option
-
-#: The name of standard input or output, which hold text.
-STANDARD_STREAM = Path("-")
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from beltrami.formats.atomic import atomic
+from beltrami.formats.options import STANDARD_STREAM
 from beltrami.neighbors.neighbors import as_cloud
 from beltrami.report.assembly import assemble, survey
 from beltrami.report.attempts import Attempts
@@ -29,7 +30,7 @@ from beltrami.workflows.foreign_maps import foreign_maps, map_sources
 from beltrami.workflows.job import Job, paths_among
 from beltrami.workflows.keywords import sort_keywords
 from beltrami.workflows.options import check_counts
-from beltrami.workflows.outputs import STREAM, check_outputs
+from beltrami.workflows.outputs import check_outputs
 from beltrami.workflows.planning import Plan, asked_plans, default_plans, neighbors_needed
 from beltrami.workflows.recipes import Recipes
 from beltrami.workflows.registry import CLUSTERER
@@ -73,7 +74,7 @@ class Exploration:
         path = Path(path).expanduser()
         check_outputs([path], self._inputs)
         page = render(self.report).encode("utf-8", "replace")
-        if path == STREAM:
+        if path == STANDARD_STREAM:
             sys.stdout.buffer.write(page)
             return
         with atomic(path) as temporary:
@@ -189,7 +190,7 @@ def run_explore(
 
 
 def _check_report_path(path: Path | None, inputs: list[Path]) -> None:
-    if path is not None and path != STREAM and path.suffix.lower() not in (".html", ".htm"):
+    if path is not None and path != STANDARD_STREAM and path.suffix.lower() not in (".html", ".htm"):
         raise ValueError(
             f"The report is a web page, so {path.name} should end in .html. "
             "For a table of coordinates, use embed."
@@ -233,5 +234,5 @@ def _tell_findings(job: Job, report: Report) -> None:
     job.say(*(f"Left out {titles}. {reason}" for titles, reason in report.left_out))
     # The notes have already told what the first finding does: which data was used.
     job.say(*(finding.headline for finding in report.findings[1:]))
-    if job.shared.output not in (None, STREAM):
+    if job.shared.output not in (None, STANDARD_STREAM):
         job.say(f"Wrote {job.shared.output}. Open it in a browser. It contains rows of your data.")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from beltrami.formats.atomic import atomic
+from beltrami.formats.options import STANDARD_STREAM
 from beltrami.graph.graph import Graph
 from beltrami.neighbors.metrics import check_metric
 from beltrami.neighbors.neighbors import Neighbors, find_neighbors
@@ -23,7 +24,7 @@ from beltrami.tables.read import read_table
 from beltrami.tables.table import Table
 from beltrami.tables.write import Results, output_format, write_results
 from beltrami.workflows.options import Shared
-from beltrami.workflows.outputs import STREAM, check_model_path, check_outputs, check_table_path
+from beltrami.workflows.outputs import check_model_path, check_outputs, check_table_path
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ class Job:
                 save(outcome.model, stack.enter_context(atomic(save_model)))
             if output is not None:
                 self.say(*write_results(outcome.prepared, outcome.results, output, only))
-        if output not in (None, STREAM):
+        if output not in (None, STANDARD_STREAM):
             n_rows = outcome.prepared.table.n_rows if only is None else len(only)
             self.say(f"Wrote {counted(n_rows, 'row')} to {output}.")
         if save_model is not None:

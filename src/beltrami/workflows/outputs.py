@@ -2,33 +2,29 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from beltrami.formats.atomic import check_writable
+from beltrami.formats.options import STANDARD_STREAM
 from beltrami.persistence.files import is_model_file
 from beltrami.runtime.errors import option
 from beltrami.tables.write import output_format
 
-#: The path that stands for standard input or output.
-STREAM = Path("-")
-
 
 def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> None:
     """Refuse outputs that cannot be written, or that would replace a file in use."""
-    used = [(path, "an input") for path in inputs if path != STREAM]
+    used = [(path, "an input") for path in inputs if path != STANDARD_STREAM]
     for output in outputs:
-        if output is None or output == STREAM:
+        if output is None or output == STANDARD_STREAM:
             continue
         for other, what in used:
             if _same_file(output, other):
                 raise ValueError(f"The output {output} is also {what}. Choose another name.")
-        if STREAM in inputs and _is_standard_input(output):
+        if STANDARD_STREAM in inputs and _is_standard_input(output):
             raise ValueError(f"The output {output} is also an input. Choose another name.")
         check_writable(output)
-        _try_its_folder(output)
         used.append((output, "another output"))
 
 
@@ -39,7 +35,7 @@ def check_table_path(path: Path) -> None:
 
 
 def check_model_path(path: Path) -> None:
-    if path == STREAM:
+    if path == STANDARD_STREAM:
         raise ValueError(f"{option('save_model')} needs the name of a file.")
     if path.is_file() and path.stat().st_size and not is_model_file(path):
         raise ValueError(f"{path} exists and is not a model file. Choose another name.")
@@ -55,17 +51,3 @@ def _is_standard_input(path: Path) -> bool:
     with suppress(OSError):  # A replaced sys.stdin need not be a file.
         return path.is_file() and os.path.samestat(path.stat(), os.fstat(sys.stdin.fileno()))
     return False
-
-
-def _try_its_folder(path: Path) -> None:
-    """A file is written beside its target, then renamed. Only a trial shows that this can be done:
-    permissions say nothing of where a link leads, or of what a file system allows."""
-    if path.exists() and not path.is_file():  # A pipe or a device is written directly.
-        return
-    folder = path.resolve().parent
-    try:
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise type(error)(
-            f"Cannot write {path}: no file can be made in {folder} ({error.strerror})."
-        ) from None
