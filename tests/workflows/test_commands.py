@@ -1,6 +1,7 @@
 """``bt.embed``, ``bt.cluster`` and ``bt.label``: the commands as Python functions."""
 
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -167,3 +168,18 @@ def test_a_model_that_cannot_be_saved_is_refused_before_the_work():
 
     with pytest.raises(ValueError, match="cannot hold a function"):
         bt.embed(X, metric=metric, save_model="m.bt")
+
+
+def test_a_numbered_column_is_found_by_the_number_that_pandas_gives_for_it():
+    frame = FRAME.set_axis(np.arange(4), axis=1)
+    assert bt.label(frame, target=frame.columns[-1])["predicted"].tolist() == NAMES.tolist()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_that_is_not_utf8_shows_its_bytes_in_the_report(tmp_path):
+    path = tmp_path / os.fsdecode(b"caf\xe9.csv")
+    FRAME.to_csv(path, index=False)
+    bt.explore(path, methods="pca", output=tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "caf\\udce9.csv" in page
+    assert "caf?" not in page

@@ -73,7 +73,8 @@ class Exploration:
         """Write the report: one file that works offline, and that contains the data's rows."""
         path = Path(path).expanduser()
         check_outputs([path], self._inputs)
-        page = render(self.report).encode("utf-8", "replace")
+        # A byte of a file's name that is not UTF-8 shows as an escape.
+        page = render(self.report).encode("utf-8", "backslashreplace")
         if path == STANDARD_STREAM:
             sys.stdout.buffer.write(page)
             return
@@ -190,7 +191,11 @@ def run_explore(
 
 
 def _check_report_path(path: Path | None, inputs: list[Path]) -> None:
-    if path is not None and path != STANDARD_STREAM and path.suffix.lower() not in (".html", ".htm"):
+    if (
+        path is not None
+        and path != STANDARD_STREAM
+        and path.suffix.lower() not in (".html", ".htm")
+    ):
         raise ValueError(
             f"The report is a web page, so {path.name} should end in .html. "
             "For a table of coordinates, use embed."

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable
 from dataclasses import fields, is_dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -59,6 +60,6 @@ def _converted(value: Any, kind: Any) -> Any:
     if kind == tuple[str, ...]:
         several = isinstance(value, Iterable) and not isinstance(value, str)
         return tuple(map(str, value if several else [value]))
-    if kind == str | None and isinstance(value, int):  # A DataFrame's columns may be numbered.
+    if kind == str | None and isinstance(value, Real):  # A DataFrame's columns may be numbered.
         return str(value)
     return value
