@@ -7,10 +7,12 @@ import pytest
 
 from tests.model_files.write import FOLDER
 
-# Between them, these hold every kind of points and search, and every field that a kernel reads.
+# Between them, these hold every kind of points and search, and every index that compiled code,
+# ours or SciPy's, trusts.
 NAMES = [
     *(f"Neighbors-{kind}" for kind in ("exact", "approximate", "sparse", "listed")),
     *("SpectralEmbedding-graph", "Isomap", "Isomap-distances", "MDS-landmarks", "TSNE", "UMAP"),
+    "SpectralClustering",
 ]
 
 

@@ -104,8 +104,8 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
     """
 
     _saved: ClassVar[saved.Fields] = {
-        "labels_": saved.Integers("rows", below="rows"),
-        "n_clusters_": saved.WHOLE,
+        "n_clusters_": saved.Size("clusters"),
+        "labels_": saved.Integers("rows", below="clusters"),
         "n_neighbors_": saved.WHOLE,
         "eigenvalues_": saved.Numbers("modes"),
         "clarity_": saved.NUMBER,
