@@ -9,6 +9,9 @@ from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.errors import check_count
 from beltrami.solvers.dijkstra import lower_paths
 
+# Mass is cut no finer than this, so that slices times landmarks stay inside 64 bits.
+_MOST_SLICES = 2**36
+
 
 def farthest_points(lengths: Sparse, m: int, seed: int) -> tuple[Array, Array]:
     """``m`` points, each the farthest along the graph from those before it (Gonzalez, 1985).
@@ -34,23 +37,30 @@ def random_points(among: Array, m: int, seed: int) -> Array:
     """
     if len(among) <= m:
         return among
-    bounds = np.arange(m + 1) * len(among) // m
-    return among[np.random.default_rng(seed).integers(bounds[:-1], bounds[1:])]
+    return among[_one_from_each_run(len(among), m, seed)]
 
 
 def weighted_points(mass: Array, m: int, seed: int) -> tuple[Array, Array]:
     """Up to ``m`` points drawn by their mass, and the mass that each stands for.
 
-    One draw falls in each m-th of the total. A point without mass is never among them.
+    The masses are laid end to end and cut into slices as heavy as the lightest point, which for a
+    table with copies are its rows. One slice is drawn from each of m runs, as in ``random_points``.
+    A point without mass is never drawn.
     """
     if np.count_nonzero(mass) <= m:
         return np.flatnonzero(mass), mass[mass > 0].astype(np.float64)
     ends = np.cumsum(mass)
-    draws = (np.arange(m) + np.random.default_rng(seed).random(m)) * (ends[-1] / m)
-    points, times = np.unique(
-        np.searchsorted(ends, np.minimum(draws, ends[-1])), return_counts=True
-    )
-    return points, times * (ends[-1] / m)
+    total = float(ends[-1])
+    n_slices = round(min(total / float(mass[mass > 0].min()), _MOST_SLICES))
+    middles = (_one_from_each_run(n_slices, m, seed) + 0.5) * (total / n_slices)
+    points, times = np.unique(np.searchsorted(ends, middles), return_counts=True)
+    return points, times * (total / m)
+
+
+def _one_from_each_run(n: int, m: int, seed: int) -> Array:
+    """One number from each of ``m`` equal runs of 0 … n − 1."""
+    bounds = np.arange(m + 1) * n // m
+    return np.random.default_rng(seed).integers(bounds[:-1], bounds[1:])
 
 
 def nearest_among(
