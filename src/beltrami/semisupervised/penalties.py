@@ -1,6 +1,7 @@
 """The graph term fᵀMf of manifold regularisation."""
 
 import numpy as np
+import scipy.sparse as sp
 
 from beltrami.graph.adjacency import scaled
 from beltrami.graph.graph import Graph
@@ -10,9 +11,9 @@ from beltrami.graph.paths.edges import edge_lengths
 from beltrami.graph.symmetric import symmetrize
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Sparse
-from beltrami.runtime.compilation import kernel
 from beltrami.runtime.threads import run_tiles
 from beltrami.semisupervised.propagator import SHARPNESS, label_graph
+from beltrami.solvers.dijkstra import nearest_by_path
 from beltrami.solvers.products import multiply
 
 REGULARIZERS = ("laplacian", "lle", "geodesic")
@@ -74,31 +75,5 @@ def geodesic_graph(cloud: Points, k: int) -> Graph:
 
 def geodesic_neighbors(lengths: Sparse, k: int) -> tuple[Array, Array]:
     """Each node's ``k`` nearest by path length; infinitely far where its piece has too few."""
-    n = lengths.shape[0]
-    indices, paths = np.zeros((n, k + 1), np.int32), np.full((n, k + 1), np.inf)
-    arrays = lengths.indptr.astype(np.int64), lengths.indices.astype(np.int32), lengths.data
-    run_tiles(lambda start, stop: _explore(*arrays, start, stop, indices, paths), n, 1024)
-    return indices[:, 1:].copy(), paths[:, 1:].copy()
-
-
-@kernel
-def _explore(
-    indptr: Array, ends: Array, lengths: Array, start: int, stop: int, nodes: Array, paths: Array
-) -> None:
-    """Dijkstra's search, with a row of ``paths`` as its sorted queue: what drops off is too far."""
-    size = nodes.shape[1]
-    for source in range(start, stop):
-        queue, path = nodes[source], paths[source]
-        queue[0], path[0] = source, 0.0
-        for settled in range(size - 1):
-            if path[settled] == np.inf:
-                break
-            for edge in range(indptr[queue[settled]], indptr[queue[settled] + 1]):
-                node, length, at = ends[edge], path[settled] + lengths[edge], 0
-                while at < size - 1 and queue[at] != node and path[at] < np.inf:
-                    at += 1
-                if length < path[at]:
-                    while path[at - 1] > length:
-                        queue[at], path[at] = queue[at - 1], path[at - 1]
-                        at -= 1
-                    queue[at], path[at] = node, length
+    none_given = sp.csr_array(lengths.shape)
+    return nearest_by_path(none_given, lengths, np.arange(lengths.shape[0]), k)

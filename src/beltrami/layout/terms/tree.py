@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.compilation import inline, kernel
+from beltrami.runtime.compilation import kernel
+from beltrami.runtime.selection import partition
 from beltrami.runtime.simd import lanes
 
 # Points in a leaf. Larger leaves mean fewer walks of the tree and more pairs summed directly.
@@ -59,25 +60,6 @@ def _summaries(
     return points, cells, boxes
 
 
-@inline
-def _partition(points: Array, order: Array, axis: int, low: int, high: int, middle: int) -> None:
-    """Hoare's selection: put the lowest points along ``axis`` before ``middle``."""
-    while low < high:
-        pivot = points[middle, axis]
-        left, right = low, high
-        while left <= right:
-            while points[left, axis] < pivot:
-                left += 1
-            while points[right, axis] > pivot:
-                right -= 1
-            if left <= right:
-                order[left], order[right] = order[right], order[left]
-                for k in range(points.shape[1]):
-                    points[left, k], points[right, k] = points[right, k], points[left, k]
-                left, right = left + 1, right - 1
-        low, high = left if right < middle else low, right if middle < left else high
-
-
 @kernel
 def _split(points: Array, axes: tuple[int, ...], order: Array, spans: Array) -> None:
     """Halve each cell across its widest axis."""
@@ -96,7 +78,7 @@ def _split(points: Array, axes: tuple[int, ...], order: Array, spans: Array) -> 
                 widest, width = axis, high - low
         n_left = n_leaves // 2
         middle = first + n_left * _LEAF
-        _partition(points, order, widest, first, last - 1, middle)
+        partition(points, order, widest, first, last - 1, middle)
         spans[cell + 1, 0], spans[cell + 1, 1] = first, middle
         spans[cell + 2 * n_left, 0], spans[cell + 2 * n_left, 1] = middle, last
 
