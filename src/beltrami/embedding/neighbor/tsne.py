@@ -48,9 +48,10 @@ LATE_MOMENTUM = 0.9
 class TSNE(Embedding):
     """A map that keeps each row's neighbours near it, and gives clusters room.
 
-    It minimises KL(P ‖ Q), where pᵢⱼ = (p(j|i) + p(i|j)) / 2n, p(j|i) ∝ exp(−βᵢ dᵢⱼ²) and
-    qᵢⱼ ∝ 1 / (1 + ‖yᵢ − yⱼ‖²). Van der Maaten and Hinton, 2008. The sizes of clusters and the
-    gaps between them mean little.
+    It minimises KL(P ‖ Q) = Σ pᵢⱼ log(pᵢⱼ / qᵢⱼ). In the data, p(j|i) ∝ exp(−βᵢ dᵢⱼ²), with βᵢ
+    set so that 2 to the entropy of p(·|i) is the perplexity, and pᵢⱼ = (p(j|i) + p(i|j)) / 2n. On
+    the map, qᵢⱼ ∝ 1 / (1 + ‖yᵢ − yⱼ‖²). Van der Maaten and Hinton, 2008. The sizes of clusters
+    and the gaps between them mean little.
 
     As in openTSNE, the fitted estimator can stand for its map: ``np.asarray(model)``,
     ``model[:, 0]``, ``model.shape``.
@@ -167,11 +168,12 @@ class TSNE(Embedding):
         return self._take(X, neighbors_needed(self.perplexity), metric)
 
     def _embed(self, cloud: Points, y: Data) -> Array:
-        # Affinities: pᵢⱼ = (p(j|i) + p(i|j)) / 2n, where n counts the points with a neighbour.
+        # Affinities: p(j|i) over each point's 3 × perplexity nearest, or over all if "exact".
         indices, conditional, self.perplexity_ = neighbor_probabilities(
             cloud, self.perplexity, all_pairs=self.method == "exact"
         )
-        cloud = self.cloud_ = with_short_lists(cloud)
+        cloud = self.cloud_ = with_short_lists(cloud)  # The long lists are not needed again.
+        # pᵢⱼ = (p(j|i) + p(i|j)) / 2n. Only points with a neighbour count in n, so P sums to one.
         n_linked = int(np.count_nonzero(conditional[:, 0])) or 1
         P = symmetrize(indices, conditional, 0.5 / n_linked)
         del indices, conditional  # With P, these are the largest arrays of a fit.
@@ -190,12 +192,17 @@ class TSNE(Embedding):
         # Under late exaggeration it is not the divergence that falls, so it cannot end the run.
         patience = self.n_iter_without_progress if late == 1 else None
 
-        # Loss: with qᵢⱼ = wᵢⱼ / Z, KL(P ‖ Q) = Σ pᵢⱼ log(pᵢⱼ / wᵢⱼ) + log Z.
+        # Loss: with the heavy-tailed wᵢⱼ = 1 / (1 + ‖yᵢ − yⱼ‖²), Z = Σ wᵢⱼ and qᵢⱼ = wᵢⱼ / Z,
+        #     KL(P ‖ Q) = Σ pᵢⱼ log(pᵢⱼ / wᵢⱼ) + log Z,
+        # an attraction along the edges of P and a repulsion between all pairs. Their gradients add
+        # up to the paper's 4 Σⱼ (pᵢⱼ − qᵢⱼ) wᵢⱼ (yᵢ − yⱼ). P's entropy only shifts the value.
         terms = [
             Attraction(edges, entropy(P.data), heavy=True, weight=phases.fading(early, late)),
             JointRepulsion(cloud.n_points, self.method, self.angle),
         ]
         del P
+
+        # Descent: between the phases, a little noise parts points that exaggeration has merged.
         end = descend(
             terms,
             start,
