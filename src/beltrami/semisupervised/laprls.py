@@ -10,10 +10,11 @@ from beltrami.base.targets import read_values, value_counts
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.threads import run_tiles
-from beltrami.semisupervised.regularized import Regularized, Setting
+from beltrami.semisupervised.regularized import Regularized
 from beltrami.semisupervised.regularized_classifier import RegularizedClassifier
 from beltrami.semisupervised.ridge import Ridge, whitened
 from beltrami.semisupervised.stranded import confidence_of_guesses
+from beltrami.semisupervised.tuning import Setting
 
 # Leaving a value out says little unless there are this many.
 _ENOUGH_TO_VALIDATE = 6

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.svm import SVC, LinearSVC
 
 from beltrami.runtime.arrays import Array
-from beltrami.semisupervised.regularized import Setting
 from beltrami.semisupervised.regularized_classifier import RegularizedClassifier
+from beltrami.semisupervised.tuning import Setting
 from beltrami.solvers.direct import interruptible
 
 # The dual holds a matrix between all labelled rows. Beyond this many, the primal is solved.

@@ -5,7 +5,6 @@ In features where the two penalties together are |w|², that is ridge regression
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,7 +13,7 @@ from scipy.linalg import solve_triangular
 from beltrami.base.estimator import Estimator
 from beltrami.base.interpolation import mixture, settle, shepard_weights
 from beltrami.base.weighting import take_weighted
-from beltrami.graph.graph import KINDS, Graph
+from beltrami.graph.graph import KINDS
 from beltrami.graph.kernels import KernelLike, Nystrom
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.points import Points
@@ -29,35 +28,14 @@ from beltrami.semisupervised.basis import (
     orthonormal_basis,
 )
 from beltrami.semisupervised.penalties import REGULARIZERS, energies, penalty_factors, penalty_graph
-from beltrami.semisupervised.ridge import LeaveOneOut, Ridge, root_of, whitened
+from beltrami.semisupervised.ridge import Ridge, whitened
 from beltrami.semisupervised.stranded import unreached, warn_stranded
+from beltrami.semisupervised.tuning import Penalty, Search, Setting
 
-# Values of ambient / intrinsic to compare, from trusting the graph alone to hardly using it.
-_RATIOS = (1e-7, 1e-4, 1e-1, 1e2)
-# Overall weights to compare, as shares of the labelled rows' largest variance.
-_WEIGHTS = np.logspace(-8, 0, 17)
-# The middle one, for labels that are too few to validate on.
-_USUAL_WEIGHT = 1e-4
 # Settings are compared on at most this many labelled points.
 _VALIDATION_POINTS = 500
-# Errors from few labels are noisy: each step away from the graph must gain this many rows' worth.
-_HANDICAP = 7
 # The ridge that keeps f steady between the points, as a share of the kernel's value at zero.
 _STEADY = 0.1
-
-
-@dataclass(frozen=True)
-class Setting:
-    """One choice of graph and weights. ``root`` factors the penalty divided by ``weight``."""
-
-    error: float
-    noise: float
-    graph: Graph | None
-    k: int
-    power: int
-    ratio: float
-    weight: float
-    root: Array
 
 
 class Regularized(Estimator):
@@ -146,7 +124,7 @@ class Regularized(Estimator):
         # LLE's matrix already acts like a squared Laplacian.
         power = self.laplacian_power or (1 if self.regularizer == "lle" else None)
         shapes = [(self.n_neighbors or k, power or p) for k, p in self._shapes]
-        return list(dict.fromkeys(shapes))[: None if validate else 1]
+        return list(dict.fromkeys(shapes)) if validate else shapes[:1]
 
     def _learn(self, counts: Array, targets: Array, validate: bool) -> tuple[Array, Setting]:
         """Fit ``targets`` at the points that ``counts`` says are labelled; return f at all points.
@@ -154,6 +132,8 @@ class Regularized(Estimator):
         Unless ``validate``, the labels are too few to compare settings by.
         """
         cloud, labelled = self.cloud_, np.flatnonzero(counts)
+
+        # Features: kernel functions at landmarks, and eigenvectors of the graph if those are few.
         kernel = local_kernel(cloud, self.kernel, self.gamma, self.degree, self.coef0, self.seed_)
         places = choose_landmarks(len(counts), labelled, self.n_landmarks, self._plain, self.seed_)
         basis = orthonormal_basis(cloud, kernel, places)
@@ -163,18 +143,27 @@ class Regularized(Estimator):
         rank = features.shape[1]
         if modes.size:
             features = np.hstack([features, modes])
+
+        # The graph and the weights that the arguments leave open, by leave-one-out error.
         validation = labelled[np.argsort(cloud.first[labelled])]
         validation = validation[sample(len(validation), _VALIDATION_POINTS, self.seed_)]
-        tried = self._settings(
-            features, validation, counts[validation], targets[validation], validate
+        search = Search(self.ambient, self.intrinsic, self._has_intercept, self._losses, validate)
+        best = search.best(
+            self._penalties(features, validate),
+            features[validation],
+            counts[validation],
+            targets[validation],
         )
-        best = min(tried, key=lambda setting: setting.error)
+
+        # Minimise in features where the penalty is |w|², and take w back to the first ones.
         rows = whitened(features[labelled], best.root)
         coefficients, self.intercept_ = self._minimise(
             rows, counts[labelled], targets[labelled], best, features
         )
         coefficients = solve_triangular(best.root.T, coefficients, check_finite=False)
         values = features @ coefficients + self.intercept_
+
+        # For new rows, f is kernel functions plus a rest that is known only at the points.
         coefficients, self.detail_ = coefficients[:rank], modes @ coefficients[rank:]
         if self.ambient is None and not self._plain:
             coefficients, self.intercept_ = _steadied(features[:, :rank], cloud.mass, values)
@@ -199,50 +188,14 @@ class Regularized(Estimator):
         """The loss at each point that was left out."""
         return np.asarray(np.mean(errors**2, axis=1))
 
-    def _settings(
-        self, features: Array, validation: Array, counts: Array, targets: Array, validate: bool
-    ) -> Iterator[Setting]:
-        """Each setting that the arguments leave open, with its leave-one-out error."""
-        for graph, k, power, energy in self._penalties(features, validate):
-            for rank, ratio in enumerate(self._ratios()[: None if validate else 1]):
-                handicap = 1 + rank * _HANDICAP / len(validation)
-                root = root_of(energy, ratio)
-                if len(validation) == 1:
-                    yield Setting(0, 0, graph, k, power, ratio, self._given(ratio) or 1, root)
-                    continue
-                rows = whitened(features[validation], root)
-                left_out = LeaveOneOut.of(rows, counts, self._has_intercept)
-                shares = _WEIGHTS if validate else [_USUAL_WEIGHT]
-                weights = np.multiply(shares, left_out.values.max() or 1)
-                if given := self._given(ratio):
-                    weights = np.array([given])
-                for weight in weights:
-                    errors, slack = left_out.errors(targets, weight)
-                    loss = handicap * np.average(self._losses(errors, targets), weights=counts)
-                    noise = np.mean(counts * slack * errors.T**2)
-                    yield Setting(loss, noise, graph, k, power, ratio, float(weight), root)
-
-    def _penalties(
-        self, features: Array, validate: bool
-    ) -> Iterator[tuple[Graph | None, int, int, Array]]:
+    def _penalties(self, features: Array, validate: bool) -> Iterator[Penalty]:
         if self._plain:
-            yield None, 0, 0, np.zeros((features.shape[1],) * 2)
+            yield Penalty(None, 0, 0, np.zeros((features.shape[1],) * 2))
             return
         for k, power in self._graph_shapes(validate):
             graph = penalty_graph(self.cloud_, self.regularizer, k)
             factors = penalty_factors(self.cloud_, graph, self.regularizer, k, self.laplacian)
-            yield graph, k, power, energies(features, *factors, power)
-
-    def _ratios(self) -> tuple[float, ...]:
-        if self._plain:
-            return (1.0,)
-        return (self.ambient / self.intrinsic,) if self.ambient and self.intrinsic else _RATIOS
-
-    def _given(self, ratio: float) -> float | None:
-        """The overall weight, if the arguments fix it."""
-        if self.intrinsic:
-            return self.intrinsic
-        return self.ambient / ratio if self.ambient else None
+            yield Penalty(graph, k, power, energies(features, *factors, power))
 
     @property
     def _has_intercept(self) -> bool:
