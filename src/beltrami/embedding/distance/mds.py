@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,19 +10,22 @@ import scipy.sparse as sp
 from beltrami.base.embedding import Embedding
 from beltrami.base.pieces import arrange
 from beltrami.embedding.distance.classical_mds import all_distances, lists_distances
-from beltrami.embedding.distance.principal import PrincipalMap
+from beltrami.embedding.distance.stress_landmarks import (
+    choose_landmarks,
+    classical_start,
+    estimated_stress,
+    placed_among,
+)
 from beltrami.embedding.distance.unrolling import held_in, path_landmarks, unroll
 from beltrami.graph.adjacency import label_components
 from beltrami.graph.graph import Graph
-from beltrami.graph.kernels import map_queries
-from beltrami.graph.landmarks import landmark_count, weighted_points
 from beltrami.graph.patches import rebuilt
 from beltrami.graph.repair.routing import Routes
 from beltrami.layout.descent import descend
 from beltrami.layout.lbfgs import LBFGS
 from beltrami.layout.stopping import SmallGain
 from beltrami.layout.terms.ranks import RankStress
-from beltrami.layout.terms.stress import AllPairs, Pairs, Stress, place
+from beltrami.layout.terms.stress import AllPairs, Pairs, Stress
 from beltrami.layout.terms.stress_pairs import (
     checked_weights,
     graph_pairs,
@@ -40,19 +42,8 @@ from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count, check_number, warn
-from beltrami.runtime.memory import require_memory
 from beltrami.runtime.seeds import RandomState
 
-# All pairs of this many points take 100 MB and a few seconds.
-_EXACT_UP_TO = 5000
-# The same time for non-metric scaling, whose ranks cost twenty times as much for each pair.
-_EXACT_RANKS_UP_TO = 1500
-# With this many landmarks, the stress of all pairs is within about 1% of the least.
-_LANDMARKS = 1000
-# Memory for each pair: its distance, and one more array of that size.
-_BYTES_A_PAIR = 16
-# The same with ranks, which are sorted and refitted.
-_BYTES_A_RANK = 80
 # Points that start at one place feel no force between them, so all are shaken by this share.
 _SHAKE = 1e-10
 
@@ -254,31 +245,22 @@ class MDS(Embedding):
 
     def _fit_all_pairs(self, cloud: Points, start: Array | None) -> Array:
         """Fit all pairs of the landmarks, then place each other point among them."""
-        mass, n = cloud.mass, int(np.count_nonzero(cloud.mass))
-        limit = _EXACT_UP_TO if self._is_metric else _EXACT_RANKS_UP_TO
-        m = landmark_count(self.n_landmarks, n, limit, _LANDMARKS)
-        size = (_BYTES_A_PAIR if self._is_metric else _BYTES_A_RANK) * m * m / 2
-        require_memory(size, f"Fitting all pairs of {m:,} rows", "Use n_landmarks='auto'.")
-        points, masses = self.landmarks_, self.masses_ = weighted_points(mass, m, self.seed_)
-
-        def classical() -> Array:
-            inner = cloud if m == n else cloud.subset(points, 1, self.seed_)
-            flat = PrincipalMap.fitted(inner, None, self.n_components, "auto", seed=self.seed_)[1]
-            return flat[points] if m == n else flat[inner.inverse]
-
-        pairs = AllPairs.of(cloud, points, masses)
-        fit = self._descend(pairs, len(points), None if start is None else start[points], classical)
+        d, seed = self.n_components, self.seed_
+        points, masses = choose_landmarks(cloud.mass, self.n_landmarks, self._is_metric, seed)
+        self.landmarks_, self.masses_ = points, masses
+        fit = self._descend(
+            AllPairs.of(cloud, points, masses),
+            len(points),
+            None if start is None else start[points],
+            lambda: classical_start(cloud, points, d, seed),
+        )
         self._report(fit.stress, fit.spread)
         if len(points) == cloud.n_points:
             return fit.positions
-        placed = map_queries(cloud, None, partial(self._locate, fit.positions), "Placing rows")
-        positions, stresses = placed[:, :-1], placed[:, -1]
+        positions, stresses = self._among_landmarks(fit.positions, None)
         positions[points] = fit.positions
-        if m < n:
-            # Each point's stress to the landmarks stands for its stress to all.
-            shares = mass / mass.sum()
-            variance = shares @ ((positions - shares @ positions) ** 2).sum(axis=1)
-            self._report(mass @ stresses / 2, mass.sum() ** 2 * variance)
+        if len(points) < np.count_nonzero(cloud.mass):
+            self._report(*estimated_stress(positions, stresses, cloud.mass))
         return positions
 
     def _descend(
@@ -308,12 +290,8 @@ class MDS(Embedding):
         with self._running():
             return all_distances(self.cloud_, self.landmarks_)
 
-    def _locate(self, anchors: Array, queries: Data) -> Array:
-        """Each query's place among the landmarks, and in one more column its stress."""
-        targets = self.cloud_.measure(queries, self.landmarks_)
-        if self.curve_ is not None:
-            targets = np.where(np.isinf(targets), np.inf, np.interp(targets, *self.curve_))
-        return np.column_stack(place(anchors, self.masses_, targets))
+    def _among_landmarks(self, anchors: Array, X: Data) -> tuple[Array, Array]:
+        return placed_among(self.cloud_, X, self.landmarks_, self.masses_, anchors, self.curve_)
 
     def _n_place(self) -> int:
         return self.n_neighbors or super()._n_place()
@@ -325,7 +303,7 @@ class MDS(Embedding):
         sampled = len(self.landmarks_) < cloud.n_points
         if self.piece_of_point_.any() or (sampled and lists_distances(cloud, X)):
             return super()._place(X, indices, distances)
-        return map_queries(cloud, X, partial(self._locate, positions[self.landmarks_]))[:, :-1]
+        return self._among_landmarks(positions[self.landmarks_], X)[0]
 
 
 def _checked_start(init: Data, n: int, d: int) -> Array:
