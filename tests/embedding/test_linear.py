@@ -85,3 +85,9 @@ def test_a_row_off_the_data_is_novel_though_it_lands_on_the_map():
     off = WINE[:1] + 20 * PCA().fit(WINE).components_[-1]
     np.testing.assert_allclose(model.transform(off), model.embedding_[:1], atol=1e-9)
     assert model.novelty(off)[0] > 3
+
+
+def test_a_map_without_its_rows_refuses_other_columns():
+    model = LinearMap(keep_rows=False).fit(np.random.default_rng(0).random((20, 3)))
+    with pytest.raises(ValueError, match="X has 1 features, but LinearMap is expecting 3"):
+        model.transform(np.ones((5, 1)))

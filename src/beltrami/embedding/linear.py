@@ -106,6 +106,11 @@ class LinearMap(Embedding):
         with self._running():
             matrix = as_matrix(X)
             check_finite(matrix)
+            if matrix.shape[1] != len(self.mean_):
+                raise ValueError(
+                    f"X has {matrix.shape[1]} features, but LinearMap is expecting "
+                    f"{len(self.mean_)} features as input."
+                )
             return self._project(lambda a, b: matrix[a:b], matrix.shape[0])
 
     def _check_params(self) -> None:
