@@ -105,3 +105,13 @@ def test_weights_act_like_copies_and_zero_like_a_new_row(model, n_landmarks):
     weighted = clone(model).fit_transform(X, sample_weight=weights)
     expected = model.fit(np.repeat(X, weights, axis=0)).transform(X)
     np.testing.assert_allclose(weighted, expected, atol=1e-8)
+
+
+def test_rows_of_weight_zero_have_no_say_in_the_way_back():
+    X = np.random.default_rng(0).normal(size=(2100, 3))
+    options = {"kernel": "rbf", "gamma": 0.5, "fit_inverse_transform": True}
+    weighted = KernelPCA(2, **options).fit(X, sample_weight=np.arange(2100) < 600)
+    alone = KernelPCA(2, **options).fit(X[:600])
+    assert weighted.preimage_.anchors.n_points == 600
+    back = weighted.inverse_transform(weighted.embedding_[:600])
+    assert back == pytest.approx(alone.inverse_transform(alone.embedding_), abs=1e-5)

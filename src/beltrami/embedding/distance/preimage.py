@@ -49,7 +49,8 @@ class Preimage:
     ) -> Self:
         """``kernel`` holds the arguments of ``Kernel.of``, from its name to its ``params``."""
         n, mass = cloud.n_points, cloud.mass
-        m = landmark_count(n_landmarks, n, EXACT_UP_TO, max(_LANDMARKS, 2 * positions.shape[1]))
+        usual = max(_LANDMARKS, 2 * positions.shape[1])
+        m = landmark_count(n_landmarks, int(np.count_nonzero(mass)), EXACT_UP_TO, usual)
         anchors = Points.of(positions[weighted_points(mass, m, seed)[0]], 1, "euclidean", seed)
         nystrom = Nystrom.of(
             anchors, Kernel.of(anchors, *kernel, seed), np.arange(anchors.n_points)
