@@ -153,6 +153,18 @@ def test_weights_act_like_copies(estimator, least):
     assert_allclose(mapped(weighted, rows), mapped(copied, rows), atol=1e-6)
 
 
+@each(lambda estimator: has_fit_parameter(estimator, "sample_weight"))
+def test_a_row_of_weight_zero_gets_its_fitted_value_too(estimator, tmp_path):
+    X, arc = roll(300)
+    y = np.where(np.arange(300) % 7, np.nan, thirds(arc) if is_classifier(estimator) else arc)
+    model = clone(estimator).fit(X, y, sample_weight=np.arange(300) % 3)
+    assert_allclose(mapped(model, X), fitted(model), atol=1e-6)
+    if is_classifier(estimator):
+        bt.save(model, tmp_path / "model")
+        shares = bt.load(tmp_path / "model").label_distributions_
+        assert_allclose(model.predict_proba(X), shares, atol=1e-6)
+
+
 @each()
 def test_input_and_global_state_are_left_alone(estimator):
     X, arc = roll()

@@ -205,3 +205,12 @@ def test_a_single_label_stands_for_all(method):
 def test_bad_input_is_named(arguments, y, message):
     with pytest.raises(ValueError, match=message):
         bt.LapRLSRegressor(**arguments).fit(np.eye(3), y)
+
+
+def test_where_rows_of_weight_zero_stand_changes_nothing():
+    X = np.random.default_rng(0).normal(size=(1300, 2))
+    y = np.where(np.arange(1300) % 20, np.nan, np.sin(X[:, 0]))
+    weights = (np.arange(1300) >= 200) * 1.0
+    first = bt.LapRLSRegressor(n_landmarks=50).fit(X, y, weights)
+    last = bt.LapRLSRegressor(n_landmarks=50).fit(*(np.roll(a, -200, 0) for a in (X, y, weights)))
+    assert last.transduction_ == pytest.approx(np.roll(first.transduction_, -200), abs=1e-8)

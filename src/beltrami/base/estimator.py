@@ -126,7 +126,6 @@ class Estimator(BaseEstimator):
         novelty.warn_if_far(novelty.novelty_scores(self.cloud_, indices, distances))
         return indices[:, :k].copy(), distances[:, :k].copy()
 
-    def _mix(self, X: Data, k: int = N_MIXED) -> Sparse:
-        """Weights, summing to one, that carry values on the points to the new rows."""
-        indices, distances = self._near(X, k)
+    def _mix(self, indices: Array, distances: Array) -> Sparse:
+        """Weights, summing to one, that carry values on the points to rows with these nearest."""
         return mixture(indices, shepard_weights(distances), self.cloud_.n_points)

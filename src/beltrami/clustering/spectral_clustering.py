@@ -8,7 +8,8 @@ from sklearn.base import ClusterMixin
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 
 from beltrami.base.affinity import AFFINITIES, Affinity, AffinityEstimator, GraphKernel
-from beltrami.base.weighting import take_weighted
+from beltrami.base.estimator import N_MIXED
+from beltrami.base.weighting import take_weighted, weightless_rows
 from beltrami.clustering.assignment import ASSIGNMENTS, assign, indicator
 from beltrami.clustering.clarity import CLEAR, WEAK, Scorer, choose_count, verdict
 from beltrami.clustering.compactness import tightened
@@ -177,15 +178,20 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
             self.labels_ = ranks_by_size(
                 rows, as_masses(cloud.row_mass, len(rows)), labels.max() + 1
             )[rows]
+            if (weightless := weightless_rows(cloud, X)) is not None:
+                self.labels_[cloud.row_mass == 0] = self._voted(*cloud.query(weightless, N_MIXED))
             self.verdict_ = verdict(self.clarity_)
         return self
 
     def predict(self, X: Data) -> Array:
         """Each new row's cluster, by a weighted vote of the nearest fitted rows."""
         with self._running():
-            mixing = self._mix(X)
-            votes = mixing @ indicator(self.labels_[self.cloud_.first], self.n_clusters_).T
-            return np.asarray(votes.argmax(axis=1), np.int64)
+            return self._voted(*self._near(X))
+
+    def _voted(self, near: Array, distances: Array) -> Array:
+        mixing = self._mix(near, distances)
+        votes = mixing @ indicator(self.labels_[self.cloud_.first], self.n_clusters_).T
+        return np.asarray(votes.argmax(axis=1), np.int64)
 
     def _check_params(self) -> None:
         check_choice("assign_labels", self.assign_labels, ASSIGNMENTS)

@@ -147,9 +147,12 @@ class Points:
 
     @cached_property
     def first(self) -> Array:
-        """The earliest row that equals each point."""
+        """The earliest row of each point; a row with mass comes before any without."""
         first = np.empty(self.n_points, np.int32)
         first[self.inverse[::-1]] = np.arange(self.n_rows)[::-1]
+        if self.row_mass is not None:
+            with_mass = np.flatnonzero(self.row_mass)[::-1]
+            first[self.inverse[with_mass]] = with_mass
         return first
 
     @cached_property

@@ -127,7 +127,8 @@ class LapRLSRegressor(RegressorMixin, Regularized):
                 points = np.flatnonzero(self.stranded_)
                 nearest = nearest_labelled(cloud, points, labelled, labelled[:1])
                 self.values_[points, 0] = np.where(nearest < 0, mean, means[nearest])
-            self.transduction_ = self.values_[cloud.inverse, 0]
+            self._predict_weightless(X)
+            self.transduction_ = self._row_values[:, 0]
             spread = np.average((means - mean) ** 2, weights=counts)
             confidence = spread / (spread + self.variance_) if spread else np.zeros(len(counts))
             self.confidence_ = confidence_of_guesses(confidence, self.stranded_)[cloud.inverse]

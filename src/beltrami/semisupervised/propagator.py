@@ -1,14 +1,16 @@
 """What the methods that carry labels along the graph share."""
 
+from collections.abc import Callable
 from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 
 from beltrami.base.affinity import Affinity, AffinityEstimator, GraphKernel
+from beltrami.base.estimator import N_MIXED
 from beltrami.base.interpolation import mixture, settle
 from beltrami.base.targets import class_counts
-from beltrami.base.weighting import take_weighted
+from beltrami.base.weighting import row_results, take_weighted, weightless_rows
 from beltrami.graph.graph import Graph
 from beltrami.graph.kernels import Kernel
 from beltrami.graph.lumping import multiplicity, with_mass
@@ -62,6 +64,7 @@ class Propagator(ClassifierMixin, AffinityEstimator):
     _saved: ClassVar[saved.Fields] = {
         "classes_": saved.Items("classes"),
         "shares_": saved.Numbers("points", "classes"),
+        "weightless_shares_": saved.Maybe(saved.Numbers("weightless", "classes")),
         "transduction_": saved.Items("rows"),
         "confidence_": saved.Numbers("rows"),
         "n_iter_": saved.WHOLE,
@@ -74,6 +77,7 @@ class Propagator(ClassifierMixin, AffinityEstimator):
     max_iter: int
     tol: float
     n_iter_: int
+    weightless_shares_: Array | None = None
     #: Whether labels that are exactly −1 and 1 are two classes.
     _signed = False
 
@@ -94,15 +98,18 @@ class Propagator(ClassifierMixin, AffinityEstimator):
             if stranded.any():
                 self.shares_[stranded] = guessed(self.cloud_, counts, self.shares_, stranded)
                 warn_stranded(self.cloud_, stranded)
-            inverse = self.cloud_.inverse
-            self.transduction_ = self.classes_[self.shares_.argmax(axis=1)[inverse]]
-            self.confidence_ = confidence_of_guesses(margins(self.shares_), stranded)[inverse]
+            self.weightless_shares_ = None
+            if (weightless := weightless_rows(self.cloud_, X)) is not None:
+                self.weightless_shares_ = self._shares_at(weightless, self.cloud_.query)
+            shares = self.label_distributions_
+            self.transduction_ = self.classes_[shares.argmax(axis=1)]
+            self.confidence_ = confidence_of_guesses(margins(shares), stranded[self.cloud_.inverse])
         return self
 
     @property
     def label_distributions_(self) -> Array:
         """Each fitted row's share for each class."""
-        return np.asarray(self.shares_[self.cloud_.inverse])
+        return row_results(self.cloud_, self.shares_, self.weightless_shares_)
 
     def predict(self, X: Data) -> Array:
         """The class of each new row."""
@@ -112,19 +119,21 @@ class Propagator(ClassifierMixin, AffinityEstimator):
     def predict_proba(self, X: Data) -> Array:
         """A weighted mean of the shares at the nearest fitted rows. They are not calibrated."""
         with self._running():
-            affinity, k, gamma = self._graph_arguments()
             self._check_new(X)
-            if affinity in ("auto", "precomputed") or not self.cloud_.has_distances:
-                return np.asarray(self._mix(X) @ self.shares_)
-            # scikit-learn's kernels weigh a new row's neighbours as they weigh a fitted one's.
-            near, distances = self._near(X, max(2, k))
-            weights = self._kernel_weights(self.cloud_, X, near[:, :k], distances[:, :k], gamma)
-            votes = weights @ (self.cloud_.mass[:, None] * self.shares_)
-            fitted = self.shares_[near[:, 0]]
-            totals = votes.sum(axis=1, keepdims=True)
-            return settle(
-                np.divide(votes, totals, fitted.copy(), where=totals > 0), fitted, distances
-            )
+            return self._shares_at(X, self._near)
+
+    def _shares_at(self, X: Data, find: Callable[[Data, int], tuple[Array, Array]]) -> Array:
+        """``find`` gives the rows' k nearest points, and the distances."""
+        affinity, k, gamma = self._graph_arguments()
+        if affinity in ("auto", "precomputed") or not self.cloud_.has_distances:
+            return np.asarray(self._mix(*find(X, N_MIXED)) @ self.shares_)
+        # scikit-learn's kernels weigh a new row's neighbours as they weigh a fitted one's.
+        near, distances = find(X, max(2, k))
+        weights = self._kernel_weights(self.cloud_, X, near[:, :k], distances[:, :k], gamma)
+        votes = weights @ (self.cloud_.mass[:, None] * self.shares_)
+        fitted = self.shares_[near[:, 0]]
+        totals = votes.sum(axis=1, keepdims=True)
+        return settle(np.divide(votes, totals, fitted.copy(), where=totals > 0), fitted, distances)
 
     def _check_params(self) -> None:
         check_count("max_iter", self.max_iter)

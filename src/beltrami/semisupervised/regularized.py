@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from beltrami.base.estimator import Estimator
-from beltrami.base.interpolation import mixture, settle, shepard_weights
-from beltrami.base.weighting import take_weighted
+from beltrami.base.estimator import N_MIXED, Estimator
+from beltrami.base.interpolation import settle
+from beltrami.base.weighting import row_results, take_weighted, weightless_rows
 from beltrami.graph.graph import KINDS
 from beltrami.graph.kernels import KernelLike, Nystrom
 from beltrami.neighbors.metrics import MetricLike
@@ -44,6 +44,7 @@ class Regularized(Estimator):
     _saved: ClassVar[saved.Fields] = {
         "function_": saved.Part(Nystrom),
         "values_": saved.Numbers("points", "outputs"),
+        "weightless_values_": saved.Maybe(saved.Numbers("weightless", "outputs")),
         "detail_": saved.Numbers("points", "outputs"),
         "intercept_": saved.Numbers("outputs"),
         "stranded_": saved.Flags("points"),
@@ -57,6 +58,8 @@ class Regularized(Estimator):
     }
 
     cloud_: Points
+    values_: Array
+    weightless_values_: Array | None = None
     #: The (neighbours, power) to compare. The first is taken if labels are too few to choose.
     _shapes: tuple[tuple[int, int], ...]
 
@@ -202,18 +205,30 @@ class Regularized(Estimator):
         """Plain kernel ridge has none."""
         return not self._plain
 
+    def _predict_weightless(self, X: Data) -> None:
+        """Ends a fit to ``X``, once ``values_`` is set."""
+        self.weightless_values_ = None
+        if (rows := weightless_rows(self.cloud_, X)) is not None:
+            self.weightless_values_ = self._values_at(rows, *self.cloud_.query(rows, N_MIXED))
+
+    @property
+    def _row_values(self) -> Array:
+        return row_results(self.cloud_, self.values_, self.weightless_values_)
+
     def _evaluate(self, X: Data) -> Array:
+        with self._running():
+            return self._values_at(X, *self._near(X))
+
+    def _values_at(self, X: Data, near: Array, distances: Array) -> Array:
         """f at new rows: kernel functions, plus the rest, ``detail_``, interpolated.
 
         ``values_`` holds f at the points, with guesses at the stranded ones.
         """
-        with self._running():
-            near, distances = self._near(X)
-            fitted = self.values_[near[:, 0]]
-            values = self.function_.features(self.cloud_, X) + self.intercept_
-            values += mixture(near, shepard_weights(distances), len(self.detail_)) @ self.detail_
-            stranded = self.stranded_[near[:, :1]]
-            return settle(np.where(stranded, fitted, values), fitted, distances)
+        fitted = self.values_[near[:, 0]]
+        values = self.function_.features(self.cloud_, X) + self.intercept_
+        values += self._mix(near, distances) @ self.detail_
+        stranded = self.stranded_[near[:, :1]]
+        return settle(np.where(stranded, fitted, values), fitted, distances)
 
 
 def _steadied(features: Array, mass: Array, values: Array) -> tuple[Array, Array]:

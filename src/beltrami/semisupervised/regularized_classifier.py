@@ -54,15 +54,16 @@ class RegularizedClassifier(ClassifierMixin, Regularized):
                 guesses = np.log(guessed(cloud, counts, values, self.stranded_))
                 values[self.stranded_] = (guesses - guesses.mean(axis=1)[:, None]) / self.sharpness_
             self.values_ = values
-            self.transduction_ = self.classes_[values.argmax(axis=1)[cloud.inverse]]
-            confidence = margins(shares(self.sharpness_ * values))
-            self.confidence_ = confidence_of_guesses(confidence, self.stranded_)[cloud.inverse]
+            self._predict_weightless(X)
+            self.transduction_ = self.classes_[self._row_values.argmax(axis=1)]
+            confidence = margins(self.label_distributions_)
+            self.confidence_ = confidence_of_guesses(confidence, self.stranded_[cloud.inverse])
         return self
 
     @property
     def label_distributions_(self) -> Array:
         """Each fitted row's share for each class."""
-        return np.asarray(shares(self.sharpness_ * self.values_)[self.cloud_.inverse])
+        return shares(self.sharpness_ * self._row_values)
 
     def decision_function(self, X: Data) -> Array:
         """Each class's function at new rows; for two classes, the second's alone."""
