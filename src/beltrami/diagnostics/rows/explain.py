@@ -15,8 +15,10 @@ from beltrami.runtime.memory import require_memory
 from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.threads import threads
 
-# Cells that are sorted in a quarter of a second, and the rows that give an AUC to about 0.02.
-_CELLS, _FEWEST_ROWS = 5_000_000, 3000
+# Cells that are sorted in a quarter of a second.
+_CELLS = 5_000_000
+# However wide the table, this many rows are used, which gives an AUC to about 0.02.
+_FEWEST_ROWS = 3000
 # A sample keeps this many rows of each group, so that small ones are still measured.
 _PER_GROUP = 300
 # A carried value coincides with a group if this share of each lies in the other.

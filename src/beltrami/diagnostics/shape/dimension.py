@@ -243,6 +243,7 @@ def intrinsic_dimension(
     if n < _FEWEST or np.log2(n) < best.mle or len(scales) == 1:
         doubt = f"{n:,} distinct rows are too few to tell, and the truth may be higher"
     whole = max(1, round(best.mle))
+    # 2d + 1 coordinates always do (Whitney). So do the data's own, which on the globe are three.
     need = whole, min(2 * whole + 1, most + cloud.width - cloud.n_columns)
     return Dimension(
         dimension=best.mle,
