@@ -75,6 +75,13 @@ def gaussian_sheet(n, rng):
     return Shape(flat, flat)
 
 
+def sheet_with_clump(n, rng):
+    """A rectangle with a further eighth of its rows in one tight spot."""
+    clump = rng.normal(0.4, 0.004, (n * 15 // 100, 2))
+    flat = np.vstack([rng.random((n, 2)) * [1.5, 1], clump])
+    return Shape(flat, flat)
+
+
 def solid(n, rng):
     flat = rng.random((n, 3)) * [1.6, 1.3, 1]
     return Shape(flat, flat)
@@ -110,6 +117,7 @@ SHAPES = {
         s_curve,
         uneven_sheet,
         gaussian_sheet,
+        sheet_with_clump,
         solid,
         helix,
         ring,

@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
+from beltrami.graph.adjacency import label_components
 from beltrami.graph.paths.edges import edge_lengths, listed_lengths
 from beltrami.graph.repair.loops import SPARSE_UP_TO, lines
 from beltrami.graph.repair.routing import repaired_routes
@@ -70,11 +71,28 @@ def core_patches(cloud: Points, k: int, tangents: bool) -> tuple[Lists, Array]:
     core &= (sound & core[indices]).any(axis=1)
     if core.sum() < 2:
         return (indices, distances), everyone
-    distances = np.where(sound & core[indices] & core[:, None], distances, np.inf)
-    if lines(cloud, listed_lengths(indices, as_lengths(cloud, distances)), core):
+
+    def among(points: Array) -> Array:
+        return np.where(sound & points[indices] & points[:, None], distances, np.inf)
+
+    graph = listed_lengths(indices, as_lengths(cloud, among(core)))
+    if lines(cloud, graph, core):
         # A thin band has no way round the points that are left out, so it needs them all.
         return _refilled(cloud, *unfolded_lists(cloud, k)), everyone
-    return _refilled(cloud, indices, distances), np.flatnonzero(core)
+    core |= _links(indices, sound, core, label_components(graph))
+    return _refilled(cloud, indices, among(core)), np.flatnonzero(core)
+
+
+def _links(indices: Array, sound: Array, core: Array, group: Array) -> Array:
+    """The points outside the core that one ``group`` of it lists, and that list another.
+
+    The points around a tight clump look like strays, yet they alone tie it to the rest.
+    """
+    owners, places = np.nonzero(sound & core[:, None] & ~core[indices])
+    listed = indices[owners, places]
+    onward = indices[listed]
+    across = sound[listed] & core[onward] & (group[onward] != group[owners, None])
+    return np.bincount(listed[across.any(axis=1)], minlength=len(core)) > 0
 
 
 def _refilled(cloud: Points, indices: Array, distances: Array) -> Lists:
