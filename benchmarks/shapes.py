@@ -76,7 +76,7 @@ def gaussian_sheet(n, rng):
 
 
 def sheet_with_clump(n, rng):
-    """A rectangle with a further eighth of its rows in one tight spot."""
+    """A rectangle with 15% more rows in one tight spot."""
     clump = rng.normal(0.4, 0.004, (n * 15 // 100, 2))
     flat = np.vstack([rng.random((n, 2)) * [1.5, 1], clump])
     return Shape(flat, flat)

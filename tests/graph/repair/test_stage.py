@@ -29,6 +29,8 @@ def drawn(name, seed):
         ("lle", "roll_with_hole", 6),
         ("lle", "gaussian_sheet", 3),
         ("modified", "gaussian_sheet", 0),
+        ("modified", "sheet_with_clump", 3),
+        ("ltsa", "sheet_with_clump", 2),
         ("hessian", "s_curve", 0),
         ("ltsa", "helix", 0),
     ],

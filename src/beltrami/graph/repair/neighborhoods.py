@@ -47,7 +47,8 @@ def unfolded_lists(cloud: Points, k: int, usual_k: int | None = None, slack: flo
         return indices, distances
     cloud = in_lengths(cloud)
     every = edge_lengths(cloud, k)
-    kept = without_shortcuts(cloud, every, slack * usual_reach(cloud, usual_k or k))[0]
+    usual_k = usual_k or k
+    kept = without_shortcuts(cloud, every, slack * usual_reach(cloud, usual_k), usual_k < k)[0]
     if kept.nnz == every.nnz:
         return indices, distances
     return indices, np.where(_along(kept, indices), distances, np.inf)

@@ -32,6 +32,8 @@ _LONGEST = 1.25
 # An edge whose ends are this few sound edges apart is no shortcut. The way round a void in the
 # sampling is shorter, and the way round one turn of a sparsely sampled roll is longer.
 _HOPS = 10
+# The same along all the edges that were kept, which are longer. Ten of those can go round a turn.
+_LAST_HOPS = 6
 # The search for that way stops at this many points, about what those hops hold on a surface.
 _MOST_VISITED = 1024
 # Data of more dimensions than this has no sheets to tell apart: all of it is a few hops across.
@@ -85,9 +87,14 @@ def is_thin(cloud: Points) -> bool:
 
 @kernel
 def _keep_bypassed(
-    edges: tuple[Array, Array], sound: tuple[Array, Array], kept: Array, start: int, stop: int
+    edges: tuple[Array, Array],
+    sound: tuple[Array, Array],
+    hops: int,
+    kept: Array,
+    start: int,
+    stop: int,
 ) -> None:
-    """Mark as ``kept`` the ``edges`` whose ends are within ``_HOPS`` along the ``sound`` ones.
+    """Mark as ``kept`` the ``edges`` whose ends are within ``hops`` along the ``sound`` ones.
 
     Both are the row pointers and columns of a CSR matrix. The earlier end decides for both, by a
     breadth-first search that stops once it has met all the points that it seeks.
@@ -104,7 +111,7 @@ def _keep_bypassed(
         if not missing:
             continue
         seen_from[i], queue[0], head, tail = i, i, 0, 1
-        for _ in range(_HOPS):
+        for _ in range(hops):
             next_hop = tail
             while missing and head < next_hop and tail < _MOST_VISITED:
                 for edge in range(sound_starts[queue[head]], sound_starts[queue[head] + 1]):
@@ -131,11 +138,11 @@ def _only(lengths: Sparse, kept: Array) -> Sparse:
     return sp.csr_array(parts, lengths.shape)
 
 
-def _keep_near(lengths: Sparse, kept: Array) -> None:
-    """Add to the ``kept`` edges those that have a short way round along them."""
+def _keep_near(lengths: Sparse, kept: Array, hops: int) -> None:
+    """Add to the ``kept`` edges those whose ends are within ``hops`` along them."""
     sound = _only(lengths, kept)
     edges = (lengths.indptr, lengths.indices), (sound.indptr, sound.indices)
-    run_tiles(partial(_keep_bypassed, *edges, kept), lengths.shape[0], _TILE)
+    run_tiles(partial(_keep_bypassed, *edges, hops, kept), lengths.shape[0], _TILE)
 
 
 def in_line(cloud: Points, lengths: Sparse, edges: Edges, asked: Array) -> Array:
@@ -163,10 +170,14 @@ def _spanning(group: Array, edges: Edges) -> Array:
     return np.isin(pairs, pairs[needed])
 
 
-def without_shortcuts(cloud: Points, lengths: Sparse, usual: Array) -> tuple[Sparse, Array]:
+def without_shortcuts(
+    cloud: Points, lengths: Sparse, usual: Array, wide: bool = False
+) -> tuple[Sparse, Array]:
     """Drop shortcuts, given the ``usual`` reach of a neighbourhood at each point.
 
     No piece falls apart. Also returns the size of each point's group along sound edges alone.
+    In a ``wide`` graph, with edges well beyond that reach, a few of the long ones can go round a
+    fold, so they vouch for others only where a gap was crossed.
     """
     thin, stray, n = is_thin(cloud), strays(cloud), len(usual)
     longest = np.where(stray, -1, (_LONGEST if thin else GAP) * usual)
@@ -181,17 +192,16 @@ def without_shortcuts(cloud: Points, lengths: Sparse, usual: Array) -> tuple[Spa
     doubtful = np.flatnonzero(~kept)
     across = doubtful[group[owners[doubtful]] != group[ends[doubtful]]]
     kept[across] = _spanning(group, (owners[across], ends[across], lengths.data[across]))
-    _keep_near(lengths, kept)
+    _keep_near(lengths, kept, _HOPS)
     cut = np.flatnonzero(~kept)
     if not len(cut):
         return lengths, company
 
     trimmed, edges = _only(lengths, kept), (owners[cut], ends[cut], lengths.data[cut])
-    over_gap = in_line(cloud, trimmed, edges, ~(stray[owners[cut]] & stray[ends[cut]]))
-    over_gap |= join_ends(lines(cloud, trimmed, ~stray), edges)
-    if not over_gap.any():
+    onward = in_line(cloud, trimmed, edges, ~(stray[owners[cut]] & stray[ends[cut]]))
+    kept[cut] = onward | join_ends(lines(cloud, trimmed, ~stray), edges)
+    if wide and not kept[cut].any():
         return trimmed, company
-    # The edges beside one that crosses a gap go back too, or a walk would hardly ever cross it.
-    kept[cut] = over_gap
-    _keep_near(lengths, kept)
+    # Edges beside those won back go back too, or a walk would hardly cross a gap or enter a clump.
+    _keep_near(lengths, kept, _LAST_HOPS)
     return _only(lengths, kept), company
