@@ -17,6 +17,33 @@ def ctrl_c():
     signal.signal(signal.SIGINT, before)
 
 
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """Each PyTorch device here. On one thread, since idle ones spin and slow a busy machine."""
+    torch = pytest.importorskip("torch")
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield torch.device(request.param)
+    torch.set_num_threads(before)
+
+
+@pytest.fixture
+def fast_products(device):
+    """What callers set for speed: TF32 or bfloat16 products, autocast and inference mode."""
+    import torch
+
+    before = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("medium")
+    with torch.autocast(device.type), torch.inference_mode():
+        yield
+        assert torch.is_autocast_enabled(device.type)
+        assert torch.is_inference_mode_enabled()
+    assert torch.get_float32_matmul_precision() == "medium"
+    torch.set_float32_matmul_precision(before)
+
+
 @pytest.fixture(scope="session")
 def digits():
     X, y = load_digits(return_X_y=True)

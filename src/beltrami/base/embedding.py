@@ -12,6 +12,7 @@ from beltrami.graph.repair.stage import Sample, repair
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.devices import from_tensor
 
 
 class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
@@ -48,7 +49,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             self._check_params()
             # No name here holds the points, so that a method can free their long lists.
             positions: Array = np.asarray(
-                self._embed(self._weighted_input(X, sample_weight), y), self._dtype
+                self._embed(self._weighted_input(X, sample_weight), from_tensor(y)), self._dtype
             )
             if not np.isfinite(positions).all():
                 raise ValueError(

@@ -17,7 +17,7 @@ from beltrami.neighbors.points import Points
 from beltrami.neighbors.storage import SavedPoints
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data, Sparse
-from beltrami.runtime.devices import using
+from beltrami.runtime.devices import is_missing, using
 from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.threads import threads
 
@@ -74,8 +74,11 @@ class Estimator(BaseEstimator):
     def _running(self) -> Iterator[None]:
         """Encloses each public method. A fit that fails halfway leaves the estimator unfitted."""
         before = vars(self).get("cloud_")
+        # A model that was fitted on a GPU still places new rows on a machine without one.
+        moved = before is not None and is_missing(self.backend, self.device)
+        backend = using("cpu") if moved else using(self.backend, self.device)
         try:
-            with threads(self.n_jobs), using(self.backend, self.device):
+            with threads(self.n_jobs), backend:
                 yield
         except BaseException:
             if vars(self).get("cloud_") is not before or before is None:
@@ -100,7 +103,8 @@ class Estimator(BaseEstimator):
 
     def _keep(self, X: Data, cloud: Points, seed: int) -> None:
         """Record what was fitted, and the columns that new rows must have."""
-        self.cloud_, self.seed_ = cloud, seed
+        with using(self.backend, self.device):  # A new fit does need the device that it names.
+            self.cloud_, self.seed_ = cloud, seed
         if hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         if not isinstance(X, Neighbors | Graph):

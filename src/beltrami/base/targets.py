@@ -8,6 +8,7 @@ from sklearn.utils import column_or_1d
 
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.runtime.devices import from_tensor
 from beltrami.runtime.errors import warn
 from beltrami.runtime.memory import require_memory
 
@@ -21,7 +22,7 @@ def one_per_row(y: Data, n_rows: int) -> Array:
     """``y`` as a flat array with a value for each row. A list keeps its values' types."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    values = np.asarray(y)
+    values = np.asarray(from_tensor(y))
     if values.dtype.kind == "U" and isinstance(y, list | tuple):
         values = np.array(y, object)
     if values.ndim != 1:
@@ -107,6 +108,7 @@ def _of_one_kind(labels: Array) -> Array:
 
 def read_values(y: Data, n_rows: int, several: bool = False) -> Array:
     """``y`` as float64, with NaN for unknown. With ``several``, a row may have several values."""
+    y = from_tensor(y)
     if several and np.ndim(y) == 2:
         return np.column_stack([read_values(column, n_rows) for column in np.asarray(y).T])
     given = one_per_row(y, n_rows)

@@ -14,7 +14,7 @@ from beltrami.neighbors.distributed.spread import as_spreadable, take_in_anywher
 from beltrami.neighbors.input.checks import as_masses, as_matrix, check_finite, rows_per_tile
 from beltrami.neighbors.input.sources import opened
 from beltrami.neighbors.metrics import Metric, MetricLike, check_metric
-from beltrami.neighbors.search.device import on_device
+from beltrami.neighbors.search.device import device_runner, on_device
 from beltrami.neighbors.search.exact import ExactSearch, Tiles
 from beltrami.neighbors.search.nearest import TIE
 from beltrami.neighbors.search.planner import METHODS, choose_search
@@ -66,13 +66,14 @@ class Points:
         k = min(k, len(space) - 1)
         _require_lists(len(space), k)
         search: ExactSearch
+        runner = device_runner(space)
         if isinstance(space, DenseSpace) and isinstance(space.rows, Blocks):
             search = RemoteSearch.of(space, k, method, seed)
         else:
-            search = choose_search(space, k, method, seed)
+            search = choose_search(space, k, method, seed, runner)
         point_of = np.empty(int(space.origin.max()) + 1, np.int32)
         point_of[search.space.origin] = np.arange(len(space))
-        return cls(search, point_of[earliest], *on_device(search).all_nearest(k))
+        return cls(search, point_of[earliest], *on_device(search, runner).all_nearest(k))
 
     def subset(self, points: Array, k: int, seed: int = 0) -> Self:
         """A new search among these different points alone.

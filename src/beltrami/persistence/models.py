@@ -38,6 +38,8 @@ def record_of(model: Any) -> Record:
     if not hasattr(model, "get_params"):
         return Record(name, {}, Part(type(model)).store(model), {})
     arguments, fields = model.get_params(deep=False), saved_fields(type(model))
+    if arguments.get("device") is not None:
+        arguments["device"] = str(arguments["device"])  # A torch.device is saved by its name.
     notes = {key: value for key, value in vars(model).items() if key not in fields | arguments}
     return Record(name, arguments, stored_state(fields, vars(model)), notes)
 

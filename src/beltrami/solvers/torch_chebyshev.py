@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.devices import free_bytes
 from beltrami.runtime.progress import progress
 
 # A filter favours the bottom of the spectrum by this factor; more would cost the rest its digits.
@@ -43,7 +44,7 @@ def smallest_eigenvectors(
     ``tol`` times the k-th value. Returns None if the problem does not fit on the device.
     """
     needed = 12 * matrix.nnz + _BLOCKS * start.nbytes
-    if device.type == "cuda" and needed > torch.cuda.mem_get_info(device)[0]:
+    if needed > free_bytes(device):
         return None
     operator = _on_device(matrix, device)
     x, null = (torch.from_numpy(np.ascontiguousarray(a)).to(device) for a in (start, excluded))

@@ -1,58 +1,132 @@
+"""The searches on each PyTorch device, against brute force and against the CPU's."""
+
 import numpy as np
 import pytest
 
 from beltrami import find_neighbors
+from beltrami.neighbors.search.exact import ExactSearch
+from beltrami.neighbors.search.inverted_file import InvertedFile
+from beltrami.runtime.devices import using
 from tests.neighbors import brute
 
 torch = pytest.importorskip("torch")
-
-from beltrami.neighbors.search import torch_scores  # noqa: E402
+torch_rows = pytest.importorskip("beltrami.neighbors.search.torch_rows")
 
 X = brute.clustered(3000)
 
 
-@pytest.fixture(params=["held", "streamed"])
-def calls(request, monkeypatch):
-    """Counts the tiles scored on the device, whose memory is ample or scarce."""
-    if request.param == "streamed":
-        monkeypatch.setattr(torch_scores, "_CPU_BYTES", 10**7)
-        monkeypatch.setattr(torch_scores, "_VECTORS", 0)
-    calls, lowest = [], torch_scores.Vectors.lowest
-    monkeypatch.setattr(
-        torch_scores.Vectors, "lowest", lambda *a, **k: calls.append(1) or lowest(*a, **k)
-    )
-    return calls
+@pytest.fixture(params=[0.6, 0.009, 0.0], ids=["all held", "rounded held", "none held"])
+def memory(request, monkeypatch):
+    """A device with 30 MB free, of which ever less may hold the points."""
+    monkeypatch.setattr(torch_rows, "free_bytes", lambda device: 3e7)
+    monkeypatch.setattr(torch_rows, "_HELD", request.param)
 
 
-@pytest.mark.parametrize("apart", [0, 1e6])
-def test_an_exact_search_gives_the_cpus_result(calls, apart):
-    rows = X[:1200].astype(np.float64) + apart * (np.arange(1200) % 2)[:, None]
-    nb, plain = find_neighbors(rows, backend="torch"), find_neighbors(rows)
-    assert calls
+@pytest.fixture
+def on_cpu(monkeypatch):
+    """Lists the number of queries in each tile that the CPU searched."""
+    counts = []
+    for kind, name in (ExactSearch, "nearest"), (InvertedFile, "nearest_to_points"):
+        original = getattr(kind, name)
+
+        def counted(self, queries, *rest, search=original):
+            counts.append(len(queries))
+            return search(self, queries, *rest)
+
+        monkeypatch.setattr(kind, name, counted)
+    return counts
+
+
+def assert_as_on_the_cpu(nb, rows, **options):
+    plain = find_neighbors(rows, nb.n_neighbors, **options)
     np.testing.assert_array_equal(nb.indices, plain.indices)
     np.testing.assert_allclose(nb.distances, plain.distances, rtol=1e-12)
 
 
-def test_ties_and_tiny_data_are_exact(calls):
-    rows = np.random.default_rng(0).integers(2, size=(400, 12))
-    for part in rows, rows[:5]:
-        nb = find_neighbors(part, backend="torch")
-        np.testing.assert_array_equal(nb.indices, find_neighbors(part).indices)
+@pytest.mark.parametrize("apart", [0, 300, 1e5])
+def test_an_exact_search_gives_the_cpus_result(device, memory, on_cpu, apart):
+    rows = X[:1200].astype(np.float64) + apart * (np.arange(1200) % 2)[:, None]
+    nb = find_neighbors(rows, backend="torch", device=device)
+    assert not on_cpu
+    assert_as_on_the_cpu(nb, rows)
 
 
-def test_an_inverted_file_has_at_least_its_stated_recall(calls):
-    nb = find_neighbors(X, method="approximate", backend="torch", device="cpu")
-    assert calls
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_extreme_units_and_wild_rows_are_exact(device, unit):
+    rows = unit * X[:600].astype(np.float64)
+    rows[:30] *= np.logspace(1, 30, 30)[:, None]
+    rows[30:90] *= 1e-9
+    nb = find_neighbors(rows, backend="torch", device=device)
+    brute.assert_nearest(nb, brute.to_others(rows), atol=0)
+
+
+def test_ties_and_tiny_data_are_exact(device, memory):
+    for rows in np.random.default_rng(0).integers(2, size=(400, 12)), np.eye(200), X[:5]:
+        assert_as_on_the_cpu(find_neighbors(rows, backend="torch", device=device), rows)
+
+
+@pytest.mark.parametrize(
+    "metric",
+    ["cosine", "correlation", "sqeuclidean", "hellinger", "fisher_rao", "manhattan", "wasserstein"],
+)
+def test_each_metric_gives_its_nearest_rows(device, metric):
+    rows = np.abs(X[:500])
+    nb = find_neighbors(rows, metric=metric, backend="torch", device=device)
+    brute.assert_nearest(nb, brute.to_others(rows, metric))
+
+
+def test_new_rows_get_their_nearest(device, memory, on_cpu):
+    nb = find_neighbors(X[:1200], backend="torch", device=device)
+    with using("torch", device):
+        found = nb.query(X[1100:1500])
+    assert not on_cpu
+    brute.assert_nearest(found, brute.distances(X[1100:1500], X[:1200]))
+
+
+@pytest.mark.parametrize("size", [1, 7, 40])
+def test_the_sifted_selection_is_a_plain_sort(device, size):
+    products = np.random.default_rng(0).normal(size=(50, 4096))
+    values, places = torch_rows._highest(torch.tensor(products, device=device), size)
+    np.testing.assert_array_equal(np.sort(values.cpu()), np.sort(products)[:, -size:])
+    np.testing.assert_array_equal(
+        np.take_along_axis(products, places.cpu().numpy(), 1), values.cpu()
+    )
+
+
+@pytest.mark.parametrize("width", [10, 1000, 8000])
+@pytest.mark.parametrize("precise", [False, True])
+def test_the_bound_on_rounding_covers_the_devices_products(device, width, precise):
+    # Rows of one sign make the errors of a sum that rounds down all point one way.
+    rng = np.random.default_rng(0)
+    rows = rng.uniform(1, 1.2, (300, width)) * rng.choice([-1, 1, 0], (300, 1))
+    space = find_neighbors(rows + 0.01 * rng.normal(size=rows.shape), 1).cloud.space
+    lists = torch_rows.DeviceRows(space, device).shortlists(
+        np.arange(300), None, 9, precise=precise
+    )
+    assert not lists.hold_all_within(lists.raw.max(axis=1), 1.0).any()
+
+
+def test_an_inverted_file_has_its_stated_recall_and_repeats(device, on_cpu, monkeypatch):
+    monkeypatch.setattr("beltrami.neighbors.search.device._QUERIES", 100)
+    nb, again = (
+        find_neighbors(X, method="approximate", backend="torch", device=device, n_jobs=n_jobs)
+        for n_jobs in (1, 3)
+    )
+    assert sum(on_cpu) < 0.01 * len(X)
     assert brute.recall(X, nb.indices) >= max(0.98, nb.recall - 0.005)
+    np.testing.assert_array_equal(nb.indices, again.indices)
+    np.testing.assert_array_equal(nb.distances, again.distances)
 
 
-def test_the_callers_precision_settings_change_nothing_and_are_kept():
-    before = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("medium")
-    try:
-        with torch.autocast("cpu"):
-            nb = find_neighbors(X[:1200], backend="torch", device="cpu", n_jobs=1)
-        assert torch.get_float32_matmul_precision() == "medium"
-    finally:
-        torch.set_float32_matmul_precision(before)
+@pytest.mark.parametrize("apart", [0, 1e4])
+def test_an_inverted_file_keeps_its_recall_in_far_clusters(device, memory, apart):
+    rows = X + np.float32(apart) * (np.arange(len(X)) % 2)[:, None]
+    nb = find_neighbors(rows, method="approximate", backend="torch", device=device)
+    true = find_neighbors(rows, method="exact").indices
+    assert (nb.indices[:, None] == true[..., None]).any(axis=2).mean() > 0.98
+
+
+def test_the_callers_settings_change_nothing_and_are_kept(device, fast_products, monkeypatch):
+    monkeypatch.setattr(torch_rows, "_UPLOAD", 400)
+    nb = find_neighbors(X[:1200], backend="torch", device=device, n_jobs=3)
     brute.assert_nearest(nb, brute.to_others(X[:1200]))

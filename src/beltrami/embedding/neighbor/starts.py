@@ -12,6 +12,7 @@ from beltrami.layout.edges import Edges
 from beltrami.layout.smoothing import smoothed
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.runtime.devices import from_tensor
 from beltrami.runtime.errors import check_choice
 from beltrami.runtime.seeds import sample
 from beltrami.solvers.gram import gram_projection
@@ -60,7 +61,7 @@ def check_init(init: Init, metric: object) -> None:
 
 def given_start(cloud: Points, init: Data, d: int) -> Array:
     """The caller's positions for rows, as positions for points."""
-    positions = np.asarray(init, np.float64)
+    positions = np.asarray(from_tensor(init), np.float64)
     if positions.shape != (cloud.n_rows, d) or not (np.abs(positions) < 1e15).all():
         raise ValueError(
             f"init must be one of {', '.join(map(repr, STARTS))}, or an array of shape "

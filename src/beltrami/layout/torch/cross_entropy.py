@@ -15,7 +15,7 @@ from beltrami.layout.terms.cross_entropy import (
     CrossEntropy,
 )
 from beltrami.layout.torch.edges import DeviceEdges
-from beltrami.layout.torch.fields import Tensor, tiles
+from beltrami.layout.torch.fields import Tensor, squared_norms, tiles
 
 
 class DeviceCrossEntropy(Term):
@@ -24,7 +24,6 @@ class DeviceCrossEntropy(Term):
         n = len(term.edges.degrees)
         self._random = torch.Generator(device).manual_seed(term.seed % 2**63)
         self._queue = torch.from_numpy(np.random.default_rng(term.seed).permutation(n)).to(device)
-        self._numbers = torch.arange(n, device=device)
 
     def gradient(self, positions: Tensor, step: int) -> Tensor:
         gradient = self._edges.pull(positions.T, self._stiffness).mul_(4 * self._term.b)
@@ -42,14 +41,17 @@ class DeviceCrossEntropy(Term):
         a, b, degrees, (d, n) = self._term.a, self._term.b, self._edges.degrees, positions.shape
         n_samples = math.ceil(share * SAMPLES)
         per_sample = share * self._term.repulsion / (2 * n_samples)
-        # A sample is a shift along the shuffled points, so that neighbouring reads are adjacent.
-        shifts = torch.randint(n, (n_samples, 1), generator=self._random, device=positions.device)
+        # A sample is a shift along the shuffled points, so that its reads are one contiguous run.
+        shifts = torch.randint(n, (n_samples,), generator=self._random, device=positions.device)
         pool = torch.cat([positions, degrees[None]]).index_select(1, self._queue).repeat(1, 2)
-        for tile in tiles(n, (d + 1) * n_samples, self._edges.size):
-            index = (shifts + self._numbers[tile]).view(-1)
-            others = pool.index_select(1, index).view(d + 1, n_samples, -1)
-            gaps = positions[:, None, tile] - others[:d]
-            squares = gaps.square().sum(0)
-            falloff = squares.pow(b).mul_(a / (2 * b)).add_(1 / (2 * b)).mul_(squares + SOFTENING)
-            gaps.div_(falloff).clamp_(-STRONGEST, STRONGEST).mul_(others[d] + degrees[tile])
-            gradient[:, tile].sub_(gaps.sum(1), alpha=per_sample)
+        for tile in tiles(n, d * n_samples, self._edges.size):
+            runs = pool[:, tile.start :].unfold(1, tile.stop - tile.start, 1)
+            others = runs[:, shifts]
+            gaps = torch.sub(positions[:, None, tile], others[:d], out=others[:d])
+            squares = squared_norms(gaps)
+            powers = squares.pow(b)
+            # 2b / falloff is the strength, and its constant factor is left for the end.
+            falloff = torch.addcmul(squares.add_(SOFTENING), squares, powers, value=a, out=powers)
+            gaps.div_(falloff).clamp_(-STRONGEST / (2 * b), STRONGEST / (2 * b))
+            gaps.mul_(others[d].add_(degrees[tile]))
+            gradient[:, tile].sub_(gaps.sum(1), alpha=2 * b * per_sample)

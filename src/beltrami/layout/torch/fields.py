@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import Any, TypeAlias
 
-import psutil
 import torch
 from scipy.fft import next_fast_len
 
 from beltrami.layout.terms.grid import MARGIN, SPLINE_NODES
+from beltrami.runtime.devices import free_bytes
 
 Tensor: TypeAlias = Any
 
@@ -28,18 +28,8 @@ _TILE_BYTES = 32
 _CHARGE = 2.0**30
 # Bytes for each node of the padded grid: the kernel, the charges and their transforms.
 _NODE_BYTES = 48
-# About this many pairs can be summed directly in the time that one such node takes.
-_PAIRS_PER_NODE = 4
 # The cubic B-spline: row p has the coefficients of tᵖ in the weights of the four nodes.
 _BASIS = ((1, 4, 1, 0), (-3, 0, 3, 0), (3, -6, 3, 0), (-1, 3, -3, 1))
-
-
-def free_bytes(device: Any) -> float:
-    """The memory that new tensors can take, counting what PyTorch holds in reserve."""
-    if device.type != "cuda":
-        return float(psutil.virtual_memory().available)
-    spare = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-    return float(torch.cuda.mem_get_info(device)[0] + spare)
 
 
 def tile_size(device: Any) -> int:
@@ -53,27 +43,35 @@ def tiles(n: int, numbers_each: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + step, n)) for start in range(0, n, step))
 
 
+def squared_norms(gaps: Tensor, offset: float = 0.0) -> Tensor:
+    """offset + Σ gap² over the first axis, in one pass for each coordinate."""
+    first, *others = gaps
+    total = torch.addcmul(gaps.new_full((), offset), first, first)
+    for gap in others:
+        total.addcmul_(gap, gap)
+    return total
+
+
 def exact_repulsion(positions: Tensor, size: int) -> tuple[Tensor, Tensor]:
     """Z and the push, from all pairs."""
     d, n = positions.shape
     potential, push = positions.new_empty(n), torch.empty_like(positions)
     for tile in tiles(n, d * n, size):
         gaps = positions[:, tile, None] - positions[:, None]
-        near = gaps.square().sum(0).add_(1).reciprocal_()
+        near = squared_norms(gaps, 1).reciprocal_()
         near.diagonal(tile.start).zero_()
         potential[tile] = near.sum(1)
         push[:, tile] = gaps.mul_(near.square_()).sum(2)
     return potential.sum(), push
 
 
-def grid_nodes(wanted: float, d: int, n: int, device: Any) -> int | None:
-    """At least ``wanted`` nodes along each axis; None if that is too large or too slow."""
-    if d > 3 or not wanted < n:
+def grid_nodes(wanted: float, d: int, most: float, device: Any) -> int | None:
+    """At least ``wanted`` nodes along each axis; None if, padded, that is over ``most`` in all."""
+    if d > 3 or not wanted < most:
         return None
     nodes = int(next_fast_len(math.ceil(wanted) + SPLINE_NODES + MARGIN, real=True))
     padded = (2 * nodes) ** d
-    affordable = _PAIRS_PER_NODE * padded < n * n and _NODE_BYTES * padded < free_bytes(device)
-    return nodes if affordable else None
+    return nodes if padded < most and _NODE_BYTES * padded < free_bytes(device) else None
 
 
 class Grid:

@@ -8,6 +8,7 @@ from sklearn.utils import check_array
 
 from beltrami.neighbors.input.sources import opened
 from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.runtime.devices import from_tensor
 from beltrami.runtime.threads import run_tiles
 
 # Beyond this, or below its inverse, squared distances leave the range of float64.
@@ -43,7 +44,8 @@ def as_weights(X: Data) -> Sparse:
 
 def as_masses(sample_weight: Data, n_rows: int) -> Array:
     """A checked float64 copy of the caller's weight for each row; ones for None."""
-    weights = np.ones(n_rows) if sample_weight is None else np.array(sample_weight, np.float64)
+    given = np.ones(n_rows) if sample_weight is None else from_tensor(sample_weight)
+    weights = np.array(given, np.float64)
     if weights.shape != (n_rows,):
         raise ValueError(
             f"sample_weight needs one number for each of {n_rows} rows, not {weights.shape}."

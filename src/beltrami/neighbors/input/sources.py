@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.devices import from_tensor
 from beltrami.runtime.progress import progress
 
 #: About this many bytes are read at a time. An array no larger is simply kept in memory.
@@ -70,7 +71,7 @@ def check_sized(X: Data) -> None:
 
 
 def opened(X: Data) -> Data:
-    """``X``, unless it can only be read in blocks; then its rows in a ``scratch`` array."""
+    """``X`` on the host. If it can only be read in blocks, its rows in a ``scratch`` array."""
     if hasattr(X, "iter_batches") and hasattr(X, "schema_arrow"):
         from beltrami.neighbors.input.parquet import from_parquet
 
@@ -78,4 +79,4 @@ def opened(X: Data) -> Data:
     if hasattr(X, "chunks") and hasattr(X, "dtype") and len(X.shape) == 2:
         check_sized(X)
         return from_chunks(X)
-    return X
+    return from_tensor(X)

@@ -1,95 +1,157 @@
-"""The searches with their scoring on a PyTorch device. Ranking stays on the CPU, in float64."""
+"""The searches on a PyTorch device: quick products shortlist, and float64 distances rank.
+
+A shortlist that rounding may have left incomplete is made again, at last on the CPU. The index is
+the CPU's, so a fitted model is the same whatever searched it.
+"""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.search.exact import ExactSearch
-from beltrami.neighbors.search.inverted_file import InvertedFile, ranked
+from beltrami.neighbors.search.inverted_file import InvertedFile
 from beltrami.neighbors.search.nearest import Nearest
-from beltrami.neighbors.spaces.dense import DenseSpace, centred, product_slack
+from beltrami.neighbors.search.runner import Runner
+from beltrami.neighbors.spaces.dense import DenseSpace
+from beltrami.neighbors.spaces.space import Space
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.devices import torch_device
-from beltrami.runtime.seeds import sample
 
 if TYPE_CHECKING:
-    from beltrami.neighbors.search.torch_scores import Vectors
+    from beltrami.neighbors.search.torch_rows import DeviceRows
 
-# An exact search lists this many more than it needs, so that nearly every list proves complete.
+# Queries in one product: enough for tensor cores to run at full speed.
+_QUERIES = 2048
+# An exact search gathers the doubtful queries of this many products, since a retry reads all rows.
+_PRODUCTS_PER_TILE = 4
+# A shortlist has this many places to spare, or half of k if that is more, to prove complete.
 _SPARE = 12
+# A retry's shortlist is this many times as long, which gets past most ties.
+_LONGER = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _DeviceExact(ExactSearch):
-    """Shortlists by a lower bound. One that the bound cannot prove complete is made again."""
-
+class _DeviceSearch(ExactSearch):
     space: DenseSpace
-    vectors: "Vectors"
-    centre: Array
-    scale: float
+    rows: "DeviceRows"
+
+    def _attempt(
+        self,
+        nearest: Nearest,
+        queries: Array,
+        pending: Array,
+        among: Array | None = None,
+        *,
+        retry: bool = False,
+        error_share: float = 1.0,
+    ) -> Array:
+        """Fill the lists of the ``pending`` queries, and return those that remain in doubt."""
+        k = nearest.raw.shape[1]
+        size = (k + 1 + max(_SPARE, k // 2)) * (_LONGER if retry else 1)
+        doubtful = [pending[:0]]
+        for start in range(0, len(pending), _QUERIES):
+            part = pending[start : start + _QUERIES]
+            lists = self.rows.shortlists(queries[part], among, size, precise=retry)
+            found = Nearest(nearest.own[part], k, self.space.origin).offer(lists.points, lists.raw)
+            _put(nearest, part, found)
+            if size < len(self.space):
+                doubtful.append(part[~lists.hold_all_within(found.raw[:, -1], error_share)])
+        return np.concatenate(doubtful)
+
+
+class _DeviceExact(_DeviceSearch):
+    """Gives the CPU's result, since a list counts only if the worst rounding cannot change it."""
 
     @property
     def tile(self) -> int:
-        return 4 * self.space.tile
+        return min(_PRODUCTS_PER_TILE * _QUERIES, rows_per_tile(self.space.rows.shape[1], 2**23))
+
+    def nearest_to_points(self, points: Array, k: int) -> Nearest:
+        return self.nearest(points, points, k)
 
     def nearest(self, queries: Array, own: Array, k: int) -> Nearest:
-        space, every = self.space, np.arange(len(self.space), dtype=np.int32)
-        left = centred(queries, np.arange(len(own), dtype=np.int32), self.centre, self.scale)
-        slack = product_slack(queries.shape[1])
-        lists, bounds = self.vectors.lowest(left[:, :-1], every, k + _SPARE, slack=slack)
-        nearest = Nearest(own, k, space.origin).offer(lists, space.pairs(queries, lists))
-        doubtful = np.flatnonzero(~(nearest.raw[:, -1] * self.scale**2 + 1e-30 < bounds))
-        if len(doubtful):
-            found = super().nearest(queries[doubtful], own[doubtful], k)
-            nearest.points[doubtful], nearest.raw[doubtful] = found.points, found.raw
+        """``queries`` may also be the numbers of points."""
+        nearest = Nearest(own, k, self.space.origin)
+        doubtful = self._attempt(nearest, queries, np.arange(len(own)))
+        doubtful = self._attempt(nearest, queries, doubtful, retry=True)
+        for start in range(0, len(doubtful), self.space.tile):
+            part = doubtful[start : start + self.space.tile]
+            rows = queries[part] if queries.ndim == 2 else self.space.take(queries[part])
+            _put(nearest, part, super().nearest(rows, own[part], k))
         return nearest
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _DeviceInvertedFile(InvertedFile):
-    """A list's points are scored in one product, against every list that any of them probes."""
+class _DeviceInvertedFile(_DeviceSearch):
+    """A tile's points are near each other, and are compared with all that any of them probes."""
 
-    vectors: "Vectors"
+    index: InvertedFile
+
+    @property
+    def tile(self) -> int:
+        return _QUERIES
 
     def nearest_to_points(self, points: Array, k: int) -> Nearest:
-        lists, probes = self.lists, self.probes
-        queries, labels = lists.as_queries(lists.sketches(points)), lists.list_of(points)
-        query, probed, _ = lists.quantizer.probe(queries, probes.reach)
-        shortlists = np.full((len(points), probes.listed), -1, np.int32)
-        for label in np.unique(labels):
-            own = labels == label
-            wanted = np.union1d(probed[own[query]], label)
-            among = np.concatenate([np.arange(*lists.starts[c : c + 2]) for c in wanted])
-            centroid = lists.quantizer.centroids[label]
-            found = self.vectors.lowest(queries[own], among, probes.listed, centroid)[0]
-            shortlists[own, : found.shape[1]] = found
-        if (short := shortlists[:, -1] < 0).any():
-            shortlists[short] = lists.shortlists(queries[short], probes.reach, probes.listed)
-        return ranked(self.space, self.space.read(points), points, k, shortlists)
+        lists, probes = self.index.lists, self.index.probes
+        probed = np.zeros(len(lists.quantizer), bool)
+        probed[lists.quantizer.probe(lists.sketches(points), probes.reach)[1]] = True
+        among = np.flatnonzero(np.repeat(probed, np.diff(lists.starts)))
+        nearest, doubtful = Nearest(points, k, self.space.origin), np.arange(len(points))
+        if len(among) >= probes.listed:
+            # This search needs no proof, and the columns' errors mostly cancel each other.
+            likely = self.space.rows.shape[1] ** -0.5
+            doubtful = self._attempt(nearest, points, doubtful, among, error_share=likely)
+        if len(doubtful):
+            _put(nearest, doubtful, self.index.nearest_to_points(points[doubtful], k))
+        return nearest
 
 
-def on_device(search: ExactSearch, *, new_rows: bool = False) -> ExactSearch:
-    """``search`` with its scoring on the active PyTorch device, if it has such a form.
+def _put(nearest: Nearest, queries: Array, found: Nearest) -> None:
+    nearest.points[queries], nearest.raw[queries] = found.points, found.raw
 
-    New rows are not scored list by list there, since a row's result would depend on its batch.
+
+class DeviceRunner(Runner):
+    """Sends the points to the device once, for the validation of an index and for the search."""
+
+    def __init__(self, space: DenseSpace, device: Any) -> None:
+        self._space, self._device = space, device
+
+    @cached_property
+    def rows(self) -> "DeviceRows":
+        from beltrami.neighbors.search.torch_rows import DeviceRows
+
+        return DeviceRows(self._space, self._device)
+
+    def true_neighbors(self, space: DenseSpace, points: Array, k: int) -> Array:
+        if not self.rows.resident:
+            return super().true_neighbors(space, points, k)
+        return _DeviceExact(space, self.rows).nearest_to_points(points, k).points
+
+
+def device_runner(space: Space) -> DeviceRunner | None:
+    """None unless a PyTorch device is active, and products give the distances of ``space``."""
+    device = torch_device()
+    if device is None or not isinstance(space, DenseSpace) or space.absolute:
+        return None
+    return DeviceRunner(space, device)
+
+
+def on_device(
+    search: ExactSearch, runner: DeviceRunner | None = None, *, new_rows: bool = False
+) -> ExactSearch:
+    """``search`` on the active PyTorch device, if it has such a form.
+
+    New rows do not share their probes there, since a row's result would depend on its batch.
     """
-    device, space = torch_device(), search.space
-    if device is None or not isinstance(space, DenseSpace):
+    runner, space = runner or device_runner(search.space), search.space
+    if runner is None or not isinstance(space, DenseSpace):
         return search
-    from beltrami.neighbors.search.torch_scores import Vectors
-
-    if isinstance(search, InvertedFile) and not new_rows:
-        lists = search.lists
-        vectors = Vectors(lists.sketches, len(lists), lists.quantizer.centroids.shape[1], device)
-        return _DeviceInvertedFile(space, search.sketch, lists, search.probes, search.seed, vectors)
-    if type(search) is not ExactSearch or space.absolute:
-        return search
-    few = space.take(sample(len(space), 64, 0))
-    centre = np.median(few, axis=0)
-    scale = 1 / (float(np.median(np.abs(few - centre).max(axis=1))) or 1.0)
-
-    def read(points: Array) -> Array:
-        return centred(*space.locate(points), centre, scale)[:, :-1]
-
-    return _DeviceExact(space, Vectors(read, len(space), len(centre), device), centre, scale)
+    if type(search) is ExactSearch:
+        return _DeviceExact(space, runner.rows.reordered(space))
+    # To send every tile the rows that it probes would take longer than the CPU's whole search.
+    if isinstance(search, InvertedFile) and not new_rows and runner.rows.resident:
+        return _DeviceInvertedFile(space, runner.rows.reordered(space), search)
+    return search

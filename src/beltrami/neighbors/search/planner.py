@@ -8,6 +8,7 @@ from beltrami.neighbors.search.exact import ExactSearch
 from beltrami.neighbors.search.inverted_file import IndexedSearch, InvertedFile, build_lists
 from beltrami.neighbors.search.kd_tree import TreeSearch
 from beltrami.neighbors.search.probes import Probes, Validation, tune
+from beltrami.neighbors.search.runner import Runner
 from beltrami.neighbors.search.sketch import Sketch
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.neighbors.spaces.space import Space
@@ -21,7 +22,9 @@ _QUICK = 2e10
 _SKETCHES = ((0.07, 159), (0.02, 479), (0.0, 1024))
 
 
-def choose_search(space: Space, k: int, method: str, seed: int) -> ExactSearch:
+def choose_search(
+    space: Space, k: int, method: str, seed: int, runner: Runner | None = None
+) -> ExactSearch:
     """A search for ``k`` neighbours, holding the points in the order that suits it."""
     if not isinstance(space, DenseSpace):
         if method in ("tree", "approximate"):
@@ -30,14 +33,20 @@ def choose_search(space: Space, k: int, method: str, seed: int) -> ExactSearch:
     # With more columns, a tree visits most of its leaves on data that fills them.
     if method == "tree" or (method == "auto" and space.rows.shape[1] <= FEW_COLUMNS):
         return TreeSearch.of(space)
-    return build_index(InvertedFile, space, k, method, seed) or ExactSearch(space.compact())
+    index = build_index(InvertedFile, space, k, method, seed, runner)
+    return index or ExactSearch(space.compact())
 
 
 def build_index(
-    kind: type[IndexedSearch], space: DenseSpace, k: int, method: str, seed: int
+    kind: type[IndexedSearch],
+    space: DenseSpace,
+    k: int,
+    method: str,
+    seed: int,
+    runner: Runner | None = None,
 ) -> IndexedSearch | None:
     """An inverted file on the first sketch that gives the recall; None if exact is better."""
-    runner, validation = kind.runner(space), None
+    runner, validation = runner or kind.runner(space), None
     for sketch in _sketches_to_try(space, k, method, seed):
         held = runner.put(sketch)
         lists, order = build_lists(runner, space, held, seed)
