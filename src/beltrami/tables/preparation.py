@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse
 
+from beltrami.formats.columns import as_text
 from beltrami.neighbors.input.sources import is_mapped, scratch
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Sparse
@@ -182,6 +183,12 @@ class Preparation:
 class Prepared:
     """A table and its features.
 
+    A *source* is one thing that the table says about a row: a measurement, a category, a place or
+    a vector. It may become several columns of ``X``, which then belong together. A null model
+    shuffles them together, and a finding names ``source_names[sources[j]]``, gives its value with
+    ``quote``, and takes no evidence from ``gaps``. ``separate_columns`` says whether the sources
+    can be shuffled at all.
+
     Attributes:
         table: Every input row, with its cells as they came.
         X: The features of the rows that have measurements.
@@ -202,6 +209,43 @@ class Prepared:
     def feature_names(self) -> list[str] | None:
         """The names of the columns of ``X``; None for a plain array."""
         return self.preparation.names
+
+    @property
+    def source_names(self) -> list[str]:
+        """The user's name for each source."""
+        return self.feature_names or [f"column {j}" for j in range(self.X.shape[1])]
+
+    @property
+    def sources(self) -> Array:
+        """For each column of ``X``, the position of its source in ``source_names``."""
+        return np.arange(self.X.shape[1])
+
+    @property
+    def gaps(self) -> Array | None:
+        """(rows of ``X``, sources): true where ``X`` holds an estimate. None if it never does."""
+        if self.table.matrix is not None:
+            return None
+        columns = (self.table.numbers[name].values[self.rows] for name in self.source_names)
+        gaps = np.column_stack([np.isnan(column) for column in columns])
+        return gaps if gaps.any() else None
+
+    @property
+    def separate_columns(self) -> bool:
+        """Whether the sources are a table's separate columns, each on a scale of its own.
+
+        Otherwise they are one geometry: an array, pixels, vectors, places or one family.
+        """
+        return self.table.matrix is None and self.preparation.center is not None
+
+    def quote(self, row: int, source: int) -> str | None:
+        """A source's value in a row of ``X``, as the table has it; None for a gap."""
+        at = int(self.rows[row])
+        if self.table.matrix is not None:
+            return f"{self.table.matrix[at, source]:g}"
+        name = self.source_names[source]
+        if np.isnan(self.table.numbers[name].values[at]):
+            return None
+        return str(as_text(self.table.columns[name][at : at + 1])[0].as_py()).strip()
 
     @property
     def carried(self) -> list[str]:
