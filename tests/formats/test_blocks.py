@@ -82,10 +82,31 @@ def test_a_parquet_column_of_vectors_holds_the_features(tmp_path):
     np.testing.assert_array_equal(table.matrix, ROWS, strict=True)
     assert list(table.columns) == ["id", "name"]
     with pytest.raises(ValueError, match="`use` must name"):
-        parquet(tmp_path, a=list(ROWS), b=list(ROWS[:, :3]))
+        parquet(tmp_path, "c", a=list(ROWS), b=list(ROWS[:, :3]))
     assert parquet(tmp_path, "b", a=list(ROWS), b=list(ROWS[:, :3])).matrix.shape == (300, 3)
     with pytest.raises(ValueError, match=r"d\.parquet: Column 'v', row 1 holds 1 numbers"):
-        parquet(tmp_path, v=[[1, 2], [3]])
+        parquet(tmp_path, "v", v=[[1, 2], [3]])
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"a": [[1.0, 2.0], [3.0, 4.0]], "b": [[5, 6, 7], [8, 9, 10]]},
+        {"ragged": [[1, 2], [3]]},
+        {"x": [1.0, 2.0], "first is null": [None, [0.5, 1.5, 2.5]]},
+    ],
+)
+def test_any_other_lists_are_columns_of_a_table(tmp_path, columns):
+    table = parquet(tmp_path, **columns)
+    assert table.matrix is None
+    assert {name: column.to_pylist() for name, column in table.columns.items()} == columns
+
+
+def test_lists_and_records_as_text_are_json():
+    vectors = pa.array([[0.1, None], None, []], pa.list_(pa.float32()))
+    table = read_table(pa.table({"v": vectors, "tags": [["é"], [], None]}))
+    assert list(table.text("v")) == ["[0.1, null]", "", "[]"]
+    assert list(table.text("tags")) == ['["é"]', "[]", ""]
 
 
 def test_only_a_very_large_parquet_table_is_read_as_an_array(tmp_path, monkeypatch):

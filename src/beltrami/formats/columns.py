@@ -1,11 +1,13 @@
 """Arrow columns, which hold every table in memory: conversions to and from them, and names."""
 
+import json
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from beltrami.neighbors.input.parquet import is_vector
 from beltrami.runtime.arrays import Array
 
 #: An Arrow array, chunked or not. Arrow ships no types.
@@ -53,9 +55,29 @@ def as_text(column: Column) -> Column:
         column = pc.if_else(pc.is_nan(column), None, column)
     if (pa.types.is_primitive(kind) and not pa.types.is_temporal(kind)) or is_text(column):
         column = pc.cast(column, pa.string())
+    elif is_vector(kind):
+        column = _vectors_as_text(column)
     else:
-        column = pa.array([cell if cell is None else str(cell) for cell in column.to_pylist()])
+        spelled = as_json if pa.types.is_nested(kind) else str
+        column = pa.array([cell if cell is None else spelled(cell) for cell in column.to_pylist()])
     return pc.fill_null(pc.cast(column, pa.string()), "")
+
+
+def _vectors_as_text(column: Column) -> Column:
+    """Lists of numbers as in JSON, each number with the fewest digits that give it back."""
+    parts = []
+    for lists in getattr(column, "chunks", [column]):
+        lengths = as_array(pc.list_value_length(lists).fill_null(0))
+        numbers = pc.replace_substring_regex(as_text(lists.flatten()), "^$", "null")
+        ends = pa.array([0, *lengths.cumsum()], pa.int32())
+        spelled = pa.ListArray.from_arrays(ends, numbers, mask=lists.is_null())
+        parts.append(pc.binary_join_element_wise("[", pc.binary_join(spelled, ", "), "]", ""))
+    return pa.chunked_array(parts, pa.string())
+
+
+def as_json(value: Any) -> str:
+    """What JSON has no type for, such as a date, becomes its text."""
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def empty_text(n_rows: int) -> Column:

@@ -68,12 +68,12 @@ def _as_array(file: Any, name: str, use: str | None) -> Contents | None:
     kinds, n = parquet.data_columns(file), file.metadata.num_rows
     vectors = [column for column in kinds if parquet.is_vector(kinds[column])]
     numbers = [column for column in kinds if parquet.is_number(kinds[column])]
-    if (use is not None and use not in vectors) or (use is None and len(vectors) > 1):
+    if use is not None and use not in vectors:
         raise Refusal(
             f"{option('use')} must name a column of lists of numbers in {name}; "
             f"it has {listing(vectors)}."
         )
-    if vectors and (use or parquet.first_length(file, vectors[0]) > len(numbers)):
+    if use or (len(vectors) == 1 and parquet.first_length(file, vectors[0]) > len(numbers)):
         features, headings = [use or vectors[0]], None
         note = f"The features are the lists in {features[0]!r} (--use)."
     elif n * len(numbers) > _TABLE_CELLS:
@@ -86,8 +86,10 @@ def _as_array(file: Any, name: str, use: str | None) -> Contents | None:
     try:
         matrix = parquet.from_parquet(file, features)
     except parquet.BadRows as error:
+        if use is None and headings is None:  # A table has room for ragged lists, and for gaps.
+            return None
         raise Refusal(f"{name}: {error}") from None
-    others = [column for column in file.schema_arrow.names if column not in {*features, *vectors}]
+    others = [column for column in file.schema_arrow.names if column not in features]
     limits.check_size(name, 8 * n * len(others), limits.MAX_BINARY_BYTES)
     carried = file.read(others)
     carried.validate(full=True)

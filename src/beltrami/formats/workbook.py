@@ -174,6 +174,8 @@ def write(contents: Contents, path: Path) -> None:
 def _cells(column: Column) -> list[Any]:
     if column.type == pa.float32():  # By way of text, so that 0.1 does not become 0.10000000149.
         return [float(cell) if cell else None for cell in as_text(column).to_pylist()]
+    if pa.types.is_nested(column.type):
+        column = as_text(column)
     if pa.types.is_timestamp(column.type):
         column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
     cells: list[Any] = column.to_pylist()
