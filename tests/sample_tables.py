@@ -12,6 +12,17 @@ NAMES = ["kind", "length", "mass", "heat"]
 VALUES = np.random.default_rng(0).normal([40, 4000, 0], [5, 800, 0.5], (40, 3)).round(2)
 ROWS = [[["oak", "elm"][i % 2], *map(str, row)] for i, row in enumerate(VALUES)]
 
+_RUN = ["=1+1", "@SUM(A1)", "-2+3", " +cmd|x", "+A1", "-$A$1", "-(1)*2", "+1 +f(2)", "-é"]
+#: What a spreadsheet would run, and how a CSV must hold it.
+FORMULAS = {text: f"'{text}" for text in _RUN} | {
+    "\t=A1": "'\t'=A1",
+    "a;=1+1": "a;'=1+1",
+    'a;"@f(1);=2': "a;\"'@f(1);'=2",
+    "a\n-f(1)": "a\n'-f(1)",
+}
+HARMLESS = ["+/-", "@name", "@name hi!", "+44 20 7946 0000", "+1 (555) 010-9999", "-", "--", "="]
+HARMLESS += ["-1.10", "-1e-5", "+5%", "-$1,200", "-5 kg", "-inf", "a=b", "-1;-2", "x\n- item"]
+
 
 def as_csv(rows, sep=",", **options):
     text = io.StringIO()

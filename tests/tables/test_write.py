@@ -26,9 +26,9 @@ AWKWARD = [
 ]
 
 
-def written(folder, text, suffix, results=RESULTS):
+def written(folder, text, suffix, results=RESULTS, **options):
     path = folder / f"out{suffix}"
-    notes = write_results(features(folder, text), results, path)
+    notes = write_results(features(folder, text), results, path, **options)
     return path, notes
 
 
@@ -52,7 +52,7 @@ CARRIED = {
 @pytest.mark.parametrize("cells", CARRIED.values(), ids=CARRIED)
 @pytest.mark.parametrize("suffix", READERS)
 def test_cells_come_back_exactly(tmp_path, suffix, cells):
-    frame = READERS[suffix](written(tmp_path, with_column("note", cells), suffix)[0])
+    frame = READERS[suffix](written(tmp_path, with_column("note", cells), suffix, verbatim=True)[0])
     assert list(frame) == [*NAMES, "note", "dim_1", "dim_2"]
     assert list(map(str, frame["note"])) == cells
     np.testing.assert_array_equal(frame[NAMES[1:]].astype(float), VALUES)
@@ -75,9 +75,13 @@ def test_a_workbook_holds_no_formula(tmp_path):
     assert {cell.data_type for cell in sheet["B"][1:]} == {"n"}
 
 
-def test_a_csv_with_a_formula_gets_a_note(tmp_path):
-    _, notes = written(tmp_path, with_column("note", AWKWARD * 4), ".csv")
-    assert "line 5: '=1+1' would be a formula" in notes[0]
+def test_a_csv_holds_no_formula_in_its_cells_headings_or_results(tmp_path):
+    results = Results({"predicted": pd.Categorical(["=2+2"] * 40)})
+    path, notes = written(tmp_path, with_column("=f()", AWKWARD * 4), ".csv", results)
+    cells = read_cells(path)
+    assert (cells["'=f()"][3], cells["predicted"][0]) == ("'=1+1", "'=2+2")
+    assert "apostrophe in 45 cells" in notes[0]
+    assert read_table(path).match("=f()") == "'=f()"
 
 
 def test_decimal_commas_become_points_in_quantities_only(tmp_path):

@@ -11,6 +11,7 @@ from beltrami.base import novelty
 from beltrami.base.interpolation import mixture, shepard_weights
 from beltrami.graph.graph import Graph
 from beltrami.neighbors.input.checks import as_matrix
+from beltrami.neighbors.input.sources import unwrapped
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import Neighbors, as_cloud
 from beltrami.neighbors.points import Points
@@ -120,6 +121,7 @@ class Estimator(BaseEstimator):
                 f"New data must be rows, not {type(X).__name__}. After a fit without rows, "
                 "pass each new row's distances or weights to the fitted ones."
             )
+        X = unwrapped(X)
         is_table = len(getattr(X, "shape", ())) == 2
         validate_data(self, X if is_table else as_matrix(X), reset=False, skip_check_array=True)
 

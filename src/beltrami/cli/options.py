@@ -19,7 +19,8 @@ FLATTENED = Parameter(name="*")
 File: TypeAlias = Annotated[
     Path | None,
     Parameter(
-        help="CSV, TSV, gzip, xlsx, Parquet, .npy, .npz, .h5ad, .h5 or .zarr; - is standard input."
+        help="CSV, a workbook, Parquet, JSON Lines, ARFF, .mtx, .vec, .npy, .npz, .h5ad, .h5, "
+        ".zarr and more; - is standard input."
     ),
 ]
 Output: TypeAlias = Annotated[Path | None, Parameter(name=["--output", "-o"])]
@@ -60,7 +61,7 @@ def _new_name(file: Path | None, demo: str | None, word: str, suffix: str | None
         from beltrami.formats.registry import default_suffix
 
         suffix = default_suffix(file)
-    name = demo or ("stdin" if file is None or str(file) == "-" else file.name)
+    name = demo or ("stdin" if file is None or str(file) == "-" else file.absolute().name)
     stem = Path(name.removesuffix(".gz").removesuffix(".GZ")).stem
     path, numbers = Path(f"{stem}-{word}{suffix}"), count(2)
     while path.exists():

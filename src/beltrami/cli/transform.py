@@ -12,6 +12,7 @@ def transform(
     /,
     *,
     output: Output = None,
+    verbatim: bool = False,
     reading: ReadingFlags = Reading(),
     computing: ComputingFlags = Computing(),
 ) -> None:
@@ -20,11 +21,13 @@ def transform(
     Parameters
     ----------
     model
-        A file written by embed --save-model, or by bt.save.
+        A file written by --save-model, or by bt.save.
     output
         A table in any format that embed writes. By default, a new file in the current folder.
+    verbatim
+        In CSV, put no apostrophe before text that a spreadsheet would run as a formula.
     """
     from beltrami.workflows.transform import run_transform
 
-    shared = Shared(output=output, reading=reading, computing=computing)
+    shared = Shared(output=output, verbatim=verbatim, reading=reading, computing=computing)
     run_transform(new_job(file, shared, "placed"), model)

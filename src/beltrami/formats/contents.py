@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import pyarrow as pa
+
 from beltrami.formats.columns import Column
 from beltrami.runtime.arrays import Array, Sparse
 
@@ -30,6 +32,11 @@ class Contents:
     headings : The column names as the source wrote them, which may be blank or repeated.
     notes : One line for each decision taken in reading.
     annotated : The AnnData that holds the rows.
+    row_names : The column that names the rows of a matrix.
+    original : Gives a typed source as Arrow tables, some rows at a time, with its own columns,
+        types and metadata.
+    compression : Under the usual suffix of the source's format, the keywords that pack an output
+        as the source was packed.
     """
 
     name: str
@@ -41,6 +48,13 @@ class Contents:
     headings: list[str] | None = None
     notes: list[str] = field(default_factory=list)
     annotated: Any = None
+    row_names: str | None = None
+    original: Callable[[], Iterable[Any]] | None = None
+    compression: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def parts(self) -> Iterable[Any]:
+        """The rows as Arrow tables, for a format that has Arrow's types."""
+        return self.original() if self.original else [pa.table(self.columns)]
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,20 @@
 """Tables as text: commas, semicolons, tabs, bars or spaces between the cells."""
 
-import codecs
-import gzip
-import io
 import re
-import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beltrami.formats import limits
 from beltrami.formats.columns import Column, as_text
 from beltrami.formats.contents import HEAD_ROWS, Cells, Contents, Grid, count_figures, usual_width
 from beltrami.formats.csv_cells import StrayQuote, Text, without_padding
 from beltrami.formats.limits import Refusal
-from beltrami.formats.options import STANDARD_STREAM, Options
+from beltrami.formats.options import Options
+from beltrami.formats.text import Stream, writing
 from beltrami.runtime.errors import option
 from beltrami.runtime.threads import run_tiles
 
@@ -30,22 +25,14 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 _SAMPLE_BYTES = 1 << 20
 # Excel's way to name the separator, on the first line.
 _SEPARATOR_HINT = re.compile(rb'"?sep=([^\w\r\n])"?[,;]*[\r\n]')
-# The first two bytes of a gzip file, by RFC 1952. Standard input has no name to tell by.
-_GZIP_SIGNATURE = b"\x1f\x8b"
-# The highest of zlib's quick levels. Its default takes several times as long.
-_GZIP_LEVEL = 3
-# The size limit is checked after each read of this many bytes.
-_READ_BYTES = 1 << 24
 # The cells that a thread writes at a time: enough to hide the cost of a call for each column.
 _TILE_CELLS = 1 << 20
 # The tiles of text that are held in memory before they are written.
 _TILES_HELD = 8
 
 
-def read(path: Path, how: Options) -> Grid:
-    """Read a text table, packed with gzip or not; "-" is standard input. Every cell stays text."""
-    name = "standard input" if path == STANDARD_STREAM else path.name
-    data = _as_utf8(_unpacked(path, name), name, how)
+def parse(data: bytes, name: str, how: Options) -> Grid:
+    """Cut UTF-8 text into rows. Every cell stays text."""
     hint = _SEPARATOR_HINT.match(data)
     if how.sep:
         sep = _SEPARATOR_NAMES.get(how.sep, how.sep)
@@ -63,40 +50,6 @@ def read(path: Path, how: Options) -> Grid:
         return text.from_line(start).cells(max(width, 1))
 
     return Grid(name, head, cells_from, sep)
-
-
-def _as_utf8(data: bytes, name: str, how: Options) -> bytes:
-    """Text in UTF-8, which the parser reads. Arrow checks it in place, where Python would copy."""
-    if how.encoding:
-        return how.decode(data, name).encode()
-    offsets = pa.py_buffer(np.array([0, len(data)], np.int64))
-    try:
-        pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(data)).validate(full=True)
-    except pa.ArrowInvalid:
-        how.decode(data, name)  # This raises the error that names the line, which Arrow's lacks.
-        raise
-    return data.removeprefix(codecs.BOM_UTF8)
-
-
-def _unpacked(path: Path, name: str) -> bytes:
-    if path == STANDARD_STREAM:
-        data = _read_within_limit(sys.stdin.buffer, name)
-    else:
-        limits.check_size(name, path.stat().st_size, limits.MAX_TEXT_BYTES)
-        with path.open("rb") as file:
-            data = _read_within_limit(file, name)
-    if not data.startswith(_GZIP_SIGNATURE):
-        return data
-    with limits.reading(name, "a gzip file"), gzip.open(io.BytesIO(data)) as packed:
-        return _read_within_limit(packed, name)
-
-
-def _read_within_limit(stream: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
-    data = io.BytesIO()
-    while chunk := stream.read(_READ_BYTES):
-        data.write(chunk)
-        limits.check_size(name, data.tell(), limits.MAX_TEXT_BYTES)
-    return data.getvalue()
 
 
 def _find_separator(data: bytes, name: str) -> str:
@@ -127,20 +80,11 @@ def write(contents: Contents, path: Path) -> None:
     """Write CSV or TSV, packed with gzip if the name asks for it; "-" is standard output."""
     name = path.name.lower()
     sep = "\t" if name.endswith((".tsv", ".tsv.gz")) else ","
-    if path == STANDARD_STREAM:
-        _write_rows(contents, sys.stdout.buffer, sep)
-        sys.stdout.buffer.flush()
-        return
-    with path.open("wb") as file:
-        if name.endswith(".gz"):
-            # Without a name or a time in it, the same table gives the same bytes.
-            with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as packed:
-                _write_rows(contents, packed, sep)
-        else:
-            _write_rows(contents, file, sep)
+    with writing(path) as stream:
+        _write_rows(contents, stream, sep)
 
 
-def _write_rows(contents: Contents, stream: IO[bytes] | gzip.GzipFile, sep: str) -> None:
+def _write_rows(contents: Contents, stream: Stream, sep: str) -> None:
     """Join the cells with Arrow's string functions.
 
     Arrow's own writer quotes every cell of text, which here is every number of a text input too.

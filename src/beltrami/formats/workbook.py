@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from beltrami.formats import limits
-from beltrami.formats.columns import Column, as_text
+from beltrami.formats.columns import Column, as_text, empty_text
 from beltrami.formats.contents import HEAD_ROWS, Cells, Contents, Grid, count_figures
 from beltrami.formats.limits import Refusal
 from beltrami.formats.options import Options
@@ -33,13 +34,16 @@ _LARGEST = {float: np.inf, int: 10**15}
 
 
 def read(path: Path, how: Options) -> Grid:
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     with limits.reading(path.name, "a workbook"):
         _check_size(path)
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
-            wanted = names if how.sheet is None else [_find_sheet(names, how.sheet, path.name)]
+            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            wanted = shown or names
+            if how.sheet is not None:
+                wanted = [_find_sheet(names, how.sheet, path.name)]
             sheets = {
                 name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
                     skip_empty_area=False
@@ -56,7 +60,7 @@ def read(path: Path, how: Options) -> Grid:
     texts = ((line, list(map(_text, row))) for line, row in enumerate(rows, 1))
     filled = ((line, row) for line, row in texts if "".join(row).strip())
     head = dict(islice(filled, HEAD_ROWS + (how.header or 0)))
-    notes = [f"Read the sheet {chosen!r} (--sheet)."] if len(sheets) > 1 else []
+    notes = [f"Read the sheet {chosen!r} (--sheet)."] if len(names) > 1 and not how.sheet else []
     return Grid(path.name, head, cells_from, notes=notes)
 
 
@@ -114,9 +118,26 @@ def _column(cells: tuple[Any, ...]) -> Column:
         whole = all(value is None or (value % 1 == 0 and abs(value) < 2**53) for value in values)
         column = pa.array(values, pa.float64())
         return column.cast(pa.int64()) if whole else column
+    if kinds == {datetime.date, datetime.datetime}:  # The reader takes midnight for a bare date.
+        return pa.array(list(map(_with_time, values)))
     if len(kinds) == 1:
         return pa.array(values)
     return pa.array(list(map(_text, cells)), pa.string())
+
+
+def _with_time(cell: Any) -> Any:
+    return datetime.datetime.combine(cell, datetime.time()) if type(cell) is datetime.date else cell
+
+
+def check_cells(columns: dict[str, Column]) -> None:
+    """Refuse text that is longer than a cell can hold."""
+    for name, column in columns.items():
+        cells = empty_text(1) if pa.types.is_primitive(column.type) else as_text(column)
+        if max(len(name), pc.max(pc.utf8_length(cells)).as_py() or 0) > _CELL_CHARACTERS:
+            raise Refusal(
+                f"Column {name[:60]!r} has a cell longer than the {_CELL_CHARACTERS:,} characters "
+                "that a sheet allows. Write CSV or Parquet."
+            )
 
 
 def check_fits(n_rows: int, n_columns: int) -> None:
@@ -131,6 +152,7 @@ def write(contents: Contents, path: Path) -> None:
     """Numbers, dates and flags keep their types. Text is text, even if it looks like a formula."""
     import xlsxwriter
 
+    check_cells(contents.columns)
     options = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
     headings, columns = contents.headings or list(contents.columns), contents.columns.values()
     # XlsxWriter leaves its working files behind after a failure, so they get a folder of ours.
@@ -146,6 +168,7 @@ def write(contents: Contents, path: Path) -> None:
             datetime.date: book.add_format({"num_format": "yyyy-mm-dd"}),
             datetime.datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
             datetime.time: book.add_format({"num_format": "hh:mm:ss"}),
+            datetime.timedelta: book.add_format({"num_format": "[h]:mm:ss"}),
         }
         cells = [[heading, *_cells(c)] for heading, c in zip(headings, columns, strict=True)]
         for i, row in enumerate(zip(*cells, strict=True)):
@@ -158,12 +181,7 @@ def write(contents: Contents, path: Path) -> None:
                     sheet.write_number(i, j, cell)
                 elif type(cell) in formats and getattr(cell, "year", 1900) >= 1900:
                     sheet.write_datetime(i, j, cell, formats[type(cell)])
-                elif len(text := str(cell)) > _CELL_CHARACTERS:
-                    raise Refusal(
-                        f"Column {headings[j]!r} has a cell longer than the {_CELL_CHARACTERS:,} "
-                        "characters that a sheet allows. Write CSV or Parquet."
-                    )
-                elif text.startswith("<r>") and text.endswith("</r>"):
+                elif (text := str(cell)).startswith("<r>") and text.endswith("</r>"):
                     # XlsxWriter would take this for its own markup; in two runs it is escaped.
                     sheet.write_rich_string(i, j, text[:1], text[1:2], text[2:])
                 else:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from beltrami.formats import limits
+from beltrami.formats import h5ad, limits
 from beltrami.formats.arrays import from_named
 from beltrami.formats.contents import Contents
 from beltrami.formats.options import Options
@@ -18,4 +18,6 @@ def read(path: Path, how: Options) -> Contents:
             raise ValueError("it holds no array or group") from None
         members = {"X": root} if hasattr(root, "shape") else dict(root.members(max_depth=None))
         arrays = {key: members[key] for key in sorted(members) if hasattr(members[key], "shape")}
+        if h5ad.is_annotated(root):
+            return h5ad.from_zarr(root, sum(a.nbytes for a in arrays.values()), path.name, how)
         return from_named(arrays, path.name, how)

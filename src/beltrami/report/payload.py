@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from beltrami.formats import formulas
 from beltrami.report import palettes
 from beltrami.report.column_packing import pack_columns
 from beltrami.report.packing import Packed, pack_array, pack_bytes, size_of
@@ -74,6 +75,7 @@ def payload(report: Report, room: int = ROOM) -> dict[str, Any]:
         "maps": [_map(view) for view in report.maps],
         "charts": {figure.name: figure.chart for figure in report.figures if figure.chart},
         "pictures": None,
+        "formulas": formulas.RULE,
     }
     for content in report.sections.values():
         for name, values in content.by_row.items():

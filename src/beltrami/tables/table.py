@@ -129,4 +129,5 @@ class Table(Contents):
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+    """A name without case, spacing, or the apostrophe that keeps it from being a formula."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold().lstrip("'"))

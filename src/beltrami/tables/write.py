@@ -1,8 +1,7 @@
 """Results written beside the rows they belong to."""
 
-import re
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beltrami.formats import h5ad
+from beltrami.formats import formulas, frames, h5ad
 from beltrami.formats.columns import Column, as_array, as_column, as_text, is_text
 from beltrami.formats.contents import Contents
 from beltrami.formats.registry import write_file, writer_for
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.errors import option
+from beltrami.runtime.wording import counted
 from beltrami.tables import numbers
 from beltrami.tables.preparation import Prepared
 from beltrami.tables.table import Table
-
-# Text that a spreadsheet would run: it starts with = or @, or with a sign and calls something.
-_FORMULA = r"^\s*([=@].|[+-].*[(|!])"
 
 
 @dataclass(frozen=True)
@@ -36,15 +34,21 @@ def output_format(path: Path, table: Table | None = None) -> None:
     """Refuse a ``path`` that asks for no format, or for one that ``table`` will not fit."""
     # There is at least one new column.
     shape = (0, 1) if table is None else (table.n_rows, len(table.columns) + 1)
-    writer_for(path).check_fits(*shape)
+    writer = writer_for(path)
+    writer.check_fits(*shape)
+    writer.check_cells({} if table is None else table.columns)
 
 
 def write_results(
-    prepared: Prepared, results: Results, path: Path, only: Array | None = None
+    prepared: Prepared,
+    results: Results,
+    path: Path,
+    only: Array | None = None,
+    verbatim: bool = False,
 ) -> list[str]:
     """Write every input row, or ``only`` some, with its results; "-" is standard output.
 
-    Returns notes for the user.
+    Returns notes for the user. With ``verbatim``, a CSV keeps text that would run as a formula.
     """
     table, writer = prepared.table, writer_for(path)
     # An AnnData has its own place for a map.
@@ -57,15 +61,39 @@ def write_results(
         data, more = _annotated(prepared, results, new)
         contents = Contents(path.name, annotated=data if only is None else data[only].copy())
         notes += more
+    elif writer.takes == "parts" and table.original:
+        contents = Contents(path.name, original=lambda: _beside_original(table, new, only))
     else:
         converted = _as_written if writer.takes == "text" else typed_column
         columns = {name: converted(prepared, name) for name in table.columns} | new
         if only is not None:
             columns = {name: column.take(only) for name, column in columns.items()}
         contents = Contents(path.name, columns, headings=[*(table.headings or table.columns), *new])
-        notes += _formula_notes(table) if writer.takes == "text" else []
-    write_file(contents, path)
+        if writer.takes == "text" and not verbatim:
+            contents, more = _without_formulas(contents, table)
+            notes += more
+    write_file(replace(contents, compression=table.compression), path)
     return notes
+
+
+def _beside_original(table: Table, new: dict[str, Column], only: Array | None) -> Iterator[Any]:
+    """The source's own columns and metadata with the ``new`` columns, some rows at a time."""
+    start, chosen, places = 0, [], []
+    for part in map(frames.open_to_columns, table.parts()):
+        names = free_names(list(new), part.column_names)
+        for name, column in zip(names, new.values(), strict=True):
+            part = part.append_column(name, column[start : start + len(part)])
+        if only is None:
+            yield part
+        else:
+            places.append(np.flatnonzero((only >= start) & (only < start + len(part))))
+            chosen.append(part.take(only[places[-1]] - start))
+        start += len(part)
+    if only is not None:
+        rows = pa.concat_tables(chosen).take(np.argsort(np.concatenate(places)))
+        for name, index in frames.range_index(rows.schema, start).items():
+            rows = rows.add_column(0, name, pa.array(index).take(only))
+        yield rows
 
 
 def added_columns(prepared: Prepared, results: Results) -> tuple[dict[str, Column], list[str]]:
@@ -146,7 +174,7 @@ def _annotated(
             names = [name for name, role in prepared.roles.items() if role == "feature"]
             features = np.column_stack([table.numbers[name].values for name in names])
         carried = {name: typed_column(prepared, name) for name in prepared.carried}
-        data = h5ad.new_annotated(features, names, carried)
+        data = h5ad.new_annotated(features, names, carried, table.row_names)
     if results.coordinates is not None:
         [key] = free_names([f"X_{results.method}"], data.obsm)
         maps[key] = prepared.spread(results.coordinates)
@@ -156,15 +184,21 @@ def _annotated(
     return h5ad.with_results(data, new, maps), notes
 
 
-def _formula_notes(table: Table) -> list[str]:
-    """CSV cannot mark a cell as text, and the cell must be written as it came."""
-    advice = "would be a formula if a spreadsheet opened this CSV. In an .xlsx file it stays text."
-    for name, read in table.numbers.items():
-        if re.match(_FORMULA, name):
-            return [f"The column name {name[:60]!r} {advice}"]
-        if len(read.words):
-            words = as_text(table.columns[name].take(read.words))
-            row = pc.index(pc.match_substring_regex(words, _FORMULA), True).as_py()
-            if row >= 0:
-                return [f"{table.cell(name, int(read.words[row]))} {advice}"]
-    return []
+def _without_formulas(contents: Contents, table: Table) -> tuple[Contents, list[str]]:
+    """CSV cannot mark a cell as text, except by an apostrophe in front. Also gives a note."""
+    headings = pa.array(contents.headings, pa.string())
+    count, columns = pc.sum(formulas.are_formulas(headings)).as_py(), dict(contents.columns)
+    for name, column in contents.columns.items():
+        read = table.numbers.get(name)
+        plain = read is not None and not (len(read.words) or read.unit or table.missing)
+        if plain or pa.types.is_primitive(column.type):
+            continue
+        cells = columns[name] = as_text(column)
+        if found := pc.sum(formulas.are_formulas(cells)).as_py():
+            columns[name], count = formulas.guarded(cells), count + found
+    note = (
+        f"Put an apostrophe in {counted(count, 'cell')} that a spreadsheet would run as a formula "
+        f"({option('verbatim')})."
+    )
+    safe = replace(contents, columns=columns, headings=formulas.guarded(headings).to_pylist())
+    return safe, [note] if count else []

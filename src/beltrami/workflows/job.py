@@ -127,7 +127,11 @@ class Job:
             if save_model is not None:
                 save(outcome.model, stack.enter_context(atomic(save_model)))
             if output is not None:
-                self.say(*write_results(outcome.prepared, outcome.results, output, only))
+                self.say(
+                    *write_results(
+                        outcome.prepared, outcome.results, output, only, self.shared.verbatim
+                    )
+                )
         if output not in (None, STANDARD_STREAM):
             n_rows = outcome.prepared.table.n_rows if only is None else len(only)
             self.say(f"Wrote {counted(n_rows, 'row')} to {output}.")

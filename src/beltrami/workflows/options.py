@@ -108,8 +108,10 @@ class Shared:
     Parameters
     ----------
     output
-        A .csv, .tsv, .xlsx, .parquet, .npy or .h5ad file; - is CSV on standard output. By default,
-        a new file in the current folder.
+        A .csv, .tsv, .xlsx, .parquet, .feather, .jsonl, .npy or .h5ad file; - is CSV on standard
+        output. By default, a new file in the current folder.
+    verbatim
+        In CSV, put no apostrophe before text that a spreadsheet would run as a formula.
     metric
         euclidean (the default), cosine, correlation, manhattan, jaccard, haversine, hellinger,
         fisher_rao, wasserstein or precomputed.
@@ -120,6 +122,7 @@ class Shared:
     """
 
     output: Path | None = None
+    verbatim: bool = False
     metric: str | None = None
     demo: Literal["digits", "swiss-roll"] | None = None
     seed: int = 0

@@ -1,7 +1,8 @@
 """The rows of a Parquet file, read a batch at a time."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -24,16 +25,34 @@ def is_vector(kind: Any) -> bool:
     return isinstance(kind, lists) and is_number(kind.value_type)
 
 
-def data_columns(file: Any) -> dict[str, Any]:
-    """The names and types of a file's columns, less a saved pandas index."""
-    index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-    return {field.name: field.type for field in file.schema_arrow if field.name not in index}
+@dataclass(frozen=True)
+class Batches:
+    """Rows in one or more files. ``read(step, names)`` gives some columns, or all, in batches."""
 
+    schema: Any
+    n_rows: int
+    read: Callable[[int, list[str] | None], Iterator[Any]]
 
-def first_length(file: Any, name: str) -> int:
-    """The length of the first list in a column of lists."""
-    first = next(file.iter_batches(1, columns=[name]), None)
-    return len(first[0][0].as_py() or ()) if first else 0
+    @classmethod
+    def of(cls, file: Any) -> Self:
+        """The rows of a ``ParquetFile``."""
+
+        def read(step: int, names: list[str] | None) -> Iterator[Any]:
+            for group in range(file.num_row_groups):  # Asked for several, Arrow reads ahead.
+                yield from file.iter_batches(step, [group], names)
+
+        return cls(file.schema_arrow, file.metadata.num_rows, read)
+
+    @property
+    def data_columns(self) -> dict[str, Any]:
+        """The names and types of the columns, less a saved pandas index."""
+        index = (self.schema.pandas_metadata or {}).get("index_columns", [])
+        return {field.name: field.type for field in self.schema if field.name not in index}
+
+    def first_length(self, name: str) -> int:
+        """The length of the first list in a column of lists."""
+        first = next(filter(len, self.read(1, [name])), None)
+        return len(first[0][0].as_py() or ()) if first else 0
 
 
 def _values(column: Any, name: str, start: int, width: int) -> Array:
@@ -52,9 +71,9 @@ def _values(column: Any, name: str, start: int, width: int) -> Array:
     return np.asarray(column.to_numpy(zero_copy_only=False)).reshape(-1, width)
 
 
-def from_parquet(file: Any, names: list[str] | None = None) -> Array:
-    """The columns ``names`` of a ``ParquetFile``; by default its one column of lists, or all."""
-    kinds = data_columns(file)
+def from_batches(source: Batches, names: list[str] | None = None) -> Array:
+    """The columns ``names`` as a matrix; by default the one column of lists, or else all."""
+    kinds = source.data_columns
     if names is None:
         vectors = [name for name in kinds if is_vector(kinds[name])]
         names = vectors if len(vectors) == 1 else list(kinds)
@@ -66,17 +85,16 @@ def from_parquet(file: Any, names: list[str] | None = None) -> Array:
             )
     types, width = [kinds[name] for name in names], 1
     if names and is_vector(types[0]):
-        types, width = [types[0].value_type], first_length(file, names[0])
-    if not (names and width and file.metadata.num_rows):
+        types, width = [types[0].value_type], source.first_length(names[0])
+    if not (names and width and source.n_rows):
         raise BadRows("The Parquet file's first row holds no numbers.")
     dtype = np.result_type(*{kind.to_pandas_dtype() for kind in types})
-    shape = file.metadata.num_rows, width * len(names)
+    shape = source.n_rows, width * len(names)
 
     def blocks() -> Iterator[Array]:
         start, step = 0, max(1, BLOCK_BYTES // (dtype.itemsize * shape[1]))
-        for group in range(file.num_row_groups):  # Asked for several, Arrow reads ahead.
-            for batch in file.iter_batches(step, [group], names):
-                yield np.hstack([_values(batch[name], name, start, width) for name in names])
-                start += len(batch)
+        for batch in source.read(step, names):
+            yield np.hstack([_values(batch[name], name, start, width) for name in names])
+            start += len(batch)
 
     return joined(blocks(), shape, dtype)

@@ -70,12 +70,33 @@ def check_sized(X: Data) -> None:
         raise ValueError("The Dask array's size is unknown. Call its compute_chunk_sizes() first.")
 
 
+def features_key(annotated: Any) -> str:
+    """Where an AnnData has its features: its principal components if it has any, else ``X``."""
+    return "X_pca" if "X_pca" in annotated.obsm else "X"
+
+
+def in_memory(matrix: Data) -> Data:
+    """A sparse matrix of an AnnData that was opened with ``backed`` is read whole."""
+    return matrix.to_memory() if hasattr(matrix, "to_memory") else matrix
+
+
+def unwrapped(X: Data) -> Data:
+    """The features of an AnnData; anything else as it is."""
+    if not hasattr(X, "obsm"):
+        return X
+    key = features_key(X)
+    if key == "X" and X.X is None:
+        raise ValueError("The AnnData has no X and no obsm['X_pca']. Pass the matrix to be used.")
+    return in_memory(X.X if key == "X" else X.obsm[key])
+
+
 def opened(X: Data) -> Data:
     """``X`` on the host. If it can only be read in blocks, its rows in a ``scratch`` array."""
+    X = unwrapped(X)
     if hasattr(X, "iter_batches") and hasattr(X, "schema_arrow"):
-        from beltrami.neighbors.input.parquet import from_parquet
+        from beltrami.neighbors.input.parquet import Batches, from_batches
 
-        return from_parquet(X)
+        return from_batches(Batches.of(X))
     if hasattr(X, "chunks") and hasattr(X, "dtype") and len(X.shape) == 2:
         check_sized(X)
         return from_chunks(X)

@@ -9,15 +9,18 @@ function save(href, ending) {
 
 const saveBlob = (blob, ending) => save(URL.createObjectURL(blob), ending);
 
-/** A spreadsheet would run text that starts like a formula; an apostrophe keeps it text. */
-function csvCell(text) {
-  const formula = /^\s*[=+@-]./su.test(text) && !/^\s*[+-][\d.,]+([eE][-+]?\d+)?\s*%?$/.test(text);
-  // Where semicolons or tabs part the cells, a spreadsheet starts a new cell after one.
-  const safe = (formula ? `'${text}` : text).replace(/[;\t\r\n][\s"]*(?=[=@]|[+-][^;\t\r\n]*[(|!])/g, "$&'");
-  return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
+/** A function from text to its cell in a CSV, guarded by the rule of formats/formulas.py. */
+function csvCells() {
+  const number = new RegExp(data.formulas.number, "u");
+  const places = data.formulas.places.map((place) => new RegExp(place, "gu"));
+  return (text) => {
+    const safe = number.test(text) ? text : places.reduce((cell, place) => cell.replace(place, "$1'$2"), text);
+    return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
+  };
 }
 
 function saveSelection() {
+  const csvCell = csvCells();
   const free = (name) => (data.columns.some((column) => column.name === name) ? free(`${name}_beltrami`) : name);
   const columns = [{ name: free(data.rowWord), text: (row) => String(data.rowNumbers[row]) }, ...data.columns];
   if (data.clusters) columns.push({ name: free("cluster"), text: (row) => String(data.clusters[row]) });
