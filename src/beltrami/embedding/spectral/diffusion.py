@@ -1,4 +1,12 @@
-"""Diffusion maps."""
+"""Diffusion maps (Coifman and Lafon, 2006).
+
+1. The kernel Kᵢⱼ = exp(−dᵢⱼ²/σ²) joins near points. Its row sums q estimate the density.
+2. The weights Wᵢⱼ = Kᵢⱼ/(qᵢqⱼ)^α divide that out. With D their row sums, P = D⁻¹W is a random walk.
+3. Its slowest modes solve Pψ = μψ. They are found from the symmetric (D − W)ψ = λDψ: μ = 1 − λ.
+4. Point i maps to (μ₁ᵗψ₁(i), μ₂ᵗψ₂(i), …), where distance is diffusion distance after t steps.
+
+The paper writes ε for σ² and λ for μ. Here the kernel stops at a point's nearest neighbours.
+"""
 
 from typing import Any, ClassVar
 
@@ -32,39 +40,46 @@ _USUAL_NEIGHBORS = 14
 _PSEUDOTIME_MODES = 15
 
 
-def default_bandwidth(sample: Sample, k: int) -> float:
-    """The σ at which the kernel has faded by the k-th neighbour of a typical point."""
-    bandwidths = _BANDWIDTHS_ON_SURFACE if sample.needs_pacing else _BANDWIDTHS
-    return float(np.median(reach(sample.cloud, k))) / bandwidths
-
-
 def diffusion_kernel(lists: Lists, widths: Array) -> Graph:
-    """K = exp(−d²/σ²) between neighbours, for the wider σ of the two. Kᵢᵢ = 1 is left out."""
+    """Step 1: K between the listed neighbours, without its diagonal of ones.
+
+    ``widths`` holds a σ for each point, and a pair takes the larger. In the paper all are equal.
+    """
     indices, distances = lists
 
     def heat(d: Array, i: Array, j: Array) -> Array:
         return decay((d / np.maximum(widths[i], widths[j])) ** 2)
 
     weights = listed_weights(indices, distances, heat)
-    return Graph.trusted(symmetrize(indices, weights, 0, of_max=1))
+    # max(K, Kᵀ) joins two points if either lists the other.
+    return Graph.trusted(symmetrize(indices, weights, of_sum=0, of_max=1))
 
 
 def diffusion_walk(kernel: Graph, diagonal: Array, alpha: float) -> Graph:
-    """The weights Kᵢⱼ/(qᵢqⱼ)^α that the walk steps along, where q holds the row sums of K."""
+    """Step 2: the weights W, from K and its ``diagonal``. Their ``degrees`` are D."""
     return kernel.with_loops(diagonal).density_normalized(alpha)
 
 
 def diffusion_coordinates(walk: Graph, modes: Modes, t: float) -> Array:
-    """μᵗψ in each piece of the graph. Pψ = μψ is Lψ = λDψ, with μ = 1 − λ."""
+    """Step 4: μᵗψ in each connected piece of the graph, from the ``modes`` of step 3."""
     piece = walk.component_labels
-    # The modes have f'Df = 1, and ψ has Σ πψ² = 1 for the stationary π = D / ΣD.
+    # The solver's vectors have Σ Df² = 1, and ψ has Σ πψ² = 1 for the stationary π = D / ΣD.
     volumes = np.bincount(piece, walk.degrees)
-    scales = np.sqrt(volumes)[:, None] * np.abs(1 - modes.values) ** t
+    # The sign of μ changes no distance, and a negative one has no power at a fractional t.
+    mu = np.abs(1 - modes.values)
+    scales = np.sqrt(volumes)[:, None] * mu**t
     return np.asarray(modes.vectors * scales[piece])
 
 
+def default_bandwidth(sample: Sample, k: int) -> float:
+    """The σ at which the kernel has faded by the k-th neighbour of a typical point."""
+    on_surface = sample.needs_pacing  # Only the repairs tell a surface from other data.
+    bandwidths = _BANDWIDTHS_ON_SURFACE if on_surface else _BANDWIDTHS
+    return float(np.median(reach(sample.cloud, k))) / bandwidths
+
+
 def commute_times(walk: Graph, root: int, seed: int) -> Array:
-    """Σ (ψ(i) − ψ(root))² / (1 − μ) over the slowest modes of a connected graph."""
+    """Σ (ψ(i) − ψ(root))² / (1 − μ) over a connected graph's slowest modes, up to a factor."""
     count = min(1 + _PSEUDOTIME_MODES, len(walk))
     rates, psi = walk.spectrum(count, "random_walk", random_state=seed)
     squares = (psi[:, 1:] - psi[root, 1:]) ** 2
@@ -118,7 +133,7 @@ class DiffusionMap(Embedding, AffinityEstimator):
         "steps_": saved.Maybe(saved.Numbers("points")),
     }
 
-    #: The squared length of each point's steps, if the walk is paced.
+    #: The squared length of each point's steps, where the repairs even those out. See ``_walk``.
     steps_: Array | None = None
 
     def __init__(
@@ -182,34 +197,45 @@ class DiffusionMap(Embedding, AffinityEstimator):
         return self._take_points(X, self.affinity, self.n_neighbors + 1)
 
     def _embed(self, cloud: Points, y: Data) -> Array:
+        # Step 1, unless the caller gave K.
         if wants_default_graph(cloud, self.affinity):
             self._fit_kernel(self._repair(cloud, self._robust))
+        # Step 2.
         walk = self._walk()
+        # Step 3, in each connected piece. The repairs pass over a mode that repeats earlier ones.
         modes = coordinate_modes(
-            walk, self.n_components, self._robust, self.eigen_solver, None, self.seed_
+            walk, self.n_components, self._robust, self.eigen_solver, tol=None, seed=self.seed_
         )
         self.eigenvalues_, self.eigenvector_indices_ = 1 - modes.values[0], modes.ranks[0]
+        # Step 4. No walk joins two pieces, so their maps are set side by side.
         self.piece_of_point_ = walk.component_labels
         coordinates = diffusion_coordinates(walk, modes, self.t)
         return arrange(self.cloud_, self.piece_of_point_, coordinates)
 
     def _fit_kernel(self, sample: Sample) -> None:
-        """Keep K as ``graph_``, and its diagonal as ``loops_``."""
-        k = self.n_neighbors
+        """Keep K as ``graph_``, and its diagonal as ``loops_``.
+
+        Without repairs, ``sample`` gives the k nearest and one σ for all. With them, it leaves
+        out neighbours across a fold, and widens σ at points that the kernel would cut off.
+        """
+        k, automatic = self.n_neighbors, self.sigma is None
         if self.sigma is None:
+            # Under a metric whose distances are squares, such as cosine, d is then their root.
             sample = sample.in_lengths()
             self.sigma_ = default_bandwidth(sample, k)
         else:
             self.sigma_ = float(self.sigma)
-        lists = sample.neighbors(k, usual_k=min(k, _USUAL_NEIGHBORS))
-        widths = sample.widths(self.sigma_, k, automatic=self.sigma is None)
-        self.graph_, self.loops_ = diffusion_kernel(lists, widths), np.ones(len(widths))
-        if self.sigma is None and sample.needs_pacing:
-            self.steps_ = _step_squares(lists[1], widths)
+        indices, distances = sample.neighbors(k, usual_k=min(k, _USUAL_NEIGHBORS))
+        widths = sample.widths(self.sigma_, k, automatic)
+        self.graph_ = diffusion_kernel((indices, distances), widths)
+        self.loops_ = np.ones(len(widths))
+        if automatic and sample.needs_pacing:
+            self.steps_ = _step_squares(distances, widths)
 
     def _walk(self) -> Graph:
         walk = diffusion_walk(self.graph_, self.loops_, self.alpha)
         if self.steps_ is None:
             return walk
-        # Where the kernel was cut off or widened, its steps are shorter or longer than elsewhere.
+        # A repair, on a surface. Steps are short where the kernel was cut off and long where it was
+        # widened. More weight on the diagonal makes the walk wait at the latter, to keep one pace.
         return walk.with_loops(pacing_loops(walk, self.steps_))

@@ -46,11 +46,18 @@ class Sample:
         return self
 
     def neighbors(self, k: int, usual_k: int | None = None, slack: float = 1) -> Lists:
-        """Each point's ``k`` nearest, for a graph of weights."""
+        """Each point's ``k`` nearest, for a graph of weights.
+
+        The repairs put those across a fold at infinity. They doubt an edge that is long against
+        ``slack`` times the reach of ``usual_k`` neighbours, by default all ``k``.
+        """
         return self.cloud.nearest(k)
 
     def widths(self, sigma: float, k: int, automatic: bool) -> Array:
-        """The bandwidth at each point, for a kernel of width ``sigma`` on ``k`` neighbours."""
+        """The bandwidth at each point, for a kernel of width ``sigma`` on ``k`` neighbours.
+
+        ``automatic`` says that the caller did not choose ``sigma``, so it may be widened further.
+        """
         return np.full(self.cloud.n_points, sigma)
 
     def patches(self, k: int, tangents: bool) -> tuple[Lists, Array]:
