@@ -105,6 +105,17 @@ def test_vectors_are_accurate_at_far_outliers(solver, link):
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("link", [1e-20, 1e-100, 1e-250])
+def test_a_row_with_a_faint_link_and_a_full_mass_is_a_piece_of_its_own(solver, link):
+    weights = sp.lil_array(sp.block_diag([-sp.triu(grid(20, 2)[0], 1), np.zeros((2, 2))]))
+    weights[3, 400], weights[200, 401] = link, link
+    matrix = laplacian(weights + weights.T)
+    values, vectors = smallest_eigenpairs(matrix, 4, null=np.ones(402), solver=solver)
+    np.testing.assert_allclose(values, [0, 0, *grid(20, 2)[1][1:3]], atol=1e-10)
+    assert_eigenpairs(matrix, None, values, vectors)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
 def test_small_nearly_separate_pieces_are_not_missed(solver):
     weights = sp.lil_array(sp.block_diag([-sp.triu(grid(30, 2)[0], 1), *[[[0, 1], [0, 0]]] * 4]))
     for piece, link in enumerate([1e-30, 1e-9, 1e-4, 1e-2]):

@@ -38,6 +38,9 @@ _TOLERANCES = ((10_000, 1e-9), (200_000, 1e-4), (np.inf, 1e-2))
 _LIGHT = 1e-4
 # The most such rows that are recomputed, lightest first, which bounds their factorisation.
 _MAX_LIGHT = 20_000
+# Preconditioners divide by a row's size, which for a far outlier with a loop can be 1e-260 of its
+# mass. So a size counts as at least this share of what is typical for that mass: rounding error.
+_FAINT = 1e-15
 
 
 def fix_signs(vectors: Array) -> Array:
@@ -87,6 +90,7 @@ def smallest_eigenpairs(
             operator, absolute = Operator.of(operator.rows() / unit), absolute / unit
         heaviest = mass.max()
         mass = mass / heaviest
+        absolute = np.maximum(absolute, _FAINT * absolute.sum() / mass.sum() * mass)
         null = None if null is None else null / np.abs(null).max()
         if (order := structure.better_order) is not None:
             operator, absolute, mass = reordered(operator, order), absolute[order], mass[order]

@@ -48,3 +48,11 @@ def test_pseudotime_follows_arc_length_and_is_infinite_off_the_piece():
     assert np.corrcoef(time[:1500], arc)[0, 1] > 0.99
     with pytest.raises(ValueError, match="root must be"):
         model.pseudotime(1550)
+
+
+def test_rows_that_the_plain_kernel_all_but_cuts_off_are_where_the_walk_stays():
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(size=(1000, 2)), rng.normal(scale=10, size=(80, 2))])
+    model = bt.DiffusionMap(robust=False).fit(X)
+    assert_allclose(model.eigenvalues_, 1, atol=1e-12)
+    assert np.isfinite(model.embedding_).all()
