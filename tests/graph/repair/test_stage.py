@@ -28,6 +28,9 @@ def drawn(name, seed):
         ("lle", "strip", 0),
         ("lle", "roll_with_hole", 6),
         ("lle", "gaussian_sheet", 3),
+        ("lle", "noisy_roll", 1),
+        ("lle", "noisy_roll", 13),
+        ("lle", "roll", 21),
         ("modified", "gaussian_sheet", 0),
         ("modified", "sheet_with_clump", 3),
         ("ltsa", "sheet_with_clump", 2),
@@ -59,7 +62,7 @@ def test_a_patch_that_lost_neighbours_does_not_bend_the_map(seed):
 def test_patches_are_full_and_stay_on_their_own_turn_of_the_roll():
     X, flat = swiss_roll(1500)
     cloud = as_cloud(with_strays(X, 15, 0), 12)
-    (indices, distances), points = repair(cloud, 0).patches(12, tangents=True)
+    (indices, distances), points = repair(cloud, 0).patches(12)
     assert (indices[points] != cloud.nearest(12)[0][points]).any()
     assert np.isin(indices[points], points).all()
     rows, neighbors = cloud.first[points], cloud.first[indices[points]]

@@ -23,6 +23,7 @@ from beltrami.graph.landmarks import landmark_count, random_points
 from beltrami.graph.patches import REG, misfit_matrix, rebuilt
 from beltrami.graph.paths.edges import listed_lengths
 from beltrami.graph.repair.shortcuts import is_thin
+from beltrami.graph.repair.stage import Sample
 from beltrami.graph.weights import Lists
 from beltrami.neighbors.lengths import FEW, local_dimension
 from beltrami.neighbors.metrics import MetricLike
@@ -70,8 +71,8 @@ class LocallyLinearEmbedding(Embedding):
         n_landmarks: The rows that are solved for; the others are rebuilt from them. None takes
             all. "auto" takes 6,000 to 200,000, more the fewer dimensions the data has; and if
             noise hides the tangent spaces, few enough that it does not.
-        robust: Pool near-copies, leave strays and shortcuts out of the patches, and pass over
-            harmonics and spikes.
+        robust: Pool near-copies, and pass over harmonics and spikes. Except in the standard
+            method, also leave strays and shortcuts out of the patches.
         eigen_solver: "auto", "dense" or "arpack".
         tol: The residual allowed, as a share of the eigenvalue; by default it follows the size.
 
@@ -152,7 +153,10 @@ class LocallyLinearEmbedding(Embedding):
             k = max(k, min(_NEIGHBORS_IN_NOISE, m // 50))
         self.n_neighbors_ = min(k, n - 1)
 
-        lists, points = replace(sample, cloud=fewer).patches(k, tangents=self.method != "standard")
+        # Standard weights nearly rebuild the data's own columns too, whose mix with the true
+        # coordinates turns on single edges. Cutting even a true shortcut as often harms as helps.
+        sample = Sample(fewer) if self.method == "standard" else replace(sample, cloud=fewer)
+        lists, points = sample.patches(k)
         positions, piece = self._solve(fewer, lists, points)
         if m < n:  # With more rows, the same coordinates would be longer than one.
             points, positions = landmarks[fewer.first[points]], positions * np.sqrt(m / n)

@@ -54,21 +54,15 @@ def unfolded_lists(cloud: Points, k: int, usual_k: int | None = None, slack: flo
     return indices, np.where(_along(kept, indices), distances, np.inf)
 
 
-def core_patches(cloud: Points, k: int, tangents: bool) -> tuple[Lists, Array]:
+def core_patches(cloud: Points, k: int) -> tuple[Lists, Array]:
     """Patches of ``k`` neighbours that cross no shortcut and hold no stray; and their points.
 
-    One stray tilts a patch's tangent space. A method that fits no ``tangents`` loses only the
-    strays that made a shortcut or are in no core point's patch. Those left out have only infinite
-    distances.
+    One stray tilts a patch's tangent space. Points left out have only infinite distances.
     """
     routes, (indices, distances) = repaired_routes(in_lengths(cloud), k), cloud.nearest(k)
     everyone = np.arange(cloud.n_points)
     sound = _along(routes.lengths, indices) & np.isfinite(distances)
-    if tangents:
-        core = routes.core & ~strays(in_lengths(cloud), _TILTING)
-    else:
-        listed = np.bincount(indices[sound & routes.core[:, None]], minlength=len(everyone)) > 0
-        core = routes.core | (listed & sound.all(axis=1))
+    core = routes.core & ~strays(in_lengths(cloud), _TILTING)
     core &= (sound & core[indices]).any(axis=1)
     if core.sum() < 2:
         return (indices, distances), everyone

@@ -60,7 +60,7 @@ class Sample:
         """
         return np.full(self.cloud.n_points, sigma)
 
-    def patches(self, k: int, tangents: bool) -> tuple[Lists, Array]:
+    def patches(self, k: int) -> tuple[Lists, Array]:
         """The ``k`` neighbours in each point's flat patch, and the points that have a patch."""
         return self.cloud.nearest(k), np.arange(self.cloud.n_points)
 
@@ -92,8 +92,8 @@ class Repaired(Sample):
             widths = np.maximum(widths, reach(self.cloud, k) / _LAST_WITHIN)
         return np.asarray(widths)
 
-    def patches(self, k: int, tangents: bool) -> tuple[Lists, Array]:
-        return core_patches(self.cloud, k, tangents)
+    def patches(self, k: int) -> tuple[Lists, Array]:
+        return core_patches(self.cloud, k)
 
     def edges(self, k: int) -> Sparse:
         cloud = in_lengths(self.cloud)
