@@ -34,16 +34,20 @@ _BYTES_A_PAIR = 56
 
 
 class AffinityEstimator(Estimator):
-    """Keeps the graph on the points, without loops, as ``graph_``."""
+    """Keeps the weights between the points as ``graph_``, and their diagonal as ``loops_``."""
 
     _saved: ClassVar[saved.Fields] = {
         "graph_": saved.Part(Graph),
         "loops_": saved.Numbers("points"),
     }
 
+    @property
+    def _affinity(self) -> Any:
+        """The argument that names the graph. Label learners call it ``kernel``."""
+        return getattr(self, "affinity", getattr(self, "kernel", None))
+
     def _takes_square(self) -> bool:
-        affinity = getattr(self, "affinity", getattr(self, "kernel", None))
-        return str(affinity).startswith("precomputed") or super()._takes_square()
+        return str(self._affinity).startswith("precomputed") or super()._takes_square()
 
     @property
     def affinity_matrix_(self) -> Sparse | Array:
@@ -55,8 +59,7 @@ class AffinityEstimator(Estimator):
     @property
     def _robust(self) -> bool:
         """Whether repairs are on. A caller who names the graph gets the textbook method on it."""
-        affinity = getattr(self, "affinity", getattr(self, "kernel", None))
-        named = affinity != "auto" or getattr(self, "gamma", None) is not None
+        named = self._affinity != "auto" or getattr(self, "gamma", None) is not None
         return bool(getattr(self, "robust", False)) and not named
 
     def _take_graph(

@@ -63,11 +63,11 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             self.embedding_ = positions[cloud.inverse]
         return self
 
-    def _weighted_input(self, X: Data, sample_weight: Data) -> Any:
-        taken = self._take_input(X)
+    def _weighted_input(self, X: Data, sample_weight: Data) -> Points:
+        cloud = self._take_input(X)
         if sample_weight is not None:
-            taken = self.cloud_ = taken.weighted(sample_weight)
-        return taken
+            cloud = self.cloud_ = cloud.weighted(sample_weight)
+        return cloud
 
     def fit_transform(self, X: Data, y: Data = None, **fit_params: Any) -> Array:
         """Fit, and return the coordinates."""
@@ -102,7 +102,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _n_features_out(self) -> int:
         return int(self.embedding_.shape[1])
 
-    def _take_input(self, X: Data) -> Any:
+    def _take_input(self, X: Data) -> Points:
         """The points of ``X``. A method that reads its input another way writes this too."""
         return self._take(X, self._n_search())
 
@@ -119,7 +119,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """How many neighbours to find at once. Asking the cloud for more costs a second search."""
         return 1
 
-    def _embed(self, cloud: Any, y: Data) -> Array:
+    def _embed(self, cloud: Points, y: Data) -> Array:
         """The coordinates of each point. ``y`` is as the caller gave it, with a value a row."""
         raise NotImplementedError
 

@@ -3,11 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.neighbors.input.checks import (
-    as_weights,
-    asymmetry,
-    check_square,
-)
+from beltrami.neighbors.input.checks import as_weights, asymmetry, check_square
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.errors import warn

@@ -136,9 +136,8 @@ class Graph:
         with threads(n_jobs):
             for nodes in pieces:
                 if wanted := min(k - len(pieces), len(nodes) - 1):
-                    values, vectors = self.piece_solver(nodes, mass[nodes], solver, tol, seed)(
-                        wanted
-                    )
+                    solve = self.piece_solver(nodes, mass[nodes], solver, tol, seed)
+                    values, vectors = solve(wanted)
                     found += zip(values, [nodes] * wanted, vectors.T, strict=True)
         found = sorted(found, key=lambda pair: pair[0])[:k]
         vectors = np.zeros((n, k))
@@ -209,6 +208,7 @@ class Graph:
                 f"f needs a value or a row for each of the {len(self)} nodes, "
                 f"not the shape {values.shape}."
             )
-        for node, *_ in np.argwhere(~np.isfinite(values))[:1]:
+        if not np.isfinite(values).all():
+            node = np.argwhere(~np.isfinite(values))[0, 0]
             raise ValueError(f"f is NaN or infinity at node {node}.")
         return values

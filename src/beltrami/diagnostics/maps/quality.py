@@ -214,10 +214,8 @@ def quality(
 
         near, distances = cloud.nearest(k)
         listed = np.isfinite(distances)
-        near, near_on_map = (
-            np.where(listed, near, np.int32(-1)),
-            _map_neighbors(cloud, untied, k, seed),
-        )
+        near = np.where(listed, near, np.int32(-1))
+        near_on_map = _map_neighbors(cloud, untied, k, seed)
         stays_at = _places(near, near_on_map)
         kept = stays_at < k
         intruders = _places(near_on_map[anchors], near[anchors]) == k

@@ -103,6 +103,7 @@ class Unrolling:
 
 
 def _gram(paths: Array) -> Array:
+    """−½ G², not yet centred. Each path is averaged with the way back, which rounds otherwise."""
     gram = np.square(paths, dtype=np.float64)
     gram += gram.T
     gram *= -0.25
@@ -110,6 +111,7 @@ def _gram(paths: Array) -> Array:
 
 
 def _unexplained(a: Array, b: Array) -> float:
+    """1 − r² between ``a`` and ``b``."""
     if len(a) == 0 or not np.ptp(a):
         return 0.0
     a, b = a - a.mean(), b - b.mean()

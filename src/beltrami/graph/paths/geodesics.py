@@ -58,6 +58,7 @@ def _check_sources(sources: Data, n: int) -> Array:
     rows = np.arange(n) if sources is None else np.atleast_1d(sources)
     if rows.ndim != 1 or (rows.dtype.kind not in "iu" and len(rows)):
         raise ValueError(f"sources must be a list of row numbers, not {rows.dtype} {rows.shape}.")
-    for row in rows[(rows < -n) | (rows >= n)][:1]:
-        raise ValueError(f"sources names row {row}, but there are {n} rows.")
+    outside = rows[(rows < -n) | (rows >= n)]
+    if len(outside):
+        raise ValueError(f"sources names row {outside[0]}, but there are {n} rows.")
     return rows.astype(np.int64)
