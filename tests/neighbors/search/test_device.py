@@ -3,14 +3,16 @@
 import numpy as np
 import pytest
 
-from beltrami import find_neighbors
+from beltrami import UMAP, find_neighbors
 from beltrami.neighbors.search.exact import ExactSearch
 from beltrami.neighbors.search.inverted_file import InvertedFile
+from beltrami.neighbors.search.sketch import Sketch
 from beltrami.runtime.devices import using
 from tests.neighbors import brute
 
 torch = pytest.importorskip("torch")
 torch_rows = pytest.importorskip("beltrami.neighbors.search.torch_rows")
+torch_shortlists = pytest.importorskip("beltrami.neighbors.search.torch_shortlists")
 
 X = brute.clustered(3000)
 
@@ -86,7 +88,7 @@ def test_new_rows_get_their_nearest(device, memory, on_cpu):
 @pytest.mark.parametrize("size", [1, 7, 40])
 def test_the_sifted_selection_is_a_plain_sort(device, size):
     products = np.random.default_rng(0).normal(size=(50, 4096))
-    values, places = torch_rows._highest(torch.tensor(products, device=device), size)
+    values, places = torch_shortlists._highest(torch.tensor(products, device=device), size)
     np.testing.assert_array_equal(np.sort(values.cpu()), np.sort(products)[:, -size:])
     np.testing.assert_array_equal(
         np.take_along_axis(products, places.cpu().numpy(), 1), values.cpu()
@@ -100,9 +102,9 @@ def test_the_bound_on_rounding_covers_the_devices_products(device, width, precis
     rng = np.random.default_rng(0)
     rows = rng.uniform(1, 1.2, (300, width)) * rng.choice([-1, 1, 0], (300, 1))
     space = find_neighbors(rows + 0.01 * rng.normal(size=rows.shape), 1).cloud.space
-    lists = torch_rows.DeviceRows(space, device).shortlists(
-        np.arange(300), None, 9, precise=precise
-    )
+    held = torch_rows.DeviceRows(space, device)
+    lists = torch_shortlists.Shortlists.of(held, np.arange(300), None, 9, precise=precise)
+    # The last candidate is no further than the furthest, so it must not be ruled out.
     assert not lists.hold_all_within(lists.raw.max(axis=1), 1.0).any()
 
 
@@ -130,3 +132,27 @@ def test_the_callers_settings_change_nothing_and_are_kept(device, fast_products,
     monkeypatch.setattr(torch_rows, "_UPLOAD", 400)
     nb = find_neighbors(X[:1200], backend="torch", device=device, n_jobs=3)
     brute.assert_nearest(nb, brute.to_others(X[:1200]))
+
+
+def test_the_devices_sketches_are_the_cpus(device):
+    space = find_neighbors(X[:500], 1).cloud.space
+    sketch, some = Sketch.of(space, 0.07, 15, 0), space.select(np.arange(400, 100, -3))
+    found = torch_rows.DeviceRows(space, device).renumbered(some).sketcher(sketch)(10, 90)
+    np.testing.assert_allclose(found, sketch.of_queries(some.take(np.arange(10, 90))), atol=1e-6)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_a_search_and_a_map_run_on_the_callers_stream_in_little_memory():
+    rows = brute.clustered(60_000, 400)
+    torch.cuda.empty_cache()
+    allowed = torch.cuda.memory_reserved() + 1.5 * rows.nbytes
+    torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.mem_get_info()[1])
+    try:
+        with torch.cuda.stream(torch.cuda.Stream()):
+            for method in "exact", "approximate":
+                nb = find_neighbors(rows, method=method, backend="torch")
+                assert brute.recall(rows, nb.indices) > 0.99
+            Y = UMAP(n_epochs=20, backend="torch").fit_transform(nb)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert np.isfinite(Y).all()

@@ -4,6 +4,7 @@ A shortlist that rounding may have left incomplete is made again, at last on the
 the CPU's, so a fitted model is the same whatever searched it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,11 +15,13 @@ from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.search.exact import ExactSearch
 from beltrami.neighbors.search.inverted_file import InvertedFile
 from beltrami.neighbors.search.nearest import Nearest
-from beltrami.neighbors.search.runner import Runner
+from beltrami.neighbors.search.runner import Held, Runner
+from beltrami.neighbors.search.sketch import Result, Sketch
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.neighbors.spaces.space import Space
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.devices import torch_device
+from beltrami.runtime.threads import run_tiles
 
 if TYPE_CHECKING:
     from beltrami.neighbors.search.torch_rows import DeviceRows
@@ -31,6 +34,8 @@ _PRODUCTS_PER_TILE = 4
 _SPARE = 12
 # A retry's shortlist is this many times as long, which gets past most ties.
 _LONGER = 4
+# Points sketched at a time: enough to hide the launches, few enough to keep every thread coding.
+_SKETCHES = 4096
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,12 +54,14 @@ class _DeviceSearch(ExactSearch):
         error_share: float = 1.0,
     ) -> Array:
         """Fill the lists of the ``pending`` queries, and return those that remain in doubt."""
+        from beltrami.neighbors.search.torch_shortlists import Shortlists
+
         k = nearest.raw.shape[1]
         size = (k + 1 + max(_SPARE, k // 2)) * (_LONGER if retry else 1)
         doubtful = [pending[:0]]
         for start in range(0, len(pending), _QUERIES):
             part = pending[start : start + _QUERIES]
-            lists = self.rows.shortlists(queries[part], among, size, precise=retry)
+            lists = Shortlists.of(self.rows, queries[part], among, size, precise=retry)
             found = Nearest(nearest.own[part], k, self.space.origin).offer(lists.points, lists.raw)
             _put(nearest, part, found)
             if size < len(self.space):
@@ -113,8 +120,20 @@ def _put(nearest: Nearest, queries: Array, found: Nearest) -> None:
     nearest.points[queries], nearest.raw[queries] = found.points, found.raw
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class _DeviceSketch(Sketch):
+    rows: "DeviceRows"
+
+    def in_parts(
+        self, space: DenseSpace, work: Callable[[Array], Result], label: str | None = None
+    ) -> list[Result]:
+        sketches = self.rows.renumbered(space).sketcher(self)
+        tile = min(_SKETCHES, rows_per_tile(2 * self.rows.width, self.rows.size))
+        return run_tiles(lambda a, b: work(sketches(a, b)), len(space), tile, label)
+
+
 class DeviceRunner(Runner):
-    """Sends the points to the device once, for the validation of an index and for the search."""
+    """Sends the points to the device once, for the steps of an index that read them all."""
 
     def __init__(self, space: DenseSpace, device: Any) -> None:
         self._space, self._device = space, device
@@ -125,8 +144,16 @@ class DeviceRunner(Runner):
 
         return DeviceRows(self._space, self._device)
 
+    def on_blocks(self, space: DenseSpace, job: Callable[..., Any], *held: Held) -> list[Held]:
+        return [job(space, *map(self._twin, held))]
+
+    def _twin(self, held: Held) -> Held:
+        if isinstance(held, Sketch) and self.rows.holds_exact:
+            return _DeviceSketch(held.centre, held.scale, held.axes, self.rows)
+        return held
+
     def true_neighbors(self, space: DenseSpace, points: Array, k: int) -> Array:
-        if not self.rows.resident:
+        if not self.rows.holds_rounded:
             return super().true_neighbors(space, points, k)
         return _DeviceExact(space, self.rows).nearest_to_points(points, k).points
 
@@ -150,8 +177,8 @@ def on_device(
     if runner is None or not isinstance(space, DenseSpace):
         return search
     if type(search) is ExactSearch:
-        return _DeviceExact(space, runner.rows.reordered(space))
+        return _DeviceExact(space, runner.rows.renumbered(space))
     # To send every tile the rows that it probes would take longer than the CPU's whole search.
-    if isinstance(search, InvertedFile) and not new_rows and runner.rows.resident:
-        return _DeviceInvertedFile(space, runner.rows.reordered(space), search)
+    if isinstance(search, InvertedFile) and not new_rows and runner.rows.holds_rounded:
+        return _DeviceInvertedFile(space, runner.rows.renumbered(space), search)
     return search

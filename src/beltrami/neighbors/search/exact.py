@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse as sp
 
 from beltrami.neighbors.search.nearest import Nearest
 from beltrami.neighbors.spaces.listed import ListedSpace
@@ -85,10 +84,7 @@ class ExactSearch:
         """(x − centre) @ axes for every point x."""
 
         def project(start: int, stop: int) -> Array:
-            rows = self.space.take(np.arange(start, stop))
-            return np.asarray(
-                rows @ axes - centre @ axes if sp.issparse(rows) else (rows - centre) @ axes
-            )
+            return self.space.projected(np.arange(start, stop), centre, axes)
 
         return np.concatenate(run_tiles(project, len(self.space), self.space.tile))
 

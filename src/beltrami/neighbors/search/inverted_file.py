@@ -39,7 +39,7 @@ def build_lists(runner: Runner, space: DenseSpace, sketch: Held, seed: int) -> t
 
 
 def _sketch(space: DenseSpace, sketch: Sketch) -> Array:
-    return np.concatenate(space.in_parts(sketch.of_points))
+    return np.concatenate(sketch.in_parts(space, np.asarray))
 
 
 def _train(n: int, seed: int, *blocks: Array) -> CoarseQuantizer:
@@ -47,7 +47,7 @@ def _train(n: int, seed: int, *blocks: Array) -> CoarseQuantizer:
 
 
 def _encode(space: DenseSpace, sketch: Sketch, quantizer: CoarseQuantizer) -> list[Coded]:
-    return space.in_parts(lambda part: coded(sketch.of_points(part), quantizer), "Sketching rows")
+    return sketch.in_parts(space, lambda sketches: coded(sketches, quantizer), "Sketching rows")
 
 
 def _fill_lists(quantizer: CoarseQuantizer, *blocks: list[Coded]) -> tuple[InvertedLists, Array]:

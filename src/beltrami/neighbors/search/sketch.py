@@ -1,7 +1,8 @@
 """A short float32 stand-in for wide rows: their leading principal components."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -14,6 +15,10 @@ from beltrami.solvers.principal import principal_axes
 _SAMPLE = 3072
 # Rounds of subspace iteration. The axes only order candidates, so rough ones will do.
 _ROUNDS = 2
+#: The share of a squared length that counts, or rounding would pass for a missed part in far rows.
+KEPT_SQUARE = 1 - 1e-5
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +54,12 @@ class Sketch:
         rows = centred(*space.locate(np.arange(len(space))), self.centre, self.scale)
         return self._projected(rows[:, :-1], rows[:, -1])
 
+    def in_parts(
+        self, space: DenseSpace, work: Callable[[Array], Result], label: str | None = None
+    ) -> list[Result]:
+        """The results of ``work`` on the sketches of each of a series of parts of ``space``."""
+        return space.in_parts(lambda part: work(self.of_points(part)), label)
+
     def of_queries(self, queries: Array) -> Array:
         """Sketches worked out in float64, so that a query's does not depend on its batch."""
         rows = queries - self.centre
@@ -59,7 +70,6 @@ class Sketch:
     def _projected(self, rows: Array, squares: Array) -> Array:
         out = np.empty((len(rows), self.axes.shape[1] + 1), rows.dtype)
         kept = np.matmul(rows, self.axes.astype(rows.dtype, copy=False), out=out[:, :-1])
-        # The margin is for rounding, which would otherwise pass for a missed part in far rows.
-        missed = squares * (1 - 1e-5) - np.einsum("ij,ij->i", kept, kept)
+        missed = squares * KEPT_SQUARE - np.einsum("ij,ij->i", kept, kept)
         out[:, -1] = np.sqrt(np.maximum(missed, 0))
         return out

@@ -55,6 +55,17 @@ def centred(rows: Array, at: Array, centre: Array, scale: float) -> Array:
     return out
 
 
+@kernel
+def _project(rows: Array, at: Array, centre: Array, axes: Array, out: Array) -> None:
+    for i in range(len(at)):
+        j = at[i]
+        for axis in range(len(axes)):
+            total = 0.0
+            for column in range(len(centre)):
+                total += (rows[j, column] - centre[column]) * axes[axis, column]
+            out[i, axis] = total
+
+
 def product_slack(width: int) -> float:
     """The share of |x|² + |y|² that bounds the error of |x − y|² from a float32 matrix product."""
     return (width + 16) * 2.0**-22
@@ -127,6 +138,12 @@ class DenseSpace(Space):
         rounded = self.unchanged or (self.rule.change is not None and self.rows.dtype == np.float32)
         rows = (change_to_float32 if rounded else change_rows)(self.rule, rows, offset)
         return np.array(rows, np.float64, order="C")
+
+    def projected(self, points: Array, centre: Array, axes: Array) -> Array:
+        """For a few axes, one pass over the stored rows beats a product with float64 copies."""
+        out = np.empty((len(points), axes.shape[1]))
+        _project(*self.locate(points), centre, np.ascontiguousarray(axes.T), out)
+        return out
 
     def pairs(self, queries: Array, candidates: Array) -> Array:
         out = np.empty(candidates.shape)

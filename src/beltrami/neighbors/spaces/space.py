@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import scipy.sparse as sp
 
 from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.metrics import Metric, MetricLike, rule_of
@@ -54,6 +55,13 @@ class Space(ABC):
     def take(self, points: Array) -> Data:
         """These points as queries."""
         return self.rows[self.where[points]]
+
+    def projected(self, points: Array, centre: Array, axes: Array) -> Array:
+        """(x − centre) @ axes for each of these points."""
+        rows = self.take(points)
+        return np.asarray(
+            rows @ axes - centre @ axes if sp.issparse(rows) else (rows - centre) @ axes
+        )
 
     @abstractmethod
     def prepare(self, matrix: Data, offset: int) -> Data:
