@@ -15,6 +15,7 @@ from tests.data import swiss_roll
 _VARIANTS = {
     "Isomap": [{"n_landmarks": 60}],
     "KernelPCA": [{"kernel": "rbf"}],
+    "LinearMap": [{"keep_rows": True}],
     "LocallyLinearEmbedding": [{"method": "ltsa"}],
 }
 # Maps of all pairs or of one linear form: they count every copy, and need only stay finite.
@@ -78,7 +79,8 @@ def fit(estimator, X, truth, **arguments):
 def fitted(model):
     """The result for the training rows, a row each."""
     name = next(n for n in ("embedding_", "transduction_", "labels_") if hasattr(model, n))
-    return np.reshape(getattr(model, name), (model.cloud_.n_rows, -1)).astype(float)
+    result = getattr(model, name)
+    return np.reshape(result, (len(result), -1)).astype(float)
 
 
 def mapped(model, X):

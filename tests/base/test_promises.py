@@ -184,8 +184,11 @@ def test_a_pickled_or_saved_model_gives_the_same_results(estimator, tmp_path):
     model, rows = on_roll(estimator), fresh_rows()[:50]
     bt.save(model, tmp_path / "m.bt")
     assert not record_of(model).notes, "a fitted attribute is not declared in _saved"
-    for copy in pickle.loads(pickle.dumps(model)), bt.load(tmp_path / "m.bt"):
-        assert vars(copy).keys() == vars(model).keys()
+    pickled, loaded = pickle.loads(pickle.dumps(model)), bt.load(tmp_path / "m.bt")
+    by_row = set() if hasattr(model, "cloud_") else {"embedding_", "component_labels_"}
+    assert vars(pickled).keys() == vars(model).keys()
+    assert vars(loaded).keys() == vars(model).keys() - by_row
+    for copy in pickled, loaded:
         assert_array_equal(mapped(copy, rows), mapped(model, rows))
         assert_array_equal(copy.novelty(rows), model.novelty(rows))
 

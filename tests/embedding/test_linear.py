@@ -80,8 +80,9 @@ def test_a_new_row_is_projected_alike_in_any_batch(keep_rows):
     np.testing.assert_array_equal(model.transform(WINE[1:2]), Y[:1])
 
 
-def test_a_row_off_the_data_is_novel_though_it_lands_on_the_map():
-    model = LinearMap().fit(WINE)
+@pytest.mark.parametrize("keep_rows", [True, False])
+def test_a_row_off_the_data_is_novel_though_it_lands_on_the_map(keep_rows):
+    model = LinearMap(keep_rows=keep_rows).fit(WINE)
     off = WINE[:1] + 20 * PCA().fit(WINE).components_[-1]
     np.testing.assert_allclose(model.transform(off), model.embedding_[:1], atol=1e-9)
     assert model.novelty(off)[0] > 3
@@ -91,3 +92,38 @@ def test_a_map_without_its_rows_refuses_other_columns():
     model = LinearMap(keep_rows=False).fit(np.random.default_rng(0).random((20, 3)))
     with pytest.raises(ValueError, match="X has 1 features, but LinearMap is expecting 3"):
         model.transform(np.ones((5, 1)))
+    assert model.transform(np.full((5, 3), 0.5)).shape == (5, 2)
+
+
+@pytest.mark.parametrize("method", ["pca", "ica", "lda"])
+@pytest.mark.parametrize("form", [np.asarray, bt.find_neighbors])
+def test_a_saved_map_holds_nothing_for_each_row(method, form, tmp_path):
+    model = LinearMap(method=method).fit(form(WINE), KINDS)
+    bt.save(model, tmp_path / "m.bt")
+    with np.load(tmp_path / "m.bt") as members:
+        assert max(np.size(members[name]) for name in members) == 2 * WINE.shape[1]
+    loaded = bt.load(tmp_path / "m.bt")
+    np.testing.assert_array_equal(loaded.transform(WINE), model.embedding_)
+    np.testing.assert_array_equal(loaded.novelty(WINE), model.novelty(WINE))
+
+
+@pytest.mark.parametrize("method", ["pca", "lda"])
+@pytest.mark.parametrize(("n", "width"), [(300, 2), (300, 30), (100, 3000)])
+def test_few_fresh_rows_are_novel_and_wider_ones_are(method, n, width):
+    X = np.random.default_rng(0).normal(size=(n + 1000, width))
+    model = LinearMap(method=method).fit(X[:n], np.arange(n) % 3)
+    assert np.mean(model.novelty(X[n:]) > 1) <= 0.05
+    assert np.mean(model.novelty(20 * X[n:]) > 1) > 0.95
+
+
+def test_wide_sparse_rows_have_the_novelty_of_dense_ones():
+    X = scipy.sparse.random_array((80, 5000), density=0.01, rng=0).tocsr()
+    model = LinearMap().fit(X[:60])
+    np.testing.assert_allclose(model.novelty(X[60:]), model.novelty(X[60:].toarray()))
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation", "hellinger", "wasserstein", "jaccard"])
+def test_new_rows_are_changed_as_the_metric_of_a_search_changed_the_fitted_ones(metric):
+    X = np.maximum(WINE + 1, 0)
+    model = LinearMap().fit(bt.find_neighbors(X, metric=metric))
+    np.testing.assert_allclose(model.transform(X[:9]), model.embedding_[:9], atol=1e-6)

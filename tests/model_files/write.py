@@ -34,13 +34,21 @@ def estimator_names():
 def outputs(model, new):
     """Everything that a user can get from a loaded model, as arrays."""
     calls = ["transform", "predict", "predict_proba", "decision_function", "novelty"]
+    if isinstance(model, TableModel) and not hasattr(model.estimator, "predict"):
+        calls.remove("predict")
     found = {call: getattr(model, call)(new) for call in calls if hasattr(model, call)}
     if isinstance(model, bt.Neighbors):
         found["indices"], found["distances"] = model.query(new)
     if isinstance(model, bt.Graph):
         found["laplacian"] = model.laplacian("unnormalized").toarray()
-    for name, value in vars(getattr(model, "estimator", model)).items():
-        if name.endswith("_") and isinstance(value, np.ndarray | Real | str):
+    estimator = getattr(model, "estimator", model)
+    unsaved = estimator._unsaved() if hasattr(estimator, "_unsaved") else ()
+    for name, value in vars(estimator).items():
+        if (
+            name.endswith("_")
+            and name not in unsaved
+            and isinstance(value, np.ndarray | Real | str)
+        ):
             found[name] = value
     arrays = {name: np.asarray(value) for name, value in found.items()}
     return {name: a.astype(str) if a.dtype == object else a for name, a in arrays.items()}

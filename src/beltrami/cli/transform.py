@@ -16,7 +16,9 @@ def transform(
     reading: ReadingFlags = Reading(),
     computing: ComputingFlags = Computing(),
 ) -> None:
-    """Place new rows on a saved map, and add their novelty: above 1 is outside the fitted data.
+    """Give new rows a saved model's map, clusters or labels, and their novelty.
+
+    A novelty above 1 is outside the fitted data.
 
     Parameters
     ----------

@@ -1,15 +1,21 @@
 """PCA, ICA and Fisher's discriminant: scikit-learn's axes, kept as arrays."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.extmath import svd_flip
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from beltrami.base.embedding import Embedding
+from beltrami.base.novelty import warn_if_far
 from beltrami.base.targets import read_labels
-from beltrami.neighbors.input.checks import as_matrix, check_finite, rows_per_tile
+from beltrami.embedding.subspace_novelty import SAMPLE, Subspace, projected
+from beltrami.graph.graph import Graph
+from beltrami.neighbors.input.checks import as_matrix, check_finite, check_measurable, rows_per_tile
+from beltrami.neighbors.input.intake import better_dense
+from beltrami.neighbors.metrics import change_rows, rule_of
 from beltrami.neighbors.neighbors import Neighbors
 from beltrami.neighbors.points import Points
 from beltrami.neighbors.storage import SavedPoints
@@ -17,7 +23,7 @@ from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count
 from beltrami.runtime.seeds import RandomState, as_seed, sample
-from beltrami.runtime.threads import run_tiles
+from beltrami.runtime.threads import run_tiles, threads
 from beltrami.solvers.gram import moments, scatter_projection
 
 # Past this many cells, PCA sums a covariance in tiles, on all threads and with no copy.
@@ -41,7 +47,8 @@ class LinearMap(Embedding):
         n_components: The number of axes. By default 2, or 1 where the data allows no more.
         method: ``pca`` keeps the most variance, ``ica`` turns the whitened principal axes until
             they are independent, and ``lda`` best separates the classes ``y``.
-        keep_rows: Whether to keep and search the fitted rows, which only ``novelty`` needs.
+        keep_rows: Whether the model, and its file, hold the fitted rows and their map.
+            ``novelty`` then measures to the nearest rows, and otherwise from a summary.
 
     Attributes:
         mean_: The centre of the rows.
@@ -58,8 +65,11 @@ class LinearMap(Embedding):
         "n_features_in_": saved.Maybe(saved.WHOLE),
         "component_labels_": saved.Maybe(saved.Integers("rows", below="points")),
         "piece_of_point_": saved.Maybe(saved.Integers("points", below="points")),
+        "embedding_": saved.Maybe(saved.Numbers("rows", "d")),
         "components_": saved.Numbers("d", "width"),
         "mean_": saved.Numbers("width"),
+        "subspace_": saved.Maybe(saved.Part(Subspace)),
+        "rows_metric_": saved.Maybe(saved.TEXT),
     }
 
     _interpolates = True
@@ -69,7 +79,7 @@ class LinearMap(Embedding):
         n_components: int | None = None,
         *,
         method: str = "pca",
-        keep_rows: bool = True,
+        keep_rows: bool = False,
         random_state: RandomState = 0,
         n_jobs: int | None = None,
         backend: str = "auto",
@@ -87,15 +97,18 @@ class LinearMap(Embedding):
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Find the axes of rows, or of the rows in a ``Neighbors`` as its metric compares them."""
-        if self.keep_rows or isinstance(X, Neighbors):
+        if self.keep_rows:
             return super().fit(X, y)
         with self._running():
             self._forget()
             self._check_params()
-            matrix = as_matrix(X)
-            check_finite(matrix)
-            self._find_axes(lambda rows: matrix[rows], matrix.shape[0], matrix.shape[1], y)
-            self.embedding_ = self._project(lambda a, b: matrix[a:b], matrix.shape[0])
+            take, n = self._rows_of(X)
+            self._find_axes(take, n, take(np.arange(1)).shape[1], y)
+            self.embedding_ = self._project(lambda a, b: take(np.arange(a, b)), n)
+            self.component_labels_ = np.zeros(n, np.int32)
+            rows = sample(n, SAMPLE, as_seed(self.random_state))
+            tiles = [take(rows[a : a + self._tile]) for a in range(0, len(rows), self._tile)]
+            self.subspace_ = Subspace.of(tiles, n, self.mean_, self.components_)
         return self
 
     def transform(self, X: Data) -> Array:
@@ -103,15 +116,69 @@ class LinearMap(Embedding):
         check_is_fitted(self)
         if hasattr(self, "cloud_"):
             return super().transform(X)
-        with self._running():
-            matrix = as_matrix(X)
-            check_finite(matrix)
-            if matrix.shape[1] != len(self.mean_):
-                raise ValueError(
-                    f"X has {matrix.shape[1]} features, but LinearMap is expecting "
-                    f"{len(self.mean_)} features as input."
-                )
-            return self._project(lambda a, b: matrix[a:b], matrix.shape[0])
+        with threads(self.n_jobs):
+            tiles, n = self._new_rows(X)
+            if hasattr(self, "subspace_"):
+                warn_if_far(self._novelty(tiles, n))
+            return self._project(tiles, n)
+
+    def novelty(self, X: Data) -> Array:
+        """How far each row lies from the fitted data, along the axes or off them.
+
+        Above 1 means outside the data: about 2% of fresh rows from the same source score that.
+        With ``keep_rows`` it is the distance from the nearest rows, which also sees gaps.
+        """
+        check_is_fitted(self)
+        if hasattr(self, "cloud_"):
+            return super().novelty(X)
+        if not hasattr(self, "subspace_"):
+            raise ValueError("This model's file holds nothing to measure novelty by. Fit it again.")
+        with threads(self.n_jobs):
+            return self._novelty(*self._new_rows(X))
+
+    def _unsaved(self) -> tuple[str, ...]:
+        """The map of the fitted rows would give them back, in part or whole."""
+        return ("embedding_", "component_labels_") if hasattr(self, "subspace_") else ()
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    @property
+    def _tile(self) -> int:
+        return max(64, rows_per_tile(len(self.mean_)))
+
+    def _rows_of(self, X: Data) -> tuple[Callable[[Array], Data], int]:
+        """A function from row numbers to those rows, and how many there are."""
+        if isinstance(X, Neighbors | Graph):
+            cloud = self._take(X, 1)
+            del self.cloud_
+            if not callable(cloud.metric):
+                self.rows_metric_ = cloud.metric
+            return lambda rows: cloud.coordinates(cloud.inverse[rows]), cloud.n_rows
+        matrix = _checked(X)
+        check_measurable(matrix)
+        if matrix.shape[0] < 2:
+            raise ValueError("The data has only 1 sample. Axes need at least two rows.")
+        validate_data(self, X if hasattr(X, "columns") else matrix, skip_check_array=True)
+        return lambda rows: matrix[rows], matrix.shape[0]
+
+    def _new_rows(self, X: Data) -> tuple[Callable[[int, int], Data], int]:
+        """A function that gives a range of new rows in the form that was fitted, and how many."""
+        self._check_new(X)
+        matrix, rule = _checked(X), rule_of(getattr(self, "rows_metric_", self.metric))
+        if (width := change_rows(rule, matrix[:1], 0).shape[1]) != len(self.mean_):
+            raise ValueError(
+                f"X has {width} features, but LinearMap is expecting {len(self.mean_)} features "
+                "as input."
+            )
+        return lambda a, b: change_rows(rule, matrix[a:b], a), matrix.shape[0]
+
+    def _novelty(self, tiles: Callable[[int, int], Data], n: int) -> Array:
+        def score(start: int, stop: int) -> Array:
+            return self.subspace_.novelty(tiles(start, stop), self.mean_)
+
+        return np.concatenate(run_tiles(score, n, self._tile))
 
     def _check_params(self) -> None:
         check_choice("method", self.method, ("pca", "ica", "lda"))
@@ -157,18 +224,17 @@ class LinearMap(Embedding):
         axes = _principal(X, d, seed)
         self.components_ = axes if self.method == "pca" else _independent(X, axes, seed) / unit
 
-    def _project(self, tiles: Any, n: int) -> Array:
-        """Without BLAS, whose rounding would make a row's result depend on its batch."""
+    def _project(self, tiles: Callable[[int, int], Data], n: int) -> Array:
+        def project(start: int, stop: int) -> Array:
+            return projected(tiles(start, stop), self.mean_, self.components_)
 
-        def project(start: int, stop: int) -> Any:
-            rows = tiles(start, stop)
-            if sp.issparse(rows):
-                return rows @ self.components_.T - self.components_ @ self.mean_
-            return np.einsum(
-                "ij,kj->ik", np.subtract(rows, self.mean_, order="C"), self.components_
-            )
+        return np.vstack(run_tiles(project, n, self._tile))
 
-        return np.vstack(run_tiles(project, n, max(64, rows_per_tile(len(self.mean_)))))
+
+def _checked(X: Data) -> Data:
+    matrix = as_matrix(X)
+    check_finite(matrix)
+    return matrix.toarray() if sp.issparse(matrix) and better_dense(matrix) else matrix
 
 
 def _dimensions(asked: int | None, most: int, source: str) -> int:

@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.neighbors.input.checks import as_weights, asymmetry, check_square
+from beltrami.neighbors.input.pairwise import check_not_distances
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.errors import warn
@@ -22,6 +23,7 @@ def as_adjacency(X: Data) -> Sparse:
 def symmetric(weights: Sparse) -> Sparse:
     """The result of ``as_weights``, checked to be square, and averaged if it is not symmetric."""
     check_square(weights, "weights")
+    check_not_distances(weights, "weights")
     if not (weights != weights.T).nnz:
         return weights
     if fault := asymmetry(weights, _ROUNDING, weights.data.max()):

@@ -26,8 +26,8 @@ _MAX_JSON_BYTES = 10**9
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write an estimator, a ``Neighbors`` or a ``Graph`` to a model file.
 
-    The file holds the training rows, which placing new rows needs. A model that holds a
-    callable, such as a custom metric, is refused with a ``ValueError``.
+    Except for a ``LinearMap``, the file holds the training rows, which placing new rows needs.
+    A model that holds a callable, such as a custom metric, is refused with a ``ValueError``.
 
     >>> import tempfile, beltrami as bt
     >>> with tempfile.TemporaryDirectory() as folder:

@@ -41,7 +41,9 @@ def record_of(model: Any) -> Record:
     if arguments.get("device") is not None:
         arguments["device"] = str(arguments["device"])  # A torch.device is saved by its name.
     notes = {key: value for key, value in vars(model).items() if key not in fields | arguments}
-    return Record(name, arguments, stored_state(fields, vars(model)), notes)
+    unsaved = model._unsaved() if hasattr(model, "_unsaved") else ()
+    values = {key: value for key, value in vars(model).items() if key not in unsaved}
+    return Record(name, arguments, stored_state(fields, values), notes)
 
 
 def model_of(record: Record) -> Any:

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from beltrami.runtime import storable as saved
-from beltrami.runtime.arrays import Array
+from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.threads import threads
 from beltrami.tables.axes import check_axes
 from beltrami.tables.preparation import Preparation, Prepared
 from beltrami.tables.read import has_named_arrays, read_table
@@ -14,21 +16,32 @@ from beltrami.tables.read import has_named_arrays, read_table
 
 @dataclass(frozen=True)
 class TableModel:
-    """What ``beltrami embed --save-model`` saves.
+    """What a command's ``--save-model`` saves.
 
     ``estimator`` works on prepared features. The methods here take rows in their original units,
     as a path, a DataFrame or an array, and give NaN for a row with no measurements.
+
+    Attributes:
+        clusterer: From ``explore``, the clusters that go with the map.
+        classes: From ``label``, the class that each of the estimator's codes stands for.
+        given: From ``label``, each fitted row's given code or number, or NaN.
     """
 
     _saved: ClassVar[saved.Fields] = {
         "method": saved.TEXT,
         "preparation": saved.Part(Preparation),
         "estimator": saved.Value(BaseEstimator),
+        "clusterer": saved.Maybe(saved.Value(BaseEstimator)),
+        "classes": saved.Maybe(saved.Items("classes")),
+        "given": saved.Maybe(saved.Numbers("rows")),
     }
 
     method: str
     preparation: Preparation
     estimator: Any
+    clusterer: Any = None
+    classes: Array | None = None
+    given: Array | None = None
 
     @classmethod
     def of(cls, model: Any, name: str) -> "TableModel":
@@ -55,6 +68,34 @@ class TableModel:
     def transform(self, source: Any, **reading: Any) -> Array:
         prepared = self.prepare(source, **reading)
         return prepared.spread(self.estimator.transform(prepared.X))
+
+    def predict(self, source: Any, **reading: Any) -> Array:
+        """Each row's cluster or label. Among words, None marks a row with no measurements."""
+        prepared = self.prepare(source, **reading)
+        answers = self.answers(prepared.X)
+        if answers.dtype.kind in "iuf":
+            return prepared.spread(answers)
+        words = np.full(prepared.table.n_rows, None, object)
+        words[prepared.rows] = answers
+        return words
+
+    def answers(self, X: Data) -> Array:
+        """Clusters or labels for prepared features. A fitted row keeps the label it was given."""
+        model = self.estimator if self.clusterer is None else self.clusterer
+        if not hasattr(model, "predict"):
+            raise ValueError(f"A model of {self.method} has no clusters or labels. Use transform.")
+        found = np.array(model.predict(X))
+        if self.given is not None:
+            with threads(model.n_jobs):
+                points, distances = model.cloud_.query(X, 1)
+            given = self.given[model.cloud_.first[points[:, 0]]]
+            kept = (distances[:, 0] == 0) & ~np.isnan(given)
+            found[kept] = given[kept]
+        return found if self.classes is None else self.classes[found]
+
+    @property
+    def holds_rows(self) -> bool:
+        return any(hasattr(model, "cloud_") for model in (self.estimator, self.clusterer))
 
     def novelty(self, source: Any, **reading: Any) -> Array:
         prepared = self.prepare(source, **reading)

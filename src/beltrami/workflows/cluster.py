@@ -13,7 +13,7 @@ from beltrami.tables.table import Table
 from beltrami.tables.write import Results
 from beltrami.workflows.command_options import ClusterOptions
 from beltrami.workflows.data_frames import as_data_frame
-from beltrami.workflows.job import Job, Outcome
+from beltrami.workflows.job import Job, Outcome, table_model
 from beltrami.workflows.keywords import sort_keywords
 from beltrami.workflows.registry import CLUSTERER, GLOBE_CLUSTERER
 
@@ -33,9 +33,9 @@ def cluster(data: Data = None, *, clusters: int | None = None, **options: Any) -
         data: An array, a pandas or Polars DataFrame, an AnnData, or the path of a file.
         clusters: How many. By default the data decides, and where it has none, every row is in
             cluster 0.
-        **options: The command's options: ``n_neighbors``; ``lat``, ``lon`` and ``weight``, which
-            name columns, for places on the globe; and those that all commands share, such as
-            ``columns``, ``metric``, ``random_state`` and ``output``.
+        **options: The command's options: ``n_neighbors`` and ``save_model``; ``lat``, ``lon`` and
+            ``weight``, which name columns, for places on the globe; and those that all commands
+            share, such as ``columns``, ``metric``, ``random_state`` and ``output``.
 
     Returns:
         A pandas DataFrame of the input's rows and columns, with ``cluster``, and for places
@@ -54,7 +54,7 @@ def cluster(data: Data = None, *, clusters: int | None = None, **options: Any) -
 
 def run_cluster(job: Job, own: ClusterOptions) -> Outcome:
     own.check(job.shared)
-    job.check_files()
+    job.check_files(save_model=own.save_model)
     with job.shared.computing.active():
         table = job.read()
         job.check_fits(table)
@@ -62,7 +62,7 @@ def run_cluster(job: Job, own: ClusterOptions) -> Outcome:
             outcome = _on_globe(job, own, table, own.lat, own.lon)
         else:
             outcome = _on_graph(job, own, table)
-        job.write(outcome)
+        job.write(outcome, own.save_model)
     return outcome
 
 
@@ -87,7 +87,9 @@ def _on_graph(job: Job, own: ClusterOptions, table: Table) -> Outcome:
     if model.n_clusters_ > 1:
         arbitrary = ", so this split is arbitrary" if model.verdict_ == "none" else ""
         job.say(f"{_VERDICTS[model.verdict_]} (clarity {model.clarity_:.2f} of 1){arbitrary}.")
-    return Outcome(prepared, Results({"cluster": model.labels_}))
+    return Outcome(
+        prepared, Results({"cluster": model.labels_}), table_model("cluster", prepared, model)
+    )
 
 
 def _on_globe(job: Job, own: ClusterOptions, table: Table, lat: str, lon: str) -> Outcome:
@@ -105,7 +107,11 @@ def _on_globe(job: Job, own: ClusterOptions, table: Table, lat: str, lon: str) -
         job.say(
             f"Clarity {model.clarity_:.2f} of 1: near 0, places are as close to another centre."
         )
-    return Outcome(prepared, Results({"cluster": labels, "distance_km": km}))
+    return Outcome(
+        prepared,
+        Results({"cluster": labels, "distance_km": km}),
+        table_model("cluster", prepared, model),
+    )
 
 
 def _about_centre(centre: Array, km: Array) -> str:

@@ -61,7 +61,8 @@ class EmbedOptions:
     search
         Find this many neighbours first, as explore does. A report's commands name it.
     save_model
-        Also write a model file, for beltrami transform. It holds the rows' features.
+        Also write a model file, for beltrami transform. Except for pca, ica and lda, it holds the
+        rows' features.
     """
 
     method: str = DEFAULT_MAP
@@ -102,6 +103,9 @@ class ClusterOptions:
         The column of longitudes in degrees.
     weight
         With --lat and --lon: a column that says how much each place counts, such as population.
+    save_model
+        Also write a model file, with which beltrami transform clusters new rows. It holds the
+        rows' features.
     """
 
     clusters: int | None = None
@@ -109,6 +113,7 @@ class ClusterOptions:
     lat: str | None = None
     lon: str | None = None
     weight: str | None = None
+    save_model: Path | None = None
 
     def check(self, shared: Shared) -> None:
         check_counts(clusters=self.clusters, neighbors=self.neighbors)
@@ -138,6 +143,9 @@ class LabelOptions:
         With --suggest, an .html file that shows those rows as pictures.
     kind
         What the target holds. The default, auto, judges by its values.
+    save_model
+        Also write a model file, with which beltrami transform labels new rows. It holds the rows'
+        features and labels.
     """
 
     target: str | None = None
@@ -147,6 +155,7 @@ class LabelOptions:
     images: Pictures = Pictures()
     kind: Literal["auto", "classes", "numbers"] = "auto"
     method: str | None = None
+    save_model: Path | None = None
 
     def check(self) -> None:
         suggest, pictures = option("suggest"), option("pictures")
@@ -160,6 +169,8 @@ class LabelOptions:
             )
         if self.suggest and self.method:
             raise ValueError(f"{suggest} does not use {option('method')}.")
+        if self.suggest and self.save_model:
+            raise ValueError(f"{suggest} fits no model for {option('save_model')} to write.")
         if self.pictures and not (self.suggest and self.pictures.suffix.lower() == ".html"):
             raise ValueError(f"{pictures} goes with {suggest}, and names an .html file.")
         if self.images != Pictures() and not self.pictures:
@@ -182,6 +193,9 @@ class ExploreOptions:
         The column to colour by when the page opens.
     neighbors
         Neighbours of each row.
+    save_model
+        Also write the best map and the clusters as a model file, for beltrami transform. It holds
+        the rows' features.
     """
 
     methods: tuple[str, ...] = ()
@@ -189,3 +203,4 @@ class ExploreOptions:
     images: Pictures = Pictures()
     color: str | None = None
     neighbors: int | None = None
+    save_model: Path | None = None

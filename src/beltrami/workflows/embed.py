@@ -56,7 +56,6 @@ def run_embed(job: Job, own: EmbedOptions) -> Outcome:
             **vars(own.tuning),
             metric=job.shared.metric,
             supervised=y is not None,
-            keep_rows=own.save_model is not None,
         )
         X = job.search(prepared, own.search) if own.search else prepared.X
         results = Results({}, estimator.fit_transform(X, y), own.method)

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from beltrami.formats.atomic import atomic
 from beltrami.formats.options import STANDARD_STREAM
 from beltrami.neighbors.neighbors import as_cloud
+from beltrami.persistence.table_model import TableModel
 from beltrami.report.assembly import assemble, survey
 from beltrami.report.attempts import Attempts
 from beltrami.report.image_layout import image_layout, parse_shape
@@ -24,10 +25,12 @@ from beltrami.report.results import Origin, Report
 from beltrami.report.section import Subject
 from beltrami.report.user_columns import Columns
 from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.errors import option
 from beltrami.tables.demos import IMAGE_SHAPES
+from beltrami.tables.preparation import Prepared
 from beltrami.workflows.command_options import ExploreOptions
 from beltrami.workflows.foreign_maps import foreign_maps, map_sources
-from beltrami.workflows.job import Job, paths_among
+from beltrami.workflows.job import Job, paths_among, table_model
 from beltrami.workflows.keywords import sort_keywords
 from beltrami.workflows.options import check_counts
 from beltrami.workflows.outputs import check_outputs
@@ -37,6 +40,8 @@ from beltrami.workflows.registry import CLUSTERER
 
 # Below this many distinct rows, no score or finding would mean anything.
 _FEWEST = 5
+#: The estimator of each map, by the map's name.
+Fitted: TypeAlias = dict[str, Any]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -124,6 +129,7 @@ def explore(
         n_jobs (int): The number of threads; all cores by default.
         backend (str): With ``device``, where the heavy steps run; as in ``find_neighbors``.
         output (str): An .html file to write the report to. It is checked before the work.
+        save_model (str): A model file to write, with the best map and the clusters.
 
     Examples:
         >>> from sklearn.datasets import make_swiss_roll
@@ -143,6 +149,7 @@ def run_explore(
     inputs = paths_among([job.data, *(source for _, source in sources)])
     check_counts(neighbors=own.neighbors)
     _check_report_path(shared.output, inputs)
+    job.check_model(own.save_model, [shared.output], inputs)
     plans = asked_plans(own.methods)
     shape = parse_shape(own.images.image_shape) or IMAGE_SHAPES.get(shared.demo or "")
     with shared.computing.active():
@@ -169,7 +176,9 @@ def run_explore(
             attempts.left_out |= skipped
         file = job.file.name if job.file else None
         recipes = Recipes(file, shared, own.neighbors, neighbors.n_neighbors)
-        maps = _ranked_maps(subject, plans, foreign, recipes, attempts)
+        # The estimators are large, so they are kept only for a model file.
+        fitted: Fitted | None = {} if own.save_model else None
+        maps = _ranked_maps(subject, plans, foreign, recipes, attempts, fitted)
 
         announce("Report")
         name = prepared.table.name  # Data in memory is called "the table" or "the array".
@@ -184,9 +193,11 @@ def run_explore(
             assemble(title, subject, found, maps, colour, attempts),
             tuple(path.absolute() for path in inputs),
         )
-        if shared.output is not None:
-            result.to_html(shared.output)
-    _tell_findings(job, result.report)
+        model = None if fitted is None else _best_model(prepared, subject, maps, fitted)
+        with job.saving(model, own.save_model):
+            if shared.output is not None:
+                result.to_html(shared.output)
+            _tell_findings(job, result.report)
     return result
 
 
@@ -209,9 +220,12 @@ def _ranked_maps(
     foreign: dict[str, Array],
     recipes: Recipes,
     attempts: Attempts,
+    fitted: Fitted | None,
 ) -> list[ScoredMap]:
     """The maps of ``plans`` that succeed, and the ``foreign`` ones, best first."""
-    tried = [attempts.run(plan.title, partial(_made, subject, plan, recipes)) for plan in plans]
+    tried = [
+        attempts.run(plan.title, partial(_made, subject, plan, recipes, fitted)) for plan in plans
+    ]
     maps = [one for one in tried if one is not None]
     for title, Y in foreign.items():
         while any(title in (one.origin.name, one.origin.title) for one in maps):
@@ -224,14 +238,27 @@ def _ranked_maps(
     return ranked(maps)
 
 
-def _made(subject: Subject, plan: Plan, recipes: Recipes) -> ScoredMap:
+def _made(subject: Subject, plan: Plan, recipes: Recipes, fitted: Fitted | None) -> ScoredMap:
     method = plan.method
     estimator = method.build(subject.seed, dims=plan.dims, neighbors=recipes.neighbors)
     Y = estimator.fit_transform(subject.neighbors)
+    if fitted is not None:
+        fitted[plan.name] = estimator
     origin = Origin(
         plan.name, plan.title, plan.short_title, method.about, method.caveat, recipes.of(plan)
     )
     return score_map(origin, Y, subject.neighbors, subject.seed)
+
+
+def _best_model(
+    prepared: Prepared, subject: Subject, maps: list[ScoredMap], fitted: Fitted
+) -> TableModel:
+    """The best of the maps that were made here, with the clusters if they were measured."""
+    names = [one.origin.name for one in maps if one.origin.name in fitted]
+    if not names:
+        raise ValueError(f"No map could be made, so {option('save_model')} has none to write.")
+    clusterer = subject.clusterer if hasattr(subject.clusterer, "labels_") else None
+    return table_model(names[0], prepared, fitted[names[0]], clusterer=clusterer)
 
 
 def _tell_findings(job: Job, report: Report) -> None:

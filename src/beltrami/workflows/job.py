@@ -1,8 +1,8 @@
 """The steps that every command takes around its own work: check, read, prepare and deliver."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,11 @@ class Outcome:
     results: Results
     model: TableModel | None = None
     only: Array | None = None
+
+
+def table_model(method: str, prepared: Prepared, estimator: Any, **more: Any) -> TableModel:
+    """A fitted estimator with the preparation of its table."""
+    return TableModel(method, prepared.preparation, estimator, **more)
 
 
 def paths_among(sources: Iterable[Any]) -> list[Path]:
@@ -91,11 +96,18 @@ class Job:
     ) -> None:
         """Refuse a table, a model or another output that could not be written after the work."""
         output = self.shared.output
-        check_outputs([output, save_model, *also_writes], paths_among([self.data, *also_reads]))
+        outputs, inputs = [output, *also_writes], paths_among([self.data, *also_reads])
+        check_outputs(outputs, inputs)
         if output is not None:
             check_table_path(output)
-        if save_model is not None:
-            check_model_path(save_model)
+        self.check_model(save_model, outputs, inputs)
+
+    def check_model(
+        self, path: Path | None, outputs: list[Path | None], inputs: list[Path]
+    ) -> None:
+        if path is not None:
+            check_outputs([*outputs, path], inputs)
+            check_model_path(path)
             if callable(self.metric):
                 raise ValueError("A model file cannot hold a function. Give the metric by name.")
 
@@ -122,18 +134,22 @@ class Job:
     def write(self, outcome: Outcome, save_model: Path | None = None) -> None:
         """Write the table and the model, where each is asked for."""
         output, only = self.shared.output, outcome.only
-        # The model takes its name only once the table is written, so a failure leaves neither.
-        with ExitStack() as stack:
-            if save_model is not None:
-                save(outcome.model, stack.enter_context(atomic(save_model)))
+        with self.saving(outcome.model, save_model):
             if output is not None:
-                self.say(
-                    *write_results(
-                        outcome.prepared, outcome.results, output, only, self.shared.verbatim
-                    )
-                )
-        if output not in (None, STANDARD_STREAM):
-            n_rows = outcome.prepared.table.n_rows if only is None else len(only)
-            self.say(f"Wrote {counted(n_rows, 'row')} to {output}.")
-        if save_model is not None:
-            self.say(f"Wrote the model to {save_model}. It holds the features of your rows.")
+                verbatim = self.shared.verbatim
+                self.say(*write_results(outcome.prepared, outcome.results, output, only, verbatim))
+            if output not in (None, STANDARD_STREAM):
+                n_rows = outcome.prepared.table.n_rows if only is None else len(only)
+                self.say(f"Wrote {counted(n_rows, 'row')} to {output}.")
+
+    @contextmanager
+    def saving(self, model: TableModel | None, path: Path | None) -> Iterator[None]:
+        """Write the model, if asked. It takes its name only if the enclosed writing succeeds."""
+        if model is None or path is None:
+            yield
+            return
+        with atomic(path) as temporary:
+            save(model, temporary)
+            yield
+        held = "the features of your rows" if model.holds_rows else "none of your rows"
+        self.say(f"Wrote the model to {path}. It holds {held}.")

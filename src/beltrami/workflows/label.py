@@ -18,7 +18,7 @@ from beltrami.tables.target_column import Target, read_target
 from beltrami.tables.write import Results
 from beltrami.workflows.command_options import LabelOptions
 from beltrami.workflows.data_frames import as_data_frame
-from beltrami.workflows.job import Job, Outcome
+from beltrami.workflows.job import Job, Outcome, table_model
 from beltrami.workflows.keywords import sort_keywords
 from beltrami.workflows.registry import LEARNERS, Method
 
@@ -33,8 +33,9 @@ def label(data: Data = None, *, target: str | None = None, **options: Any) -> An
         data: An array, a pandas or Polars DataFrame, an AnnData, or the path of a file.
         target: The name of the column to fill, with classes or numbers. It is left as it is.
         **options: The command's options: ``method``, ``kind``, ``suggest``, ``labels`` (files or
-            DataFrames), ``pictures``, ``image_shape`` and ``transpose``, and those that all
-            commands share, such as ``columns``, ``metric``, ``random_state`` and ``output``.
+            DataFrames), ``pictures``, ``image_shape``, ``transpose`` and ``save_model``, and those
+            that all commands share, such as ``columns``, ``metric``, ``random_state`` and
+            ``output``.
 
     Returns:
         A pandas DataFrame of the input's rows and columns, with ``predicted``, ``confidence`` and
@@ -59,7 +60,7 @@ def label(data: Data = None, *, target: str | None = None, **options: Any) -> An
 
 def run_label(job: Job, own: LabelOptions) -> Outcome:
     own.check()
-    job.check_files(also_reads=own.labels, also_writes=[own.pictures])
+    job.check_files(save_model=own.save_model, also_reads=own.labels, also_writes=[own.pictures])
     with job.shared.computing.active():
         table = job.read()
         if not own.suggest:
@@ -69,7 +70,7 @@ def run_label(job: Job, own: LabelOptions) -> Outcome:
             return _suggest(job, own, own.suggest, prepared, name, target)
         assert target is not None
         outcome = _fill(job, prepared, target, _learner(own.method, name, target))
-        job.write(outcome)
+        job.write(outcome, own.save_model)
     return outcome
 
 
@@ -132,7 +133,10 @@ def _fill(job: Job, prepared: Prepared, target: Target, learner: Method) -> Outc
         "confidence": np.where(known, 1 - doubt, model.confidence_).astype(float).round(4),
         "suspect": suspect,
     }
-    return Outcome(prepared, Results(columns))
+    classes = None if target.classes is None else target.spelled(np.arange(len(target.classes)))
+    given = np.where(known, target.y, np.nan)
+    saved = table_model(learner.name, prepared, model, classes=classes, given=given)
+    return Outcome(prepared, Results(columns), saved)
 
 
 def _suggest(

@@ -19,7 +19,9 @@ def run_transform(job: Job, model: Path) -> Outcome:
     with job.shared.computing.active():
         saved = TableModel.of(load(model), model.name)
         # Where the work runs is this job's choice, not that of the one that fitted the model.
-        saved.estimator.set_params(n_jobs=None, backend="auto", device=None)
+        for estimator in (saved.estimator, saved.clusterer):
+            if estimator is not None:
+                estimator.set_params(n_jobs=None, backend="auto", device=None)
         prepared = saved.prepare(job.data, **vars(job.shared.reading))
         job.check_fits(prepared.table)
         job.say(*prepared.notes)
@@ -37,9 +39,10 @@ def _placed(saved: TableModel, prepared: Prepared) -> Results:
     estimator = saved.estimator
     if hasattr(estimator, "predict"):
         name = "cluster" if is_clusterer(estimator) else "predicted"
-        return Results({name: estimator.predict(prepared.X)})
+        return Results({name: saved.answers(prepared.X)})
     coordinates = estimator.set_output(transform="default").transform(prepared.X)
-    return Results({}, coordinates, saved.method)
+    clusters = {} if saved.clusterer is None else {"cluster": saved.answers(prepared.X)}
+    return Results(clusters, coordinates, saved.method)
 
 
 def _about_novelty(novelty: Array, prepared: Prepared) -> list[str]:

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import scipy.sparse
 
 import beltrami as bt
 from beltrami.neighbors.input import intake, sources
@@ -119,3 +120,19 @@ def test_rows_too_large_for_the_disk_are_refused_at_once(tmp_path):
     vast = zarr.create_array(tmp_path / "x.zarr", shape=(10**12, 1000), dtype="f4")
     with pytest.raises(MemoryError, match="Set TMPDIR"):
         bt.find_neighbors(vast)
+
+
+@pytest.mark.parametrize("components", [False, True])
+def test_an_anndata_gives_its_components_else_its_matrix(components, tmp_path):
+    anndata = pytest.importorskip("anndata")
+    data, rows = anndata.AnnData(scipy.sparse.csr_matrix(X[:200])), X[:200]
+    if components:
+        rows = data.obsm["X_pca"] = X[:200, :4]
+    data.write_h5ad(tmp_path / "x.h5ad")
+    for form in data, anndata.read_h5ad(tmp_path / "x.h5ad", backed="r"):
+        np.testing.assert_array_equal(
+            bt.find_neighbors(form).indices, bt.find_neighbors(rows).indices
+        )
+    for method in bt.LinearMap, bt.ClassicalMDS:
+        model = method().fit(data)
+        np.testing.assert_allclose(model.transform(data[:9]), method().fit_transform(rows)[:9])

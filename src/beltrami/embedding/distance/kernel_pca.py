@@ -12,6 +12,7 @@ from beltrami.embedding.distance.preimage import Preimage
 from beltrami.embedding.distance.principal import PrincipalMap
 from beltrami.graph.kernels import KERNELS, Kernel, KernelLike, dense
 from beltrami.neighbors.input.checks import as_matrix, check_square, check_symmetric
+from beltrami.neighbors.input.pairwise import check_not_distances
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
@@ -184,3 +185,4 @@ def _check_kernel_matrix(cloud: Points) -> None:
     rows = cloud.first[points]
     values = dense(cloud.coordinates(points)[:, rows])
     check_symmetric(values, "kernel values", _ROUNDING, np.abs(values).max(), rows)
+    check_not_distances(values, "kernel values")

@@ -34,6 +34,7 @@ from beltrami.layout.terms.stress_pairs import (
     without_missing,
 )
 from beltrami.neighbors.input.checks import as_matrix, check_finite
+from beltrami.neighbors.input.pairwise import as_square
 from beltrami.neighbors.input.metric_params import with_params
 from beltrami.neighbors.lengths import FEW
 from beltrami.neighbors.metrics import MetricLike
@@ -188,7 +189,7 @@ class MDS(Embedding):
                 raise ValueError("weights and n_neighbors both choose the pairs. Give only one.")
             weights = None if weights is None else checked_weights(weights)
             if self._metric == "precomputed" and not isinstance(X, Neighbors | Graph):
-                X = without_missing(X, weights, not self._is_metric)
+                X = without_missing(as_square(X), weights, not self._is_metric)
             return self._fit(X, (init, weights), sample_weight)
 
     def transform(self, X: Data) -> Array:

@@ -5,7 +5,7 @@ from typing import TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from beltrami.neighbors.input import checks
+from beltrami.neighbors.input import checks, pairwise
 from beltrami.neighbors.input.copies import earliest_copies
 from beltrami.neighbors.input.sources import is_mapped
 from beltrami.neighbors.metrics import (
@@ -41,7 +41,8 @@ FEW_COLUMNS = 8
 _ASYMMETRY = 1e-3
 
 
-def _better_dense(matrix: Sparse) -> bool:
+def better_dense(matrix: Sparse) -> bool:
+    """Whether sparse rows are few or full enough to be worked on as dense ones."""
     cells = matrix.shape[0] * matrix.shape[1]
     return bool(
         matrix.shape[1] <= _WIDEST_DENSE and (cells <= _SMALL or matrix.nnz > _FULL * cells)
@@ -118,7 +119,7 @@ def _space(matrix: Data, metric: MetricLike) -> Space:
         typical = float(np.median(matrix[:: 1 + len(matrix) // 16]))
         checks.check_symmetric(matrix, "distances", _ASYMMETRY, typical)
         return MatrixSpace(metric, width, matrix, every, every)
-    stays_sparse = sp.issparse(matrix) and not _better_dense(matrix) and rule.n_columns is None
+    stays_sparse = sp.issparse(matrix) and not better_dense(matrix) and rule.n_columns is None
     if stays_sparse or rule.base == Base.JACCARD:
         return SparseSpace(metric, width, tidy(change_rows(rule, tidy(matrix), 0)), every, every)
     if sp.issparse(matrix):
@@ -134,13 +135,15 @@ def distinct(space: Kind, earliest: Array) -> Kind:
 
 def take_in(X: Data, metric: MetricLike) -> tuple[Space, Array]:
     """Check ``X``; return its distinct rows, and for each row the earliest one equal to it."""
-    matrix = checks.as_matrix(X)
+    matrix = pairwise.as_square(X) if metric == "precomputed" else checks.as_matrix(X)
     checks.check_finite(matrix)
     checks.check_measurable(matrix)
     if matrix.shape[0] < 2:
         raise ValueError("The data has only 1 sample. Neighbours need at least two rows.")
     if metric == "precomputed":
-        checks.check_not_negative(matrix, "distances")
+        if matrix.shape[0] == matrix.shape[1]:
+            pairwise.check_not_similarities(matrix)
+        matrix = pairwise.without_rounding(matrix)
         checks.check_square(matrix, "distances")
         if sp.issparse(matrix):
             listed = ListedSpace.of(matrix)

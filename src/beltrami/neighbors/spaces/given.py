@@ -7,7 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
-from beltrami.neighbors.input.checks import check_not_negative, rows_per_tile
+from beltrami.neighbors.input.checks import rows_per_tile
+from beltrami.neighbors.input.pairwise import without_rounding
 from beltrami.neighbors.metrics import change_rows
 from beltrami.neighbors.spaces.space import Space
 from beltrami.runtime.arrays import Array, Data
@@ -41,8 +42,7 @@ class MatrixSpace(Space):
         return queries
 
     def prepare(self, matrix: Data, offset: int) -> Array:
-        check_not_negative(matrix, "distances", offset)
-        return known_distances(matrix)
+        return known_distances(without_rounding(matrix, offset))
 
     def measure(self, queries: Array, points: Array) -> Array:
         return queries[:, self.where[points]]

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from beltrami.neighbors.edge_lists import both_ways, shortest_of_each
-from beltrami.neighbors.input.checks import check_not_negative
+from beltrami.neighbors.input.pairwise import without_rounding
 from beltrami.neighbors.spaces.given import MatrixSpace, known_distances
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.solvers.dijkstra import lower_paths, nearest_by_path
@@ -55,8 +55,7 @@ class ListedSpace(MatrixSpace):
         return queries
 
     def prepare(self, matrix: Data, offset: int) -> Array:
-        check_not_negative(matrix, "distances", offset)
-        return known_distances(matrix, self.earliest)
+        return known_distances(without_rounding(matrix, offset), self.earliest)
 
     def within(self, radius: float) -> Sparse:
         """The listed distances between points, up to ``radius``."""
