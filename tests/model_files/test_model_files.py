@@ -32,6 +32,9 @@ def test_a_file_gives_its_recorded_outputs(path):
     with np.load(path.with_suffix(".npz")) as recorded:
         expected = dict(recorded)
     found = outputs(bt.load(path), expected.pop("new"))
+    if path.parent.name == "v1" and "novelty" in expected:
+        # Version 1 recorded a score that missed new kinds of row in many dimensions.
+        assert found["novelty"].shape == expected.pop("novelty").shape
     assert expected
     for name, values in expected.items():
         if values.dtype.kind == "f":

@@ -53,13 +53,13 @@ class Estimator(BaseEstimator):
     feature_names_in_: Array
 
     def novelty(self, X: Data) -> Array:
-        """Each row's distance from the fitted data, against the spacing of the rows near it.
+        """Each row's distance from the fitted data, against the spacing that is usual there.
 
         Above 1 means outside the data: about 2% of fresh rows from the same source score that.
         """
         with self._running():
             self._check_new(X)
-            return novelty.novelty_scores(self.cloud_, *self.cloud_.query(X, novelty.NEIGHBORS))
+            return novelty.novelty_scores(self.cloud_, *self.cloud_.query(X, novelty.SEARCHED))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -128,7 +128,7 @@ class Estimator(BaseEstimator):
     def _near(self, X: Data, k: int = N_MIXED) -> tuple[Array, Array]:
         """Check new rows, find their ``k`` nearest points, and warn if any lie far outside."""
         self._check_new(X)
-        indices, distances = self.cloud_.query(X, max(k, novelty.NEIGHBORS))
+        indices, distances = self.cloud_.query(X, max(k, novelty.SEARCHED))
         novelty.warn_if_far(novelty.novelty_scores(self.cloud_, indices, distances))
         return indices[:, :k].copy(), distances[:, :k].copy()
 

@@ -67,7 +67,8 @@ def draw_rows(cloud: Points, size: int, seed: int) -> Array:
     order = np.argsort(cloud.first)
     ends = np.cumsum(multiplicity(cloud)[order])
     n = min(round(float(ends[-1])), _MOST_ROWS)
-    return order[np.searchsorted(ends, (sample(n, size, seed) + 0.5) * (ends[-1] / n))]
+    middles = (sample(n, size, seed) + 0.5) * (ends[-1] / n)
+    return np.asarray(order[np.searchsorted(ends, middles)])
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ def without_weightless(cloud: Points, seed: int) -> Points:
     fewer = cloud.subset(kept, cloud.indices.shape[1], seed)
     point = np.empty(cloud.n_points, np.int32)
     point[kept] = fewer.inverse
-    point[weightless] = _nearest_in(fewer, cloud, weightless, 1)[0][:, 0]
+    point[weightless] = nearest_in(fewer, cloud, weightless, 1)[0][:, 0]
     return replace(fewer, inverse=point[cloud.inverse], row_mass=cloud.row_mass)
 
 
@@ -36,11 +36,11 @@ def nearest_with_mass(cloud: Points, k: int, seed: int) -> tuple[Array, Array]:
     own = kept[fewer.first]
     indices, distances = np.empty((cloud.n_points, k), np.int32), np.empty((cloud.n_points, k))
     indices[own], distances[own] = fewer.nearest(k)
-    indices[weightless], distances[weightless] = _nearest_in(fewer, cloud, weightless, k)
+    indices[weightless], distances[weightless] = nearest_in(fewer, cloud, weightless, k)
     return own[indices].astype(np.int32), distances
 
 
-def _nearest_in(fewer: Points, cloud: Points, points: Array, k: int) -> tuple[Array, Array]:
+def nearest_in(fewer: Points, cloud: Points, points: Array, k: int) -> tuple[Array, Array]:
     """The ``k`` nearest in a subset of ``cloud`` to each of the cloud's ``points``."""
     search = fewer.searcher(k)
     found = run_tiles(lambda a, b: search(cloud.as_queries(points[a:b])), len(points), cloud.tile)

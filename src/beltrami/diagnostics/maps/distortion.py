@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from beltrami.base.memo import remembered
 from beltrami.diagnostics.maps.checks import map_of_points
-from beltrami.diagnostics.memo import remembered
 from beltrami.diagnostics.spreading import spread
 from beltrami.graph.repair.stage import repair
 from beltrami.neighbors.input.checks import rows_per_tile

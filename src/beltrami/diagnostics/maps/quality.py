@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from scipy.stats import rankdata
 
+from beltrami.base.memo import remembered
 from beltrami.diagnostics.maps.checks import map_of_points
 from beltrami.diagnostics.maps.ranks import Ranks
 from beltrami.diagnostics.maps.reference_paths import reference_paths
-from beltrami.diagnostics.memo import remembered
 from beltrami.neighbors.lengths import FEW
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud

@@ -1,4 +1,4 @@
-"""Work that depends only on the data, done once for all the maps that are judged against it."""
+"""Work that depends only on the data, done once for all that are judged against it."""
 
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
