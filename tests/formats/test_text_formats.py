@@ -46,17 +46,29 @@ def test_json_lines_keep_their_values(tmp_path, name, odd):
     }
 
 
+def test_json_keeps_flags_among_numbers_and_half_an_emoji(tmp_path):
+    table = read(tmp_path, "t.jsonl", '{"a": 1.5, "b": "x\\ud83d"}\n{"a": true, "b": ""}')
+    assert cells(table) == {"a": ["1.5", "true"], "b": ["x\\ud83d", ""]}
+
+
 @pytest.mark.parametrize("line", ['{"a": ', "[1, 2]", "null", "3"])
 def test_a_bad_line_of_json_is_named(tmp_path, line):
     with pytest.raises(ValueError, match=r"t\.jsonl, line 3 is not"):
         read(tmp_path, "t.jsonl", f'{{"a": 1}}\n\n{line}\n{{"a": 2}}\n')
 
 
-@pytest.mark.parametrize("orient", ["columns", "records", "split", "values", "table"])
+@pytest.mark.parametrize("orient", ["columns", "split", "values", "table"])
 @pytest.mark.parametrize("indent", [0, 2])
 def test_one_json_document_is_not_taken_for_a_row(tmp_path, orient, indent):
     with pytest.raises(ValueError, match="one JSON document"):
         read(tmp_path, "t.json", pd.DataFrame(COUNTS).to_json(orient=orient, indent=indent))
+
+
+@pytest.mark.parametrize("indent", [0, 2])
+def test_a_list_of_objects_is_a_table(tmp_path, indent):
+    frame = pd.DataFrame(COUNTS, columns=[*"abcde"])
+    table = read(tmp_path, "t.json", frame.to_json(orient="records", indent=indent))
+    assert cells(table) == frame.to_dict("list")
 
 
 @pytest.mark.parametrize("name", ["w.txt", "w.vec", "w.txt.gz", "w.emb"])
@@ -69,16 +81,18 @@ def test_any_text_is_a_word(tmp_path, name):
 
 
 def test_word_vectors_that_are_cut_short_say_so(tmp_path):
-    assert "announces 9" in read(tmp_path, "w.txt", "9 2\na 1 2\nb 3 4\n").notes[0]
+    assert "announces 9" in read(tmp_path, "w.txt", "9 2\na 1 2\nb 3 4\n").notes[-1]
+    with pytest.raises(ValueError, match="holds no vectors"):
+        read(tmp_path, "w.vec", "9 2\n")
     with pytest.raises(ValueError, match="line 3 is not a word and 2 numbers"):
         read(tmp_path, "w.txt", "2 2\na 1 2\nb 3")
 
 
 ARFF = """% A comment, with a comma
-@RELATION trees
+@RELATION tall trees
 @ATTRIBUTE 'leaf size'\tREAL
-@attribute age integer
-@attribute\tplot {1, 2}
+@attribute age integer [0, 900]
+@attribute\tplot{1, 2}
 @attribute note string
 @attribute seen date "yyyy-MM-dd"
 @DATA
@@ -125,6 +139,16 @@ def test_a_matrix_with_too_few_entries_is_damaged(tmp_path):
     lines = market(scipy.sparse.coo_array(COUNTS)).splitlines()
     with pytest.raises(ValueError, match="is damaged"):
         read(tmp_path, "m.mtx", b"\n".join(lines[:-1]))
+    with pytest.raises(ValueError, match="an empty matrix"):
+        read(tmp_path, "m.mtx", "%%MatrixMarket matrix array real general\n0 0\n")
+
+
+def test_no_entry_of_a_matrix_is_cut_short(tmp_path):
+    head = "%%MatrixMarket matrix coordinate integer general\n% A comment, too\n1 2 2\n1 1 7\n"
+    assert read(tmp_path, "m.mtx", head + "1 2 1e+05").matrix.toarray().tolist() == [[7, 100_000]]
+    for entry in "1,5", "1.5D+02", "3\0":
+        with pytest.raises(ValueError, match="line 5 holds more than"):
+            read(tmp_path, "m.mtx", f"{head}1 2 {entry}\n")
 
 
 def write_run(folder, prefix="", genes="features.tsv", types=("Gene Expression",) * 5):

@@ -1,7 +1,8 @@
-"""JSON Lines: an object on each line, whose keys are the columns."""
+"""JSON Lines: an object on each line, whose keys are the columns. A list of objects is read too."""
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from beltrami.formats import limits, text
-from beltrami.formats.columns import Column, as_column, as_json, unique_names
+from beltrami.formats.columns import Column, as_json, unique_names
 from beltrami.formats.contents import Contents
 from beltrami.formats.frames import from_frame
 from beltrami.formats.limits import Refusal
@@ -19,8 +20,8 @@ _BLOCK_BYTES = 1 << 24
 # The rows that are Python objects at a time while they are written.
 _BATCH_ROWS = 4096
 _NOT_LINES = (
-    "Beltrami reads JSON Lines, with one object on each line. For other JSON, save the table as "
-    "Parquet, as in pandas.read_json(...).to_parquet(...)."
+    "Beltrami reads an object for each row, one on each line or all in a list. For other JSON, "
+    "save the table as Parquet, as in pandas.read_json(...).to_parquet(...)."
 )
 
 
@@ -31,27 +32,32 @@ def recognises(data: bytes) -> bool:
 
 def parse(data: bytes, name: str) -> Contents:
     """A field of a nested object is the column ``outer.inner``."""
-    if not re.match(rb"\s*+\{[^\r\n]*\}[ \t]*+[\r\n]\s*+\S", data):
-        _check_one_row(data, name)
-    try:
-        arrow = _with_arrow(data)
-    except pa.ArrowInvalid:  # Arrow takes no column of mixed types, and names no line.
-        arrow = _line_by_line(data, name)
+    several = re.match(rb"\s*+\{[^\r\n]*\}[ \t]*+[\r\n]\s*+\S", data)
+    if not several and (rows := _of_one_document(data, name)) is not None:
+        arrow = _as_table(rows, name)
+    else:
+        try:
+            arrow = _with_arrow(data)
+        except pa.ArrowInvalid:  # Arrow takes no column of mixed types, and names no line.
+            arrow = _as_table(_line_by_line(data, name), name)
     flat = arrow
     while any(pa.types.is_struct(kind) for kind in flat.schema.types):
         flat = flat.flatten()
     return replace(from_frame(flat, name), original=lambda: [arrow])
 
 
-def _check_one_row(data: bytes, name: str) -> None:
-    """Refuse one JSON document, unless it is a single row with a plain value in it."""
+def _of_one_document(data: bytes, name: str) -> list[Any] | None:
+    """The rows of a list of objects, or one row on one line; None if the text is not one value."""
     try:
         whole = json.loads(data)
     except (ValueError, RecursionError):
-        return  # The fault is on some line.
-    nested = not isinstance(whole, dict) or len(text.numbered_lines(data)) > 1
-    if nested or all(isinstance(value, dict | list) for value in whole.values()):
-        raise Refusal(f"{name} is one JSON document. {_NOT_LINES}")
+        return None
+    if isinstance(whole, list) and all(isinstance(row, dict) for row in whole):
+        return whole
+    one_line = isinstance(whole, dict) and len(text.numbered_lines(data)) == 1
+    if one_line and not all(isinstance(value, dict | list) for value in whole.values()):
+        return [whole]
+    raise Refusal(f"{name} is one JSON document. {_NOT_LINES}")
 
 
 def _with_arrow(data: bytes) -> Any:
@@ -86,7 +92,7 @@ def _without_times(field: Any) -> Any:
     return field.with_type(pa.string()) if pa.types.is_timestamp(kind) else field
 
 
-def _line_by_line(data: bytes, name: str) -> Any:
+def _line_by_line(data: bytes, name: str) -> list[Any]:
     rows = []
     for number, line in text.numbered_lines(data):
         try:
@@ -96,6 +102,10 @@ def _line_by_line(data: bytes, name: str) -> Any:
             raise Refusal(f"{name}, line {number} is not JSON ({fault}). {_NOT_LINES}") from None
         if not isinstance(rows[-1], dict):
             raise Refusal(f"{name}, line {number} is not an object. {_NOT_LINES}")
+    return rows
+
+
+def _as_table(rows: list[Any], name: str) -> Any:
     keys = list(dict.fromkeys(key for row in rows for key in row))
     limits.check_width(name, len(keys))
     with limits.reading(name, "JSON Lines"):
@@ -104,10 +114,13 @@ def _line_by_line(data: bytes, name: str) -> Any:
 
 def _column(values: list[Any]) -> Column:
     """Values of several types become text, in which lists and objects are still JSON."""
-    column = as_column(values)
-    if column.type != pa.string():
-        return column
-    return pa.array([v if v is None or isinstance(v, str) else as_json(v) for v in values])
+    kinds = set(map(type, values)) - {type(None)}
+    if len(kinds) == 1 or kinds <= {int, float}:
+        with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
+            return pa.array(values)
+    cells = (v if v is None or isinstance(v, str) else as_json(v) for v in values)
+    # Text that was cut within an emoji ends in half of one, which stays an escape.
+    return pa.array([c and c.encode("utf-8", "backslashreplace") for c in cells], pa.string())
 
 
 def write(contents: Contents, path: Path) -> None:

@@ -9,8 +9,8 @@ from beltrami.formats.columns import unique_names
 from beltrami.formats.contents import Contents
 from beltrami.formats.limits import Refusal
 
-# A declaration as far as its type. The name may be quoted.
-_DECLARATION = r"""^[ \t]*@attribute[ \t]+('[^\n]*?'|"[^\n]*?"|\S+)[ \t]+"""
+# An attribute's name, which may be quoted, and its type.
+_DECLARATION = r"""@attribute\s+('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^\s{]+)\s*(.*)"""
 
 
 def recognises(data: bytes) -> bool:
@@ -40,9 +40,16 @@ def parse(data: bytes, name: str) -> Contents:
 
 
 def _for_the_library(line: str) -> str:
-    """liac-arff has no dates, drops the decimals of an "integer", and wants spaces after a tag."""
+    """A line of the header as liac-arff reads it: it is stricter than Weka, and has no dates."""
     if not line.startswith("@"):
         return line
-    line = re.sub(_DECLARATION + "integer$", r"@attribute \1 numeric", line, flags=re.IGNORECASE)
-    line = re.sub(_DECLARATION + r"date\b.*", r"@attribute \1 string", line, flags=re.IGNORECASE)
-    return re.sub(r"^(@\w+)\s+", r"\1 ", line)
+    if line.lower().startswith("@relation"):
+        return "@relation table"
+    found = re.fullmatch(_DECLARATION, line, re.IGNORECASE)
+    if found is None:
+        return line
+    heading, kind = found.groups()
+    # It would drop the decimals of an "integer", and refuse a range after the type.
+    kind = re.sub(r"(?i)^(integer|real|numeric)\b.*", "numeric", kind)
+    kind = re.sub(r"(?i)^date\b.*", "string", kind)
+    return f"@attribute {heading} {kind}"

@@ -22,14 +22,14 @@ def recognises(data: bytes) -> bool:
 
 def parse(data: bytes, name: str) -> Contents:
     """A word is any text without a space. The line of counts may be absent, as in GloVe's files."""
-    lines, notes = text.numbered_lines(data), []
-    if recognises(data):
+    lines, notes = text.numbered_lines(data), ["Read as word vectors: a word, then its numbers."]
+    if lines and re.fullmatch(rb"\d{1,12}\s+\d+", lines[0][1]):
         stated = int(lines.pop(0)[1].split()[0])
         if stated != len(lines):
             found = counted(len(lines), "vector")
             notes.append(f"Read {found}, though the first line of {name} announces {stated:,}.")
     if not lines:
-        raise Refusal(f"{name} is empty.")
+        raise Refusal(f"{name} holds no vectors.")
     pairs = [[*line.split(None, 1), b"?"][:2] for _, line in lines]
     try:
         matrix = _numbers([numbers for _, numbers in pairs])

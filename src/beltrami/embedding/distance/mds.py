@@ -34,8 +34,8 @@ from beltrami.layout.terms.stress_pairs import (
     without_missing,
 )
 from beltrami.neighbors.input.checks import as_matrix, check_finite
-from beltrami.neighbors.input.pairwise import as_square
 from beltrami.neighbors.input.metric_params import with_params
+from beltrami.neighbors.input.pairwise import as_square
 from beltrami.neighbors.lengths import FEW
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import Neighbors
