@@ -101,7 +101,7 @@ def models():
     gappy = np.rec.fromarrays([new[:, 2] / 100, new[:, 0], np.full(6, np.nan)], names="w,u,v")
     yield (
         "TableModel",
-        lambda: TableModel("pca", table.preparation, bt.LinearMap().fit(table.X)),
+        lambda: TableModel("pca", table.schema, bt.LinearMap().fit(table.X)),
         gappy,
     )
 

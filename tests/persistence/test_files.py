@@ -15,7 +15,8 @@ import beltrami as bt
 from beltrami.embedding.linear import LinearMap
 from beltrami.formats import limits
 from beltrami.persistence.table_model import TableModel
-from beltrami.tables.preparation import Preparation
+from beltrami.tables.encoders.matrix import Matrix
+from beltrami.tables.schema import Schema
 from tests.sample_tables import VALUES
 
 QUICK = settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -185,7 +186,7 @@ def test_a_sparse_row_that_reaches_past_the_entries_is_refused(tmp_path, indptr)
 
 def test_a_table_model_needs_a_scale_for_each_feature(model, tmp_path):
     # A single scale would be broadcast over all the features.
-    steps = Preparation(VALUES.shape[1], scale=np.ones(1))
+    steps = Schema(Matrix(VALUES.shape[1], scale=np.ones(1)))
     bt.save(TableModel("pca", steps, model), tmp_path / "m.bt")
     with pytest.raises(ValueError, match=r"damaged.*scale has the shape \(1,\)"):
         bt.load(tmp_path / "m.bt")

@@ -55,7 +55,7 @@ def test_awkward_arrays_get_a_page_with_no_gaps_in_its_sentences(name):
 
 
 def test_every_kind_of_column_colours_the_map_and_downloads(visit, tmp_path):
-    bt.explore(FRAME, methods="pca", ignore="ratio,mixed").to_html(tmp_path / "r.html")
+    bt.explore(FRAME, methods="pca", carry="ratio,mixed").to_html(tmp_path / "r.html")
     page = visit(tmp_path / "r.html")
     for name in ["index", *FRAME]:
         page.select_option("#colour", label=name)

@@ -57,11 +57,11 @@ def test_a_stray_word_or_unit_is_named(tmp_path, usual, stray):
 
 
 @pytest.mark.parametrize("word", ["", "NA", "n/a", "NaN", "null", "?", "-", "#N/A", "-999"])
-def test_a_missing_cell_takes_the_median(tmp_path, word):
+def test_a_missing_cell_is_a_gap(tmp_path, word):
     values = np.abs(AMOUNTS)
     prepared = features(tmp_path, with_column("amount", [word, *values[1:]]))
-    assert prepared.original()[0, -1] == np.median(values[1:])
-    assert any("Filled 1 missing cell" in note for note in prepared.notes)
+    np.testing.assert_array_equal(prepared.original(estimates=False)[:, -1], [np.nan, *values[1:]])
+    assert any("Estimated 1 missing cell" in note for note in prepared.notes)
 
 
 def test_minus_999_is_a_value_among_others_like_it_or_when_asked(tmp_path):
@@ -73,8 +73,8 @@ def test_minus_999_is_a_value_among_others_like_it_or_when_asked(tmp_path):
 
 def test_further_words_can_mean_missing(tmp_path):
     text = with_column("amount", ["n.d.", "9999", *AMOUNTS[2:]])
-    filled = features(tmp_path, text, missing=["N.D.", "9999"]).original()[:2, -1]
-    assert list(filled) == [np.median(AMOUNTS[2:])] * 2
+    gaps = features(tmp_path, text, missing=["N.D.", "9999"]).gaps
+    assert np.argwhere(gaps).tolist() == [[0, 3], [1, 3]]
 
 
 def test_a_mark_that_nothing_settles_is_asked_about(tmp_path):

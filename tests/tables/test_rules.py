@@ -23,7 +23,7 @@ COLUMNS = {
     "huge integers": ("tweet", [10**22 + int(n) ** 3 for n in rng.integers(0, 10**7, 40)], "id"),
     "years": ("built", rng.integers(1950, 2020, 40), "date"),
     "days as numbers": ("seen", 20240100 + rng.integers(1, 29, 40), "date"),
-    "dates": ("seen", [f"2024-01-{n:02}" for n in rng.integers(1, 29, 40)], "text"),
+    "dates": ("seen", [f"2024-01-{n:02}" for n in rng.integers(1, 29, 40)], "date"),
     "seats": ("seat", [f"{n}{'ACF'[n % 3]}" for n in range(40)], "text"),
     "class codes": ("label", rng.integers(0, 3, 40), "class"),
     "classes in blocks": ("cultivar", np.repeat([1, 2, 3, 4], 10), "class"),
@@ -32,11 +32,11 @@ COLUMNS = {
     "months": ("Month", rng.integers(1, 13, 40), "date"),
     "clock times": ("time", 1.7e9 + rng.random(40), "date"),
     "a word that ends like a key": ("acid", rng.integers(0, 9, 40), "feature"),
-    "true or false": ("alive", rng.random(40) > 0.5, "flag"),
+    "true or false": ("alive", rng.random(40) > 0.5, "category"),
     "one value": ("dose", [1e6] * 40, "constant"),
     "nothing": ("remark", [""] * 40, "empty"),
     "tickets": ("ticket", [f"PC {n}" if n % 3 else n * n for n in range(40)], "mixed"),
-    "zeros and ones": ("smoker", rng.integers(0, 2, 40), "feature"),
+    "zeros and ones": ("smoker", rng.integers(0, 2, 40), "category"),
     "scores": ("rating", rng.integers(1, 6, 40), "feature"),
     "a sorted measurement": ("depth", np.sort(rng.integers(0, 5000, 40)), "feature"),
     "different prices": ("price", rng.choice(900_000, 40, replace=False), "feature"),
@@ -103,8 +103,8 @@ def test_the_raw_penguins_keep_their_six_measurements():
     assert prepared.feature_names == list(frame)
     assert prepared.table.n_rows == 344
     np.testing.assert_array_equal(prepared.rows, frame.dropna(how="all").index)
-    expected = (frame.fillna(frame.median()) - frame.mean()) / frame.std(ddof=0)
-    np.testing.assert_allclose(prepared.X, expected.iloc[prepared.rows], atol=1e-12)
+    expected = ((frame - frame.mean()) / frame.std(ddof=0)).iloc[prepared.rows]
+    np.testing.assert_allclose(np.where(prepared.gaps, np.nan, prepared.X), expected, atol=1e-12)
 
 
 DIGITS = load_digits().data[:300]
@@ -126,7 +126,13 @@ FAMILIES = {
 @pytest.mark.parametrize(("X", "mixed"), FAMILIES.values(), ids=FAMILIES)
 def test_only_mixed_units_are_standardised(X, mixed):
     prepared = prepare(read_table(pd.DataFrame(X)))
-    np.testing.assert_allclose(prepared.X, (X - X.mean(0)) / X.std(0) if mixed else X, atol=1e-9)
+    assert prepared.separate_columns == mixed
+    if not mixed:
+        np.testing.assert_allclose(prepared.X, X, atol=1e-9)
+        return
+    np.testing.assert_allclose(prepared.X.std(0), 1)
+    scaled = prepare(read_table(pd.DataFrame(X)), scale="standard")
+    np.testing.assert_allclose(scaled.X, (X - X.mean(0)) / X.std(0), atol=1e-9)
 
 
 def test_an_array_is_used_as_it_is_unless_asked():
@@ -141,7 +147,8 @@ def test_a_table_of_mostly_flags_uses_them():
 
 
 def test_a_rare_flag_does_not_make_outliers(tmp_path):
-    assert np.ptp(features(tmp_path, with_column("twin", [1] + [0] * 39)).X[:, -1]) == 2
+    prepared = features(tmp_path, with_column("twin", [1] + [0] * 39), {"categories": "use"})
+    assert np.ptp(prepared.X[:, -1]) == 2
 
 
 def test_one_wild_value_does_not_flatten_its_column(tmp_path):
@@ -218,10 +225,10 @@ def test_vectors_named_like_a_map_are_told_from_the_map_made_of_them():
 
 def test_an_empty_column_does_not_shift_new_rows_without_a_header(tmp_path):
     codes = np.repeat([1, 2], 20)
-    steps = features(tmp_path, as_csv(np.c_[VALUES, codes])).preparation
+    steps = features(tmp_path, as_csv(np.c_[VALUES, codes])).schema
     (tmp_path / "new.csv").write_text("41.5,,0.25,1\n40.5,,0.5,2\n")
-    X = steps.apply(read_table(tmp_path / "new.csv")).original()
-    np.testing.assert_array_equal(X[0], [41.5, np.median(VALUES[:, 1]), 0.25])
+    X = steps.apply(read_table(tmp_path / "new.csv")).original(estimates=False)
+    np.testing.assert_array_equal(X[0], [41.5, np.nan, 0.25])
 
 
 def test_a_code_for_no_value_is_found_in_the_target_too(tmp_path):
@@ -234,13 +241,13 @@ def test_a_code_for_no_value_is_found_in_the_target_too(tmp_path):
 @pytest.mark.parametrize(("fitted", "new"), [("{}%", "0.5"), ("0.{}", "50%")])
 def test_percentages_are_not_mixed_with_fractions(fitted, new):
     frame = pd.DataFrame({"share": [fitted.format(n) for n in (15, 27, 44)]})
-    steps = prepare(read_table(frame)).preparation
+    steps = prepare(read_table(frame)).schema
     with pytest.raises(ValueError, match="and the model was fitted on"):
         steps.apply(read_table(pd.DataFrame({"share": [new]})))
 
 
 def test_a_point_in_new_rows_is_doubted_after_a_fit_on_decimal_commas(tmp_path):
-    steps = features(tmp_path, "a\tb\n1,5\t4.100\n2,25\t3.050\n7,5\t8.800\n").preparation
+    steps = features(tmp_path, "a\tb\n1,5\t4.100\n2,25\t3.050\n7,5\t8.800\n").schema
     (tmp_path / "new.tsv").write_text("a\tb\n2\t4.200\n")
     with pytest.raises(ValueError, match="could have decimals or thousands"):
         steps.apply(read_table(tmp_path / "new.tsv"))
@@ -248,7 +255,7 @@ def test_a_point_in_new_rows_is_doubted_after_a_fit_on_decimal_commas(tmp_path):
 
 
 def test_a_saved_index_is_no_feature_for_a_model_of_an_array(tmp_path):
-    steps = prepare(read_table(VALUES)).preparation
+    steps = prepare(read_table(VALUES)).schema
     pd.DataFrame(VALUES).to_csv(tmp_path / "new.csv")
     np.testing.assert_array_equal(steps.apply(read_table(tmp_path / "new.csv")).X, VALUES)
     pd.DataFrame(VALUES[:, :2]).to_csv(tmp_path / "new.csv")
@@ -262,15 +269,15 @@ def test_a_code_for_no_value_is_not_silently_ignored_in_an_array():
 
 
 def test_new_rows_are_matched_by_name_and_get_the_stored_steps(tmp_path):
-    steps = features(tmp_path, as_csv([NAMES, *ROWS])).preparation
-    new = pd.DataFrame({"Heat": [0.25], "other": [5], "mass": [np.nan], "length": [41]})
-    expected = ([41, np.median(VALUES[:, 1]), 0.25] - VALUES.mean(0)) / VALUES.std(0)
+    steps = features(tmp_path, as_csv([NAMES, *ROWS])).schema
+    new = pd.DataFrame({"Heat": [0.25], "other": [5], "mass": [3900], "length": [41]})
+    expected = ([41, 3900, 0.25] - VALUES.mean(0)) / VALUES.std(0)
     np.testing.assert_allclose(steps.apply(read_table(new)).X, [expected])
     with pytest.raises(ValueError, match=r"lacks 1 column.*'mass'"):
         steps.apply(read_table(new.drop(columns="mass")))
 
 
 def test_new_rows_in_another_unit_are_refused():
-    steps = prepare(read_table(pd.DataFrame({"mass": ["1.5 kg", "2 kg", "4 kg"]}))).preparation
+    steps = prepare(read_table(pd.DataFrame({"mass": ["1.5 kg", "2 kg", "4 kg"]}))).schema
     with pytest.raises(ValueError, match="is in g, and the model was fitted on kg"):
         steps.apply(read_table(pd.DataFrame({"mass": ["1500 g"]})))

@@ -31,7 +31,7 @@ def cards(result):
 
 def test_on_the_roll_an_unrolled_map_wins_though_trustworthiness_would_not_say_so():
     X, flat = swiss_roll(1200, noise=0.2)
-    result = bt.explore(pd.DataFrame(X, columns=list("xyz")).assign(arc=flat[:, 0]), ignore="arc")
+    result = bt.explore(pd.DataFrame(X, columns=list("xyz")).assign(arc=flat[:, 0]), carry="arc")
     assert procrustes(flat, result.maps[result.best])[2] < 0.01
     assert result.scores.loc["tsne", "trustworthiness"] > 0.99
     assert "about 2 independent ways" in said(result, "Dimension")

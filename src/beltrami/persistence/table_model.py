@@ -1,4 +1,4 @@
-"""A fitted estimator together with the preparation of the table that it was fitted on."""
+"""A fitted estimator together with the schema of the table that it was fitted on."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -10,8 +10,10 @@ from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.threads import threads
 from beltrami.tables.axes import check_axes
-from beltrami.tables.preparation import Preparation, Prepared
+from beltrami.tables.encoders.matrix import Matrix
+from beltrami.tables.preparation import Prepared
 from beltrami.tables.read import has_named_arrays, read_table
+from beltrami.tables.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class TableModel:
 
     _saved: ClassVar[saved.Fields] = {
         "method": saved.TEXT,
-        "preparation": saved.Part(Preparation),
+        "schema": saved.Part(Schema),
         "estimator": saved.Value(BaseEstimator),
         "clusterer": saved.Maybe(saved.Value(BaseEstimator)),
         "classes": saved.Maybe(saved.Items("classes")),
@@ -37,11 +39,16 @@ class TableModel:
     }
 
     method: str
-    preparation: Preparation
+    schema: Schema
     estimator: Any
     clusterer: Any = None
     classes: Array | None = None
     given: Array | None = None
+
+    @property
+    def preparation(self) -> Schema:
+        """Another name for ``schema``."""
+        return self.schema
 
     @classmethod
     def of(cls, model: Any, name: str) -> "TableModel":
@@ -50,20 +57,21 @@ class TableModel:
             return model
         if not hasattr(model, "n_features_in_"):
             raise ValueError(f"{name} holds a {type(model).__name__}, not a fitted estimator.")
-        # The preparation matches the names from here on, and passes the estimator plain arrays.
+        # The schema matches the names from here on, and passes the estimator plain arrays.
         names = vars(model).pop("feature_names_in_", None)
-        steps = Preparation(model.n_features_in_, None if names is None else list(names))
-        return cls(type(model).__name__.lower(), steps, model)
+        columns = None if names is None else tuple(map(str, names))
+        schema = Schema(Matrix(model.n_features_in_, columns, in_table=names is not None))
+        return cls(type(model).__name__.lower(), schema, model)
 
     def prepare(self, source: Any, **reading: Any) -> Prepared:
         """Read ``source`` and prepare it as the training table was."""
         vouched = bool(reading.get("use"))
         if has_named_arrays(source):
-            reading["use"] = reading.get("use") or self.preparation.matrix_key
-        reading["missing"] = (*self.preparation.missing, *reading.get("missing", ()))
+            reading["use"] = reading.get("use") or self.schema.matrix_key
+        reading["missing"] = (*self.schema.missing, *reading.get("missing", ()))
         table = read_table(source, **reading)
-        check_axes(table, self.preparation.axes, vouched)
-        return self.preparation.apply(table)
+        check_axes(table, self.schema.axes, vouched)
+        return self.schema.apply(table)
 
     def transform(self, source: Any, **reading: Any) -> Array:
         prepared = self.prepare(source, **reading)
@@ -99,4 +107,4 @@ class TableModel:
 
     def novelty(self, source: Any, **reading: Any) -> Array:
         prepared = self.prepare(source, **reading)
-        return prepared.spread(self.estimator.novelty(prepared.X))
+        return prepared.spread(prepared.with_unseen(self.estimator.novelty(prepared.X)))

@@ -97,4 +97,45 @@ def _nodes(nodes: dict[str, Any]) -> State:
     return State(nodes, neighbors=nodes["indices"])
 
 
-_CONVERSIONS = {"Cloud": _points, "Nodes": _nodes}
+def _schema(steps: dict[str, Any]) -> State:
+    """A table's features were measurements whose gaps took ``fill``. An array had no ``fill``."""
+    names, fill, center, scale = (steps[key] for key in ("names", "fill", "center", "scale"))
+    if fill is None:
+        named = None if names is None else tuple(names)
+        encoding = State(steps, kind="matrix", names=named, counter=False, in_table=False)
+        return _with_encoding(steps, encoding, "array", {})
+    n, units = steps["n_features"], steps["units"]
+    centers = np.zeros(n) if center is None else center
+    scales = np.ones(n) if scale is None else scale
+    encoders = tuple(
+        State(
+            kind="measurement",
+            name=name,
+            center=float(its_center),
+            scale=float(its_scale),
+            unit=None if units is None else units.get(name, ""),
+            fill=float(its_fill),
+        )
+        for name, its_center, its_scale, its_fill in zip(names, centers, scales, fill, strict=True)
+    )
+    geometry = "family" if scale is None else "columns"
+    roles = dict.fromkeys(names, "measurement")
+    return _with_encoding(steps, State(kind="columns", encoders=encoders), geometry, roles)
+
+
+def _with_encoding(
+    steps: dict[str, Any], encoding: State, geometry: str, roles: dict[str, str]
+) -> State:
+    return State(steps, encoding=encoding, geometry=geometry, roles=roles, window=1, turned=False)
+
+
+def _table_model(model: dict[str, Any]) -> Any:
+    return model_of(Record("TableModel", {}, State(model, schema=model["preparation"]), {}))
+
+
+_CONVERSIONS = {
+    "Cloud": _points,
+    "Nodes": _nodes,
+    "Preparation": _schema,
+    "TableModel": _table_model,
+}

@@ -17,9 +17,11 @@ from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import option
 from beltrami.runtime.seeds import sample
 from beltrami.tables.answers import row_numbers
+from beltrami.tables.encoders.category import Category
 from beltrami.tables.preparation import Prepared
 from beltrami.tables.read import read_table
-from beltrami.tables.table import Table
+from beltrami.tables.rules.families import BLOCK
+from beltrami.tables.table import Table, at_rows
 
 # Rows behind each correlation and spread: enough for two digits.
 _ROWS = 2000
@@ -41,6 +43,7 @@ _AGREEMENT = 0.2
 _NEARLY = 0.7
 # Arrow types whose cells the page can write out from their numbers.
 _EXACT_TYPES = ("double", "float", "uint8", "int32")
+_LISTS = ("vectors", "lists")
 
 
 def _rank_scores(values: Array) -> Array:
@@ -78,8 +81,13 @@ class Columns:
     @property
     def count(self) -> int:
         """How many columns the data has. Distances to the other rows are not columns."""
-        n_features = 0 if self.kind == "distances" else int(self.original.shape[1])
-        return len(self.prepared.carried) + n_features
+        prepared = self.prepared
+        if self.kind == "distances":
+            return len(prepared.shown)
+        in_table = prepared.table.matrix is None
+        return len(prepared.shown) + (
+            len(prepared.schema.features) if in_table else self.original.shape[1]
+        )
 
     @property
     def row_word(self) -> str:
@@ -96,6 +104,11 @@ class Columns:
         """Whether single features mean something to a reader."""
         return self.kind == "measurements"
 
+    @property
+    def are_components(self) -> bool:
+        """Whether the features are mixtures of the columns that ``original`` has."""
+        return self.genes is not None or self.prepared.schema.geometry in ("counts", "text")
+
     @cached_property
     def genes(self) -> Table | None:
         """An AnnData's named measurements, where the features are unnamed components of them.
@@ -109,30 +122,61 @@ class Columns:
 
     @cached_property
     def original(self) -> Any:
-        """The features in the user's units."""
-        matrix = (self.genes or self.prepared.table).matrix
-        return self.prepared.original() if matrix is None else matrix
+        """The features in the user's units. Gaps are NaN, and a category is 0 or 1 by value."""
+        if self.genes is None:
+            return self.prepared.original(estimates=self.kind == "pixels")
+        return at_rows(self.genes.matrix, self.prepared.rows)
 
     @cached_property
     def sampled_rows(self) -> Array:
         return sample(len(self.prepared.rows), _ROWS, 0)
 
     def feature_name(self, j: int) -> str:
-        names = self.genes.matrix_names if self.genes else self.prepared.feature_names
+        """The name of a column of ``original``."""
+        names = self._names
         key = self.prepared.table.matrix_key
         return names[j] if names else f"{key}[{j}]" if key else f"column {j}"
+
+    @cached_property
+    def _names(self) -> list[str] | None:
+        return self.genes.matrix_names if self.genes else self.prepared.original_names
+
+    @cached_property
+    def categories(self) -> dict[int, tuple[str, str]]:
+        """For the columns of ``original`` that mark a value of a category: its column and value."""
+        found: dict[int, tuple[str, str]] = {}
+        start = 0
+        for encoder in getattr(self.prepared.schema.encoding, "encoders", ()):
+            count = len(encoder.original_names)
+            if isinstance(encoder, Category):
+                values = enumerate(encoder.labels[-count:], start)
+                found |= {j: (encoder.name, value) for j, value in values}
+            start += count
+        return found
+
+    def column_of(self, name: str) -> str:
+        """The user's column that a ``feature_name`` belongs to."""
+        owners = {self.feature_name(j): column for j, (column, _) in self.categories.items()}
+        return owners.get(name, name)
 
     def find(self, name: str) -> str:
         """The column that the user named to colour by."""
         features = map(self.feature_name, range(self.original.shape[1]))
-        return name if name in features else self.prepared.table.find(name, option("color"))
+        if name in features:
+            return self.column_of(name)
+        found = self.prepared.table.find(name, option("color"))
+        if found not in self.prepared.schema.roles:
+            raise ValueError(
+                f"{option('color')} needs {found!r}, which {option('ignore')} leaves out."
+            )
+        return found
 
     @cached_property
     def carried(self) -> dict[str, Array]:
         """Carried columns that may describe a group: floats if graded, else labels. No ids."""
         table, rows, described = self.prepared.table, self.prepared.rows, {}
-        for name in self.prepared.carried:
-            if self.prepared.roles[name] not in ("id", "empty", "constant"):
+        for name in self.prepared.shown:
+            if self.prepared.roles[name] not in ("id", "empty", "constant", *_LISTS):
                 graded = self._is_graded(name)
                 values = _finite(table.numbers[name].values) if graded else table.labels(name)
                 described[name] = values[rows]
@@ -140,9 +184,9 @@ class Columns:
 
     def _is_graded(self, name: str) -> bool:
         """Whether a column holds amounts. A few whole numbers that often repeat are classes."""
-        read, role = self.prepared.table.numbers[name], self.prepared.roles[name]
-        if role == "feature":
-            return True
+        read, role = self.prepared.table.numbers[name], self.prepared.schema.roles[name]
+        if self.prepared.roles[name] == "feature":
+            return role not in ("category", "prose")
         if read.form != "number" or len(read.words) or role in ("id", "class", "empty"):
             return False
         values = np.unique(read.values[np.isfinite(read.values)])
@@ -152,8 +196,11 @@ class Columns:
     @cached_property
     def _varying(self) -> Array:
         """Features by falling spread, and no more than are worth looking at."""
-        X: Any = self.original if self.genes else self.prepared.X
+        X, prepared = self.original, self.prepared
+        if not self.are_components and X.shape[1] == prepared.X.shape[1]:
+            X = prepared.X
         rows = X[self.sampled_rows[:: 1 + X.shape[1] // _WIDE]].astype(float)
+        rows = rows if sp.issparse(rows) else np.nan_to_num(rows)
         rows = rows / (abs(rows).max() or 1.0)
         spread = rows.power(2).mean(axis=0) if sp.issparse(rows) else rows.var(axis=0)
         return np.argsort(-spread, kind="stable")[:_MOST_FEATURES]
@@ -196,6 +243,13 @@ class Columns:
                 return good[0]
         return None
 
+    def _is_long(self, name: str) -> bool:
+        """Whether a carried column holds vectors that are too long to be read as a cell."""
+        if self.prepared.roles[name] != "vectors":
+            return False
+        vectors = self.prepared.table.vectors(name)
+        return vectors is not None and vectors.width > BLOCK
+
     def for_page(self, rows: Array, wanted: set[str]) -> list[Column]:
         """Columns at ``rows``: the carried ones, the ``wanted`` features, then the others."""
         table = self.prepared.table
@@ -204,6 +258,9 @@ class Columns:
 
         def of_table(name: str) -> Column:
             graded, cells = self._is_graded(name), table.columns[name].take(at)
+            if name == self.prepared.schema.time and not graded:
+                times = self.prepared.times[rows]  # type: ignore[index]
+                return Column(name, positions[name], False, True, as_text(cells), times)
             numbers = table.numbers[name].values[at] if graded else None
             exact = numbers is not None and str(cells.type) in _EXACT_TYPES
             if numbers is not None and np.isinf(numbers).any():
@@ -212,7 +269,7 @@ class Columns:
             text = None if exact else as_text(cells)
             return Column(name, positions[name], feature, graded, text, numbers)
 
-        carried = [of_table(name) for name in self.prepared.carried]
+        carried = [of_table(name) for name in self.prepared.shown if not self._is_long(name)]
         if not (
             self.are_measurements
             or (self.kind == "pixels" and len(rows) * n_features <= _FEW_PIXELS)
@@ -220,8 +277,11 @@ class Columns:
             return carried
         first = [j for j in range(n_features) if self.feature_name(j) in wanted]
         chosen = list(dict.fromkeys([*first, *self._varying.tolist()]))[: _MOST_CELLS // len(rows)]
-        if table.matrix is None:
-            return carried + [of_table(self.feature_name(j)) for j in chosen]
+        if self.prepared.schema.geometry == "text":
+            return carried + [of_table(name) for name in self.prepared.schema.features]
+        if table.matrix is None and self.prepared.schema.geometry != "vectors":
+            names = dict.fromkeys(self.categories.get(j, [self.feature_name(j)])[0] for j in chosen)
+            return carried + [of_table(name) for name in names if name in table.columns]
         tiles = np.array_split(rows, 1 + len(rows) // _ROWS)
         block = np.hstack([dense(self.original[tile][:, chosen]).T for tile in tiles])
         return carried + [

@@ -24,3 +24,11 @@ def sample(n: int, size: int, seed: int) -> Array:
     if n <= size:
         return np.arange(n)
     return np.sort(np.random.default_rng(seed).choice(n, size, replace=False))
+
+
+def scrambled(counters: Array) -> Array:
+    """64 random bits for each whole number, by SplitMix64 (Steele, Lea and Flood, 2014)."""
+    bits = counters.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(bits ^ (bits >> np.uint64(31)))

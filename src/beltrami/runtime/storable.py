@@ -184,6 +184,23 @@ class Part(Field):
         return getattr(self.cls, "_restored", self.cls)(**values)
 
 
+class OneOf(Field):
+    """A ``Part`` of one of several classes, which the file tells apart by these keywords."""
+
+    def __init__(self, **classes: type) -> None:
+        self.classes = classes
+
+    def store(self, value: Any) -> State:
+        [kind] = (kind for kind, cls in self.classes.items() if type(value) is cls)
+        return State(Part(type(value)).store(value), kind=kind)
+
+    def restore(self, stored: Any, name: str, sizes: Sizes) -> Any:
+        kind = Value(State).restore(stored, name, sizes).get("kind")
+        if kind not in self.classes:
+            raise ValueError(f"{name} cannot be of the kind {kind!r}")
+        return Part(self.classes[kind]).restore(stored, name, sizes)
+
+
 def saved_fields(cls: type) -> Fields:
     """What ``cls`` and its bases declare, the bases' first."""
     declared = (vars(base).get("_saved", {}) for base in reversed(cls.__mro__))

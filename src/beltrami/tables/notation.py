@@ -63,3 +63,10 @@ def cell_kind(cell: str) -> Literal["missing", "number", "word"]:
     if cell in MISSING:
         return "missing"
     return "number" if any(pattern.match(cell) for pattern in _LONE_NUMBER) else "word"
+
+
+def spelling(label: str) -> str:
+    """What the spellings of one label have in common, as male, Male and "Male." do."""
+    word = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
+    # Case is all that tells apart letters, and genotypes such as Aa and aaBB.
+    return label if re.fullmatch(r".|((.)\2)+", word) else word

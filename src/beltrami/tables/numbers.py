@@ -1,8 +1,8 @@
 """Which cells of a column are numbers, which are missing, and which are words."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,10 +11,14 @@ import pyarrow.compute as pc
 
 from beltrami.formats.columns import Column, as_array, is_text
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.seeds import sample
+from beltrami.tables.levels import distinct_cells
 from beltrami.tables.notation import CURRENCIES, EITHER, MISSING, NUMBER, Affixes
 
 # Trying a conversion on this many cells first spares Arrow an error message for every other cell.
 _HEAD = 200
+# The values that a column's shape is judged from: a hundred lie in each of its last hundredths.
+_SAMPLE = 10_000
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,31 @@ class Marks(NamedTuple):
     either: int = 0
 
 
+def finite(values: Array) -> Array:
+    if values.dtype.kind != "f" or (known := np.isfinite(values)).all():
+        return values
+    return np.asarray(values[known])
+
+
+def are_whole(values: Array) -> bool:
+    if values.dtype.kind != "f":
+        return True
+    parts = values[:_HEAD], values
+    return all(
+        np.all((part == np.rint(part)) & (np.abs(part) < np.float64(1e300))) for part in parts
+    )
+
+
+def sampled(values: Array) -> Array:
+    """Enough of a column's values to judge its shape by, in their order."""
+    return values[_sample(len(values))] if len(values) > _SAMPLE else values
+
+
+@lru_cache(maxsize=8)
+def _sample(n: int) -> Array:
+    return sample(n, _SAMPLE, seed=0)
+
+
 def tidy(column: Column) -> Column:
     """Text without padding, in lower case, with full-width digits and odd spaces made plain."""
     column = pc.fill_null(column, "")
@@ -67,7 +96,10 @@ def with_points(column: Column) -> Column:
 
 def count_marks(column: Column) -> Marks:
     """The evidence in a column of text on its decimal mark; its first cells often suffice."""
-    marks = Marks()
+    if not any(
+        pc.any(pc.match_substring_regex(c, "[.,．，]")).as_py() for c in (column[:_HEAD], column)
+    ):
+        return Marks()
     for part in (column[:_HEAD], column):
         tidied = tidy(part)
         cells = tidied.filter(pc.match_substring_regex(tidied, r"[.,]\d|\d[.,]"))
@@ -96,13 +128,13 @@ def first_doubt(column: Column, marks: str) -> int | None:
     return row if row >= 0 else None
 
 
-def read_unmarked(column: Column) -> Numbers | None:
-    """Read a column to which the decimal mark is irrelevant: typed, or whole numbers as text."""
+def read_unmarked(column: Column, missing: Collection[str] = ()) -> Numbers | None:
+    """Read a column to which the decimal mark is irrelevant: typed, whole numbers, or words."""
     kind = column.type
     if is_text(column):
         whole = _try_cast(column, pa.int64())
         if whole is None:
-            return None
+            return _read_words(column, missing)
         return Numbers(_narrow(whole), form="code" if _has_leading_zero(column) else "number")
     if pa.types.is_boolean(kind):
         return Numbers(as_array(pc.cast(column, pa.float32())), form="flag")
@@ -115,10 +147,22 @@ def read_unmarked(column: Column) -> Numbers | None:
     return Numbers(nothing, filled, "date" if pa.types.is_temporal(kind) else "other")
 
 
+def _read_words(column: Column, missing: Collection[str]) -> Numbers | None:
+    """Read a column of a few words without digits, each word once."""
+    head = pc.unique(column[:_HEAD])
+    if len(head) > _HEAD // 2 or _matches(head.drop_null(), r"\pN").any():
+        return None
+    cells, cell_of_row = distinct_cells(column)
+    if _matches(cells, r"\pN").any():
+        return None
+    read = read_marked(cells, ".", missing)
+    words = np.flatnonzero(np.isin(np.arange(len(cells)), read.words)[cell_of_row])
+    return replace(read, values=read.values.astype(np.float32)[cell_of_row], words=words)
+
+
 def read_marked(column: Column, mark: str, missing: Collection[str] = ()) -> Numbers:
     """Read a column of text whose decimal mark is ``mark``. ``missing`` adds to ``MISSING``."""
-    values = _try_cast(column, pa.float64()) if mark == "." and not missing else None
-    if values is not None:
+    if mark == "." and not missing and (values := _try_plain(column)) is not None:
         return Numbers(values, form=_form(values, column))
     cells = tidy(column)
     blank = as_array(pc.is_in(cells, pa.array([*MISSING, *missing], cells.type)))
@@ -186,6 +230,18 @@ def _form(values: Array, cells: Column) -> Literal["code", "number"]:
     return "code" if whole and _has_leading_zero(cells) else "number"
 
 
+def _try_plain(column: Column) -> Array | None:
+    """A column of bare numbers and the commonest kinds of gap, which needs no tidying."""
+    for part in (column[:_HEAD], column):
+        gaps = pc.is_in(part, pa.array(["", "NA", "?"], column.type))
+        values = _try_cast(
+            pc.if_else(gaps, None, part) if pc.any(gaps).as_py() else part, pa.float64()
+        )
+        if values is None:
+            return None
+    return values
+
+
 def _try_cast(column: Column, kind: Any) -> Array | None:
     try:
         pc.cast(column[:_HEAD], kind)
@@ -195,8 +251,7 @@ def _try_cast(column: Column, kind: Any) -> Array | None:
 
 
 def _has_leading_zero(column: Column) -> bool:
-    longer = column.filter(pc.greater(pc.binary_length(column), 1))
-    suspects = longer.filter(pc.starts_with(longer, "0"))
+    suspects = column.filter(pc.and_(pc.starts_with(column, "0"), pc.not_equal(column, "0")))
     return bool(pc.any(pc.match_substring_regex(suspects, r"^0[\dx]")).as_py())
 
 

@@ -1,14 +1,16 @@
-"""Rows of totals and averages at the foot of a spreadsheet, which are not measurements."""
+"""Rows of totals and averages in a spreadsheet, which are not measurements."""
 
 import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from beltrami.formats.columns import as_text
+from beltrami.formats.columns import Column, as_array, as_text
 from beltrami.runtime.arrays import Array
+from beltrami.tables.numbers import finite
 from beltrami.tables.table import Table
 
 _STATISTICS: dict[str, Callable[[Array], Any]] = {
@@ -26,21 +28,77 @@ _COLUMNS = 20
 _ROUNDING = 0.02
 # Among this few rows of small counts, the last can be the sum of the others by chance.
 _UNLABELLED_ROWS = 6
+# The label of a total among the rows, as in "Total", "East total" or "Total for May".
+_TOTAL = r"(?i)(^|\W)((sub[- ]?)?totals?|totaa?le?|sum|(zwischen)?summe|gesamt|ergebnis)(\W|$)"
+# No firm or product has this name, so it needs no proof.
+_SUBTOTAL = r"(?i)(^|\W)(sub[- ]?totals?|zwischensumme|sous-total)(\W|$)"
+# Labels are looked for in this many columns of text.
+_LABELS = 3
+# The most characters in such a label.
+_LABEL_LENGTH = 40
+# This many labelled rows are checked, and any further ones go the way of most of those.
+_CHECKED = 100
 
 
 def body_rows(table: Table) -> Array:
-    """All rows but the last few, if those hold statistics of the others."""
-    n = table.n_rows
+    """The rows that do not hold statistics of the others."""
+    rows = np.arange(table.n_rows)
+    if table.matrix is not None:
+        return rows
     numeric = [read.values for read in table.numbers.values() if read.count > len(read.words)]
+    if not numeric:
+        return rows
+    if len(subtotals := _subtotals(table, numeric)):
+        rows = np.delete(rows, subtotals)
+    n = len(rows)
     labelled: dict[int, Callable[[Array], Any]] = {}
-    while n > 3 and len(labelled) < len(_STATISTICS) and (found := _statistic(table, n - 1)):
+    while n > 3 and len(labelled) < len(_STATISTICS) and (found := _statistic(table, rows[n - 1])):
         n -= 1
-        labelled[n] = found
+        labelled[rows[n]] = found
     # A firm may be called Total, so a label counts only where the numbers bear it out.
-    if any(_holds(found, numeric, row, n) for row, found in labelled.items()):
-        return np.arange(n)
-    n = table.n_rows
-    return np.arange(n - (n > _UNLABELLED_ROWS and _holds(_bare_total, numeric, n - 1, n - 1)))
+    if any(_holds(found, numeric, row, rows[:n]) for row, found in labelled.items()):
+        return rows[:n]
+    if len(rows) <= _UNLABELLED_ROWS:
+        return rows
+    # A sum is larger than all its terms, which rules out most last rows at once.
+    early = rows[: min(len(rows) - 1, _CHECKED)]
+    large = any(abs(float(c[rows[-1]])) > np.fmax.reduce(np.abs(c[early])) for c in numeric)
+    bare = large and _holds(_bare_total, numeric, rows[-1], rows[:-1])
+    return rows[:-1] if bare else rows
+
+
+def _subtotals(table: Table, numeric: list[Array]) -> Array:
+    """The rows labelled as totals that sum the rows above or below, as far as another such row."""
+    labelled, certain = np.zeros((2, table.n_rows), bool)
+    texts = [n for n, read in table.numbers.items() if len(read.words) and read.form != "date"]
+    for name in [n for n in texts if not pa.types.is_nested(table.columns[n].type)][:_LABELS]:
+        found = _matching(table.columns[name], _TOTAL)
+        if found.any():
+            labelled |= found
+            # A column with a label in every row, such as a receipt's, has no totals among rows.
+            certain |= _matching(table.columns[name], _SUBTOTAL) & (2 * found.sum() <= table.n_rows)
+    marks, others = np.flatnonzero(labelled), np.flatnonzero(~labelled)
+    starts = np.searchsorted(others, marks)
+    bounds = np.unique([0, *starts.tolist(), len(others)])
+
+    def sums_rows(k: int) -> bool:
+        at = np.searchsorted(bounds, starts[k])
+        below = others[starts[k] : bounds[min(at + 1, len(bounds) - 1)]]
+        # A total of subtotals reaches back past them.
+        above = [others[start : starts[k]] for start in {0, *bounds[max(at - 1, 0) : at]}]
+        return any(_holds(np.sum, numeric, marks[k], rows, 1) for rows in (*above, below))
+
+    proven = np.array([sums_rows(k) for k in range(min(len(marks), _CHECKED))], bool)
+    if 2 * proven.sum() > max(len(proven), 2):  # The others are totals of a higher level.
+        return marks
+    return np.union1d(marks[: len(proven)][proven], np.flatnonzero(certain))
+
+
+def _matching(column: Column, pattern: str) -> Array:
+    """The cells that are short labels with this pattern. A sentence may have any word in it."""
+    cells = as_text(column)
+    short = pc.less_equal(pc.utf8_length(cells), _LABEL_LENGTH)
+    return as_array(pc.and_(short, pc.match_substring_regex(cells, pattern)))
 
 
 def _statistic(table: Table, row: int) -> Callable[[Array], Any] | None:
@@ -59,13 +117,15 @@ def _bare_total(values: Array) -> float:
     return total if abs(total) > 1.01 * np.abs(values).max() else np.nan
 
 
-def _holds(statistic: Callable[[Array], Any], columns: list[Array], row: int, n: int) -> bool:
-    """Whether ``row`` holds the statistic of the first ``n`` rows in most of its filled columns."""
+def _holds(
+    statistic: Callable[[Array], Any], columns: list[Array], row: int, of: Array, fewest: int = 3
+) -> bool:
+    """Whether ``row`` holds the statistic ``of`` some rows in most of its filled columns."""
     filled = [values for values in columns[: 5 * _COLUMNS] if np.isfinite(values[row])][:_COLUMNS]
     agreeing = 0
     for values in filled:
-        above = values[:n][np.isfinite(values[:n])].astype(float)
-        if len(above) >= 3:
+        above = finite(values[of]).astype(float)
+        if len(above) >= fewest:
             with np.errstate(all="ignore"):
                 expected, found = statistic(above), float(values[row])
                 agreeing += bool(np.isclose(expected, found, 1e-4, _ROUNDING * above.std()))

@@ -3,7 +3,9 @@
 import difflib
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
@@ -14,10 +16,16 @@ import pyarrow.compute as pc
 from beltrami.formats.columns import Column, as_array, as_text
 from beltrami.formats.contents import Contents
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.errors import option
 from beltrami.runtime.threads import run_tiles
-from beltrami.runtime.wording import listing
+from beltrami.runtime.wording import counted, listing
 from beltrami.tables import numbers
+from beltrami.tables.levels import Levels, read_levels
+from beltrami.tables.lists import Vectors, read_vectors
 from beltrami.tables.numbers import Marks, Numbers
+
+# The cells that a thread reads at a time: enough to hide the cost of handing them over.
+_TILE_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,7 @@ class Table(Contents):
     sep : The separator of a text file. Other sources have none, and their cells have types.
     decimal, missing : The decimal mark if the user gave it, and further ways to write "no value".
     commas_likely : Whether there is reason outside the cells to expect decimal commas.
+    turned : Whether the rows were the source's columns.
     """
 
     lines: Array | None = None
@@ -37,6 +46,7 @@ class Table(Contents):
     decimal: str | None = None
     missing: tuple[str, ...] = ()
     commas_likely: bool = False
+    turned: bool = False
 
     @property
     def n_rows(self) -> int:
@@ -71,6 +81,56 @@ class Table(Contents):
         advice = f"Did you mean {close[0]!r}?" if close else f"It has {listing(self.columns, 12)}."
         raise ValueError(f"{flag}: {self.name} has no column {name!r}. {advice}")
 
+    def select(self, entries: Sequence[str], flag: str) -> list[str]:
+        """The columns that ``entries`` name: each a name, names joined by commas, or a pattern
+        with ``*``. A column's own name may hold commas and stars."""
+        names: list[str] = []
+        for entry in map(str, [entries] if isinstance(entries, str) else entries):
+            for part in [entry] if self.match(entry) else map(str.strip, entry.split(",")):
+                starred = [] if self.match(part) or "*" not in part else list(self.columns)
+                pattern = part.replace("[", "[[]")
+                names += [n for n in starred if fnmatchcase(n, pattern)] or [self.find(part, flag)]
+        return list(dict.fromkeys(names))
+
+    def require(self, names: Sequence[str]) -> list[str]:
+        """What this table calls the columns that a model was fitted on."""
+        found = [self.match(name) for name in names]
+        check_present([n for n, match in zip(names, found, strict=True) if not match], self.name)
+        return [name for name in found if name]
+
+    def measured(self, name: str, rows: Array, ignorable: bool = False) -> Array:
+        """A column's numbers at ``rows``, with NaN for gaps. Anything else there is an error."""
+        read = self.numbers[name]
+        instead = f", or pass {option('ignore', name)}" if ignorable else ""
+        words = read.words[np.isin(read.words, rows)] if len(read.words) else read.words
+        if len(words):
+            raise ValueError(
+                f"{self.cell(name, int(words[0]))} is not a number. Correct it, name it with "
+                f"{option('missing')} if it means no value{instead}."
+            )
+        if read.doubt is not None:
+            raise ValueError(
+                f"{self.cell(name, read.doubt)} could have decimals or thousands. "
+                f"Name the decimal mark with {option('decimal', '.')} or {option('decimal', ',')}"
+            )
+        values: Array = at_rows(read.values, rows)
+        if values.dtype.kind == "f" and (infinite := np.isinf(values)).any():
+            cell = self.cell(name, int(rows[infinite.argmax()]))
+            raise ValueError(f"{cell} is infinite. Correct it or empty it{instead}.")
+        return values
+
+    def levels(self, name: str) -> Levels:
+        """A column read as categories."""
+        if name not in self._levels:
+            self._levels[name] = read_levels(self.columns[name], self.missing)
+        return self._levels[name]
+
+    def vectors(self, name: str) -> Vectors | None:
+        """A column read as lists of numbers; None if it holds something else."""
+        if name not in self._vectors:
+            self._vectors[name] = read_vectors(self.columns[name])
+        return self._vectors[name]
+
     def text(self, name: str) -> Array:
         """A column's cells as they came, as an object array of str; "" where there is no value."""
         return as_array(as_text(self.columns[name]))
@@ -92,11 +152,14 @@ class Table(Contents):
         """
         names, columns = list(self.columns), list(self.columns.values())
 
-        def each(step: Any) -> list[Any]:
-            tiles = run_tiles(lambda a, b: [step(j) for j in range(a, b)], len(names), 16)
-            return [result for tile in tiles for result in tile]
+        missing = [word.strip().lower() for word in self.missing]
+        tile = max(1, _TILE_CELLS // max(self.n_rows, 1))
 
-        unmarked = each(lambda j: numbers.read_unmarked(columns[j]))
+        def each(step: Any) -> list[Any]:
+            parts = run_tiles(lambda a, b: [step(j) for j in range(a, b)], len(names), tile)
+            return [result for part in parts for result in part]
+
+        unmarked = each(lambda j: numbers.read_unmarked(columns[j], missing))
         marks = each(
             lambda j: Marks() if unmarked[j] or self.decimal else numbers.count_marks(columns[j])
         )
@@ -121,11 +184,32 @@ class Table(Contents):
         return replace(read, values=np.where(absent, np.nan, read.values))
 
     @cached_property
+    def _levels(self) -> dict[str, Levels]:
+        return {}
+
+    @cached_property
+    def _vectors(self) -> dict[str, Vectors | None]:
+        return {}
+
+    @cached_property
     def _by_key(self) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {}
         for name in self.columns:
             groups.setdefault(_key(name), []).append(name)
         return groups
+
+
+def at_rows(values: Any, rows: Array) -> Any:
+    """``values[rows]`` for rows in order, without a copy where those are all the rows."""
+    return values if len(rows) == values.shape[0] else values[rows]
+
+
+def check_present(absent: list[str], source: str) -> None:
+    if absent:
+        raise ValueError(
+            f"{source} lacks {counted(len(absent), 'column')} that the model was fitted on: "
+            f"{listing(absent)}."
+        )
 
 
 def _key(name: str) -> str:

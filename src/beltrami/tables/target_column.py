@@ -1,7 +1,6 @@
 """A column as the thing to be learned: its classes or numbers, and which rows lack one."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +9,9 @@ import pyarrow as pa
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import option
 from beltrami.runtime.wording import counted, listing
-from beltrami.tables.measurements import measurements
-from beltrami.tables.names import names_classes
-from beltrami.tables.notation import MISSING
+from beltrami.tables.notation import MISSING, spelling
 from beltrami.tables.preparation import Prepared
+from beltrami.tables.rules.vocabulary import names_classes
 from beltrami.tables.table import Table
 
 # Whole numbers with more different values than this are quantities, unless named like classes.
@@ -65,7 +63,7 @@ def read_target(prepared: Prepared, name: str, kind: str = "auto") -> Target:
         kind = "numbers" if plain and _are_quantities(values[~unknown], counts, name) else "classes"
         reason = f" (--kind {'classes' if kind == 'numbers' else 'numbers'})" if plain else ""
     if kind == "numbers":
-        y = values[codes] if read.form == "other" else measurements(table, name, rows, False)[rows]
+        y = values[codes] if read.form == "other" else table.measured(name, rows)
         given = counted(int(np.sum(~np.isnan(y))), "row")
         return Target(y.astype(float), None, [f"{name!r} gives numbers for {given}{reason}."])
     if read.form == "code":  # 007 is not 7.
@@ -97,6 +95,15 @@ def read_classes(prepared: Prepared, name: str) -> Target:
             f"{n_known:,} rows. Group them into a few."
         )
     return target
+
+
+def read_weights(prepared: Prepared, name: str) -> Array:
+    """A weight, zero or more, for each row of ``prepared.X``."""
+    table, rows = prepared.table, prepared.rows
+    weights = table.measured(name, rows).astype(float)
+    for row in rows[~(weights >= 0)][:1]:
+        raise ValueError(f"{table.cell(name, row)} is not a weight. Give a number, 0 or more.")
+    return weights
 
 
 def _unknown(labels: list[str], values: Array, missing: tuple[str, ...]) -> Array:
@@ -145,14 +152,10 @@ def _classes(
     def key(j: int) -> tuple[float, str]:
         if abs(values[j]) < 2**53:  # 1 and 1.0 are one class, but sections 1.1 and 1.10 are two.
             return float(values[j]), "" if values[j] % 1 == 0 else labels[j]
-        word = " ".join(unicodedata.normalize("NFKC", labels[j]).casefold().split()).removesuffix(
-            "."
-        )
-        # Case is all that tells apart letters, and genotypes such as Aa and aaBB.
-        return np.inf, labels[j] if re.fullmatch(r".|((.)\2)+", word) else word
+        return np.inf, spelling(labels[j])
 
     keys = {j: key(j) for j in np.argsort(-counts, kind="stable")[::-1] if not unknown[j]}
-    spelling = {each: labels[j] for j, each in keys.items()}
-    position = {each: i for i, each in enumerate(sorted(spelling))}
+    commonest = {each: labels[j] for j, each in keys.items()}
+    position = {each: i for i, each in enumerate(sorted(commonest))}
     class_of = [position[keys[j]] if j in keys else -1 for j in range(len(labels))]
-    return np.array([spelling[each] for each in position], object), np.array(class_of)
+    return np.array([commonest[each] for each in position], object), np.array(class_of)

@@ -138,7 +138,7 @@ def typed_column(prepared: Prepared, name: str) -> Column:
     """Text becomes numbers in features, and elsewhere only if writing them gives the same text."""
     table = prepared.table
     column, read = _as_written(prepared, name), table.numbers[name]
-    feature = prepared.roles[name] == "feature"
+    feature = prepared.roles[name] == "feature" and prepared.schema.roles.get(name) != "category"
     if not is_text(column) or len(read.words) or read.unit or not (feature or table.sep):
         return column
     whole = read.values.dtype.kind != "f"
@@ -171,9 +171,9 @@ def _annotated(
     if data is None:
         features, names = table.matrix, table.matrix_names
         if features is None:
-            names = [name for name, role in prepared.roles.items() if role == "feature"]
-            features = np.column_stack([table.numbers[name].values for name in names])
-        carried = {name: typed_column(prepared, name) for name in prepared.carried}
+            features, names = _numbers_of_features(prepared)
+        in_matrix = set(names or ()) if table.matrix is None else set()
+        carried = {n: typed_column(prepared, n) for n in table.columns if n not in in_matrix}
         data = h5ad.new_annotated(features, names, carried, table.row_names)
     if results.coordinates is not None:
         [key] = free_names([f"X_{results.method}"], data.obsm)
@@ -202,3 +202,13 @@ def _without_formulas(contents: Contents, table: Table) -> tuple[Contents, list[
     )
     safe = replace(contents, columns=columns, headings=formulas.guarded(headings).to_pylist())
     return safe, [note] if count else []
+
+
+def _numbers_of_features(prepared: Prepared) -> tuple[Array, list[str] | None]:
+    """The features that are columns of numbers, as they came; or else those that were made."""
+    reads = {
+        n: prepared.table.numbers[n] for n, role in prepared.roles.items() if role == "feature"
+    }
+    if names := [name for name, read in reads.items() if read.count > len(read.words)]:
+        return np.column_stack([reads[name].values for name in names]), names
+    return prepared.spread(prepared.X), prepared.feature_names

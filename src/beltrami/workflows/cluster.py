@@ -1,5 +1,6 @@
 """``cluster``: a cluster for each row, and how clear the clusters are."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ from beltrami.clustering.spherical_kmeans import EARTH_RADIUS_KM
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import option
 from beltrami.runtime.wording import counted
-from beltrami.tables.places import place_columns, prepare_places, read_weights
+from beltrami.tables.rules.vocabulary import named_places
 from beltrami.tables.table import Table
+from beltrami.tables.target_column import read_weights
 from beltrami.tables.write import Results
 from beltrami.workflows.command_options import ClusterOptions
 from beltrami.workflows.data_frames import as_data_frame
@@ -58,8 +60,8 @@ def run_cluster(job: Job, own: ClusterOptions) -> Outcome:
     with job.shared.computing.active():
         table = job.read()
         job.check_fits(table)
-        if own.lat is not None and own.lon is not None:
-            outcome = _on_globe(job, own, table, own.lat, own.lon)
+        if job.shared.features.lat is not None:
+            outcome = _on_globe(job, own, table)
         else:
             outcome = _on_graph(job, own, table)
         job.write(outcome, own.save_model)
@@ -67,10 +69,10 @@ def run_cluster(job: Job, own: ClusterOptions) -> Outcome:
 
 
 def _on_graph(job: Job, own: ClusterOptions, table: Table) -> Outcome:
-    if found := place_columns(table):
-        both = f"{option('lat', found[0])} {option('lon', found[1])}"
-        job.say(f"Hint: to cluster these rows as places on the globe, pass {both}.")
     prepared = job.prepare(table)
+    if found := next(iter(named_places(prepared.schema.features)), None):
+        both = f"{option('lat', found[0])} {option('lon', found[1])}"
+        job.say(f"Hint: to cluster these places around centres on the globe, pass {both}.")
     model = CLUSTERER.build(
         job.shared.seed,
         clusters=own.clusters or "auto",
@@ -92,9 +94,9 @@ def _on_graph(job: Job, own: ClusterOptions, table: Table) -> Outcome:
     )
 
 
-def _on_globe(job: Job, own: ClusterOptions, table: Table, lat: str, lon: str) -> Outcome:
-    prepared = prepare_places(table, table.find(lat, option("lat")), table.find(lon, option("lon")))
-    job.say(*prepared.notes)
+def _on_globe(job: Job, own: ClusterOptions, table: Table) -> Outcome:
+    job.shared = replace(job.shared, metric="haversine")
+    prepared = job.prepare(table)
     weights = None
     if own.weight is not None:
         weights = read_weights(prepared, table.find(own.weight, option("weight")))

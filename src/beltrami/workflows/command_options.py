@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from beltrami.runtime.errors import check_choice, option
-from beltrami.workflows.options import Features, Shared, check_counts
+from beltrami.workflows.options import Shared, check_counts
 from beltrami.workflows.registry import DEFAULT_MAP, LEARNERS, MAPS
 
 
@@ -97,10 +97,6 @@ class ClusterOptions:
         How many; chosen from the data by default.
     neighbors
         Neighbours of each row.
-    lat
-        The column of latitudes in degrees. With --lon, clusters places on the globe.
-    lon
-        The column of longitudes in degrees.
     weight
         With --lat and --lon: a column that says how much each place counts, such as population.
     save_model
@@ -110,21 +106,17 @@ class ClusterOptions:
 
     clusters: int | None = None
     neighbors: int | None = None
-    lat: str | None = None
-    lon: str | None = None
     weight: str | None = None
     save_model: Path | None = None
 
     def check(self, shared: Shared) -> None:
         check_counts(clusters=self.clusters, neighbors=self.neighbors)
-        on_globe, both = self.lat is not None, f"{option('lat')} and {option('lon')}"
-        if on_globe != (self.lon is not None) or (self.weight is not None and not on_globe):
+        on_globe, both = shared.features.lat is not None, f"{option('lat')} and {option('lon')}"
+        if self.weight is not None and not on_globe:
             raise ValueError(f"{both} go together, and {option('weight')} needs both.")
-        if on_globe and (self.neighbors or shared.metric or shared.features != Features()):
-            unused = ", ".join(map(option, ["neighbors", "metric", "columns", "ignore"]))
-            raise ValueError(
-                f"{both} cluster by position alone, so {unused} and {option('scale')} do not apply."
-            )
+        if on_globe and (self.neighbors or shared.metric or shared.features.window):
+            unused = f"{option('neighbors')}, {option('metric')} and {option('window')}"
+            raise ValueError(f"{both} cluster by position alone, so {unused} do not apply.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -46,6 +46,11 @@ def run_embed(job: Job, own: EmbedOptions) -> Outcome:
         job.check_fits(table)
         reserved = [] if own.target is None else [table.find(own.target, option("target"))]
         prepared = job.prepare(table, reserved)
+        if prepared.metric and MAPS[own.method].needs_columns:
+            raise ValueError(
+                f"{table.name} holds distances, and {option('method', own.method)} needs columns. "
+                f"Use {option('method', 'mds')}, or pass {option('metric', 'euclidean')}."
+            )
         y = None
         if reserved:
             classes = read_classes(prepared, reserved[0])
@@ -59,7 +64,7 @@ def run_embed(job: Job, own: EmbedOptions) -> Outcome:
         )
         X = job.search(prepared, own.search) if own.search else prepared.X
         results = Results({}, estimator.fit_transform(X, y), own.method)
-        model = TableModel(own.method, prepared.preparation, estimator)
+        model = TableModel(own.method, prepared.schema, estimator)
         outcome = Outcome(prepared, results, model)
         job.write(outcome, own.save_model)
     return outcome

@@ -35,7 +35,7 @@ from beltrami.workflows.keywords import sort_keywords
 from beltrami.workflows.options import check_counts
 from beltrami.workflows.outputs import check_outputs
 from beltrami.workflows.planning import Plan, asked_plans, default_plans, neighbors_needed
-from beltrami.workflows.recipes import Recipes
+from beltrami.workflows.recipes import Recipes, without_ignored
 from beltrami.workflows.registry import CLUSTERER
 
 # Below this many distinct rows, no score or finding would mean anything.
@@ -120,9 +120,10 @@ def explore(
         image_shape (tuple or str): (height, width) or (height, width, 3), if rows are pictures.
         transpose (bool): Whether the pictures are stored column by column.
         color (str): The column to colour by at first. By default, the one that maps show best.
-        columns (list[str]): The features of a table. By default, its columns of measurements.
-        ignore (list[str]): Columns that are only carried along.
-        scale (str): ``auto``, ``standard`` or ``none``.
+        carry (list[str]): Columns that are not features, but that the report shows.
+        ignore (list[str]): Columns that are not features, and that the report leaves out.
+        columns (list[str]): The features of a table. This, ``categories``, ``roles``, ``scale``,
+            ``lat``, ``lon``, ``rows_are``, ``time`` and ``window`` are as in ``read_features``.
         metric (str or callable): As in ``find_neighbors``.
         n_neighbors (int): For each method that takes it; by default each has its own.
         random_state (int): Seeds every step, so that the same call gives the same report.
@@ -156,7 +157,7 @@ def run_explore(
         prepared = job.prepare(job.read())
         layout = image_layout(prepared, shape, own.images.transpose)
         columns = Columns(prepared, layout, job.metric)
-        colour = None if own.color is None else columns.find(own.color)
+        colour = prepared.schema.time if own.color is None else columns.find(own.color)
         foreign = foreign_maps(sources, prepared)
 
         announce("Neighbours")
@@ -175,7 +176,8 @@ def run_explore(
             plans, skipped = default_plans(points, found.dimension, found.topology)
             attempts.left_out |= skipped
         file = job.file.name if job.file else None
-        recipes = Recipes(file, shared, own.neighbors, neighbors.n_neighbors)
+        shown = without_ignored(job.shared, prepared)
+        recipes = Recipes(file, shown, own.neighbors, neighbors.n_neighbors)
         # The estimators are large, so they are kept only for a model file.
         fitted: Fitted | None = {} if own.save_model else None
         maps = _ranked_maps(subject, plans, foreign, recipes, attempts, fitted)

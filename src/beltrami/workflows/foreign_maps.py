@@ -14,7 +14,9 @@ from beltrami.runtime.errors import option
 from beltrami.runtime.wording import listing
 from beltrami.tables.preparation import Prepared
 from beltrami.tables.read import read_table
-from beltrami.tables.roles import column_role, saved_index
+from beltrami.tables.rules.profile import Profile
+from beltrami.tables.rules.roles import role_of
+from beltrami.tables.rules.vocabulary import saved_index
 from beltrami.tables.table import Table
 
 # The columns that ``embed`` writes. Each later map in the same table has one more suffix.
@@ -27,7 +29,8 @@ def _axis_columns(table: Table) -> list[str]:
     if ours:
         return [name for name, suffix in ours.items() if suffix == max(ours.values())]
     names = [name for name in table.columns if name not in saved_index(table)]
-    return [name for name in names if column_role(table, name, slice(None)) == "feature"]
+    columns = (Profile(table, name, np.arange(table.n_rows)) for name in names)
+    return [column.name for column in columns if role_of(column) in ("measurement", "amount")]
 
 
 def _coordinates(source: Any, title: str, prepared: Prepared) -> Array:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from beltrami.tables.preparation import Prepared
 from beltrami.tables.prepare import prepare
 from beltrami.tables.read import read_table
 from beltrami.tables.table import Table
+from beltrami.tables.turning import turned
 from beltrami.tables.write import Results, output_format, write_results
 from beltrami.workflows.options import Shared
 from beltrami.workflows.outputs import check_model_path, check_outputs, check_table_path
@@ -39,7 +40,7 @@ class Outcome:
 
 def table_model(method: str, prepared: Prepared, estimator: Any, **more: Any) -> TableModel:
     """A fitted estimator with the preparation of its table."""
-    return TableModel(method, prepared.preparation, estimator, **more)
+    return TableModel(method, prepared.schema, estimator, **more)
 
 
 def paths_among(sources: Iterable[Any]) -> list[Path]:
@@ -47,12 +48,13 @@ def paths_among(sources: Iterable[Any]) -> list[Path]:
     return [Path(one).expanduser() for one in sources if isinstance(one, str | os.PathLike)]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Job:
     """One run of a command.
 
     Attributes:
         data: A path or data in memory; None if ``shared.demo`` stands in for it.
+        shared: The options. Once the table is prepared, they hold any metric that it implies.
         listener: Is told each note as it is made. The command line prints them.
         notes: What was decided and found so far, a line each.
     """
@@ -118,12 +120,14 @@ class Job:
 
     def read(self) -> Table:
         source = self.data if self.shared.demo is None else demo_table(self.shared.demo)
-        return read_table(source, **vars(self.shared.reading))
+        table = read_table(source, **vars(self.shared.reading))
+        return turned(table) if self.shared.features.rows_are == "features" else table
 
     def prepare(self, table: Table, reserved: Sequence[str] = ()) -> Prepared:
         """Apply the table rules. ``reserved`` columns have another use, and are not features."""
         features = vars(self.shared.features)
         prepared = prepare(table, **features, metric=self.shared.metric, reserved=reserved)
+        self.shared = replace(self.shared, metric=self.shared.metric or prepared.metric)
         self.say(*prepared.notes)
         return prepared
 

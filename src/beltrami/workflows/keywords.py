@@ -1,7 +1,7 @@
 """Sorts the keywords of a Python call into the groups of options that the command line fills."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from numbers import Real
 from pathlib import Path
@@ -58,6 +58,8 @@ def _converted(value: Any, kind: Any) -> Any:
     if kind == Path | None:
         return Path(value).expanduser()
     if kind == tuple[str, ...]:
+        if isinstance(value, Mapping):
+            return tuple(f"{key}={item}" for key, item in value.items())
         several = isinstance(value, Iterable) and not isinstance(value, str)
         return tuple(map(str, value if several else [value]))
     if kind == str | None and isinstance(value, Real):  # A DataFrame's columns may be numbered.

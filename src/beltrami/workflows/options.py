@@ -12,25 +12,40 @@ from typing import Literal
 
 from beltrami.formats.options import Options
 from beltrami.runtime.errors import check_count, option
+from beltrami.tables.choices import Choices
 
 
 @dataclass(frozen=True, kw_only=True)
-class Features:
+class Features(Choices):
     """The keywords of ``prepare``, which overrule the table rules.
 
     Parameters
     ----------
     columns
         Use just these columns as features: names joined by commas, where * matches anything.
+    carry
+        These columns are not features, but a report shows them.
     ignore
-        Only carry these columns along.
+        These columns are not features, and stay out of reports and model files.
+    categories
+        Whether columns of categories are features. By default, if they outnumber the measurements.
+    roles
+        What a column is, as in zip=category: measurement, amount (for a logarithm), category,
+        vectors, prose, id, date, class or text. May be repeated.
     scale
-        Whether to standardise the features. The default, auto, does so when their units differ.
+        Whether to standardise the features. The default, auto, does so when their units differ,
+        and takes logarithms of skewed amounts and raw counts.
+    lat
+        The column of latitudes in degrees. With --lon, the place on the globe is all that counts.
+    lon
+        The column of longitudes in degrees.
+    rows_are
+        features turns a table whose samples are its columns.
+    time
+        The column that puts the rows in order. It is not a feature.
+    window
+        This many rows in turn make one point.
     """
-
-    columns: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    scale: Literal["auto", "standard", "none"] = "auto"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,10 +1,11 @@
 """The command and the Python code that make one of the report's maps again."""
 
 import shlex
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from beltrami.report.results import Recipe
+from beltrami.tables.preparation import Prepared
 from beltrami.workflows.options import Shared
 from beltrami.workflows.planning import Plan
 
@@ -89,6 +90,22 @@ class Recipes:
             f"neighbors = {search}{about_metric}\n"
             f"Y = {estimator}.fit_transform(neighbors)"
         )
+
+
+def without_ignored(shared: Shared, prepared: Prepared) -> Shared:
+    """Options that give the same features, and do not name the columns that were ignored."""
+    given, table, known = shared.features, prepared.table, prepared.schema.roles
+    if not given.ignore:
+        return shared
+
+    def shown(entries: Any) -> tuple[str, ...]:
+        return tuple(name for name in table.select(entries, "") if name in known)
+
+    roles = [f"{name}={role}" for entry, role in given.asked_roles() for name in shown(entry)]
+    features = replace(given, ignore=(), carry=shown(given.carry), roles=tuple(roles))
+    if table.matrix is None and given.lat is None:
+        features = replace(features, columns=tuple(prepared.schema.features))
+    return replace(shared, features=features)
 
 
 def _changed(group: Any) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def run_transform(job: Job, model: Path) -> Outcome:
         job.say(*prepared.notes)
         with collected() as scores:  # Placing the rows scores them too, from the same search.
             results = _placed(saved, prepared)
-        novelty = results.columns["novelty"] = scores[0]
+        novelty = results.columns["novelty"] = prepared.with_unseen(scores[0])
         warn_if_far(novelty)
         job.say(*_about_novelty(novelty, prepared))
         outcome = Outcome(prepared, results)

@@ -1,7 +1,5 @@
 """Which rows and columns were used, and what was done to them."""
 
-import numpy as np
-
 from beltrami.report.image_layout import image_hint
 from beltrami.report.results import Content, Finding
 from beltrami.report.section import Panel, Section, Study
@@ -11,6 +9,12 @@ from beltrami.tables.preparation import Prepared
 
 # One in this many of the sampled rows is enough to tell pictures from measurements.
 _HINT_STEP = 8
+_GEOMETRIES = {
+    "place": "Each row is a place on the globe.",
+    "vectors": "Rows were compared by their vectors.",
+    "counts": "They were taken for raw counts, and scaled to equal totals.",
+    "text": "Rows were compared by their words.",
+}
 
 
 def describe(study: Study) -> Content:
@@ -32,16 +36,19 @@ def _features_used(columns: Columns) -> str:
         return "the distances between them"
     if columns.kind == "pixels":
         return f"{width:,} pixel values"
-    total = width + len(prepared.carried) if table.matrix is None else width
-    used = _part(width, total, "column")
+    if table.matrix is None:
+        return _part(len(prepared.schema.features), columns.count, "column")
+    used = counted(width if columns.genes else columns.original.shape[1], "column")
     return f"{used} of {table.matrix_key}" if columns.genes else used
 
 
-def _filled_cells(prepared: Prepared) -> int:
-    table = prepared.table
-    features = [table.numbers[name] for name, role in prepared.roles.items() if role == "feature"]
-    with_gaps = [read for read in features if read.count < table.n_rows]
-    return sum(int(np.isnan(read.values[prepared.rows]).sum()) for read in with_gaps)
+def _treatment(prepared: Prepared) -> str:
+    schema = prepared.schema
+    if schema.geometry in _GEOMETRIES:
+        return _GEOMETRIES[schema.geometry]
+    if any(done in ("as it is", "as they are") for done in schema.encoding.describe().values()):
+        return "Values were not rescaled."
+    return "Columns were put on a common scale."
 
 
 def _details(study: Study) -> list[str]:
@@ -50,15 +57,15 @@ def _details(study: Study) -> list[str]:
     if columns.genes:
         said.append(f"The {columns.original.shape[1]:,} named columns of X describe the groups.")
     elif columns.kind != "distances":
-        scaled = prepared.preparation.scale is not None
-        said.append(
-            "Columns were put on a common scale." if scaled else "Values were not rescaled."
-        )
+        said.append(_treatment(prepared))
+    if (window := prepared.schema.window) > 1:
+        said.append(f"Each point is {window:,} rows in turn.")
     metric = columns.metric if isinstance(columns.metric, str) else "your own"
     if metric not in ("euclidean", "precomputed"):
         said.append(f"Rows were compared by {metric} distance.")
-    if gaps := _filled_cells(prepared):
-        said.append(f"{counted(gaps, 'empty cell')} took the column's median.")
+    if prepared.gaps is not None and window == 1:
+        gaps = counted(int(prepared.gaps.sum()), "empty cell")
+        said.append(f"To place the rows, {gaps} got an estimate from similar rows.")
     if absent := prepared.table.n_rows - n_rows:
         own = "their own" if absent > 1 else "its own"
         said.append(f"{counted(absent, 'row')} had no measurements of {own}.")
@@ -66,7 +73,7 @@ def _details(study: Study) -> list[str]:
         repeat = "repeat" if copies > 1 else "repeats"
         said.append(f"{counted(copies, 'row')} {repeat} an earlier one.")
         said.append("Equal rows share one place on the maps.")
-    if carried := len(prepared.carried):
+    if carried := len(prepared.shown):
         said.append(f"{counted(carried, 'other column')} served only for colours and labels.")
     if len(study.drawn) < n_rows:
         said.append(f"The maps show a sample of {len(study.drawn):,} rows.")
@@ -77,7 +84,7 @@ def _notes(study: Study) -> list[str]:
     columns = study.columns
     notes = list(columns.prepared.notes)
     notes += [f"{title}: {text}" for title, text in study.attempts.cautions.items()]
-    if columns.are_measurements:
+    if columns.are_measurements and columns.prepared.schema.geometry in ("array", "family"):
         notes += image_hint(columns.original[columns.sampled_rows[::_HINT_STEP]])
     if columns.prepared.table.lines is None:
         notes.append("Rows are numbered from 0.")

@@ -46,7 +46,8 @@ def describe(study: Study) -> Content:
     found = study.found.dimension
     if found is None:
         return Content()
-    n_columns = study.columns.prepared.X.shape[1] if study.columns.are_measurements else 0
+    columns, prepared = study.columns, study.columns.prepared
+    n_columns = len(prepared.source_names) if columns.are_measurements else 0
     guess, detail = _when_clear(found, n_columns) if found.clear else _when_unclear(found)
     ways = "way" if guess.endswith(" 1") else "ways"
     headline = f"The rows vary in {guess} independent {ways}."

@@ -77,12 +77,17 @@ def _reason(columns: Columns, found: Outliers, row: int, near: Array) -> str:
     if not columns.are_measurements or found.column[row] < 0:
         return "It is unusually far from the rows most like it."
     cells = dense(columns.original[np.append(row, near)]).astype(float)
-    middle = np.median(cells[1:], axis=0)
-    # The measurement's column is a principal component where genes describe the rows.
-    j = int(np.abs(cells[0] - middle).argmax() if columns.genes else found.column[row])
-    own, usual = contrast(cells[0, j], middle[j])
+    if columns.are_components:
+        j = int(np.abs(cells[0] - np.median(cells[1:], axis=0)).argmax())
+    else:
+        source = columns.prepared.source_names[columns.prepared.sources[found.column[row]]]
+        names = columns.prepared.original_names or columns.prepared.source_names
+        j = names.index(source) if source in names else -1
+    if j < 0 or j in columns.categories or np.isnan(cells[0, j]) or np.isnan(cells[1:, j]).all():
+        return "It is unusually far from the rows most like it."
+    own, usual = contrast(cells[0, j], np.nanmedian(cells[1:, j]))
     name = quoted(columns.feature_name(j))
-    if one_cell and not columns.genes:
+    if one_cell and not columns.are_components:
         return f"{name} is {own}, where the rows most like it have about {usual}."
     return (
         f"It is far from the rows most like it, above all in {name}: {own} against their {usual}."

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Collection
 
+from beltrami.tables.numbers import are_whole
+from beltrami.tables.table import Table
+
 _ID_WORDS = {"id", "uid", "key", "code", "zip", "zipcode", "postcode", "idx", "rowid"}
 _ID_WORDS |= {"fips", "sku", "isbn", "ean", "upc", "phone", "ssn", "plz", "entrez"}
 # What rows are about. Such a word names an id by itself only where it cannot name a count.
@@ -15,15 +18,22 @@ _ID_NAME = re.compile(
 )
 _NUMBERING_WORDS = {"no", "nr", "num", "number", "index"}
 _OUTCOMES = {"label", "target", "outcome"}
-_CLASS_WORDS = _OUTCOMES | {"labels", "class", "cluster", "group", "category", "type"}
-_CLASS_WORDS |= {"batch", "species", "digit", "fold", "diagnosis"}
+# What rows are sorted into by a person or a program, and what a map is usually checked against.
+_ANSWERS = _OUTCOMES | {"labels", "class", "cluster", "batch", "species", "digit", "fold"}
+_ANSWERS |= {"diagnosis"}
+_SORTS = {"group", "category", "type"}
+# Numbers under these names stand for words.
+_KINDS = _SORTS | {"kind", "code", "status", "region", "channel", "port", "mode", "department"}
+_KINDS |= {"country", "race", "ethnicity", "occupation", "weekday", "method"}
 _QUANTITY = re.compile(
     "(age|height|weight|mass|length|width|depth|area|size|volume|distance|duration|speed"
     "|elevation|altitude|temp|temperature|pressure|dose|energy|calorie|score|count|total|amount"
     "|quantity|price|cost|value|sale|revenue|profit|income|salary|budget|cap|asset|gdp"
-    "|population|read|byte|view|sqft|kg|cm|mm|km|kcal|usd|eur)s?"
+    "|easting|northing|population|read|byte|view|sqft|kg|cm|mm|km|kcal|usd|eur)s?"
 )
 _BRACKETED_UNIT = re.compile(r"[(\[][^\d\s]\S{0,7}[)\]]$")
+_LATITUDE = re.compile(r"latitude|(?<![a-z])lat(?![a-z])")
+_LONGITUDE = re.compile(r"longitude|(?<![a-z])l(on|ng|ong)(?![a-z])")
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+(\.\d+)?|index|level_\d|\.\.\.1|#")
 
 
@@ -42,14 +52,43 @@ def names_numbering(name: str) -> bool:
     return bool(_NUMBERING_WORDS.intersection(words_of(name)[-1:]))
 
 
-def names_saved_index(heading: str) -> bool:
-    """Whether pandas, R or a spreadsheet heads its row numbers so."""
-    return bool(_INDEX_HEADING.fullmatch(heading.strip()))
+def saved_index(table: Table) -> list[str]:
+    """The whole numbers that are headed as pandas, R or a spreadsheet heads its row numbers."""
+    first = zip(table.columns, (table.headings or [])[:3], strict=False)
+    headed = [name for name, heading in first if _INDEX_HEADING.fullmatch(heading.strip())]
+    filled = [name for name in headed if table.numbers[name].count == table.n_rows]
+    return [name for name in filled if are_whole(table.numbers[name].values)]
+
+
+def _last_word(name: str) -> str:
+    return next((word for word in reversed(words_of(name)) if word != "beltrami"), "")
 
 
 def names_classes(name: str) -> bool:
-    words = [word for word in words_of(name) if word != "beltrami"]
-    return bool(_CLASS_WORDS.intersection(words[-1:]))
+    return _last_word(name) in _ANSWERS | _SORTS
+
+
+def names_answers(name: str) -> bool:
+    return _last_word(name) in _ANSWERS
+
+
+def names_kinds(name: str) -> bool:
+    return _last_word(name) in _KINDS
+
+
+def names_axes(names: Collection[str]) -> bool:
+    return {name.lower() for name in names} <= {"x", "y", "z", "easting", "northing"}
+
+
+def named_places(names: Collection[str]) -> list[tuple[str, str]]:
+    """Each latitude with the longitude that is named like it, as pickup_lat and pickup_lon are."""
+    found: dict[str, list[list[str]]] = {}
+    for name in names:
+        for axis, pattern in enumerate((_LATITUDE, _LONGITUDE)):
+            rest, times = pattern.subn("", " ".join(words_of(name)))
+            if times:
+                found.setdefault(re.sub(r"\b[news]\b| ", "", rest), [[], []])[axis].append(name)
+    return [(lat[0], lon[0]) for lat, lon in found.values() if lat and lon and lat[0] != lon[0]]
 
 
 def names_outcome(name: str) -> bool:

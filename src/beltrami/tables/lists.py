@@ -1,0 +1,70 @@
+"""A column read as vectors: lists of numbers, or such lists written as text."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from beltrami.formats.columns import Column, as_array, is_text
+from beltrami.neighbors.input.parquet import is_vector
+from beltrami.runtime.arrays import Array
+
+# The start of a list as Python, JSON, NumPy or PostgreSQL writes it: a bracket and two numbers.
+_OPENING = r"^\s*[\[{(]\s*[-+.\d][-+.\deE]*[,\s]+[-+.\d]"
+# A column of text holds lists if one of this many filled cells at its top does.
+_HEAD = 20
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """``lengths`` is 0 for a row without a list. ``numbers`` are all the lists, end to end."""
+
+    lengths: Array
+    numbers: Array
+
+    @property
+    def width(self) -> int:
+        """The commonest length."""
+        return int(np.bincount(self.lengths[self.lengths > 0], minlength=1).argmax())
+
+    def matrix(self, width: int) -> Array:
+        """A row for each list; NaN where it does not hold ``width`` finite numbers."""
+        fits = self.lengths == width
+        if fits.all() and np.isfinite(self.numbers).all():
+            return self.numbers.reshape(-1, width)
+        matrix = np.full((len(fits), width), np.nan, np.result_type(self.numbers, np.float32))
+        matrix[fits] = self.numbers[np.repeat(fits, self.lengths)].reshape(-1, width)
+        matrix[~np.isfinite(matrix).all(axis=1)] = np.nan
+        return matrix
+
+
+def written_as_lists(column: Column) -> bool:
+    if not is_text(column):
+        return False
+    for part in (column[:_HEAD], column):
+        filled = part.filter(pc.greater(pc.binary_length(part), len("null")))[:_HEAD]
+        if len(filled):
+            return bool(pc.any(pc.match_substring_regex(filled, _OPENING)).as_py())
+    return False
+
+
+def read_vectors(column: Column) -> Vectors | None:
+    if written_as_lists(column):
+        column = _parsed(column)
+    if column is None or not is_vector(column.type):
+        return None
+    lengths = as_array(pc.list_value_length(column).fill_null(0))
+    numbers = as_array(pc.list_flatten(column))
+    return Vectors(lengths, numbers.astype(np.float32) if numbers.dtype == np.float16 else numbers)
+
+
+def _parsed(column: Column) -> Column | None:
+    """Text as lists of numbers, if each cell that opens like such a list is one."""
+    lists = pc.if_else(pc.match_substring_regex(column, _OPENING), column, None)
+    inside = pc.ascii_trim(lists, "[]{}(), \t\r\n")
+    parts = pc.ascii_split_whitespace(pc.replace_substring(inside, ",", " "))
+    try:
+        return pc.cast(parts, pa.list_(pa.float64()))
+    except pa.ArrowInvalid:
+        return None

@@ -1,0 +1,158 @@
+"""Patterns in a column's values that mark it as a date, an id, a code or an amount."""
+
+import re
+
+import numpy as np
+
+from beltrami.runtime.arrays import Array
+from beltrami.tables.encoders.measurement import knee_of, without_tails
+from beltrami.tables.numbers import sampled
+from beltrami.tables.rules import vocabulary
+from beltrami.tables.rules.profile import Profile
+
+#: Fewer rows than this show no pattern that chance would not.
+FEW_ROWS = 10
+# Whole-number measurements repeat by chance. When this many repeats are to be expected, none
+# occur once in 20,000 columns, so a column without any is a key.
+_EXPECTED_REPEATS = 10
+# The first rows, in which a counter or a clock shows itself.
+_HEAD = 5000
+# A pattern holds if this share of the cells follow it.
+_MOST = 0.9
+# Skewness above this is strong. A lognormal column has it once its middle 90% span a factor of 7.
+_SKEWED = 1.5
+# A free text has at least this many words on average; a name or an address has fewer.
+_SENTENCE = 5
+_DAY = (
+    r"\d{4}[-/.]\d\d?([-/.]\d\d?)?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}"
+)
+_MOMENT = re.compile(
+    rf"({_DAY}|[a-z]{{3,9}}\.? \d\d?, \d{{4}})([ t,].*)?|\d\d?:\d\d[\d:.]*( ?[ap]m)?"
+)
+
+
+def is_written_date(column: Profile) -> bool:
+    if column.is_numeric or not column.texts:
+        return False
+    return bool(np.mean([bool(_MOMENT.fullmatch(text.lower())) for text in column.texts]) >= _MOST)
+
+
+def is_prose(column: Profile) -> bool:
+    wordy = not column.is_numeric and column.read.form != "other" and bool(column.texts)
+    return wordy and bool(np.mean([len(text.split()) for text in column.texts]) >= _SENTENCE)
+
+
+def is_clock(column: Profile) -> bool:
+    """A moment, as against a duration: named a date, counted from 1970, or ticking evenly."""
+    words, values = column.words, column.values
+    if not column.is_numeric or len(values) < 2 or column.is_flag:
+        return False
+    ends = {*words[:1], *words[-1:]}
+    if ends & {"date", "datetime", "timestamp"} or ("time" in ends and values.min() >= 1e8):
+        return True
+    if len(values) < FEW_ROWS or not ({"time", "elapsed"} & set(words) or words == ["t"]):
+        return False
+    steps = np.diff(values[:_HEAD].astype(float))
+    tick = np.median(steps)
+    return bool(np.mean(np.abs(steps - tick) < tick / 10) >= _MOST)
+
+
+def is_named_calendar(column: Profile) -> bool:
+    """Whole numbers that suit the name year, month or day."""
+    words, (low, high) = column.words, column.span
+    if {"year", "yr"} & set(words):
+        return low >= 1000 and high <= 2100
+    calendar = words in (["month"], ["day"]) and column.table.match("month") is not None
+    return calendar and low >= 1 and high <= (12 if words == ["month"] else 31)
+
+
+def is_named_quantity(column: Profile) -> bool:
+    """Ages in order, doses in turn and the places of a grid have the patterns of ids."""
+    table, name = column.table, column.name
+    axis = name.lower() in ("x", "y", "z") and bool(table.match("x") and table.match("y"))
+    row_names = name == "X" and np.all(np.diff(column.values.astype(float)) == 1)  # As R has them.
+    return vocabulary.names_quantity(name) or (axis and not row_names)
+
+
+def are_dates(column: Profile) -> bool:
+    """Years, or days written as 20240131."""
+    low, high = column.span
+    if low < 19000101 or high > 21001231:
+        return low >= 1900 and high <= 2100
+    month, day = column.values // 100 % 100, column.values % 100
+    return bool(np.all((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)))
+
+
+def are_counters(column: Profile) -> bool:
+    """Row numbers, and counters that restart. Being sorted is no sign of either."""
+    values, low = column.values[:_HEAD].astype(float), column.span[0]
+    steps = np.diff(values)
+    counting, restarting = steps == 1, (steps < 0) & (values[1:] <= low + 1)
+    enough = len(values) >= (4 if low in (0, 1) else FEW_ROWS) and not column.is_pair
+    return bool(enough and counting.mean() >= 0.6 and (counting | restarting).mean() >= _MOST)
+
+
+def are_keys(column: Profile) -> bool:
+    """Numbers that never repeat, where measurements would."""
+    n, (low, high) = len(column.values), column.span
+    if n < 8 or high - low + 1 < n or len(column.distinct) < n:
+        return False
+    if high - low + 1 == n or (n >= FEW_ROWS and vocabulary.names_numbering(column.name)):
+        return True
+    return _chance_repeats(column.distinct) >= _EXPECTED_REPEATS
+
+
+def are_serial_numbers(column: Profile) -> bool:
+    """Long numbers that were handed out, such as accounts and cases. Some may come again.
+
+    Amounts spread over their leading digits, are often round, and repeat only by chance.
+    """
+    values, (low, high) = column.values, column.span
+    if len(values) < FEW_ROWS or not 1e4 <= low < high:
+        return False
+    one_length = len(f"{low:.0f}") == len(f"{high:.0f}")
+    if one_length and low >= 1e8:
+        return True
+    repeats = len(values) - len(column.distinct)
+    if repeats > len(values) / 4 or np.mean(values % 10 == 0) > 0.5:
+        return False
+    lower, middle, upper = np.quantile(column.distinct, [0.25, 0.5, 0.75])
+    if upper - lower < middle / 20:  # They start with the same digits.
+        return True
+    return one_length and repeats > 2 + 5 * _chance_repeats(column.distinct)
+
+
+def _chance_repeats(distinct: Array) -> float:
+    """Where values lie g apart, a measurement would meet about 1/2g equal ones."""
+    return float(np.sum(4 / (distinct[8:] - distinct[:-8]).astype(float)))
+
+
+def numbers_blocks(column: Profile) -> bool:
+    """Whether a first or last column numbers a few blocks of rows in turn, from 0 or 1."""
+    names, values = column.table.columns, column.values
+    if len(names) <= 2 or column.name not in (next(iter(names)), next(reversed(names))):
+        return False
+    steps = np.diff(values.astype(float))
+    in_turn = values[0] in (0, 1) and np.all((steps == 0) | (steps == 1))
+    return bool(in_turn and 1 <= steps.sum() < min(10, len(values) / 5))
+
+
+def is_skewed_amount(column: Profile) -> bool:
+    """Whether a long tail of large values dominates, and a logarithm takes most of it away.
+
+    It does not where the tail is a few wild values, or a far group.
+    """
+    if len(column.values) < 2 * FEW_ROWS or column.span[0] < 0:
+        return False
+    values = without_tails(sampled(column.values).astype(float))
+    before, knee = _skewness(values), knee_of(values)
+    return (
+        before > _SKEWED and knee is not None and _skewness(np.arcsinh(values / knee)) < before / 2
+    )
+
+
+def _skewness(values: Array) -> float:
+    centred = values / (values.max() or 1.0)
+    centred -= centred.mean()
+    squares = centred * centred
+    return float(np.mean(squares * centred) / squares.mean() ** 1.5) if squares.any() else 0.0
