@@ -17,7 +17,7 @@ from beltrami.runtime.seeds import sample
 from beltrami.runtime.threads import run_tiles
 from beltrami.runtime.wording import counted, listing
 from beltrami.tables.encoders.category import Category
-from beltrami.tables.encoders.gaps import Mixture, rows_to_fit
+from beltrami.tables.encoders.gaps import Mixture, rows_to_fit, without_piles
 from beltrami.tables.encoders.matrix import Matrix
 from beltrami.tables.encoders.measurement import Measurement
 from beltrami.tables.encoders.points import Place, Vector
@@ -143,14 +143,19 @@ class ByColumn:
         filled, similar = list(values), self.similar
         for j in sources:
             filled[j] = values[j].astype(float if values[j].dtype.kind == "f" else values[j].dtype)
-        if similar is None:
+        if similar is None or not len(rows):
             for j in sources:
                 filled[j][gaps[:, j]] = getattr(self.encoders[j], "fill", np.nan)
             return filled
 
+        def seed(start: int, stop: int) -> Array:
+            return similar.seeds(self._with_gaps(values, rows[start:stop]))
+
+        all_seeds = without_piles(np.concatenate(run_tiles(seed, len(rows), _TILE)))
+
         def work(start: int, stop: int) -> None:
-            some = rows[start:stop]
-            groups, seeds = similar.similar(self._with_gaps(values, some))
+            some, seeds = rows[start:stop], all_seeds[start:stop]
+            groups = similar.groups(self._with_gaps(values, some), seeds)
             for j in sources:
                 here = gaps[some, j]
                 draws = similar.draws(groups[here], seeds[here], self._spans[j])

@@ -35,7 +35,10 @@ _STEPS = 15
 _FLOOR = 1e-4
 # Features are rounded to this share of a standard deviation before they seed a draw, so that a
 # change of units leaves the draw alone.
-_GRAIN = 2.0**-12
+_GRAIN = 2.0**-24
+# So many equal rows with a gap are taken for copies. More are different rows that only the gap
+# makes equal, and one estimate for all would pile them up.
+_COPIES = 3
 
 
 def rows_to_fit(width: int) -> int:
@@ -86,18 +89,20 @@ class Mixture:
                 )
         return cls(center * unit, scale * unit, shares, means, variances)
 
-    def similar(self, X: Array) -> tuple[Array, Array]:
-        """For rows whose gaps are NaN: a group drawn for each, and a seed for its estimates.
+    def seeds(self, X: Array) -> Array:
+        """Random bits for each row whose gaps are NaN, from its own values alone."""
+        rounded = np.rint(self._standard(X) / _GRAIN).astype(np.int64).view(np.uint64)
+        return scrambled(rounded @ (scrambled(np.arange(X.shape[1])) | np.uint64(1)))
 
-        Both depend on the row's own values alone, so equal rows get equal estimates in any batch.
-        """
-        known = ~np.isnan(X)
-        Z = np.where(known, (X - self.center) / self.scale, 0).clip(-1e9, 1e9)
-        rounded = np.rint(Z / _GRAIN).astype(np.int64).view(np.uint64)
-        seeds = scrambled(rounded @ (scrambled(np.arange(X.shape[1])) | np.uint64(1)))
-        chances = _membership(_terms(Z, known), self.shares, self.means, self.variances)
+    def groups(self, X: Array, seeds: Array) -> Array:
+        """A group for each row, drawn by how well it suits the row's values."""
+        terms = _terms(self._standard(X), ~np.isnan(X))
+        chances = _membership(terms, self.shares, self.means, self.variances)
         groups = np.sum(np.cumsum(chances, axis=1) < _unit_interval(seeds)[:, None], axis=1)
-        return groups.clip(max=len(self.shares) - 1), seeds
+        return np.asarray(groups.clip(max=len(self.shares) - 1))
+
+    def _standard(self, X: Array) -> Array:
+        return np.nan_to_num(((X - self.center) / self.scale).clip(-1e9, 1e9))
 
     def draws(self, groups: Array, seeds: Array, features: slice) -> tuple[Array, Array, Array]:
         """The mean and spread of some features in each row's group, and uniform random numbers."""
@@ -106,6 +111,14 @@ class Mixture:
         spread = scale * np.sqrt(self.variances[groups, features])
         counters = np.arange(features.start, features.stop, dtype=np.uint64)
         return mean, spread, _unit_interval(scrambled(seeds[:, None] + counters))
+
+
+def without_piles(seeds: Array) -> Array:
+    """The seeds, with new ones for all but the first few of each."""
+    order = np.argsort(seeds, kind="stable")
+    earlier = np.empty(len(seeds), np.uint64)
+    earlier[order] = np.arange(len(seeds)) - np.searchsorted(seeds[order], seeds[order])
+    return np.where(earlier < _COPIES, seeds, scrambled(seeds ^ scrambled(earlier)))
 
 
 def _terms(Z: Array, known: Array) -> Array:

@@ -1,0 +1,80 @@
+"""Places and vectors."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import pdist
+from sklearn.metrics.pairwise import haversine_distances
+
+import beltrami as bt
+
+rng = np.random.default_rng(0)
+DEGREES = np.c_[rng.uniform(-60, 60, 80), rng.uniform(-180, 180, 80)]
+DEGREES[:2] = [-17, 179.9], [-17, -179.9]
+TOWNS = pd.DataFrame(DEGREES, columns=["Latitude", "Longitude"]).assign(
+    people=rng.lognormal(9, 1, 80)
+)
+ANGLES = haversine_distances(np.radians(DEGREES))[np.triu_indices(80, 1)]
+CHORDS = 2 * 6371.0088 * np.sin(ANGLES / 2)
+
+
+def test_places_lie_on_the_globe_and_a_lone_quantity_colours_them():
+    prepared = bt.read_features(TOWNS)
+    np.testing.assert_allclose(pdist(prepared.X), CHORDS, rtol=1e-9)
+    assert prepared.carried == ["people"]
+    assert prepared.quote(0, 0) == "-17, 179.9"
+    np.testing.assert_array_equal(prepared.original(), DEGREES)
+
+
+def test_beside_measurements_a_place_weighs_as_one_column():
+    prepared = bt.read_features(TOWNS.assign(rain=rng.normal(800, 90, 80)))
+    assert prepared.source_names == ["Latitude, Longitude", "people", "rain"]
+    np.testing.assert_allclose(np.bincount(prepared.sources, prepared.X.var(axis=0)), 1)
+    assert np.corrcoef(pdist(prepared.X[:, :3]), CHORDS)[0, 1] == pytest.approx(1)
+
+
+def test_named_columns_are_the_whole_geometry():
+    frame = TOWNS.set_axis(["north", "east", "people"], axis=1).assign(rain=rng.random(80))
+    rows = bt.embed(frame, lat="north", lon="east", method="pca", dims=3)
+    np.testing.assert_allclose(pdist(rows[["dim_1", "dim_2", "dim_3"]]), CHORDS, rtol=1e-5)
+
+
+def test_each_latitude_goes_with_its_own_longitude():
+    names = ["pickup_lat", "dropoff_lat", "dropoff_lon", "pickup_lon"]
+    prepared = bt.read_features(pd.DataFrame(rng.uniform(40, 41, (50, 4)), columns=names))
+    assert prepared.source_names == ["pickup_lat, pickup_lon", "dropoff_lat, dropoff_lon"]
+
+
+VECTORS = rng.normal(size=(60, 8)).round(4)
+SIDES = pd.DataFrame({"price": rng.normal(9, 1, 60), "weight": rng.normal(300, 50, 60)})
+SPELLINGS = {
+    "arrays": lambda v: v,
+    "lists": lambda v: v.tolist(),
+    "JSON": lambda v: str(v.tolist()),
+    "NumPy's print": str,
+    "PostgreSQL": lambda v: "{" + ",".join(map(str, v)) + "}",
+}
+
+
+@pytest.mark.parametrize("spelt", SPELLINGS.values(), ids=SPELLINGS)
+def test_vectors_are_the_features_and_a_row_without_one_gets_none(spelt):
+    prepared = bt.read_features(SIDES.assign(embedding=[None, *map(spelt, VECTORS[1:])]))
+    assert (prepared.carried, prepared.rows.tolist()) == (list(SIDES), list(range(1, 60)))
+    np.testing.assert_allclose(prepared.X, VECTORS[1:])
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_the_longest_of_several_lists_is_used_and_all_come_back(tmp_path, name):
+    frame = SIDES.assign(
+        box=VECTORS[:, :3].tolist(),
+        embedding=[None, *VECTORS[1:].tolist()],
+        tokens=[list(range(2 + i % 7)) for i in range(60)],
+    )
+    (frame.to_csv if name == "t.csv" else frame.to_parquet)(tmp_path / name, index=False)
+    np.testing.assert_allclose(bt.read_features(tmp_path / name).X, VECTORS[1:])
+    np.testing.assert_allclose(bt.read_features(tmp_path / name, columns="box").X, VECTORS[:, :3])
+    rows = bt.embed(tmp_path / name, method="pca", save_model=tmp_path / "m.bt")
+    assert list(rows) == [*frame, "dim_1", "dim_2"]
+    assert rows["dim_1"].isna().tolist() == [True] + [False] * 59
+    placed = bt.load(tmp_path / "m.bt").transform(VECTORS[1:])
+    np.testing.assert_allclose(placed, rows[["dim_1", "dim_2"]][1:], atol=1e-9)

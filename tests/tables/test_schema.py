@@ -1,0 +1,241 @@
+"""Whole tables of several kinds, read as their owners mean them."""
+
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import pdist, squareform
+from scipy.stats import skew
+
+import beltrami as bt
+from beltrami.cli import main
+from beltrami.report.page import render
+from tests.sample_tables import NAMES, ROWS, VALUES, as_csv, features
+
+N = 400
+rng = np.random.default_rng(0)
+
+
+def some(*values):
+    return rng.choice(values, N)
+
+
+MINUTES = pd.date_range("2024-03-01", periods=N, freq="min")
+TABLES = {
+    "a survey": {
+        "Respondent ID": (rng.permutation(N) + 7001, "id"),
+        "Submitted": (MINUTES.strftime("%d/%m/%Y %H:%M"), "date"),
+        "Age": (rng.integers(18, 80, N), "measurement"),
+        "Sex": (some(1, 2), "category"),
+        "Children": (some("0", "1", "2", "3+"), "category"),
+        "The staff were kind": (
+            some("I agree with this very much", "I do not agree at all"),
+            "category",
+        ),
+        "Heard by radio": (some("Radio", ""), "category"),
+        "Anything else?": ([f"It took {i} days for the parcel to come" for i in range(N)], "prose"),
+    },
+    "sales": {
+        "Invoice": (rng.integers(536_000, 541_000, N), "id"),
+        "Product": ([f"Mug no. {i}" for i in rng.integers(0, 300, N)], "text"),
+        "Region code": (some(10, 20, 30, 40), "category"),
+        "Quantity": (rng.integers(1, 9, N), "measurement"),
+        "Revenue": ([f"${v:,.2f}" for v in rng.lognormal(5, 1.3, N)], "amount"),
+        "Profit": (rng.normal(10, 40, N), "measurement"),
+        "Paid": (rng.lognormal(11, 0.4, N).round(), "measurement"),
+        "Currency": (["USD"] * N, "constant"),
+    },
+    "a server's log": {
+        "ts": (MINUTES.strftime("%Y-%m-%dT%H:%M:%SZ"), "date"),
+        "client": ([f"10.0.{i}.{j}" for i, j in rng.integers(0, 255, (N, 2))], "text"),
+        "verb": (some("GET", "POST", "PUT"), "category"),
+        "status": (some(200, 200, 200, 301, 404, 500), "category"),
+        "bytes": (rng.lognormal(8, 2, N).round() * some(0, 1, 1, 1), "amount"),
+        "cached": (some("true", "false"), "category"),
+    },
+    "sensors": {
+        "timestamp": (1.7e9 + 60 * np.arange(N), "date"),
+        "device_id": (some("A7", "B2"), "id"),
+        "pressure": (rng.normal(101_325, 400, N).round(), "measurement"),
+        "reading": (np.where(np.arange(N) < 30, 900, 20) + rng.random(N), "measurement"),
+        "lat": (rng.uniform(50, 51, N), "latitude"),
+        "lng": (rng.uniform(7, 8, N), "longitude"),
+    },
+}
+
+
+@pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
+@pytest.mark.parametrize("as_file", [False, True])
+def test_each_column_is_what_its_owner_means(tmp_path, table, as_file):
+    frame = pd.DataFrame({name: cells for name, (cells, _) in table.items()})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    schema = bt.read_features(tmp_path / "t.csv" if as_file else frame).schema
+    assert schema.roles == {name: role for name, (_, role) in table.items()}
+    for line, (name, (_, role)) in zip(repr(schema).splitlines()[1:], table.items(), strict=True):
+        assert line.removeprefix(name).split()[0] == role
+
+
+def test_columns_of_like_spread_but_other_means_are_standardised():
+    values = rng.normal([170, 72, 45], [10, 13, 15], (N, 3))
+    X = bt.read_features(pd.DataFrame(values, columns=[*"abc"])).X
+    np.testing.assert_allclose(X, (values - values.mean(0)) / values.std(0))
+    np.testing.assert_array_equal(
+        bt.read_features(pd.DataFrame(values, columns=[*"xyz"])).X, values
+    )
+
+
+def test_skewed_amounts_are_logged_unless_told_otherwise():
+    frame = pd.DataFrame(rng.lognormal(8, 1.2, (N, 3)), columns=["milk", "fruit", "soap"])
+    prepared = bt.read_features(frame)
+    assert np.abs(skew(prepared.X)).max() < 0.8
+    np.testing.assert_array_equal(prepared.original(), frame)
+    told = bt.read_features(frame, roles={"milk": "measurement"}).X
+    np.testing.assert_allclose(
+        told[:, 0], (frame.milk - frame.milk.mean()) / frame.milk.std(ddof=0)
+    )
+
+
+CASES = {
+    "one prefix": np.r_[
+        rng.integers(520_000, 536_000, N - 30), rng.integers(5_280_000, 5_300_000, 30)
+    ],
+    "any six digits": rng.integers(100_000, 999_999, N),
+}
+
+
+@pytest.mark.parametrize("cases", CASES.values(), ids=CASES)
+def test_case_numbers_of_which_a_few_repeat_are_ids(cases):
+    cases = rng.permutation(np.r_[cases[:-12], cases[:12]])
+    frame = pd.DataFrame({"a": rng.random(N), "b": cases, "c": rng.normal(60, 9, N)})
+    assert bt.read_features(frame).roles["b"] == "id"
+
+
+def test_the_first_column_of_an_array_is_left_out_if_it_counts_the_rows(tmp_path):
+    X = np.c_[1:41, VALUES]
+    prepared = bt.read_features(X)
+    np.testing.assert_array_equal(prepared.X, VALUES)
+    assert (prepared.source_names[0], "counts the rows" in prepared.notes[-1]) == ("column 1", True)
+    assert bt.read_features(X, columns="*").X is X
+    fitted = bt.embed(X, method="pca", save_model=tmp_path / "m.bt")
+    placed = bt.load(tmp_path / "m.bt").transform(X[::-3])
+    np.testing.assert_allclose(placed, fitted[["dim_1", "dim_2"]][::-3], atol=1e-9)
+
+
+POINTS = rng.uniform(0, 900, (25, 2))
+CITIES = [f"city {letter}" for letter in "abcdefghijklmnopqrstuvwxy"]
+DISTANCES = squareform(pdist(POINTS))
+SQUARES = {
+    "an array": DISTANCES,
+    "a frame": pd.DataFrame(DISTANCES),
+    "named rows": pd.DataFrame(DISTANCES, CITIES, CITIES),
+    "numbered rows": pd.DataFrame(DISTANCES, columns=CITIES).reset_index(),
+}
+
+
+@pytest.mark.parametrize("square", SQUARES.values(), ids=SQUARES)
+def test_a_symmetric_table_with_a_zero_diagonal_holds_distances(square):
+    rows = bt.embed(square, method="mds")
+    np.testing.assert_allclose(pdist(rows[["dim_1", "dim_2"]]), pdist(POINTS), atol=0.5)
+    assert bt.read_features(square, metric="euclidean").metric is None
+    with pytest.raises(ValueError, match="holds distances"):
+        bt.embed(square, method="pca")
+
+
+def test_the_links_of_a_graph_are_no_distances():
+    assert bt.read_features(np.where(DISTANCES < 300, DISTANCES, 0)).metric is None
+    assert bt.read_features(squareform(pdist(POINTS) < 800).astype(int)).metric is None
+
+
+@pytest.mark.parametrize("label", ["Subtotal", "East total", "TOTAL", "Summe"])
+@pytest.mark.parametrize("above", [False, True])
+def test_subtotals_among_the_rows_get_empty_results(tmp_path, label, above):
+    rows = [NAMES]
+    for part in (slice(0, 15), slice(15, 17), slice(17, 40)):
+        total = [[label, *VALUES[part].sum(0).round(2)]]
+        rows += total + ROWS[part] if above else ROWS[part] + total
+    prepared = features(tmp_path, as_csv([*rows, ["Grand total", *VALUES.sum(0)]]))
+    np.testing.assert_array_equal(prepared.original(), VALUES)
+    assert prepared.table.n_rows == 44
+
+
+def test_a_firm_called_total_is_measured(tmp_path):
+    rows = [["Total" if i % 5 == 4 else row[0], *row[1:]] for i, row in enumerate(ROWS)]
+    assert len(features(tmp_path, as_csv([NAMES, *rows])).X) == 40
+
+
+SECRET = pd.DataFrame(VALUES, columns=NAMES[1:]).assign(
+    diagnosis=["quinsy", "dropsy"] * 20, wage=rng.normal(7e4, 9e3, 40), ward=[*"pq"] * 20
+)
+
+
+def test_an_ignored_column_is_in_no_report_or_model_but_in_the_output(tmp_path):
+    SECRET.to_csv(tmp_path / "t.csv", index=False)
+    options = {"ignore": ["diagnosis", "wage"], "carry": "ward", "save_model": tmp_path / "m.bt"}
+    report = bt.explore(tmp_path / "t.csv", methods="pca", **options).report
+    assert sorted(column.name for column in report.columns) == ["heat", "length", "mass", "ward"]
+    assert "--columns length --columns mass --columns heat" in report.maps[0].recipe.command
+    texts = render(report), zipfile.ZipFile(tmp_path / "m.bt").read("model.json").decode()
+    assert not any(word in text for text in texts for word in ("diagnosis", "quinsy", "wage"))
+    assert list(bt.embed(SECRET, method="pca", **options))[:-2] == list(SECRET)
+
+
+def test_a_turned_table_has_a_row_for_each_column(tmp_path):
+    samples = [f"tree {i}" for i in range(40)]
+    frame = pd.DataFrame(VALUES.T, columns=samples)
+    frame.insert(0, "what", NAMES[1:])
+    frame.insert(1, "unit", ["cm", "g", "K"])
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    expected = bt.embed(pd.DataFrame(VALUES, columns=NAMES[1:]), method="pca")
+    for source in (frame, tmp_path / "t.csv"):
+        rows = bt.embed(source, method="pca", rows_are="features", save_model=tmp_path / "m.bt")
+        assert rows.pop("sample").tolist() == samples
+        pd.testing.assert_frame_equal(rows, expected)
+        placed = bt.load(tmp_path / "m.bt").transform(source)
+        np.testing.assert_allclose(placed, expected[["dim_1", "dim_2"]], atol=1e-9)
+    np.testing.assert_array_equal(bt.read_features(VALUES.T, rows_are="features").X, VALUES)
+
+
+@pytest.mark.parametrize("spelt", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", None])
+def test_a_window_is_the_rows_in_turn_by_time(spelt):
+    days, order = pd.date_range("2024-01-20", periods=40), rng.permutation(40)
+    frame = pd.DataFrame({"when": days.strftime(spelt) if spelt else days, "level": VALUES[:, 0]})
+    prepared = bt.read_features(frame.iloc[order].reset_index(drop=True), time="when", window=3)
+    expected = np.c_[VALUES[:-2, 0], VALUES[1:-1, 0], VALUES[2:, 0]]
+    np.testing.assert_array_equal(
+        prepared.spread(prepared.X)[np.argsort(order)], np.r_[np.full((2, 3), np.nan), expected]
+    )
+    assert prepared.feature_names == ["level[t-2]", "level[t-1]", "level"]
+
+
+def test_the_flags_reach_the_rules(tmp_path, capsys):
+    SECRET.assign(day=range(40)).to_csv(tmp_path / "t.csv", index=False)
+    flags = "--carry wage --roles ward=category --roles mass,length=amount --time day --window 2"
+    files = [str(tmp_path / "t.csv"), "-o", str(tmp_path / "out.csv")]
+    assert main(["embed", *files, "--method", "pca", *flags.split()]) == 0
+    said = capsys.readouterr().err
+    assert "'length', 'mass', 'heat', 'ward' (--columns" in said
+    assert "skewed amounts 'length', 'mass'" in said
+    assert pd.read_csv(tmp_path / "out.csv")["dim_1"].isna().sum() == 1
+
+
+REFUSALS = [
+    ({"roles": {"ward": "colour"}}, "A role in `roles` must be one of"),
+    ({"roles": "ward"}, "names no role"),
+    ({"roles": {"ward": "measurement"}}, "'p' is not a number"),
+    ({"roles": {"mass": "vectors"}}, "holds no lists"),
+    ({"categories": "yes"}, "`categories` must be one of"),
+    ({"lat": "heat"}, "go together"),
+    ({"lat": "mass", "lon": "heat"}, "is not a latitude"),
+    ({"lat": "heat", "lon": "length", "columns": "mass"}, "do not apply"),
+    ({"window": 41}, "more than the 40 rows"),
+    ({"time": "ward", "window": 2}, "'p' is no time"),
+    ({"time": "wage", "ignore": "wage"}, "leaves out"),
+    ({"carry": "*"}, "All of them are set aside"),
+]
+
+
+@pytest.mark.parametrize(("options", "message"), REFUSALS)
+def test_a_bad_choice_is_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        bt.read_features(SECRET, **options)
