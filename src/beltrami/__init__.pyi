@@ -13,6 +13,7 @@ from .embedding.distance.kernel_pca import KernelPCA as KernelPCA
 from .embedding.distance.mds import MDS as MDS
 from .embedding.linear import LinearMap as LinearMap
 from .embedding.local.lle import LocallyLinearEmbedding as LocallyLinearEmbedding
+from .embedding.neighbor.faithful import FaithfulMap as FaithfulMap
 from .embedding.neighbor.sne import SNE as SNE
 from .embedding.neighbor.tsne import TSNE as TSNE
 from .embedding.neighbor.umap import UMAP as UMAP

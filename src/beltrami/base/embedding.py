@@ -51,17 +51,20 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             positions: Array = np.asarray(
                 self._embed(self._weighted_input(X, sample_weight), from_tensor(y)), self._dtype
             )
-            if not np.isfinite(positions).all():
-                raise ValueError(
-                    f"{type(self).__name__} did not reach finite coordinates. "
-                    "Try its default arguments, or more neighbours."
-                )
+            self._check_finite(positions)
             cloud = self.cloud_
             if not hasattr(self, "piece_of_point_"):
                 self.piece_of_point_ = np.zeros(cloud.n_points, np.int32)
             self.component_labels_ = self.piece_of_point_[cloud.inverse]
             self.embedding_ = positions[cloud.inverse]
         return self
+
+    def _check_finite(self, positions: Array) -> None:
+        if not np.isfinite(positions).all():
+            raise ValueError(
+                f"{type(self).__name__} did not reach finite coordinates. "
+                "Try its default arguments, or more neighbours."
+            )
 
     def _weighted_input(self, X: Data, sample_weight: Data) -> Points:
         cloud = self._take_input(X)

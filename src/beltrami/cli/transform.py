@@ -12,6 +12,7 @@ def transform(
     /,
     *,
     output: Output = None,
+    update: Path | None = None,
     verbatim: bool = False,
     reading: ReadingFlags = Reading(),
     computing: ComputingFlags = Computing(),
@@ -26,10 +27,13 @@ def transform(
         A file written by --save-model, or by bt.save.
     output
         A table in any format that embed writes. By default, a new file in the current folder.
+    update
+        Add the rows to a faithful, tsne or umap map, where a new kind gets room of its own, and
+        save the grown model under this new name. The fitted rows do not move.
     verbatim
         In CSV, put no apostrophe before text that a spreadsheet would run as a formula.
     """
     from beltrami.workflows.transform import run_transform
 
     shared = Shared(output=output, verbatim=verbatim, reading=reading, computing=computing)
-    run_transform(new_job(file, shared, "placed"), model)
+    run_transform(new_job(file, shared, "placed"), model, update)

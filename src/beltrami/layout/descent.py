@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import numpy as np
+
 from beltrami.layout.objective import Objective, Term
 from beltrami.layout.optimizers import Optimizer
 from beltrami.layout.schedules import Restarts
@@ -41,15 +43,19 @@ def descend(
     label: str,
     stop: Stop | None = None,
     restarts: Restarts | None = None,
+    moving: Array | None = None,
     callback: Callback | None = None,
     verbose: bool = False,
 ) -> Descent:
     """Take up to ``n_steps`` down the sum of ``terms``, from the (n, d) positions ``start``.
 
     At each of the ``restarts`` the positions are changed, and the optimiser forgets its past.
+    ``moving`` says of each point whether it may move; by default all may.
     ``label`` names the work in the progress bar, and in the lines that ``verbose`` prints.
     """
     objective = _on_backend(terms)
+    if moving is not None:
+        objective.moving = objective.load(np.broadcast_to(moving[:, None], start.shape), np.float32)
     optimizer.start(objective, start)
     step, converged = 0, False
     with progress(label, n_steps) as advance:

@@ -32,10 +32,12 @@ class Pending:
 class Term:
     """One part of an objective. A term writes ``gradient``, and ``value`` if it can be summed.
 
-    The objective multiplies the gradient by ``weight(step)``; the term itself ignores it.
+    The objective multiplies the gradient by ``weight(step)``, and lets one gradient serve for
+    ``lifetime(step)`` steps, which suits a force that changes slowly. The term ignores both.
     """
 
     weight: Schedule = field(default=constant(1.0), kw_only=True)
+    lifetime: Schedule = field(default=constant(1), kw_only=True)
 
     def value(self, positions: Positions) -> Scalar:
         """NaN for a term whose gradient is only ever sampled."""
@@ -58,6 +60,14 @@ class Objective:
 
     def __init__(self, terms: Sequence[Term]) -> None:
         self.terms = terms
+        #: Ones for the points that may move, and zeros for those that are held. None holds none.
+        self.moving: Positions | None = None
+        # For the terms whose gradients last: the step of the latest one, and that gradient.
+        self._kept: dict[Term, tuple[int, Positions]] = {}
+
+    def forget(self) -> None:
+        """Drop the gradients that were kept, since the points have jumped."""
+        self._kept.clear()
 
     def load(self, positions: Array, dtype: type) -> Positions:
         """A copy of the positions in the form that the terms take."""
@@ -80,15 +90,38 @@ class Objective:
         active = [(term, weight) for term in self.terms if (weight := term.weight(step))]
         if not active:
             return positions * 0
-        parts = _finished([term.gradient(positions, step) for term, _ in active])
-        return _weighted_sum(parts, [weight for _, weight in active])
+        due = [term for term, _ in active if self._is_due(term, step)]
+        fresh = _finished([term.gradient(positions, step) for term in due])
+        parts = dict(zip(due, fresh, strict=True))
+        for term, weight in active:
+            if term in parts and term.lifetime(step) > 1:
+                self._kept[term] = step, parts.pop(term)
+            if term not in parts:
+                parts[term] = self._kept[term][1] * weight
+            elif weight != 1:
+                parts[term] *= weight
+        return self._sum([parts[term] for term, _ in active])
+
+    def _is_due(self, term: Term, step: int) -> bool:
+        return term not in self._kept or not 0 < step - self._kept[term][0] < term.lifetime(step)
 
     def value_and_gradient(self, positions: Positions, step: int) -> tuple[float, Positions]:
         """The weighted sum and its gradient."""
         weights = [term.weight(step) for term in self.terms]
         both = [term.value_and_gradient(positions, step) for term in self.terms]
         total = sum(weight * value for weight, (value, _) in zip(weights, both, strict=True))
-        return total, _weighted_sum([gradient for _, gradient in both], weights)
+        for weight, (_, gradient) in zip(weights, both, strict=True):
+            gradient *= weight
+        return total, self._sum([gradient for _, gradient in both])
+
+    def _sum(self, parts: list[Positions]) -> Positions:
+        """The sum on the points that may move, written over the first part."""
+        total = parts[0]
+        for part in parts[1:]:
+            total += part
+        if self.moving is not None:
+            total *= self.moving
+        return total
 
 
 def _finished(parts: list[Positions | Pending]) -> list[Positions]:
@@ -103,14 +136,3 @@ def _finished(parts: list[Positions | Pending]) -> list[Positions]:
     elif jobs:
         run_together(*jobs)
     return [part.finish() if isinstance(part, Pending) else part for part in parts]
-
-
-def _weighted_sum(parts: list[Positions], weights: list[float]) -> Positions:
-    """Σ weight · part, written over the parts."""
-    for part, weight in zip(parts, weights, strict=True):
-        if weight != 1:
-            part *= weight
-    total = parts[0]
-    for part in parts[1:]:
-        total += part
-    return total

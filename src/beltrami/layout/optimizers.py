@@ -42,6 +42,7 @@ class Optimizer:
         """Begin at a copy of ``positions``, with no memory of earlier steps."""
         self.objective = objective
         self.positions = objective.load(positions, self.dtype)
+        objective.forget()
         objective.refresh(self.positions)
 
     def step(self, number: int) -> bool:

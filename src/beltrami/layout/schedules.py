@@ -32,6 +32,7 @@ class TwoPhases:
 
     n_early: int
     n_late: int
+    n_fading: float = _FADING_STEPS
 
     @property
     def n_steps(self) -> int:
@@ -42,12 +43,12 @@ class TwoPhases:
         return lambda step: early if step <= self.n_early else late
 
     def fading(self, early: float, late: float) -> Schedule:
-        """One value in each phase, joined geometrically over the first late steps."""
+        """One value in each phase, joined geometrically over the first ``n_fading`` late steps."""
 
         def value(step: int) -> float:
             if step <= self.n_early:
                 return early
-            left = max(0, 1 - (step - self.n_early) / _FADING_STEPS) if self.n_early else 0
+            left = max(0, 1 - (step - self.n_early) / self.n_fading) if self.n_early else 0
             return float(early**left * late ** (1 - left))
 
         return value

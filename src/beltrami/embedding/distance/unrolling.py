@@ -98,7 +98,7 @@ class Unrolling:
         squares, residuals = np.zeros(len(paths)), []
         for axis in self.positions.T / self.unit:
             squares += cdist(axis[sources, None], axis[targets, None], "sqeuclidean")[apart]
-            residuals.append(_unexplained(paths, np.sqrt(squares)))
+            residuals.append(unexplained(paths, np.sqrt(squares)))
         return np.array(residuals)
 
 
@@ -110,7 +110,7 @@ def _gram(paths: Array) -> Array:
     return np.asarray(gram)
 
 
-def _unexplained(a: Array, b: Array) -> float:
+def unexplained(a: Array, b: Array) -> float:
     """1 − r² between ``a`` and ``b``."""
     if len(a) == 0 or not np.ptp(a):
         return 0.0

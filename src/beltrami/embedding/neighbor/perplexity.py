@@ -9,9 +9,11 @@ import numpy as np
 
 from beltrami.base import novelty
 from beltrami.graph.affinities import conditional_probabilities
+from beltrami.graph.symmetric import symmetrize
 from beltrami.layout.placement import favour_nearest, settle
+from beltrami.neighbors.growth import Growth
 from beltrami.neighbors.points import Points
-from beltrami.runtime.arrays import Array
+from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.errors import check_number
 from beltrami.runtime.memory import require_memory
 
@@ -64,11 +66,28 @@ def neighbor_probabilities(
     what = f"Weighing {k:,} neighbours of {n:,} rows"
     require_memory(_BYTES_AN_EDGE * n * k, what, "Use method='auto' and a lower perplexity.")
     indices, distances = cloud.nearest(k)
-    conditional = conditional_probabilities(distances, perplexity)
-    for other in smaller:
+    return indices, _averaged(distances, [perplexity, *smaller]), perplexity
+
+
+def _averaged(distances: Array, several: list[float]) -> Array:
+    conditional = conditional_probabilities(distances, several[0])
+    for other in several[1:]:
         conditional += conditional_probabilities(distances, other)
-    conditional /= 1 + len(smaller)
-    return indices, conditional, perplexity
+    conditional /= len(several)
+    return conditional
+
+
+def joint_probabilities(indices: Array, conditional: Array) -> Sparse:
+    """pᵢⱼ = (p(j|i) + p(i|j)) / 2n. Only points with a neighbour count in n, so P sums to one."""
+    n_linked = int(np.count_nonzero(conditional[:, 0])) or 1
+    return symmetrize(indices, conditional, 0.5 / n_linked)
+
+
+def new_probabilities(growth: Growth, given: Perplexity) -> Sparse:
+    """The same for the new points of a grown map. The rows of the old ones are empty."""
+    conditional = _averaged(growth.distances, perplexities(given))
+    given_out, given_back = growth.both_directions(conditional)
+    return (given_out + given_back) * np.float32(0.5 / growth.cloud.n_points)
 
 
 def with_short_lists(cloud: Points) -> Points:

@@ -1,16 +1,19 @@
 """t-distributed stochastic neighbour embedding."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from beltrami.base.embedding import Embedding
+from beltrami.embedding.neighbor.growing import GrowingMap
 from beltrami.embedding.neighbor.perplexity import (
     PLACE_NEIGHBORS,
     Perplexity,
+    joint_probabilities,
     neighbor_probabilities,
     neighbors_needed,
+    new_probabilities,
     perplexities,
     placed_by_probability,
     with_short_lists,
@@ -18,15 +21,16 @@ from beltrami.embedding.neighbor.perplexity import (
 from beltrami.embedding.neighbor.starts import Init, check_init, small_start
 from beltrami.graph.adjacency import label_components
 from beltrami.graph.affinities import entropy
-from beltrami.graph.symmetric import symmetrize
 from beltrami.layout.descent import Callback, check_callback, descend, on_rows
 from beltrami.layout.edges import Edges
+from beltrami.layout.objective import Term
 from beltrami.layout.optimizers import Momentum
-from beltrami.layout.schedules import TwoPhases
+from beltrami.layout.schedules import Schedule, TwoPhases, constant
 from beltrami.layout.stopping import Plateau
 from beltrami.layout.terms.attraction import Attraction
 from beltrami.layout.terms.fields import METHODS
 from beltrami.layout.terms.repulsion import JointRepulsion
+from beltrami.neighbors.growth import Growth
 from beltrami.neighbors.input.metric_params import with_params
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.points import Points
@@ -43,9 +47,14 @@ EARLY_STEPS = 125
 EARLY_MOMENTUM = 0.8
 #: Above the classic 0.8, for the same reason.
 LATE_MOMENTUM = 0.9
+# From this many points, one sum of the repulsion serves for three steps, and below it for two.
+# On a small map a point's push is mostly that of a few others, and soon out of date.
+_MANY = 20_000
+# The steps of an update. New rows start close to their places, and more steps change no score.
+_UPDATE_STEPS = 60
 
 
-class TSNE(Embedding):
+class TSNE(GrowingMap):
     """A map that keeps each row's neighbours near it, and gives clusters room.
 
     It minimises KL(P ‖ Q) = Σ pᵢⱼ log(pᵢⱼ / qᵢⱼ). In the data, p(j|i) ∝ exp(−βᵢ dᵢⱼ²), with βᵢ
@@ -173,9 +182,7 @@ class TSNE(Embedding):
             cloud, self.perplexity, all_pairs=self.method == "exact"
         )
         cloud = self.cloud_ = with_short_lists(cloud)  # The long lists are not needed again.
-        # pᵢⱼ = (p(j|i) + p(i|j)) / 2n. Only points with a neighbour count in n, so P sums to one.
-        n_linked = int(np.count_nonzero(conditional[:, 0])) or 1
-        P = symmetrize(indices, conditional, 0.5 / n_linked)
+        P = joint_probabilities(indices, conditional)
         del indices, conditional  # With P, these are the largest arrays of a fit.
         edges, pieces = Edges.pack(P), label_components(P)
         self.piece_of_point_ = pieces
@@ -218,6 +225,18 @@ class TSNE(Embedding):
         self.learning_rate_ = rates[0]
         return end.positions
 
+    def _n_grow(self) -> int:
+        return neighbors_needed(self.perplexity)
+
+    def _descend_new(self, growth: Growth, start: Array) -> Array:
+        edges, late = Edges.pack(new_probabilities(growth, self.perplexity)), self.exaggeration or 1
+        n = len(start)
+        terms = [
+            Attraction(edges, 0.0, heavy=True, weight=constant(late)),
+            JointRepulsion(n, self.method, self.angle, lifetime=repulsion_lifetime(n)),
+        ]
+        return descend_new(terms, growth, start, n / 4 / late)
+
     def _phases(self) -> TwoPhases:
         n_early, n_late = self.early_exaggeration_iter, self.n_iter
         if n_early is None:
@@ -248,6 +267,18 @@ class TSNE(Embedding):
 
     def __getitem__(self, key: Any) -> Any:
         return np.asarray(self)[key]
+
+
+def repulsion_lifetime(n: int) -> Schedule:
+    """The steps that one sum of the repulsion among ``n`` points serves for."""
+    return constant(3 if n >= _MANY else 2)
+
+
+def descend_new(terms: Sequence[Term], growth: Growth, start: Array, rate: float) -> Array:
+    """A short late phase, in which only the new points of a grown map move."""
+    optimizer = Momentum(constant(rate), constant(EARLY_MOMENTUM))
+    end = descend(terms, start, optimizer, _UPDATE_STEPS, label="Updating", moving=growth.is_new)
+    return end.positions
 
 
 def early_exaggeration(given: float | str, late: float) -> float:

@@ -3,11 +3,13 @@
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.optimize import curve_fit
 from sklearn.utils.validation import check_is_fitted
 
-from beltrami.base.embedding import Embedding
+from beltrami.embedding.neighbor.growing import GrowingMap
 from beltrami.embedding.neighbor.inverse import rows_at
+from beltrami.embedding.neighbor.radii import density_targets, local_radii
 from beltrami.embedding.neighbor.starts import Init, check_init, unit_start
 from beltrami.embedding.neighbor.target_gaps import TARGET_METRICS, target_gaps
 from beltrami.graph import build
@@ -16,10 +18,14 @@ from beltrami.graph.affinities import fuzzy_graph, memberships
 from beltrami.graph.supervision import supervised
 from beltrami.layout.descent import Callback, check_callback, descend, on_rows
 from beltrami.layout.edges import Edges
+from beltrami.layout.objective import Term
 from beltrami.layout.optimizers import Adam
 from beltrami.layout.placement import favour_nearest, settle
+from beltrami.layout.schedules import Schedule, TwoPhases, constant
 from beltrami.layout.terms.attraction import tension
 from beltrami.layout.terms.cross_entropy import CrossEntropy
+from beltrami.layout.terms.density import DensityCorrelation
+from beltrami.neighbors.growth import Growth
 from beltrami.neighbors.input.metric_params import with_params
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import Neighbors
@@ -47,9 +53,11 @@ _FIRST_STEP = 0.6
 _FIRST_REPULSION = 0.05
 # It grows to full strength over this share of the epochs, which leaves most to settle the map.
 _WARM_UP = 0.3
+# The epochs of an update. New rows start close to their places, and more change no score.
+_UPDATE_EPOCHS = 40
 
 
-class UMAP(Embedding):
+class UMAP(GrowingMap):
     """A map of the neighbour graph, with tight clusters and clear gaps.
 
     Row i is joined to a neighbour with the membership exp(−(dᵢⱼ − ρᵢ) / σᵢ), and the two
@@ -80,6 +88,12 @@ class UMAP(Embedding):
         target_metric: ``categorical`` for classes, or ``euclidean`` for numbers. ``auto`` takes
             ``y`` as numbers if it has fractions or several columns.
         target_weight: From 0, where the data counts most, to 1, where the targets do.
+        densmap: Also keep the density: add −``dens_lambda`` × the correlation between the rows'
+            local radii in the data and on the map. Narayan, Berger and Cho, 2021.
+        dens_lambda: The weight of that term.
+        dens_frac: The last share of the epochs, in which it acts.
+        dens_var_shift: Added to the variance of the log radii on the map.
+        output_dens: ``fit_transform`` returns (coordinates, ``rad_orig_``, ``rad_emb_``).
         precomputed_knn: The (indices, distances) of a search done elsewhere. The rows are then
             not read, and ``transform`` takes distances to them.
         verbose: Print a line every 50 epochs.
@@ -89,6 +103,9 @@ class UMAP(Embedding):
     Attributes:
         embedding_: (n, d) coordinates.
         graph_: (n, n) CSR memberships between the rows.
+        rad_orig_: With ``output_dens``, the log of each row's mean squared distance to its
+            neighbours, weighted by their memberships.
+        rad_emb_: The same on the map, of the distances themselves, as in umap-learn.
         a_: With ``b_``, the curve that was used.
 
     Examples:
@@ -101,6 +118,8 @@ class UMAP(Embedding):
         "a_": saved.POSITIVE,
         "b_": saved.POSITIVE,
         "point_graph_": saved.Edges("points"),
+        "rad_orig_": saved.Maybe(saved.Numbers("rows")),
+        "rad_emb_": saved.Maybe(saved.Numbers("rows")),
     }
 
     _dtype = np.float32
@@ -125,6 +144,11 @@ class UMAP(Embedding):
         b: float | None = None,
         target_metric: str = "auto",
         target_weight: float = 0.5,
+        densmap: bool = False,
+        dens_lambda: float = 2.0,
+        dens_frac: float = 0.3,
+        dens_var_shift: float = 0.1,
+        output_dens: bool = False,
         precomputed_knn: tuple[Any, ...] | None = None,
         verbose: bool = False,
         callback: Callback | None = None,
@@ -150,6 +174,11 @@ class UMAP(Embedding):
         self.b = b
         self.target_metric = target_metric
         self.target_weight = target_weight
+        self.densmap = densmap
+        self.dens_lambda = dens_lambda
+        self.dens_frac = dens_frac
+        self.dens_var_shift = dens_var_shift
+        self.output_dens = output_dens
         self.precomputed_knn = precomputed_knn
         self.verbose = verbose
         self.callback = callback
@@ -162,6 +191,11 @@ class UMAP(Embedding):
     def graph_(self) -> Sparse:
         check_is_fitted(self)
         return build.on_rows(self.point_graph_, self.cloud_.inverse).astype(np.float32)
+
+    def fit_transform(self, X: Data, y: Data = None, **fit_params: Any) -> Any:
+        """Fit, and return the coordinates; with ``output_dens``, the local radii too."""
+        Y = np.array(self.fit(X, y, **fit_params).embedding_)
+        return (Y, self.rad_orig_, self.rad_emb_) if self.output_dens else Y
 
     def inverse_transform(self, X: Data) -> Array:
         """A row for each place on the map: a weighted mean of the fitted rows that lie nearest.
@@ -190,7 +224,9 @@ class UMAP(Embedding):
             check_number(name, getattr(self, name), high=1e6, strict=True)
         for name in "local_connectivity", "repulsion_strength", "negative_sample_rate":
             check_number(name, getattr(self, name))
-        for name in "set_op_mix_ratio", "target_weight":
+        for name in "dens_lambda", "dens_var_shift":
+            check_number(name, getattr(self, name))
+        for name in "set_op_mix_ratio", "target_weight", "dens_frac":
             check_number(name, getattr(self, name), high=1)
         if self.a is None and self.b is None:
             check_number("min_dist", self.min_dist, high=self.spread)
@@ -214,33 +250,65 @@ class UMAP(Embedding):
         start = unit_start(self.init, cloud, graph, edges, pieces, self.n_components, self.seed_)
         start = _start_spread(edges, start) * start
 
-        # Schedule: the repulsion starts weak and grows geometrically. The steps shrink
-        # quadratically, since the many short last ones are what sorts out each neighbourhood.
+        # Schedule: the repulsion starts weak and grows geometrically.
         n_epochs = self._n_epochs(cloud.n_points)
 
         def repulsion_share(epoch: int) -> float:
             return float(_FIRST_REPULSION ** max(0, 1 - (epoch - 1) / n_epochs / _WARM_UP))
 
+        self.a_, self.b_ = self._curve()
+        callback = on_rows(self.callback, cloud.inverse, self.spread)
+        return self._descend(edges, start, n_epochs, repulsion_share, callback=callback)
+
+    def _descend(
+        self, edges: Edges, start: Array, n_epochs: int, repulsion_share: Schedule, **options: Any
+    ) -> Array:
+        """Lower the loss, on a map whose unit is the spread. ``options`` go to ``descend``."""
+        # Loss: edges attract by −w log ν and sampled pairs repel by −log(1 − ν).
+        cloud, graph, unit = self.cloud_, self.point_graph_, float(self.spread)
+        a = self.a_ * unit ** (2 * self.b_)
+        repulsion = self.negative_sample_rate * self.repulsion_strength
+        terms: list[Term] = [
+            CrossEntropy(edges, a, self.b_, repulsion, repulsion_share, self.seed_)
+        ]
+        if self.densmap:
+            # The correlation is weighed against the mean of the cross entropy over the edges.
+            weight = self.dens_lambda * float(edges.degrees.sum())
+            phases = TwoPhases(round((1 - self.dens_frac) * n_epochs), 0)
+            radii = density_targets(cloud, graph, self.n_neighbors - 1)
+            settings = edges, radii, a, self.b_, self.dens_var_shift
+            terms.append(DensityCorrelation(*settings, weight=phases.switching(0, weight)))
+
+        # The steps shrink quadratically: the many short last ones sort out each neighbourhood.
         def rate(epoch: int) -> float:
             return _FIRST_STEP * self.learning_rate * (1 - (epoch - 1) / n_epochs) ** 2
 
-        # Loss: edges attract by −w log ν and sampled pairs repel by −log(1 − ν), on a map whose
-        # unit is the spread.
-        self.a_, self.b_ = self._curve()
-        unit = float(self.spread)
-        a = self.a_ * unit ** (2 * self.b_)
-        repulsion = self.negative_sample_rate * self.repulsion_strength
-        terms = [CrossEntropy(edges, a, self.b_, repulsion, repulsion_share, self.seed_)]
-        end = descend(
-            terms,
-            start,
-            Adam(rate),
-            n_epochs,
-            label="UMAP",
-            callback=on_rows(self.callback, cloud.inverse, unit),
-            verbose=bool(self.verbose),
-        )
+        verbose = bool(self.verbose)
+        end = descend(terms, start, Adam(rate), n_epochs, label="UMAP", verbose=verbose, **options)
+        if self.output_dens:
+            self._measure_radii(unit * end.positions)
         return unit * end.positions
+
+    def _measure_radii(self, positions: Array) -> None:
+        cloud, k = self.cloud_, self.n_neighbors - 1
+        drawn = Points.of(positions, k, "euclidean", self.seed_)
+        on_map = local_radii(drawn, fuzzy_graph(*drawn.nearest(k)), k, power=1)
+        self.rad_orig_ = local_radii(cloud, self.point_graph_, k, power=2)[cloud.inverse]
+        self.rad_emb_ = on_map[drawn.inverse[cloud.inverse]]
+
+    def _n_grow(self) -> int:
+        return int(self.n_neighbors) - 1
+
+    def _descend_new(self, growth: Growth, start: Array) -> Array:
+        distances = growth.distances[:, : self.n_neighbors - 1]
+        u, v = growth.both_directions(memberships(distances, self.local_connectivity))
+        mix = self.set_op_mix_ratio
+        added = mix * (u + v) + (1 - 2 * mix) * u.multiply(v)
+        old = self.point_graph_.tocoo()
+        kept = sp.csr_array((old.data, (growth.old[old.row], growth.old[old.col])), added.shape)
+        self.point_graph_ = sp.csr_array(kept + added.maximum(added.T), dtype=old.dtype)
+        edges, start = Edges.pack(self.point_graph_), start / self.spread
+        return self._descend(edges, start, _UPDATE_EPOCHS, constant(1), moving=growth.is_new)
 
     def _n_epochs(self, n_points: int) -> int:
         if self.n_epochs is not None:

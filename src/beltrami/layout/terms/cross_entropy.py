@@ -90,7 +90,7 @@ def _draw(counter: int, size: int) -> int:
 
 
 @inline
-def _odds(square: Any, a: float, b: float) -> Any:
+def odds(square: Any, a: float, b: float) -> Any:
     """a d²ᵇ, from d²."""
     return a * lanes.exp2(b * lanes.log2(square))
 
@@ -123,13 +123,15 @@ def _gradient(
         for row in range(starts[i], starts[i + 1]):
             gap = here - lanes.gather(positions, words, row, mask, axes)
             square = lanes.squared_norm(gap) + LEAST_SQUARE
-            odds = _odds(square, a, b)
-            pull += gap * (lanes.high_bits(words, row, index_bits) * odds / (square * (1.0 + odds)))
+            against = odds(square, a, b)
+            pull += gap * (
+                lanes.high_bits(words, row, index_bits) * against / (square * (1.0 + against))
+            )
         for draw in range(draws):
             j = _draw(salt + i * draws + draw, pool.shape[1] - WIDTH)
             gap = here - lanes.load(pool, j, axes)
             square = lanes.squared_norm(gap)
-            force = gap * (2 * b / ((SOFTENING + square) * (1.0 + _odds(square, a, b))))
+            force = gap * (2 * b / ((SOFTENING + square) * (1.0 + odds(square, a, b))))
             push += lanes.clip(force, STRONGEST) * (
                 degrees[i] + lanes.load(pool, last_row + j, (0,))
             )

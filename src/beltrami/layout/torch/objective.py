@@ -13,9 +13,11 @@ import torch
 
 from beltrami.layout.objective import Objective, Term
 from beltrami.layout.terms.attraction import Attraction
+from beltrami.layout.terms.correlation import DistanceCorrelation
 from beltrami.layout.terms.cross_entropy import CrossEntropy
 from beltrami.layout.terms.repulsion import JointRepulsion
 from beltrami.layout.torch.attraction import DeviceAttraction
+from beltrami.layout.torch.correlation import DeviceDistanceCorrelation
 from beltrami.layout.torch.cross_entropy import DeviceCrossEntropy
 from beltrami.layout.torch.fields import Tensor
 from beltrami.layout.torch.repulsion import DeviceJointRepulsion
@@ -26,6 +28,7 @@ TWINS: dict[type[Term], Callable[[Any, Any], Term]] = {
     Attraction: DeviceAttraction,
     JointRepulsion: DeviceJointRepulsion,
     CrossEntropy: DeviceCrossEntropy,
+    DistanceCorrelation: DeviceDistanceCorrelation,
 }
 
 
@@ -33,7 +36,7 @@ class DeviceObjective(Objective):
     def __init__(self, terms: Sequence[Term], device: Any) -> None:
         twins = [TWINS[type(term)](term, device) for term in terms]
         for twin, term in zip(twins, terms, strict=True):
-            twin.weight = term.weight
+            twin.weight, twin.lifetime = term.weight, term.lifetime
         super().__init__(twins)
         self._device = device
 

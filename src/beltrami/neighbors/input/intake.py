@@ -66,7 +66,7 @@ def _exactly_as(dtype: type, matrix: Data) -> Array | None:
     return None if lossy else rows
 
 
-def _narrowest(matrix: Array) -> Array:
+def narrowest(matrix: Array) -> Array:
     """Narrow rows are quicker to read, and make the result independent of the input's type."""
     for dtype in (np.uint8, np.float32):
         if matrix.dtype == dtype or matrix.dtype.itemsize < np.dtype(dtype).itemsize:
@@ -100,7 +100,7 @@ def _dense_space(matrix: Array, metric: str, every: Array) -> DenseSpace:
     if on_disk or (rule.change and matrix.itemsize < 4 and matrix.size > _SMALL and width > 3):
         change_rows(rule, matrix[:1], 0)  # Refuses a width that the metric does not take.
         return DenseSpace(metric, width, matrix, every, every, on_disk, rule.change is not None)
-    rows = _changed(rule, matrix) if rule.change else _narrowest(matrix)
+    rows = _changed(rule, matrix) if rule.change else narrowest(matrix)
     ours = not np.may_share_memory(rows, matrix)
     return DenseSpace(metric, width, rows, every, every, ours and has_long_rows(rows))
 

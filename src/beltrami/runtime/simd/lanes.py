@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
@@ -192,6 +193,14 @@ def squared_norm(code: _Code, lanes: Any) -> Any:
     for square in rest:
         total = code.builder.fadd(total, square, flags=FUSE)
     return [total]
+
+
+@_instruction(_single)
+def sqrt(code: _Code, lanes: Any) -> Any:
+    """The square root of each value."""
+    kind = ir.FunctionType(_FLOATS, [_FLOATS])
+    root = cgutils.get_or_insert_function(code.builder.module, kind, f"llvm.sqrt.v{WIDTH}f32")
+    return [code.builder.call(root, lanes)]
 
 
 @_instruction(_same)
