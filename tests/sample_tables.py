@@ -15,7 +15,7 @@ ROWS = [[["oak", "elm"][i % 2], *map(str, row)] for i, row in enumerate(VALUES)]
 _RUN = ["=1+1", "@SUM(A1)", "-2+3", " +cmd|x", "+A1", "-$A$1", "-(1)*2", "+1 +f(2)", "-é"]
 #: What a spreadsheet would run, and how a CSV must hold it.
 FORMULAS = {text: f"'{text}" for text in _RUN} | {
-    "\t=A1": "'\t'=A1",
+    "\t=A1": "\t'=A1",
     "a;=1+1": "a;'=1+1",
     'a;"@f(1);=2': "a;\"'@f(1);'=2",
     "a\n-f(1)": "a\n'-f(1)",

@@ -24,7 +24,7 @@ _WITHIN = rf"=|[-+@][^{_BREAKS}]*{_ACTION}"
 #: Unless a cell is a ``number``, an apostrophe goes between the two groups of each of ``places``.
 RULE: dict[str, Any] = {
     "number": r"^ *[-+](?:[Ii]nf(?:inity)?|INF|[Nn]a[Nn]) *$",
-    "places": [rf"^()({_SPACE}*(?:{_AT_START}))", rf'([{_BREAKS}][ \t\r\n"]*)({_WITHIN})'],
+    "places": [rf'([{_BREAKS}][ \t\r\n"]*)({_WITHIN})', rf"^()({_SPACE}*(?:{_AT_START}))"],
 }
 
 
