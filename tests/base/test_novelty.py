@@ -44,7 +44,7 @@ def test_news_of_a_topic_that_was_left_out():
     news = pd.read_parquet(shared_file("news.parquet"))
     X, sports = np.stack(news["vector"]), (news["label"] == "Sports").to_numpy()
     fitted = ~sports & (np.arange(len(X)) % 5 > 0)
-    scores = bt.LinearMap().fit(X[fitted]).novelty(X[~fitted])
+    scores = bt.LinearMap(keep_rows=True).fit(X[fitted]).novelty(X[~fitted])
     assert roc_auc_score(sports[~fitted], scores) >= 0.93
 
 

@@ -248,7 +248,7 @@ def test_a_model_fitted_in_python_places_a_file(run):
 def test_transform_searches_once_and_names_the_farthest_line(run, monkeypatch):
     Path("t.csv").write_text(as_csv([NAMES, *ROWS]))
     Path("new.csv").write_text(as_csv([NAMES, ["ash", 41, 4100, 0.1], ["ash", 9000, 4100, 0.1]]))
-    run("embed t.csv --method pca --save-model m.bt")
+    run("embed t.csv --method kpca --save-model m.bt")
     expected = bt.load("m.bt").novelty("new.csv")
     searches, query = [], Points.query
     monkeypatch.setattr(Points, "query", lambda *given: searches.append(1) or query(*given))

@@ -45,7 +45,7 @@ def test_two_moons_are_labelled_from_one_label_each(run):
 @pytest.mark.parametrize("method", ["propagation", "spreading", "poisson", "laprls", "lapsvm"])
 def test_each_method_spells_classes_as_they_were_given(run, method):
     save(BLOBS, CODES, firsts(BLOB, 3))
-    run(f"label t.csv --target answer --method {method} -o out.csv")
+    run(f"label t.csv --target answer --method {method} -o out.csv --verbatim")
     assert read_cells("out.csv")["predicted"] == list(CODES)
 
 
@@ -112,7 +112,7 @@ def test_suggestions_go_where_labels_are_lacking(run):
 def test_a_classifier_saved_in_python_labels_a_file(run):
     frame = save(BLOBS, CODES, firsts(BLOB, 3))
     bt.save(bt.LabelSpreading().fit(frame[["x0", "x1"]], frame["answer"]), "m.bt")
-    run("transform m.bt t.csv -o out.csv")
+    run("transform m.bt t.csv -o out.csv --verbatim")
     assert read_cells("out.csv")["predicted"] == list(CODES)
 
 
@@ -161,7 +161,7 @@ def test_handed_back_labels_join_the_target_and_must_be_of_the_same_rows(run):
     asked = pd.read_csv("ask.csv")
     asked["answer"] = CODES[asked["input_row"] - 2]
     asked.to_csv("ask.csv", index=False)
-    run("label t.csv --target answer --labels ask.csv -o all.csv")
+    run("label t.csv --target answer --labels ask.csv -o all.csv --verbatim")
     cells = read_cells("all.csv")
     assert (cells["predicted"], cells["answer"]) == (list(CODES), list(frame["answer"]))
     frame[::-1].to_csv("t.csv", index=False)

@@ -3,6 +3,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import beltrami as bt
 from beltrami.formats import parquet as parquet_format
 from beltrami.neighbors.input import sources
 from beltrami.tables.read import read_table
@@ -77,7 +78,12 @@ def parquet(tmp_path, use=None, **columns):
     return read_table(tmp_path / "d.parquet", use=use)
 
 
-def test_a_parquet_column_of_vectors_holds_the_features(tmp_path):
+def test_a_large_parquet_column_of_vectors_is_a_matrix(tmp_path, monkeypatch):
+    assert list(parquet(tmp_path, embedding=list(ROWS)).columns) == ["embedding"]
+    small = bt.embed(tmp_path / "d.parquet", method="pca", save_model=tmp_path / "m.bt")
+    monkeypatch.setattr(parquet_format, "_TABLE_CELLS", 1000)
+    placed = bt.load(tmp_path / "m.bt").transform(tmp_path / "d.parquet")
+    np.testing.assert_allclose(placed, small[["dim_1", "dim_2"]])
     table = parquet(tmp_path, id=range(300), embedding=list(ROWS), name=NAMES)
     np.testing.assert_array_equal(table.matrix, ROWS, strict=True)
     assert list(table.columns) == ["id", "name"]

@@ -24,7 +24,7 @@ QUICK = settings(max_examples=150, derandomize=True, deadline=None, database=Non
 
 @pytest.fixture(scope="module")
 def model():
-    return LinearMap(2).fit(VALUES)
+    return LinearMap(2, keep_rows=True).fit(VALUES)
 
 
 @pytest.fixture(scope="module")
@@ -78,18 +78,18 @@ TREES = st.recursive(
 @settings(QUICK, max_examples=60)
 @given(TREES)
 def test_any_plain_value_comes_back_with_its_type(saved, value):
-    bt.save(LinearMap(device=value), saved.with_name("value.bt"))
-    assert repr(bt.load(saved.with_name("value.bt")).device) == repr(value)
+    bt.save(LinearMap(method=value), saved.with_name("value.bt"))
+    assert repr(bt.load(saved.with_name("value.bt")).method) == repr(value)
 
 
 def test_labels_sparse_matrices_and_generators_come_back(tmp_path):
     labels, matrix = np.array(["a", None, 3], object), scipy.sparse.eye_array(3, format="csc")
     bt.save(
-        LinearMap(device=[labels, matrix], random_state=np.random.default_rng(1)), tmp_path / "m"
+        LinearMap(method=[labels, matrix], random_state=np.random.default_rng(1)), tmp_path / "m"
     )
     loaded = bt.load(tmp_path / "m")
-    assert list(loaded.device[0]) == ["a", None, 3]
-    np.testing.assert_array_equal(loaded.device[1].toarray(), np.eye(3))
+    assert list(loaded.method[0]) == ["a", None, 3]
+    np.testing.assert_array_equal(loaded.method[1].toarray(), np.eye(3))
     assert loaded.random_state.random() == np.random.default_rng(1).random()
 
 

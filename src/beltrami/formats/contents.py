@@ -28,6 +28,7 @@ class Contents:
     matrix : The features of an array source, whose ``columns`` are only carried; else None.
     matrix_names : The names of the matrix's columns, where the source has them.
     matrix_key : Where among a file's arrays the matrix was found.
+    matrix_column : The column of lists that the matrix was read from.
     block_shape : The shape of each row in an array of pictures or other blocks.
     headings : The column names as the source wrote them, which may be blank or repeated.
     notes : One line for each decision taken in reading.
@@ -48,6 +49,7 @@ class Contents:
     headings: list[str] | None = None
     notes: list[str] = field(default_factory=list)
     annotated: Any = None
+    matrix_column: str | None = None
     row_names: str | None = None
     original: Callable[[], Iterable[Any]] | None = None
     compression: dict[str, dict[str, Any]] = field(default_factory=dict)

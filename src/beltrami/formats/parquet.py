@@ -158,10 +158,10 @@ def _whole(source: Batches, names: list[str] | None) -> Any:
 
 
 def _as_array(source: Batches, name: str, use: str | None) -> Contents | None:
-    """A file of vectors, or a very large one, as a matrix on disk; None for an ordinary table.
+    """A very large file, or the vectors that ``use`` names, as a matrix on disk; else None.
 
-    The features are the column of lists (``use``, if there are several), or else all the columns
-    of the file's commonest type of number. The other columns are carried.
+    The features are the column of lists, or else all the columns of the file's commonest type of
+    number. The other columns are carried.
     """
     kinds, n = source.data_columns, source.n_rows
     vectors = [column for column in kinds if parquet.is_vector(kinds[column])]
@@ -172,7 +172,7 @@ def _as_array(source: Batches, name: str, use: str | None) -> Contents | None:
             f"it has {listing(vectors)}."
         )
     width = source.first_length(use or vectors[0]) if use or len(vectors) == 1 else 0
-    if use or width > len(numbers):
+    if use or (width > len(numbers) and n * width > _TABLE_CELLS):
         features, headings = [use or vectors[0]], None
         note = f"The features are the lists in {features[0]!r} (--use)."
     elif n * len(numbers) > _TABLE_CELLS:
@@ -187,7 +187,8 @@ def _as_array(source: Batches, name: str, use: str | None) -> Contents | None:
     except parquet.BadRows as error:
         if use is None and headings is None:  # A table has room for ragged lists, and for gaps.
             return None
-        raise Refusal(f"{name}: {error}") from None
+        instead = f" Or pass {option('columns', use)} in place of {option('use')}." if use else ""
+        raise Refusal(f"{name}: {error}{instead}") from None
     others = [column for column in source.schema.names if column not in features]
     limits.check_size(name, 8 * n * len(others), limits.MAX_BINARY_BYTES)
     carried = from_arrow(_whole(source, others), name)
@@ -197,5 +198,11 @@ def _as_array(source: Batches, name: str, use: str | None) -> Contents | None:
             yield pa.Table.from_batches([batch], source.schema)
 
     return Contents(
-        name, carried.columns, matrix, matrix_names=headings, notes=[note], original=original
+        name,
+        carried.columns,
+        matrix,
+        matrix_names=headings,
+        matrix_column=None if headings else features[0],
+        notes=[note],
+        original=original,
     )

@@ -119,6 +119,12 @@ class Table(Contents):
             raise ValueError(f"{cell} is infinite. Correct it or empty it{instead}.")
         return values
 
+    def with_lists(self) -> "Table":
+        """The table with its matrix as the column of lists that it was read from."""
+        matrix: Any = self.matrix
+        lists = pa.FixedSizeListArray.from_arrays(matrix.reshape(-1), matrix.shape[1])
+        return replace(self, matrix=None, columns=self.columns | {str(self.matrix_column): lists})
+
     def levels(self, name: str) -> Levels:
         """A column read as categories."""
         if name not in self._levels:
