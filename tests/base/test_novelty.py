@@ -53,7 +53,7 @@ def test_a_wide_cluster_and_a_small_one_have_their_own_spacing():
         X = np.random.default_rng(seed).normal(size=(2010, 10))
         return np.vstack([X[:1500], 100 + 10 * X[1500:2000], X[2000:] - 100])
 
-    model = bt.LinearMap().fit(rows(0))
+    model = bt.LinearMap(keep_rows=True).fit(rows(0))
     fresh = model.novelty(rows(1))
     assert np.mean(fresh[1500:2000] > 1) <= 0.1
     assert np.median(fresh[2000:]) < 1.2
