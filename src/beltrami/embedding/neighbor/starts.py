@@ -3,10 +3,9 @@
 from typing import TypeAlias
 
 import numpy as np
-import scipy.sparse as sp
 
-from beltrami.base import novelty
 from beltrami.base.pieces import arrange, first_free
+from beltrami.base.principal_components import principal_components
 from beltrami.graph.graph import Graph
 from beltrami.layout.edges import Edges
 from beltrami.layout.smoothing import smoothed
@@ -14,26 +13,11 @@ from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.devices import from_tensor
 from beltrami.runtime.errors import check_choice
-from beltrami.runtime.seeds import sample
-from beltrami.solvers.gram import gram_projection
-from beltrami.solvers.principal import principal_axes
 
 #: The name of a start, or a position for each row.
 Init: TypeAlias = str | Data
 
 STARTS = ("auto", "pca", "spectral", "tswspectral", "random")
-# Points that the principal axes are learned from: a start needs them only roughly.
-_SAMPLE = 1024
-# Rounds of subspace iteration on those points.
-_ROUNDS = 3
-# Axes carried beyond those wanted, so that so few rounds are enough.
-_SPARE_AXES = 6
-# Without rows, a point's distances to this many others stand in for its row.
-_PIVOTS = 40
-# Directions with less than this share of the first's variance are taken to be noise.
-_FAINT = 0.01
-# A point this many times further from its neighbours than usual has no say in the axes.
-_STRAY = 10
 # Parts points that a start puts in one place, and fills the axes that flat data leaves empty.
 _JITTER = 1e-3
 # Eigenvectors are only a start here, so a loose residual will do.
@@ -128,39 +112,6 @@ def _standardized(positions: Array, pieces: Array | None = None) -> Array:
     variances = np.bincount(pieces, np.einsum("ij,ij->i", centred, centred)) / sizes
     spreads = np.sqrt(variances / positions.shape[1])
     return np.asarray(centred / np.where(spreads > 0, spreads, 1)[pieces, None])
-
-
-def principal_components(cloud: Points, d: int, seed: int) -> Array:
-    """The leading components, in no particular unit. Strays are held at the edge of the rest."""
-    reach = cloud.nearest(novelty.NEIGHBORS)[1][:, -1]
-    usual = np.flatnonzero(reach <= _STRAY * np.quantile(reach, 0.9, method="lower"))
-    chosen = usual[sample(len(usual), _SAMPLE, seed)]
-    if cloud.has_coordinates:
-        components = cloud.project(*_centre_and_axes(cloud.coordinates(chosen), d, seed))
-    else:
-        rows = _triangulated(cloud, usual[sample(len(usual), _PIVOTS, seed)])
-        components = rows @ _centre_and_axes(rows[chosen], d, seed)[1]
-    components = np.pad(components, ((0, 0), (0, d - components.shape[1])))
-    kept = components[usual].T.copy()
-    return np.asarray(np.clip(components, kept.min(axis=1), kept.max(axis=1)))
-
-
-def _triangulated(cloud: Points, pivots: Array) -> Array:
-    """Rows with about the points' distances to the pivots, by landmark classical scaling."""
-    distances = cloud.between(pivots).T
-    largest = np.max(distances, where=np.isfinite(distances), initial=0) or 1.0
-    products = -0.5 * np.minimum(distances / largest, 1) ** 2
-    scaling = gram_projection(products[pivots], np.ones(len(pivots)), len(pivots), "dense")
-    return np.where(scaling.values > _FAINT * scaling.values[0], scaling(products), 0.0)
-
-
-def _centre_and_axes(rows: Data, d: int, seed: int) -> tuple[Array, Array]:
-    """The mean and the axes, each pointing the way in which its entries are skewed."""
-    centre = np.asarray(rows.mean(axis=0))
-    rows = rows if sp.issparse(rows) else rows - centre
-    unit = float(abs(rows).max()) or 1.0
-    axes = principal_axes(rows / unit, d + _SPARE_AXES, _ROUNDS, seed)[0][:, :d]
-    return centre, axes * np.sign(np.sum(axes**3, axis=0) + 1e-12) / unit
 
 
 def _eigenvectors(adjacency: Sparse, d: int, seed: int) -> Array:
