@@ -1,3 +1,4 @@
+from .clustering.cluster_tree import ClusterTree as ClusterTree
 from .clustering.spectral_clustering import SpectralClustering as SpectralClustering
 from .clustering.spherical_kmeans import SphericalKMeans as SphericalKMeans
 from .diagnostics.maps.distortion import distortion as distortion

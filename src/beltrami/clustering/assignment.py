@@ -12,6 +12,14 @@ ASSIGNMENTS = ("kmeans", "cluster_qr", "discretize")
 _ROTATIONS = 50
 
 
+def check_cluster_count(count: int, n_points: int) -> None:
+    if count > n_points:
+        raise ValueError(
+            f"n_clusters={count} needs as many different rows, and there are {n_points}. "
+            "Ask for fewer clusters."
+        )
+
+
 def directions(vectors: Array) -> Array:
     """Rows at unit length; a zero row stays zero."""
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]

@@ -65,6 +65,11 @@ def coreset(rows: Data, weights: Array, size: int, rng: np.random.Generator) -> 
     return rows[kept], weights[kept] / chances[kept]
 
 
+def drawn_evenly(n: int, size: int) -> Array:
+    """Up to ``size`` of n points, at even steps. Neighbours are stored together, so all get a share."""
+    return np.arange(min(n, size)) * n // min(n, size)
+
+
 def plus_plus(
     rows: Data, weights: Array, k: int, rng: np.random.Generator, taken: Array | None = None
 ) -> Array:

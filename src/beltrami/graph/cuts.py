@@ -23,11 +23,12 @@ def _add_flows(indptr: Array, indices: Array, weights: Array, labels: Array, out
 def flows(graph: Graph, labels: Array, k: int) -> Array:
     """The (k, k) total weight from each cluster to each. A row sums to its cluster's volume."""
     out = np.zeros((k, k))
-    _add_flows(*_arrays(graph), np.require(labels, np.int64, ["C", "W"]), out)
+    _add_flows(*csr_arrays(graph), np.require(labels, np.int64, ["C", "W"]), out)
     return out
 
 
-def _arrays(graph: Graph) -> tuple[Array, Array, Array]:
+def csr_arrays(graph: Graph) -> tuple[Array, Array, Array]:
+    """The row starts, columns and weights, in the one form that kernels take."""
     weights = graph.adjacency
     return (
         np.require(weights.indptr, np.int64, ["C", "W"]),
@@ -36,11 +37,53 @@ def _arrays(graph: Graph) -> tuple[Array, Array, Array]:
     )
 
 
+def link_sums(graph: Graph, labels: Array, values: Array) -> tuple[Array, Array, Array]:
+    """The pairs of clusters (a, b) that an edge joins, and Σ wᵢⱼ values[i] over i in a, j in b.
+
+    ``values`` has a row for each node. Unlike ``flows``, this suits any number of clusters.
+    """
+    sizes, arrays = np.bincount(labels), csr_arrays(graph)
+    labels, values = labels.astype(np.int32), np.require(values, np.float64, ["C", "W"])
+    nodes = np.argsort(labels.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    most = min(len(sizes) ** 2, graph.adjacency.nnz)
+    pairs, sums = np.empty((most, 2), np.int32), np.zeros((most, values.shape[1]))
+    found = _add_links(*arrays, labels, nodes, values, np.full(len(sizes), -1), pairs, sums)
+    return pairs[:found, 0].copy(), pairs[:found, 1].copy(), sums[:found].copy()
+
+
+@kernel
+def _add_links(
+    indptr: Array,
+    indices: Array,
+    weights: Array,
+    labels: Array,
+    nodes: Array,
+    values: Array,
+    slots: Array,
+    pairs: Array,
+    sums: Array,
+) -> int:
+    """``nodes`` come cluster by cluster. ``slots[b]`` is the latest pair that ends in b."""
+    found = first = 0
+    current = -1
+    for i in nodes:
+        if labels[i] != current:
+            current, first = labels[i], found
+        for at in range(indptr[i], indptr[i + 1]):
+            other = labels[indices[at]]
+            if slots[other] < first:
+                slots[other], pairs[found, 0], pairs[found, 1] = found, current, other
+                found += 1
+            for column in range(values.shape[1]):
+                sums[slots[other], column] += weights[at] * values[i, column]
+    return found
+
+
 def normalized_cut(graph: Graph, labels: Array, k: int) -> float:
     """Σ cut(A) / volume(A) over the clusters (Shi and Malik, 2000). An empty one counts as 1."""
-    between = flows(graph, labels, k)
-    volumes = between.sum(axis=1)
-    return float(k - np.sum(between.diagonal() / np.where(volumes > 0, volumes, 1)))
+    a, b, sums = link_sums(graph, labels, np.ones((len(labels), 1)))
+    volumes, inside = np.bincount(a, sums[:, 0], k), np.bincount(a, sums[:, 0] * (a == b), k)
+    return float(k - np.sum(inside / np.where(volumes > 0, volumes, 1)))
 
 
 @kernel
@@ -58,7 +101,7 @@ def best_threshold(graph: Graph, values: Array) -> float:
     order, changes = np.argsort(values), np.zeros(len(values))
     ranks = np.empty(len(values), np.int64)
     ranks[order] = np.arange(len(values))
-    _add_crossings(*_arrays(graph), ranks, changes)
+    _add_crossings(*csr_arrays(graph), ranks, changes)
     volumes, ordered = np.cumsum(graph.degrees[order]), values[order]
     sides = np.maximum(volumes * (volumes[-1] - volumes), 1e-300)
     free = np.isfinite(ordered)

@@ -8,7 +8,7 @@ from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 
 import beltrami as bt
-from beltrami.embedding.neighbor.starts import principal_components
+from beltrami.base.principal_components import principal_components
 from tests.data import swiss_roll
 
 DIGITS = load_digits().data[:500]

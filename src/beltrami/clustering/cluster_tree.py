@@ -1,0 +1,174 @@
+"""One nested hierarchy of clusters, from a few broad groups to many fine ones."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from beltrami.base.estimator import N_MIXED, Estimator
+from beltrami.base.null import Provenance
+from beltrami.base.weighting import take_weighted, weightless_rows
+from beltrami.clustering.assignment import check_cluster_count
+from beltrami.clustering.count import Grouping, clarity, find_clusters, judged
+from beltrami.clustering.division import divide
+from beltrami.clustering.hierarchy import Hierarchy, halved
+from beltrami.clustering.kmeans import ranks_by_size
+from beltrami.clustering.membership import membership, voted
+from beltrami.clustering.terrain import NEIGHBORS, Terrain
+from beltrami.neighbors.metrics import MetricLike
+from beltrami.runtime import storable as saved
+from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.errors import check_count
+from beltrami.runtime.seeds import RandomState
+
+
+class ClusterTree(ClusterMixin, Estimator):
+    """Nested clusters of any shape, with the best-supported level and a verdict on it.
+
+    Communities of the neighbour graph are joined until gaps part them all, and divided again where
+    the density has several peaks. Rows without gaps are divided into compact segments, if those
+    beat data without structure. The other levels join and divide these clusters.
+
+    Args:
+        n_clusters: How many, or ``auto`` to count them. There may be none. The tree is built
+            around this level, which can make it better than the same ``cut`` of another tree.
+        n_neighbors: The neighbours of each row; 15 by default, and fewer among few rows.
+        background: Give −1 to rows that lie far outside the dense part of their cluster.
+
+    Attributes:
+        labels_: Each row's cluster. They are numbered by mass, the heaviest first.
+        n_clusters_: How many there are. From ``auto``, 1 means none.
+        verdict_: ``clear`` for gaps or valleys between the clusters; ``weak`` for useful divisions
+            of a continuum; ``column`` if they restate the values of one column; ``path`` if the
+            rows follow each other along a path; ``repeats`` if they are repeated measurements of
+            things without clusters; or ``none``.
+        column_: Under the verdict ``column``, that column's position. Otherwise None.
+        clarity_: The verdict as a number: from 0.5 to 1 if clear, and from 0.2 if weak.
+        probabilities_: How firmly each row belongs to its cluster, from 0 to 1. Background has 0.
+        levels_: Nested labels, from 2 clusters to many. ``labels_`` is one, if there are clusters.
+
+    Examples:
+        >>> from sklearn.datasets import make_moons
+        >>> tree = ClusterTree().fit(make_moons(400, noise=0.05, random_state=0)[0])
+        >>> tree.n_clusters_, tree.verdict_, len(set(tree.cut(7)))
+        (2, 'clear', 7)
+    """
+
+    _saved: ClassVar[saved.Fields] = {
+        "n_clusters_": saved.Size("clusters"),
+        "labels_": saved.Integers("rows"),
+        "verdict_": saved.TEXT,
+        "column_": saved.Value(int, type(None)),
+        "clarity_": saved.NUMBER,
+        "probabilities_": saved.Numbers("rows"),
+        "hierarchy_": saved.Part(Hierarchy),
+        "limits_": saved.Numbers("points"),
+    }
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        *,
+        n_neighbors: int | None = None,
+        background: bool = False,
+        metric: MetricLike = "euclidean",
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        backend: str = "auto",
+        device: Any = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_neighbors = n_neighbors
+        self.background = background
+        self.metric = metric
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.backend = backend
+        self.device = device
+
+    def fit(
+        self,
+        X: Data,
+        y: Data = None,
+        sample_weight: Data = None,
+        provenance: Provenance | None = None,
+    ) -> Self:
+        """Cluster rows, or those of a ``Neighbors``. A weight of 3 acts like three copies.
+
+        ``provenance`` is what a table's preparation knows of the columns; the commands pass it.
+        """
+        with self._running():
+            self._check_params()
+            k = self.n_neighbors or NEIGHBORS
+            take_weighted(self, lambda rows: self._take(rows, k), X, sample_weight)
+            cloud = self.cloud_
+            terrain = Terrain.of(cloud, self.seed_, self.n_neighbors)
+            found = self._grow(terrain, find_clusters(terrain, provenance or Provenance()))
+            self.n_clusters_, self.verdict_, self.column_ = found.count, found.verdict, found.column
+            self.clarity_ = clarity(terrain, found)
+            firmness, outside, self.limits_ = membership(terrain, found.labels)
+            left_out = outside & bool(self.background)
+            self.probabilities_ = np.where(left_out, 0.0, firmness)[cloud.inverse]
+            self.labels_ = self._on_rows(found.labels, left_out[cloud.inverse])
+            if (weightless := weightless_rows(cloud, X)) is not None:
+                self.labels_[cloud.row_mass == 0] = self._voted(*cloud.query(weightless, N_MIXED))
+                self.probabilities_[self.labels_ < 0] = 0
+        return self
+
+    def predict(self, X: Data) -> Array:
+        """Each new row's cluster, by a weighted vote of the nearest fitted rows."""
+        with self._running():
+            return self._voted(*self._near(X))
+
+    def cut(self, n_clusters: int) -> Array:
+        """Each row's cluster among ``n_clusters``. Every cut refines those with fewer."""
+        check_is_fitted(self)
+        count = check_count("n_clusters", n_clusters)
+        check_cluster_count(count, self.cloud_.n_points)
+        if count == self.n_clusters_:
+            return self.labels_.copy()
+        labels = self.hierarchy_.cut(count)
+        if count > len(self.hierarchy_):
+            with self._running():
+                labels = halved(Terrain.of(self.cloud_, self.seed_), labels, count)
+        return self._on_rows(labels, self.labels_ < 0)
+
+    @property
+    def levels_(self) -> list[Array]:
+        check_is_fitted(self)
+        doublings = 2 ** np.arange(1, len(self.hierarchy_).bit_length())
+        return [self.cut(count) for count in sorted({*doublings.tolist(), self.n_clusters_} - {1})]
+
+    def _check_params(self) -> None:
+        if self.n_clusters != "auto":
+            check_count('n_clusters, unless it is "auto",', self.n_clusters)
+        if self.n_neighbors is not None:
+            check_count("n_neighbors", self.n_neighbors)
+        if not isinstance(self.background, bool | np.bool_):
+            raise ValueError(f"background must be True or False, not {self.background!r}.")
+
+    def _grow(self, terrain: Terrain, found: Grouping) -> Grouping:
+        """Build ``hierarchy_`` around the clusters that are wanted, and return those."""
+        compact = found.verdict != "clear" and terrain.is_solid
+        if self.n_clusters != "auto":
+            count = int(self.n_clusters)
+            check_cluster_count(count, len(terrain.mass))
+            labels, compact = divide(terrain, found, count)
+            found = judged(terrain, found, halved(terrain, labels, count))
+        self.hierarchy_ = Hierarchy.around(terrain, found.labels, compact)
+        return found
+
+    def _on_rows(self, labels: Array, left_out: Array) -> Array:
+        """The points' clusters on the rows, numbered by mass."""
+        cloud = self.cloud_
+        rows = labels[cloud.inverse]
+        mass = ~left_out * (1.0 if cloud.row_mass is None else cloud.row_mass)
+        return np.where(left_out, -1, ranks_by_size(rows, mass, labels.max() + 1)[rows])
+
+    def _voted(self, near: Array, distances: Array) -> Array:
+        # The background takes part in the vote as one more cluster.
+        labels = voted(self._mix(near, distances), self.labels_[self.cloud_.first])
+        if self.background:
+            labels[distances[:, 0] > self.limits_[near[:, 0]]] = -1
+        return labels

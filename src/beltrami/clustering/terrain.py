@@ -1,0 +1,140 @@
+"""What the search for clusters knows of the data: a graph, a density and a few coordinates."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from beltrami.base.principal_components import principal_components
+from beltrami.clustering.communities import small_communities
+from beltrami.graph.graph import Graph
+from beltrami.graph.lumping import lumped, multiplicity
+from beltrami.graph.symmetric import symmetrize
+from beltrami.graph.weights import listed_weights
+from beltrami.neighbors.lengths import log_ratios, nearest_lengths
+from beltrami.neighbors.points import Points
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.seeds import sample
+
+#: Neighbours of a point: few enough to respect a narrow gap, and enough to bridge those of chance.
+NEIGHBORS = 15
+#: Weights fall to e⁻³ at the last neighbour, so that a narrow neck is cheap to cut.
+SHARPNESS = 3.0
+#: A cluster with less than this share of the mean cluster's mass is a crumb.
+CRUMB = 0.05
+#: The fewest rows of a cluster that is counted: a point and the fewest neighbours.
+FEWEST = 5
+# Among few points, a neighbourhood holds at most this share of them.
+_LARGEST_SHARE = 0.1
+# A neighbourhood ends where the next point is this many times as far as the last.
+_JUMP = 3.0
+# Principal components that stand in for the rows. Later ones hardly move a cluster's centre.
+_AXES = 30
+# n points make this many times √n leaves, so that joining them takes time in proportion to n.
+_LEAVES = 4
+# A grid on a plane has a dimension of 2.6, and a solid 2.8 or more, because of its faces.
+_SOLID = 2.75
+# Nodes on which the dimension is measured, to within a few percent.
+_SAMPLE = 2000
+# In d dimensions, two neighbours of a point are joined with a chance of about √(this / d): that is
+# 0.75 on a line, 0.59 in a plane and 0.47 in space (Dall and Christensen, 2002).
+_TRANSITIVITY = 0.7
+
+
+@dataclass(frozen=True)
+class Terrain:
+    """``spacing`` is the typical length of each point's edges, and ``mass`` counts its rows."""
+
+    cloud: Points
+    graph: Graph
+    mass: Array
+    spacing: Array
+    dimension: float
+    seed: int
+
+    @classmethod
+    def of(cls, cloud: Points, seed: int, n_neighbors: int | None = None) -> Self:
+        """The terrain of points that have distances."""
+        usual = np.clip(_LARGEST_SHARE * cloud.n_points, FEWEST - 1, NEIGHBORS)
+        indices, lengths = nearest_lengths(cloud, n_neighbors or int(usual))
+        lengths = _own_group(lengths, cloud.spacing)
+        known = np.isfinite(lengths)
+        reach = np.max(lengths, axis=1, where=known, initial=1e-100)
+        weights = listed_weights(
+            indices, lengths, lambda d, i, j: np.exp(-SHARPNESS * (d / reach[i]) ** 2)
+        )
+        graph = Graph.trusted(symmetrize(indices, weights, 0.5))
+        total = np.sum(lengths, axis=1, where=known)
+        spacing = np.where(total > 0, total / np.maximum(known.sum(axis=1), 1), 1.0)
+        return cls(cloud, graph, multiplicity(cloud), spacing, _dimension(lengths), seed)
+
+    @classmethod
+    def of_graph(cls, cloud: Points, graph: Graph, seed: int) -> Self:
+        """The terrain of nodes with weights alone. Their triangles tell the dimension."""
+        joined = graph.adjacency.astype(bool).astype(np.float32)
+        some = joined[sample(len(graph), _SAMPLE // 10, seed)]
+        counts = some.sum(axis=1)
+        closed = ((some @ joined) * some).sum() / max(counts @ (counts - 1), 1)
+        dimension = _TRANSITIVITY / max(float(closed), 1e-3) ** 2
+        return cls(cloud, graph, multiplicity(cloud), np.ones(len(graph)), dimension, seed)
+
+    @property
+    def is_solid(self) -> bool:
+        """Whether the data is more than a curve or a sheet."""
+        return self.dimension > _SOLID
+
+    @cached_property
+    def weighted_graph(self) -> Graph:
+        """The graph in which a heavy point's edges count for all of its rows."""
+        return lumped(self.graph, self.mass, joined=False)
+
+    @cached_property
+    def leaves(self) -> Array:
+        """Small communities, of which the levels of a hierarchy are made."""
+        n = len(self.graph)
+        return small_communities(self.graph, min(n / FEWEST, _LEAVES * np.sqrt(n)))
+
+    @cached_property
+    def coordinates(self) -> Array:
+        """Principal components, with a total variance of one. Zero where there are no distances."""
+        if not self.cloud.has_distances:
+            return np.zeros((len(self.graph), 1))
+        width = self.cloud.width if self.cloud.has_coordinates else _AXES
+        rows = principal_components(self.cloud, min(width, _AXES, len(self.graph)), self.seed)
+        rows = rows - self.mass @ rows / self.mass.sum()
+        variance = self.mass @ np.einsum("ij,ij->i", rows, rows) / self.mass.sum()
+        return np.ascontiguousarray(rows / (np.sqrt(variance) or 1.0))
+
+    def sparseness(self, dimension: float) -> Array:
+        """The logarithm of the room that a row has around each point, in so many dimensions."""
+        room = dimension * np.log(self.spacing)
+        if (self.mass == 1).all():
+            return np.asarray(room)
+        around = self.graph.adjacency @ self.mass / np.maximum(self.graph.degrees, 1e-300)
+        return np.asarray(room - np.log(self.mass + around))
+
+
+def _own_group(lengths: Array, unit: float) -> Array:
+    """The lengths in their usual unit, made infinite past the first jump in each row.
+
+    So a group with fewer points than a neighbourhood is not tied to far ones.
+    """
+    typical = lengths[:: 1 + len(lengths) // _SAMPLE]
+    typical = typical[np.isfinite(typical) & (typical > 0)]
+    lengths = lengths / (np.median(typical) if len(typical) else unit)
+    later, earlier = lengths[:, FEWEST - 1 :], lengths[:, FEWEST - 2 : -1]
+    jumps = (later > _JUMP * earlier) & (earlier > 0)
+    rows = np.flatnonzero(jumps.any(axis=1))
+    later[rows] = np.where(np.cumsum(jumps[rows], axis=1) > 0, np.inf, later[rows])
+    return lengths
+
+
+def _dimension(lengths: Array) -> float:
+    """The dimension at the scale of a neighbourhood, from the neighbours that most points have."""
+    some = lengths[:: 1 + len(lengths) // _SAMPLE]
+    some = some[:, np.isfinite(some).mean(axis=0) > 0.5]
+    some = some[(np.isfinite(some) & (some > 0)).all(axis=1)]
+    if not some[:, 1:].size:
+        return 1.0
+    return max(1.0, 1 / max(float(log_ratios(some).mean()), 1e-3))
