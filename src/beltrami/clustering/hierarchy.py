@@ -69,7 +69,7 @@ class Hierarchy:
 
 
 def halved(terrain: Terrain, labels: Array, count: int) -> Array:
-    """``labels``, with the largest cluster halved along its widest axis until there are ``count``."""
+    """``labels``, with the largest halved along its widest axis until there are ``count``."""
     labels = labels.astype(np.int64)
     queue = [(-len(points), int(points[0]), points) for points in members(labels)]
     heapq.heapify(queue)

@@ -66,7 +66,7 @@ def coreset(rows: Data, weights: Array, size: int, rng: np.random.Generator) -> 
 
 
 def drawn_evenly(n: int, size: int) -> Array:
-    """Up to ``size`` of n points, at even steps. Neighbours are stored together, so all get a share."""
+    """Up to ``size`` of n points, at even steps. Neighbours lie together, so all get a share."""
     return np.arange(min(n, size)) * n // min(n, size)
 
 
