@@ -16,22 +16,22 @@ def _has_cuda():
     return torch.cuda.is_available()
 
 
-def wide(scale):
+def wide(scale, device="cuda"):
     """1M × 960 float32, and the labels: a hundred overlapping clusters, each of 16 dimensions.
 
     A random ReLU layer bends them, and the j-th axis of the result has a variance of about 1/j.
     """
     import torch
 
-    n, random = round(1e6 * scale), torch.Generator("cuda").manual_seed(0)
-    normal = partial(torch.randn, generator=random, device="cuda")
-    labels = torch.randint(100, (n,), generator=random, device="cuda")
+    n, random = round(1e6 * scale), torch.Generator(device).manual_seed(0)
+    normal = partial(torch.randn, generator=random, device=device)
+    labels = torch.randint(100, (n,), generator=random, device=device)
     X = 0.6 * normal(100, 64)[labels]
     for label in range(100):
         rows = torch.nonzero(labels == label)[:, 0]
         X[rows] += normal(len(rows), 16) @ normal(16, 64) / 4
     X = (X @ normal(64, 960) / 8).relu_() + 0.05 * normal(n, 960)
-    X *= torch.arange(1, 961, device="cuda") ** -0.5
+    X *= torch.arange(1, 961, device=device) ** -0.5
     return (X @ torch.linalg.qr(normal(960, 960)).Q).cpu().numpy(), labels.cpu().numpy()
 
 

@@ -7,7 +7,7 @@ the CPU's, so a fitted model is the same whatever searched it.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.search.exact import ExactSearch
 from beltrami.neighbors.search.inverted_file import InvertedFile
 from beltrami.neighbors.search.nearest import Nearest
+from beltrami.neighbors.search.probes import Validation, least_reach
 from beltrami.neighbors.search.runner import Held, Runner
 from beltrami.neighbors.search.sketch import Result, Sketch
 from beltrami.neighbors.spaces.dense import DenseSpace
@@ -34,6 +35,8 @@ _PRODUCTS_PER_TILE = 4
 _SPARE = 12
 # A retry's shortlist is this many times as long, which gets past most ties.
 _LONGER = 4
+# With this many validation queries, the tiles' recall is known to about 0.001.
+_VALIDATION_QUERIES = 1024
 # Points sketched at a time: enough to hide the launches, few enough to keep every thread coding.
 _SKETCHES = 4096
 
@@ -93,9 +96,29 @@ class _DeviceExact(_DeviceSearch):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _DeviceInvertedFile(_DeviceSearch):
-    """A tile's points are near each other, and are compared with all that any of them probes."""
+    """A tile's points are near each other, and are compared with all the lists that it probes."""
 
     index: InvertedFile
+    #: (tiles, lists) flags.
+    probed: Array
+
+    @classmethod
+    def of(cls, index: InvertedFile, runner: "DeviceRunner") -> Self:
+        """A point gains from its tile's other probes, so the reach is tuned anew, for tiles."""
+        space, lists, probes = index.space, index.lists, index.probes
+
+        def least_remoteness(start: int, stop: int) -> Array:
+            points = np.arange(start, stop)
+            _, probed, remoteness = lists.quantizer.probe(lists.sketches(points), probes.reach)
+            least = np.full(len(lists.quantizer), np.inf, np.float32)
+            np.minimum.at(least, probed, remoteness)
+            return least
+
+        least = np.stack(run_tiles(least_remoteness, len(space), _QUERIES))
+        known = Validation.of(runner, space, probes.k, index.seed, _VALIDATION_QUERIES)
+        needed = least[known.points[:, None] // _QUERIES, lists.list_of(known.neighbors)]
+        reach = least_reach(needed, probes.recall)
+        return cls(space, runner.rows.renumbered(space), index, least <= reach)
 
     @property
     def tile(self) -> int:
@@ -103,8 +126,7 @@ class _DeviceInvertedFile(_DeviceSearch):
 
     def nearest_to_points(self, points: Array, k: int) -> Nearest:
         lists, probes = self.index.lists, self.index.probes
-        probed = np.zeros(len(lists.quantizer), bool)
-        probed[lists.quantizer.probe(lists.sketches(points), probes.reach)[1]] = True
+        probed = self.probed[np.unique(points // _QUERIES)].any(axis=0)
         among = np.flatnonzero(np.repeat(probed, np.diff(lists.starts)))
         nearest, doubtful = Nearest(points, k, self.space.origin), np.arange(len(points))
         if len(among) >= probes.listed:
@@ -155,7 +177,7 @@ class DeviceRunner(Runner):
     def true_neighbors(self, space: DenseSpace, points: Array, k: int) -> Array:
         if not self.rows.holds_rounded:
             return super().true_neighbors(space, points, k)
-        return _DeviceExact(space, self.rows).nearest_to_points(points, k).points
+        return _DeviceExact(space, self.rows.renumbered(space)).nearest_to_points(points, k).points
 
 
 def device_runner(space: Space) -> DeviceRunner | None:
@@ -180,5 +202,5 @@ def on_device(
         return _DeviceExact(space, runner.rows.renumbered(space))
     # To send every tile the rows that it probes would take longer than the CPU's whole search.
     if isinstance(search, InvertedFile) and not new_rows and runner.rows.holds_rounded:
-        return _DeviceInvertedFile(space, runner.rows.renumbered(space), search)
+        return _DeviceInvertedFile.of(search, runner)
     return search

@@ -31,8 +31,10 @@ class Validation:
     neighbors: Array
 
     @classmethod
-    def of(cls, runner: Runner, space: DenseSpace, k: int, seed: int) -> Self:
-        points = sample(len(space), _VALIDATION_QUERIES, seed).astype(np.int32)
+    def of(
+        cls, runner: Runner, space: DenseSpace, k: int, seed: int, size: int = _VALIDATION_QUERIES
+    ) -> Self:
+        points = sample(len(space), size, seed).astype(np.int32)
         return cls(points, runner.true_neighbors(space, points, k))
 
     def renumbered(self, order: Array) -> "Validation":
@@ -56,17 +58,23 @@ class Probes:
     scored: float
 
 
+def least_reach(needed: Array, recall: float = 0.0) -> float:
+    """From the remoteness of true neighbours' lists, the reach for nearly all, and ``recall``."""
+    share = max(1 - _LOST_UNPROBED, recall)
+    quantile = float(np.quantile(np.minimum(needed, _UNREACHABLE), share))
+    return max(quantile * 1.0001, _LEAST_REACH)  # The factor is a margin for rounding.
+
+
 def tune(validation: Validation, lists: InvertedLists) -> Probes | None:
     """The least probing that gives the wanted recall; None if no sensible shortlist does."""
     n, k = validation.neighbors.shape
     queries = lists.as_queries(lists.sketches(validation.points))
 
-    # The reach takes in the lists of nearly all true neighbours, with a margin for rounding.
     query, probed, values = lists.quantizer.probe(queries, np.inf)
     remoteness = np.full((n, len(lists.quantizer)), _UNREACHABLE)
     remoteness[query, probed] = np.minimum(values, _UNREACHABLE)
     needed = np.take_along_axis(remoteness, lists.list_of(validation.neighbors), axis=1)
-    reach = max(float(np.quantile(needed, 1 - _LOST_UNPROBED)) * 1.0001, _LEAST_REACH)
+    reach = least_reach(needed)
 
     # The shortlist ends where nearly all of those have turned up in a generous one.
     longest = min(12 * k + 200, len(lists))
