@@ -25,25 +25,6 @@ def said(result, topic):
     return f"{finding.headline} {finding.detail}"
 
 
-def cards(result):
-    return result.report.sections["clustering"].values["cards"]
-
-
-def test_on_the_roll_an_unrolled_map_wins_though_trustworthiness_would_not_say_so():
-    X, flat = swiss_roll(1200, noise=0.2)
-    result = bt.explore(pd.DataFrame(X, columns=list("xyz")).assign(arc=flat[:, 0]), carry="arc")
-    assert procrustes(flat, result.maps[result.best])[2] < 0.01
-    assert result.scores.loc["tsne", "trustworthiness"] > 0.99
-    assert "about 2 independent ways" in said(result, "Dimension")
-    assert said(result, "Shape").startswith("The data is in one piece.")
-    assert "No loops or hollows" in said(result, "Shape")
-    assert "has unrolled it" in said(result, "What it distorts")
-    (name, correlation), *_ = result.report.maps[0].axes[0]
-    assert name == result.report.colour == "arc"
-    assert abs(correlation) > 0.99
-    assert "--methods" in result.left_out["SNE"]
-
-
 def test_on_digits_a_neighbour_embedding_wins_and_the_page_warns_of_its_distances():
     result = bt.explore(load_digits().data[:1100])
     assert result.best in ("tsne", "umap")

@@ -50,9 +50,7 @@ def assemble(
     along_axes = [name for view in views for axis in view.axes for name, _ in axis]
     clustered = found.clustering is not None and found.clustering.labels is not None
     if colour is None and along_axes and not clustered:
-        colour = (
-            columns.column_of(along_axes[0]) if columns.prepared.schema.geometry != "text" else None
-        )
+        colour = columns.column_of(along_axes[0])
     mentioned = {name for content in sections.values() for name in content.columns}
     layout = columns.image_layout
     return Report(

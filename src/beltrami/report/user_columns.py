@@ -43,7 +43,7 @@ _AGREEMENT = 0.2
 _NEARLY = 0.7
 # Arrow types whose cells the page can write out from their numbers.
 _EXACT_TYPES = ("double", "float", "uint8", "int32")
-_LISTS = ("vectors", "lists")
+_NO_DESCRIPTION = ("id", "empty", "constant", "vectors", "lists", "prose")
 
 
 def _rank_scores(values: Array) -> Array:
@@ -72,11 +72,17 @@ class Columns:
     metric: object
 
     @property
-    def kind(self) -> Literal["measurements", "pixels", "distances"]:
+    def kind(self) -> Literal["measurements", "pixels", "distances", "vectors"]:
         """What the features are."""
         if self.image_layout is not None:
             return "pixels"
-        return "distances" if self.metric == "precomputed" else "measurements"
+        if self.metric == "precomputed":
+            return "distances"
+        schema = self.prepared.schema
+        # An array without names beside a free text holds that text's embeddings.
+        unnamed = self.prepared.original_names is None and self.prepared.table.annotated is None
+        embedded = unnamed and "prose" in schema.roles.values()
+        return "vectors" if embedded or schema.geometry in ("vectors", "text") else "measurements"
 
     @property
     def count(self) -> int:
@@ -107,7 +113,7 @@ class Columns:
     @property
     def are_components(self) -> bool:
         """Whether the features are mixtures of the columns that ``original`` has."""
-        return self.genes is not None or self.prepared.schema.geometry in ("counts", "text")
+        return self.genes is not None or self.prepared.schema.geometry == "counts"
 
     @cached_property
     def genes(self) -> Table | None:
@@ -133,6 +139,8 @@ class Columns:
 
     def feature_name(self, j: int) -> str:
         """The name of a column of ``original``."""
+        if j in self.categories:
+            return ": ".join(self.categories[j])
         names = self._names
         key = self.prepared.table.matrix_key
         return names[j] if names else f"{key}[{j}]" if key else f"column {j}"
@@ -156,13 +164,16 @@ class Columns:
 
     def column_of(self, name: str) -> str:
         """The user's column that a ``feature_name`` belongs to."""
-        owners = {self.feature_name(j): column for j, (column, _) in self.categories.items()}
-        return owners.get(name, name)
+        return self._owners.get(name, name)
+
+    @cached_property
+    def _owners(self) -> dict[str, str]:
+        return {self.feature_name(j): column for j, (column, _) in self.categories.items()}
 
     def find(self, name: str) -> str:
         """The column that the user named to colour by."""
         features = map(self.feature_name, range(self.original.shape[1]))
-        if name in features:
+        if self.kind != "vectors" and name in features:
             return self.column_of(name)
         found = self.prepared.table.find(name, option("color"))
         if found not in self.prepared.schema.roles:
@@ -176,8 +187,9 @@ class Columns:
         """Carried columns that may describe a group: floats if graded, else labels. No ids."""
         table, rows, described = self.prepared.table, self.prepared.rows, {}
         for name in self.prepared.shown:
-            if self.prepared.roles[name] not in ("id", "empty", "constant", *_LISTS):
-                graded = self._is_graded(name)
+            graded = self._is_graded(name)
+            dated = name == self.prepared.schema.time and not graded
+            if self.prepared.roles[name] not in _NO_DESCRIPTION and not dated:
                 values = _finite(table.numbers[name].values) if graded else table.labels(name)
                 described[name] = values[rows]
         return described
@@ -209,6 +221,8 @@ class Columns:
     def _ranked(self) -> tuple[list[str], Array]:
         """The names and rank scores of all columns that an axis may follow."""
         graded = {n: v[self.sampled_rows] for n, v in self.carried.items() if v.dtype.kind == "f"}
+        if (time := self.prepared.schema.time) and self.prepared.times is not None:
+            graded[time] = self.prepared.times[self.sampled_rows]
         features = np.sort(self._varying) if self.are_measurements else np.empty(0, int)
         block = dense(self.original[self.sampled_rows][:, features]).astype(float)
         names = [*graded, *map(self.feature_name, features)]
@@ -219,10 +233,13 @@ class Columns:
         names, scores = self._ranked
         # Among many columns and few rows, some correlate by chance.
         least = max(_FOLLOWS, np.sqrt((2 * np.log(len(names) + 1) + 4) / len(self.sampled_rows)))
-        return [
-            [(names[j], float(r[j])) for j in np.argsort(-np.abs(r))[:_NAMED] if abs(r[j]) >= least]
-            for r in _rank_scores(Y[self.sampled_rows]).T @ scores
-        ]
+        followed = []
+        for r in _rank_scores(Y[self.sampled_rows]).T @ scores:
+            by_column: dict[str, tuple[str, float]] = {}
+            for j in np.argsort(-np.abs(r))[: np.sum(np.abs(r) >= least)]:
+                by_column.setdefault(self.column_of(names[j]), (names[j], float(r[j])))
+            followed.append(list(by_column.values())[:_NAMED])
+        return followed
 
     def best_colouring(self, points: Points) -> str | None:
         """The carried column in which neighbours agree most. Classes come before numbers."""
@@ -258,9 +275,9 @@ class Columns:
 
         def of_table(name: str) -> Column:
             graded, cells = self._is_graded(name), table.columns[name].take(at)
-            if name == self.prepared.schema.time and not graded:
-                times = self.prepared.times[rows]  # type: ignore[index]
-                return Column(name, positions[name], False, True, as_text(cells), times)
+            times = self.prepared.times if name == self.prepared.schema.time else None
+            if times is not None and not graded:
+                return Column(name, positions[name], False, True, as_text(cells), times[rows])
             numbers = table.numbers[name].values[at] if graded else None
             exact = numbers is not None and str(cells.type) in _EXACT_TYPES
             if numbers is not None and np.isinf(numbers).any():
@@ -270,6 +287,8 @@ class Columns:
             return Column(name, positions[name], feature, graded, text, numbers)
 
         carried = [of_table(name) for name in self.prepared.shown if not self._is_long(name)]
+        if self.prepared.schema.geometry == "text":
+            return carried + [of_table(name) for name in self.prepared.schema.features]
         if not (
             self.are_measurements
             or (self.kind == "pixels" and len(rows) * n_features <= _FEW_PIXELS)
@@ -277,9 +296,7 @@ class Columns:
             return carried
         first = [j for j in range(n_features) if self.feature_name(j) in wanted]
         chosen = list(dict.fromkeys([*first, *self._varying.tolist()]))[: _MOST_CELLS // len(rows)]
-        if self.prepared.schema.geometry == "text":
-            return carried + [of_table(name) for name in self.prepared.schema.features]
-        if table.matrix is None and self.prepared.schema.geometry != "vectors":
+        if table.matrix is None:
             names = dict.fromkeys(self.categories.get(j, [self.feature_name(j)])[0] for j in chosen)
             return carried + [of_table(name) for name in names if name in table.columns]
         tiles = np.array_split(rows, 1 + len(rows) // _ROWS)

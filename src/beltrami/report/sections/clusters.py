@@ -10,6 +10,7 @@ from beltrami.diagnostics.rows.explain import explain
 from beltrami.report import charts
 from beltrami.report.results import Content, Figure, Finding
 from beltrami.report.section import Panel, Section, Study, Subject
+from beltrami.report.traits import Trait, naming_words, traits_of
 from beltrami.report.wording import contrast, group_sizes, joined, percent, quoted
 from beltrami.runtime.arrays import Array
 
@@ -19,8 +20,8 @@ _CARDS = 24
 _TRAITS = 4
 # The sentences about carried columns that fit on a card.
 _MATCHES = 2
-# A feature sets a cluster apart if its AUC is this far from a half, as in the page's selections.
-_NOTABLE = 0.15
+# The words that name a cluster of texts: as many as fit on a line.
+_WORDS = 6
 # The classes that a card names as making up its cluster: as many as one sentence holds.
 _CLASSES = 3
 # A class with less than this share of a cluster is not worth naming.
@@ -43,16 +44,6 @@ class Clustering:
 
 
 @dataclass(frozen=True)
-class Trait:
-    """A column that sets a cluster apart, with its medians in the user's units."""
-
-    column: str
-    auc: float
-    inside: float
-    outside: float
-
-
-@dataclass(frozen=True)
 class Card:
     """``size`` and ``share`` count all rows, drawn or not. ``matches`` tell of carried columns."""
 
@@ -60,6 +51,7 @@ class Card:
     share: float
     matches: list[str]
     traits: list[Trait]
+    words: list[str]
 
 
 def measure(subject: Subject) -> Clustering:
@@ -109,10 +101,12 @@ def _finding(labels: Array, clear: bool, matched: Counter[str]) -> Finding:
 def _cards(study: Study, labels: Array) -> tuple[list[Card], Counter[str]]:
     """The largest clusters' cards, and how many coincide with a value of each carried column."""
     columns = study.columns
-    features = columns.original if columns.are_measurements else np.zeros((len(labels), 1))
-    carried, groups = columns.carried or None, np.where(labels < _CARDS, labels, -1)
-    table = explain(features, groups, carried=carried, n_columns=_TRAITS, random_state=study.seed)
-    table = table if carried else table.assign(carried=False)
+    groups = np.where(labels < _CARDS, labels, -1)
+    traits = traits_of(columns, groups, _TRAITS, study.seed)
+    words = naming_words(columns, groups, _WORDS)
+    # Only the carried columns are explained here.
+    table = explain(np.zeros((len(labels), 1)), groups, carried=columns.carried or None)
+    table = table if columns.carried else table.assign(carried=False)
     # If the map is coloured by classes, each card starts with those that make up its cluster.
     classes = {
         n: v for n, v in columns.carried.items() if n == study.colour and v.dtype.kind != "f"
@@ -120,15 +114,10 @@ def _cards(study: Study, labels: Array) -> tuple[list[Card], Counter[str]]:
     cards, matched = [], Counter[str]()
     for label, size in enumerate(np.bincount(labels)[:_CARDS].tolist()):
         lines = list(table[table["group"] == label].itertuples())
-        traits = [
-            Trait(columns.feature_name(int(line.column)), line.auc, line.median_in, line.median_out)
-            for line in lines
-            if not line.carried and abs(line.auc - 0.5) >= _NOTABLE
-        ]
         matched.update(line.column for line in lines if line.carried and line.value is not None)
         said = [_mixture(name, values[labels == label]) for name, values in classes.items()]
         said += [_match(line) for line in lines if line.carried and line.column not in classes]
-        cards.append(Card(size, size / len(labels), said[:_MATCHES], traits))
+        cards.append(Card(size, size / len(labels), said[:_MATCHES], traits[label], words[label]))
     return cards, matched
 
 

@@ -48,6 +48,8 @@ def _treatment(prepared: Prepared) -> str:
         return _GEOMETRIES[schema.geometry]
     if any(done in ("as it is", "as they are") for done in schema.encoding.describe().values()):
         return "Values were not rescaled."
+    if any(schema.roles.get(name) == "category" for name in schema.features):
+        return "Each column counts the same, whether it holds numbers or categories."
     return "Columns were put on a common scale."
 
 
@@ -66,7 +68,7 @@ def _details(study: Study) -> list[str]:
     if prepared.gaps is not None and window == 1:
         gaps = counted(int(prepared.gaps.sum()), "empty cell")
         said.append(f"To place the rows, {gaps} got an estimate from similar rows.")
-    if absent := prepared.table.n_rows - n_rows:
+    if absent := prepared.table.n_rows - n_rows - (window - 1):
         own = "their own" if absent > 1 else "its own"
         said.append(f"{counted(absent, 'row')} had no measurements of {own}.")
     if copies := n_rows - points.n_points:

@@ -193,7 +193,7 @@ class Words:
 
     @classmethod
     def of(cls, table: Table, names: list[str], rows: Array) -> "Words":
-        found = weighed_words(_texts(table, names, rows[sample(len(rows), _SAMPLE, seed=0)]))
+        found = weighed_words(texts_of(table, names, rows[sample(len(rows), _SAMPLE, seed=0)]))
         if found is None:
             raise ValueError(
                 f"The texts in {names[0]!r} share no words, so nothing tells which are alike. "
@@ -233,11 +233,11 @@ class Words:
         """How often each row has each word."""
         from sklearn.feature_extraction.text import CountVectorizer
 
-        texts = _texts(table, table.require(self.names), rows)
+        texts = texts_of(table, table.require(self.names), rows)
         return sp.csr_array(CountVectorizer(vocabulary=self.words).transform(texts))
 
 
-def _texts(table: Table, names: list[str], rows: Array) -> list[str]:
+def texts_of(table: Table, names: list[str], rows: Array) -> list[str]:
     return list(map(" ".join, zip(*(table.text(name)[rows] for name in names), strict=True)))
 
 
