@@ -47,6 +47,7 @@ nav:
   - Neighbours: neighbours.md
   - Graphs: graphs.md
   - Files and tables: files.md
+  - From columns to features: tables.md
   - Command line: command-line.md
   - Model files: model-files.md
   - Large data: large-data.md
