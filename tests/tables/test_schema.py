@@ -229,7 +229,7 @@ REFUSALS = [
     ({"lat": "mass", "lon": "heat"}, "is not a latitude"),
     ({"lat": "heat", "lon": "length", "columns": "mass"}, "do not apply"),
     ({"window": 41}, "more than the 40 rows"),
-    ({"time": "ward", "window": 2}, "'p' is no time"),
+    ({"time": "ward"}, "'p' is no time"),
     ({"time": "wage", "ignore": "wage"}, "leaves out"),
     ({"carry": "*"}, "All of them are set aside"),
 ]

@@ -10,8 +10,9 @@ from beltrami.formats.columns import Column, as_array, is_text
 from beltrami.neighbors.input.parquet import is_vector
 from beltrami.runtime.arrays import Array
 
-# The start of a list as Python, JSON, NumPy or PostgreSQL writes it: a bracket and two numbers.
-_OPENING = r"^\s*[\[{(]\s*[-+.\d][-+.\deE]*[,\s]+[-+.\d]"
+# A number in a list as Python, JSON, NumPy or PostgreSQL writes it, and then the whole list.
+_ITEM = r"[-+]?[.\d]+(e[-+]?\d+)?|np\.\w+\([-+.\de]+\)|nan|null"
+_LIST = rf"(?i)^\s*[\[{{(]\s*({_ITEM})([,\s]+({_ITEM}))+,?\s*[\]}})]\s*$"
 # A column of text holds lists if one of this many filled cells at its top does.
 _HEAD = 20
 
@@ -39,18 +40,8 @@ class Vectors:
         return matrix
 
 
-def written_as_lists(column: Column) -> bool:
-    if not is_text(column):
-        return False
-    for part in (column[:_HEAD], column):
-        filled = part.filter(pc.greater(pc.binary_length(part), len("null")))[:_HEAD]
-        if len(filled):
-            return bool(pc.any(pc.match_substring_regex(filled, _OPENING)).as_py())
-    return False
-
-
 def read_vectors(column: Column) -> Vectors | None:
-    if written_as_lists(column):
+    if _written_as_lists(column):
         column = _parsed(column)
     if column is None or not is_vector(column.type):
         return None
@@ -59,12 +50,25 @@ def read_vectors(column: Column) -> Vectors | None:
     return Vectors(lengths, numbers.astype(np.float32) if numbers.dtype == np.float16 else numbers)
 
 
+def _written_as_lists(column: Column) -> bool:
+    if not is_text(column):
+        return False
+    for part in (column[:_HEAD], column):
+        filled = part.filter(pc.greater(pc.binary_length(part), len("null")))[:_HEAD]
+        if len(filled):
+            return bool(pc.any(pc.match_substring_regex(filled, _LIST)).as_py())
+    return False
+
+
 def _parsed(column: Column) -> Column | None:
-    """Text as lists of numbers, if each cell that opens like such a list is one."""
-    lists = pc.if_else(pc.match_substring_regex(column, _OPENING), column, None)
+    """Text as lists of numbers, with null for the cells that are none."""
+    lists = pc.ascii_lower(pc.if_else(pc.match_substring_regex(column, _LIST), column, None))
+    if pc.any(pc.match_substring(lists, "n")).as_py():
+        lists = pc.replace_substring_regex(lists, r"np\.\w+\(|\)", "")
+        lists = pc.replace_substring(lists, "null", "nan")
     inside = pc.ascii_trim(lists, "[]{}(), \t\r\n")
     parts = pc.ascii_split_whitespace(pc.replace_substring(inside, ",", " "))
     try:
         return pc.cast(parts, pa.list_(pa.float64()))
-    except pa.ArrowInvalid:
+    except pa.ArrowInvalid:  # Such as the versions (1.2.3, 1.2.4).
         return None

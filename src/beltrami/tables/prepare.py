@@ -21,6 +21,7 @@ from beltrami.tables.sentinels import without_sentinels
 from beltrami.tables.summaries import body_rows
 from beltrami.tables.table import Table
 from beltrami.tables.turning import turned
+from beltrami.tables.windows import read_times
 
 
 def prepare(
@@ -59,6 +60,8 @@ def prepare(
     if schema.window > 1 and schema.geometry == "distances":
         raise ValueError(f"{option('window')} needs measurements, and {table.name} has distances.")
     prepared = schema.prepared(table, body)
+    if time is not None and schema.window == 1:
+        read_times(table, time, prepared.rows)  # A bad cell is refused before any work.
     return replace(prepared, notes=[*account.notes(prepared, free, choices), *fitted.notes])
 
 

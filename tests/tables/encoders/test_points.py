@@ -52,6 +52,7 @@ SPELLINGS = {
     "lists": lambda v: v.tolist(),
     "JSON": lambda v: str(v.tolist()),
     "NumPy's print": str,
+    "NumPy's scalars": lambda v: str(list(v)),
     "PostgreSQL": lambda v: "{" + ",".join(map(str, v)) + "}",
 }
 
@@ -61,6 +62,14 @@ def test_vectors_are_the_features_and_a_row_without_one_gets_none(spelt):
     prepared = bt.read_features(SIDES.assign(embedding=[None, *map(spelt, VECTORS[1:])]))
     assert (prepared.carried, prepared.rows.tolist()) == (list(SIDES), list(range(1, 60)))
     np.testing.assert_allclose(prepared.X, VECTORS[1:])
+
+
+def test_a_damaged_vector_costs_only_its_own_row():
+    cells = [str(v.tolist()) for v in VECTORS]
+    cells[:4] = "[]", "[0.1, 0.2, 0.", "[1, 2]", cells[3].replace(str(VECTORS[3, 0]), "null")
+    prepared = bt.read_features(SIDES.assign(embedding=cells))
+    np.testing.assert_allclose(prepared.X, VECTORS[4:])
+    assert any("4 rows with no vector" in note for note in prepared.notes)
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.parquet"])

@@ -176,8 +176,11 @@ class ByColumn:
         X = np.empty((n, self._width), dtype)
 
         def work(start: int, stop: int) -> None:
-            blocks = [e.encode(v[start:stop]).T for e, v in zip(self.encoders, values, strict=True)]
-            X[start:stop] = np.concatenate(blocks).T
+            blocks = [e.encode(v[start:stop]) for e, v in zip(self.encoders, values, strict=True)]
+            if self._width == len(blocks):  # Single columns are quickest to join end to end.
+                X[start:stop] = np.concatenate([block.T for block in blocks]).T
+            else:
+                np.concatenate(blocks, axis=1, out=X[start:stop])
 
         run_tiles(work, n, _TILE)
         return X

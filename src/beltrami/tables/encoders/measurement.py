@@ -123,7 +123,8 @@ class Measurement:
 def knee_of(values: Array) -> float | None:
     """Where the logarithm of these amounts begins; None if none is positive."""
     positive = values[values > 0]
-    return float(np.quantile(positive, _KNEE, method="lower")) if len(positive) else None
+    k = int(_KNEE * (len(positive) - 1))
+    return float(np.partition(positive, k)[k]) if len(positive) else None
 
 
 def without_tails(values: Array) -> Array:

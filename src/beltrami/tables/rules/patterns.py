@@ -87,9 +87,11 @@ def are_counters(column: Profile) -> bool:
     """Row numbers, and counters that restart. Being sorted is no sign of either."""
     values, low = column.values[:_HEAD].astype(float), column.span[0]
     steps = np.diff(values)
-    counting, restarting = steps == 1, (steps < 0) & (values[1:] <= low + 1)
-    enough = len(values) >= (4 if low in (0, 1) else FEW_ROWS) and not column.is_pair
-    return bool(enough and counting.mean() >= 0.6 and (counting | restarting).mean() >= _MOST)
+    counting = np.count_nonzero(steps == 1)
+    if len(values) < (4 if low in (0, 1) else FEW_ROWS) or counting < 0.6 * len(steps):
+        return False
+    restarting = np.count_nonzero((steps < 0) & (values[1:] <= low + 1))
+    return bool(counting + restarting >= _MOST * len(steps) and not column.is_pair)
 
 
 def are_keys(column: Profile) -> bool:
@@ -145,14 +147,14 @@ def is_skewed_amount(column: Profile) -> bool:
     if len(column.values) < 2 * FEW_ROWS or column.span[0] < 0:
         return False
     values = without_tails(sampled(column.values).astype(float))
-    before, knee = _skewness(values), knee_of(values)
-    return (
-        before > _SKEWED and knee is not None and _skewness(np.arcsinh(values / knee)) < before / 2
-    )
+    if (before := _skewness(values)) <= _SKEWED:
+        return False
+    return _skewness(np.arcsinh(values / (knee_of(values) or 1.0))) < before / 2
 
 
 def _skewness(values: Array) -> float:
     centred = values / (values.max() or 1.0)
-    centred -= centred.mean()
+    centred -= centred.sum() / len(centred)
     squares = centred * centred
-    return float(np.mean(squares * centred) / squares.mean() ** 1.5) if squares.any() else 0.0
+    total = squares.sum()
+    return float((squares * centred).sum() * len(values) ** 0.5 / total**1.5) if total else 0.0

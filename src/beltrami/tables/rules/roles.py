@@ -25,9 +25,10 @@ def _are_vectors(column: Profile) -> bool:
     vectors = None if column.is_numeric else column.table.vectors(column.name)
     if vectors is None or vectors.width < 2:
         return False
-    return bool(
-        np.sum(vectors.lengths == vectors.width) >= _SAME_LENGTH * np.sum(vectors.lengths > 0)
-    )
+    # Most cells must be lists at all. An empty list is a gap, as an empty cell is.
+    lists = np.count_nonzero(vectors.lengths)
+    alike = np.count_nonzero(vectors.lengths == vectors.width)
+    return 2 * lists > column.n_words and alike >= _SAME_LENGTH * lists
 
 
 def _are_lists(column: Profile) -> bool:

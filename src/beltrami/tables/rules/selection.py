@@ -83,7 +83,7 @@ class Candidates:
         family, prose = free.family(), free.having("prose")
         kinds = [name for name in free.having("category") if name not in set(family)]
         asked = kinds if categories == "use" else []
-        if vectors := self._longest_vectors(len(measured)):
+        if vectors := self._longest_vectors(len(measured) + len(kinds)):
             return [*vectors, *asked]
         if len(measured) == 1 and (places or (prose and _is_rating(free.columns[measured[0]]))):
             measured = family = []  # A lone quantity is what the places or texts are coloured by.
@@ -106,15 +106,15 @@ class Candidates:
             return self
         return self.among([name for name in self.columns if name not in sparse])
 
-    def _longest_vectors(self, n_measurements: int) -> list[str]:
-        """A short list beside many measurements is a detail, such as a box's corners."""
+    def _longest_vectors(self, n_others: int) -> list[str]:
+        """A short list beside many other columns is a detail, such as a box's corners."""
         widths = {
             name: vectors.width
             for name in self.having("vectors")
             if (vectors := self.columns[name].table.vectors(name))
         }
         longest = max(widths, key=widths.__getitem__, default=None)
-        return [] if longest is None or widths[longest] < min(n_measurements, BLOCK) else [longest]
+        return [] if longest is None or widths[longest] < min(n_others, BLOCK) else [longest]
 
 
 def _is_rating(column: Profile) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 from beltrami.tables.numbers import are_whole
 from beltrami.tables.table import Table
@@ -37,6 +38,7 @@ _LONGITUDE = re.compile(r"longitude|(?<![a-z])l(on|ng|ong)(?![a-z])")
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+(\.\d+)?|index|level_\d|\.\.\.1|#")
 
 
+@lru_cache(maxsize=16)  # Each rule in turn asks about the same name.
 def words_of(name: str) -> list[str]:
     """The words of ``customerId``, ``body_mass`` or ``Day 1``, in lower case."""
     return re.findall(r"[a-z]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
