@@ -40,6 +40,7 @@ from .semisupervised.suggest import suggest_labels as suggest_labels
 from .semisupervised.suspect import suspect_labels as suspect_labels
 from .tables.features import read_features as read_features
 from .workflows.cluster import cluster as cluster
+from .workflows.drift import drift as drift
 from .workflows.embed import embed as embed
 from .workflows.explore import Exploration as Exploration
 from .workflows.explore import explore as explore

@@ -70,7 +70,10 @@ def test_units_origin_and_one_far_row_do_not_matter(call, per_row, summary):
 
 def test_copies_count_once_and_get_equal_results(call, per_row, summary):
     rows = np.append(np.arange(len(X)), [7] * 40)
-    np.testing.assert_array_equal(per_row(call(X[rows], FLAT[rows])), per_row(call(X, FLAT))[rows])
+    # To outliers a copy is mass, as a weight is.
+    weights = {"sample_weight": np.bincount(rows)} if call is CALLS["outliers"][0] else {}
+    expected = per_row(call(X, FLAT, **weights))[rows]
+    np.testing.assert_array_equal(per_row(call(X[rows], FLAT[rows])), expected)
     with pytest.raises(ValueError, match="All rows are equal"):
         call(np.ones((100, 3)), FLAT[:100])
 

@@ -38,9 +38,9 @@ def test_a_new_section_is_measured_worded_and_keeps_its_rows_on_the_page(monkeyp
     ("module", "step"),
     [
         (dimension, "intrinsic_dimension"),
-        (shape, "topology"),
+        (shape, "find_topology"),
         (clusters, "Clustering"),
-        (odd_rows, "outliers"),
+        (odd_rows, "find_outliers"),
     ],
 )
 def test_a_measurement_that_fails_is_named_and_the_page_is_still_made(monkeypatch, module, step):

@@ -8,7 +8,7 @@ and Hartigan, 1985; Tibshirani, Walther and Hastie, 2001).
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -27,6 +27,10 @@ from beltrami.solvers.gram import implied_gram
 FALSE_ALARMS = 1 / 200
 #: Rows of a null sample: a search of them takes some hundredths of a second.
 SIZE = 2000
+# Cells of a table that is searched in about a tenth of a second.
+_QUICK_CELLS = 60_000
+# No picture or embedding has so few coordinates.
+_FEW_COORDINATES = 50
 # The numbers of null samples after which a finding is judged. A strong one passes at the first.
 _LOOKS = (4, 8, 16)
 # Points that give the box its sides. Their Gram matrix is decomposed in a hundredth of a second.
@@ -55,6 +59,15 @@ class Provenance:
         if self.is_geometry or not as_given:
             return False
         return not sp.issparse(cloud.coordinates(np.arange(1)))
+
+    def shuffling_coordinates(self, cloud: Points) -> Self:
+        """The same, for findings that shuffling destroys in any coordinates: loops and lone rows.
+
+        A few columns of one family may be a ring in x, y and z, or ratings and flags. Shuffling is
+        right for both, so only pixels and the like remain a geometry.
+        """
+        is_wide = cloud.has_coordinates and cloud.width > _FEW_COORDINATES
+        return replace(self, is_geometry=self.is_geometry and is_wide)
 
     def blocks(self, width: int) -> list[Array]:
         """The features of each original column, in the order of the columns."""
@@ -88,6 +101,12 @@ class Null:
     def of(cls, cloud: Points, provenance: Provenance, seed: int, size: int = SIZE) -> Self:
         """The null of ``size`` random rows."""
         return cls(cloud, draw_rows(cloud, size, seed), provenance, seed)
+
+    @classmethod
+    def at_full_size(cls, cloud: Points, provenance: Provenance, seed: int) -> Self:
+        """The null of as many rows as are quick to search, for findings that grow with the rows."""
+        size = _QUICK_CELLS // cloud.width if provenance.has_columns(cloud) else 0
+        return cls.of(cloud, provenance, seed, max(size, SIZE))
 
     def data(self, k: int) -> Points:
         """The rows that the null imitates, for a statistic that depends on how many there are."""

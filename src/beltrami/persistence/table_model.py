@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.threads import threads
@@ -104,8 +105,13 @@ class TableModel:
         return found if self.classes is None else self.classes[found]
 
     @property
+    def cloud(self) -> Points | None:
+        """The fitted rows, if the model holds them."""
+        return getattr(self.estimator, "cloud_", getattr(self.clusterer, "cloud_", None))
+
+    @property
     def holds_rows(self) -> bool:
-        return any(hasattr(model, "cloud_") for model in (self.estimator, self.clusterer))
+        return self.cloud is not None
 
     def novelty(self, source: Any, **reading: Any) -> Array:
         prepared = self.prepare(source, **reading)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
+from beltrami.base.null import Provenance
 from beltrami.neighbors.neighbors import Neighbors
 from beltrami.report.attempts import Attempts
 from beltrami.report.ranking import ScoredMap
@@ -21,6 +22,15 @@ class Subject:
     neighbors: Neighbors
     seed: int
     clusterer: Any
+
+    @property
+    def provenance(self) -> Provenance:
+        """What a null needs to know of the features."""
+        prepared = self.columns.prepared
+        gaps = None if prepared.gaps is None else prepared.gaps[:, prepared.sources]
+        if prepared.separate_columns:
+            return Provenance(prepared.sources, gaps=gaps)
+        return Provenance(is_geometry=True, gaps=gaps)
 
 
 @dataclass(frozen=True)

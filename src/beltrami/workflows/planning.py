@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from beltrami.diagnostics.shape.betti import Topology
 from beltrami.diagnostics.shape.dimension import Dimension
-from beltrami.diagnostics.shape.topology import Topology
 from beltrami.neighbors.points import Points
 from beltrami.runtime.errors import check_choice, option
 from beltrami.workflows.registry import MAPS, MapMethod

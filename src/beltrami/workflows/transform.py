@@ -12,6 +12,7 @@ from beltrami.runtime.errors import option
 from beltrami.runtime.wording import counted
 from beltrami.tables.preparation import Prepared
 from beltrami.tables.write import Results
+from beltrami.workflows.drift import table_drift
 from beltrami.workflows.job import Job, Outcome
 
 
@@ -32,8 +33,11 @@ def run_transform(job: Job, model: Path, update: Path | None = None) -> Outcome:
         prepared = saved.prepare(job.data, **vars(job.shared.reading))
         job.check_fits(prepared.table)
         job.say(*prepared.notes)
+        fitted = saved.cloud  # An update adds the new rows to it.
         results = _placed(saved, prepared) if update is None else _added(saved, prepared)
-        job.say(*_about_novelty(results.columns["novelty"], prepared))
+        novelty = results.columns["novelty"]
+        job.say(*_about_novelty(novelty, prepared))
+        job.say(repr(table_drift(fitted, prepared, novelty, job.shared.seed)))
         outcome = Outcome(prepared, results, saved)
         job.write(outcome, update)
     return outcome

@@ -91,3 +91,54 @@ def test_weightless_rows_are_scored_and_do_not_hide_each_other():
     rng = np.random.default_rng(0)
     X = np.vstack([rng.normal(size=(300, 3)), rng.normal(30, 1, size=(40, 3))])
     assert (bt.outliers(X, sample_weight=np.arange(340) < 300).score[300:] > 3).all()
+
+
+def share_odd(X):
+    return len(bt.outliers(X).odd) / len(X)
+
+
+@pytest.mark.parametrize("d", [2, 10])
+@pytest.mark.parametrize("apart", [0, 100])
+def test_a_wide_cluster_is_not_odd_beside_a_tight_one_or_around_it(d, apart):
+    assert share_odd(np.vstack([blob(1500, d), apart + 10 * blob(500, d, 1)])) < 0.01
+
+
+def test_tails_and_rare_flags_are_not_odd():
+    rng = np.random.default_rng(0)
+    flags = rng.random((800, 600)) < rng.uniform(0.002, 0.02, 600)
+    flags = flags[:, flags.any(axis=0)]
+    for X in blob(3000, 1), rng.lognormal(size=(3000, 3)), flags / flags.std(axis=0):
+        assert share_odd(X) < 0.001
+
+
+@pytest.mark.parametrize("count", [1, 15, 30])
+@pytest.mark.parametrize("scaled", [False, True])
+def test_rows_that_share_a_wild_value_are_all_odd(count, scaled):
+    X = 50 + 10 * blob(600, 4)
+    X[:count, 2] = 9999
+    result = bt.outliers(X / X.std(axis=0) if scaled else X)
+    assert sorted(result.odd) == list(range(count))
+    assert (result.column[:count] == 2).all()
+    assert (result.deviation[:count] > 4).all()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "precomputed"])
+def test_a_group_larger_than_a_neighbourhood_cannot_hide_itself(metric):
+    along = np.random.default_rng(0).uniform(size=(1500, 1))
+    X = np.vstack([[0.25, 0.75] + 0.005 * blob(25, 2), along + 0.01 * blob(1500, 2)])
+    result = bt.outliers(cdist(X, X) if metric == "precomputed" else X, metric=metric)
+    assert sorted(result.odd) == list(range(25))
+
+
+def test_a_lone_row_between_two_clusters_is_odd():
+    X = blob(1000, 2)
+    X[1:, 0] += np.where(np.arange(999) % 2, 20, -20)
+    assert bt.outliers(X).odd.tolist() == [0]
+
+
+def test_rows_are_ranked_though_none_is_odd():
+    X = np.random.default_rng(0).uniform(size=(500, 3))
+    X[7] = 1.1
+    result = bt.outliers(X)
+    assert (len(result.odd), result.ranking[0]) == (0, 7)
+    assert "row 7" in repr(result)

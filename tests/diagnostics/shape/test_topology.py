@@ -95,3 +95,19 @@ def test_ordinary_tables_show_no_loop(table):
 
 def test_strays_between_the_layers_of_a_roll_close_no_loop():
     assert bt.topology(with_strays(swiss_roll(3000, 0.1, 2)[0], 60, 1)).betti == (1, 0, 0)
+
+
+@pytest.mark.parametrize("third", [lambda x: np.clip(np.rint(3 + x), 1, 5), np.sign])
+@pytest.mark.parametrize("n", [300, 1000])
+def test_the_steps_of_a_rating_or_a_coin_make_no_loop(third, n):
+    for seed in range(3):
+        X = blob(n, 3, seed)
+        X[:, 2] = third(X[:, 2])
+        assert bt.topology(X / X.std(axis=0)).betti[1:] == (0, 0)
+
+
+def test_a_ring_in_two_columns_is_found_among_independent_ones():
+    X = blob(1000, 8)
+    X[:, [2, 5]] = np.sqrt(2) * sphere(1000, 1, 1) + 0.1 * X[:, [2, 5]]
+    result = bt.topology(X)
+    assert (result.betti, result.columns) == ((1, 1, 0), (2, 5))

@@ -1,33 +1,27 @@
 """Which rows are odd, and which column makes them so."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.sparse as sp
 
-from beltrami.graph.lumping import multiplicity
+from beltrami.base.null import Null, Provenance, draw_rows
+from beltrami.diagnostics.rows.blame import worst_cells
+from beltrami.diagnostics.rows.remoteness import Scales, largest_group, remoteness
+from beltrami.diagnostics.rows.wild_cells import Fences
 from beltrami.neighbors.input.checks import rows_per_tile
-from beltrami.neighbors.lengths import as_lengths
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import Neighbors, as_cloud
 from beltrami.neighbors.patches import gaps_from_neighbors
 from beltrami.neighbors.points import Points
-from beltrami.neighbors.weightless import nearest_with_mass
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_count
-from beltrami.runtime.seeds import RandomState, as_seed, sample
+from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.threads import run_tiles, threads
 
-#: Rows that score more are odd. Under 1% of a Gaussian cloud's do, in two or more columns.
+#: Rows that score more are odd. An isolated one is this many times as far out as those around it.
 ODD = 3.0
-# A cell this many standard deviations from its neighbours' scores 1, so 5 of them make a row odd.
-_USUAL_CELL = 5 / ODD
-# Cells of the sample that gives each column's spread.
-_SPREAD_CELLS = 2_000_000
-# A value is a column's habit, and no event, if more than this many rows go as far.
-_RARE = 3
-# It then counts as this many standard deviations.
-_RARE_CELL = 3.0
+# Cells of the sample that each column's tail is fitted to.
+_TAIL_CELLS = 2_000_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,7 +33,7 @@ class Outliers:
         column: (n,) the column most to blame: its name in a DataFrame, else its position. It is −1
             where there are only distances, and under ``haversine`` and ``wasserstein``.
         deviation: (n,) how far that cell lies above its neighbours' mean, in standard deviations of
-            the column; negative if below.
+            the column; negative if below. Where they share a wild value, above the median instead.
         odd: The numbers of the rows that score above 3, the oddest first.
     """
 
@@ -48,9 +42,14 @@ class Outliers:
     deviation: Array
     odd: Array
 
+    @property
+    def ranking(self) -> Array:
+        """The numbers of all the rows, the oddest first."""
+        return np.argsort(-self.score, kind="stable")
+
     def __repr__(self) -> str:
         lines = [f"Outliers: {len(self.odd):,} of {len(self.score):,} rows score above {ODD:g}"]
-        for row in self.odd[:5]:
+        for row in self.ranking[:5]:
             line = f"  row {row}: score {self.score[row]:.1f}"
             if gap := self.deviation[row]:
                 side = "above" if gap > 0 else "below"
@@ -60,90 +59,123 @@ class Outliers:
         return "\n".join(lines)
 
 
-def _median(values: Array, mass: Array) -> float:
-    """The median of the rows, where each of ``values`` stands for ``mass`` of them."""
-    if (mass == mass[0]).all():
-        return float(np.median(values))
-    return float(np.quantile(values, 0.5, weights=mass, method="inverted_cdf"))
+@dataclass(frozen=True)
+class _Wild:
+    """Each point's wildest cell: its column, wildness, and offset in standard deviations."""
+
+    column: Array
+    wildness: Array
+    deviation: Array
 
 
-def _isolation(indices: Array, lengths: Array, mass: Array) -> Array:
-    """Each point's mean distance to its neighbours, over the usual one.
-
-    The usual one is the geometric mean of its neighbours' and the median. The first alone would
-    flag ordinary rows beside a tight clump, and the second a whole sparse cluster.
-    """
-    listed = np.isfinite(lengths)
-    counts = np.maximum(listed.sum(axis=1), 1)
-    reach = np.where(listed, lengths, 0).sum(axis=1) / counts
-    counted = (reach > 0) & (mass > 0)
-    usual = _median(reach[counted], mass[counted]) if counted.any() else 1.0
-    around = np.sum(reach[indices] * listed, axis=1) / counts
-    reach, around = reach / usual, np.where(around > 0, around / usual, 1)
-    return np.where(listed[:, 0], reach / np.sqrt(around), 2 * ODD)
+def _observed(cloud: Points, points: Array, provenance: Provenance) -> Array:
+    """The coordinates of these points, with NaN for what was filled in."""
+    rows: Array = cloud.coordinates(points)
+    if provenance.gaps is not None:
+        rows[provenance.gaps[cloud.first[points]]] = np.nan
+    return rows
 
 
-def _column_units(cloud: Points, indices: Array, seed: int) -> tuple[Array, Array, Array]:
-    """What counts as one standard deviation of each column: surely, and at least, up and down.
+def _wild_cells(cloud: Points, provenance: Provenance, seed: int) -> _Wild:
+    n = cloud.n_points
+    wild = _Wild(np.zeros(n, np.int64), np.zeros(n), np.zeros(n))
+    if not provenance.has_columns(cloud):
+        return wild
+    drawn = draw_rows(cloud, max(500, _TAIL_CELLS // cloud.width), seed)
+    fences = Fences.of(_observed(cloud, drawn, provenance), largest_group(len(drawn)))
+    spread = cloud.coordinates(drawn).std(axis=0)
+    spread[spread == 0] = 1
 
-    A column that is mostly one value, such as a border pixel, has next to none, and its rare other
-    values are no events. So its sure unit is the other columns', and its least unit on each side
-    is one that covers the values that it takes now and then.
-    """
-    size = max(500, _SPREAD_CELLS // cloud.width)
-    points = np.flatnonzero(cloud.mass)
-    points = points[sample(len(points), size, seed)]
-    rows, shares = cloud.coordinates(points), cloud.mass[points] / cloud.mass[points].sum()
-    if sp.issparse(rows):
-        spread = np.sqrt(np.maximum(shares @ rows.power(2) - (shares @ rows) ** 2, 0))
-        usual = np.sqrt(np.mean(rows.data**2)) / 2 if rows.nnz else 1.0
-        units = np.where((rows != 0).mean(axis=0) < 0.25, np.maximum(spread, usual), spread)
-        return units, units, units
-    rows = rows - rows[0]
-    spread = np.sqrt(shares @ np.square(rows - shares @ rows))
-    steady = np.equal(*np.quantile(rows[:: 1 + len(rows) // 500], [0.25, 0.75], axis=0))
-    usual = np.median(spread[~steady]) if not steady.all() else np.ptp(rows, axis=0).max() / 2
-    widest = np.where(steady, np.maximum(spread, usual or 1.0), spread)
-    if not steady.any():
-        return widest, widest, widest
-    # A rare value that the sample missed leaves no trace in it, so its column keeps the wide unit.
-    least = np.where(spread > 0, spread, widest)
-    gaps = gaps_from_neighbors(cloud, np.column_stack([points, indices[points]]))
-    rare = min(_RARE, len(gaps) - 1)
-    low, high = np.partition(gaps, [rare, -1 - rare], axis=0)[[rare, -1 - rare]] / _RARE_CELL
-    return widest, np.clip(high, least, widest), np.clip(-low, least, widest)
+    def judge(start: int, stop: int) -> None:
+        rows = _observed(cloud, np.arange(start, stop), provenance)
+        wildness = fences.wildness(rows)
+        column = wild.column[start:stop] = wildness.argmax(axis=1)
+        cells = np.arange(stop - start), column
+        wild.wildness[start:stop] = wildness[cells]
+        wild.deviation[start:stop] = (rows[cells] - fences.median[column]) / spread[column]
+
+    run_tiles(judge, n, rows_per_tile(cloud.width, 2**17))
+    return wild
 
 
-def _muted(deviations: Array) -> Array:
-    """The same up to ``_RARE_CELL``, then levelling off short of what makes a row odd."""
-    room = 0.99 * ODD * _USUAL_CELL - _RARE_CELL
-    beyond = np.maximum(deviations - _RARE_CELL, 0)
-    return np.asarray(deviations - beyond + room * beyond / (room + beyond))
+def _observed_share(cloud: Points, indices: Array, provenance: Provenance) -> Array:
+    """How much of each point's offset from its neighbours lies in cells that were not gaps."""
+    share = np.ones(cloud.n_points)
+    if provenance.gaps is None or not provenance.has_columns(cloud):
+        return share
+    gaps = provenance.gaps
+    filled = np.flatnonzero(np.asarray(gaps.any(axis=1))[cloud.first])
+
+    def measure(start: int, stop: int) -> None:
+        points = filled[start:stop]
+        squares = gaps_from_neighbors(cloud, np.column_stack([points, indices[points]])) ** 2
+        known = squares.sum(axis=1, where=~gaps[cloud.first[points]])
+        share[points] = np.sqrt(known / np.maximum(squares.sum(axis=1), np.finfo(float).tiny))
+
+    run_tiles(measure, len(filled), rows_per_tile(cloud.width, 2**17))
+    return share
 
 
-def _worst_cells(cloud: Points, indices: Array, seed: int) -> tuple[Array, Array]:
-    """Each point's column that differs most from its neighbours' mean, and by how much."""
-    sure, up, down = _column_units(cloud, indices, seed)
-    columns, deviations = np.empty(cloud.n_points, np.int64), np.empty(cloud.n_points)
+def _in_a_tail(cloud: Points, suspects: Array, others: Array) -> Array:
+    """Which of the ``suspects`` have a value outside the range of the ``others``."""
+    rows, usual = cloud.coordinates(suspects), cloud.coordinates(others)
+    return np.asarray(((rows < usual.min(axis=0)) | (rows > usual.max(axis=0))).any(axis=1))
 
-    steady = np.flatnonzero(np.minimum(up, down) < sure)
 
-    def blame(start: int, stop: int) -> None:
-        gaps = gaps_from_neighbors(
-            cloud, np.column_stack([np.arange(start, stop), indices[start:stop]])
+def _beats_null(
+    cloud: Points, isolation: Array, tame: Array, provenance: Provenance, k: int, seed: int
+) -> Array:
+    """Which points are more isolated than any is by chance. Only ``tame`` ones shape the null."""
+    isolated = tame & (isolation > ODD)
+    suspects = np.flatnonzero(isolated)
+    if not len(suspects):
+        return isolated
+
+    def strongest(sample: Points) -> float:
+        return float(Scales.of(sample, k, seed).isolation().max(initial=1))
+
+    strengths, null = isolation[suspects], Null.at_full_size(cloud, provenance, seed)
+    ordinary = null.points[(tame & ~isolated)[null.points]]
+    if provenance.has_columns(cloud) and len(ordinary) > k:
+        # Isolation depends on the number of rows, so it is measured again among those of the null.
+        if len(null.points) < cloud.n_rows:
+            points, counts = np.unique(np.append(ordinary, suspects), return_counts=True)
+            fewer = cloud.subset(points, k, seed).weighted(counts * (cloud.mass[points] > 0))
+            again = Scales.of(fewer, k, seed).isolation()[fewer.inverse]
+            strengths = again[np.searchsorted(points, suspects)]
+        # The null keeps the columns' tails. A value that lies alone between two clusters is none.
+        tails = suspects[_in_a_tail(cloud, suspects, ordinary) & (cloud.mass[suspects] > 0)]
+        null = Null(
+            cloud, np.append(ordinary, tails[np.argsort(cloud.first[tails])]), provenance, seed
         )
-        if sp.issparse(gaps):
-            gaps.data /= sure[gaps.indices]
-        else:
-            rare = gaps[:, steady]
-            faint = _muted(np.maximum(rare / up[steady], -rare / down[steady]))
-            gaps /= sure
-            gaps[:, steady] = np.copysign(np.maximum(abs(gaps[:, steady]), faint), rare)
-        columns[start:stop] = abs(gaps).argmax(axis=1)
-        deviations[start:stop] = gaps[np.arange(stop - start), columns[start:stop]]
+    isolated[suspects] = strengths > null.bar(strengths, strongest, k)
+    return np.asarray(isolated)
 
-    run_tiles(blame, cloud.n_points, np.clip(rows_per_tile(len(up), 2**17), 128, 4096))
-    return columns, deviations
+
+def find_outliers(cloud: Points, k: int, provenance: Provenance, seed: int) -> Outliers:
+    """``outliers``, of rows whose preparation is known. Columns are given by position."""
+    provenance = provenance.shuffling_coordinates(cloud)
+    scales = Scales.of(cloud, k, seed)
+    columns, deviations = np.full(cloud.n_points, -1), np.zeros(cloud.n_points)
+    if cloud.rule.keeps_columns:
+        columns, deviations = worst_cells(cloud, scales.indices, provenance.gaps, seed)
+    observed = _observed_share(cloud, scales.indices, provenance)
+    remote = remoteness(scales, np.abs(deviations), provenance, seed)
+    remote = np.minimum(remote, 1 + (remote - 1) * observed)
+
+    wild, isolation = _wild_cells(cloud, provenance, seed), scales.isolation() * observed
+    is_wild = wild.wildness > 1
+    shared = is_wild & (is_wild[scales.indices].any(axis=1) | (columns != wild.column))
+    columns[shared], deviations[shared] = wild.column[shared], wild.deviation[shared]
+    is_odd = is_wild | _beats_null(cloud, isolation, ~is_wild, provenance, k, seed)
+
+    # Other rows keep their order below the threshold, and a remoteness of 1 still scores 1.
+    score = ODD * remote / (remote + ODD - 1)
+    score = np.where(is_odd, np.maximum(isolation, ODD * wild.wildness), np.minimum(score, ODD))
+    score = score[cloud.inverse]
+    odd = np.flatnonzero(score > ODD)
+    odd = odd[np.argsort(-score[odd], kind="stable")]
+    return Outliers(score, columns[cloud.inverse], deviations[cloud.inverse], odd)
 
 
 def outliers(
@@ -157,19 +189,18 @@ def outliers(
 ) -> Outliers:
     """Score how odd each row is, in the data's own space: a map pulls outliers into its clusters.
 
-    The score is the larger of two. One is the row's mean distance to its neighbours, over the
-    usual such distance. The other is the largest gap between one of its cells and its neighbours'
-    mean, in units of 5/3 of the column's standard deviation, which finds a wrong cell even in a
-    column of small numbers. A row's own copies are its nearest rows, so each takes a share
-    1 / ``n_neighbors`` off the part of its score above 1.
+    Every row is ranked, by how remote it is at several scales. A row is odd, and scores above 3, if
+    it or its small group lies far from the rows around it, and farther than any does in the same
+    table with its columns shuffled; or if it has a value beyond the end of its column's own tail.
 
     Args:
         X: Rows, or a ``Neighbors``.
-        n_neighbors: How many rows each is compared with. A larger group of odd rows is a cluster.
+        n_neighbors: How many rows each is compared with at the finest scale. A row with as many
+            copies is not odd, unless it has a wild value.
         sample_weight: How many rows each stands for. One of weight 0 is scored, but is compared
             with by no other.
         metric: As in ``find_neighbors``.
-        random_state: Seeds the search and the sample behind the standard deviations.
+        random_state: Seeds the search, the samples and the shuffling.
         n_jobs: The number of threads; all cores by default.
 
     Examples:
@@ -182,17 +213,8 @@ def outliers(
     k, seed = check_count("n_neighbors", n_neighbors), as_seed(random_state)
     with threads(n_jobs):
         cloud = as_cloud(X, k, metric, seed).weighted(sample_weight)
-        indices, distances = nearest_with_mass(cloud, k, seed)
-        score = _isolation(indices, as_lengths(cloud, distances), cloud.mass)
-        columns, deviations = np.full(cloud.n_points, -1), np.zeros(cloud.n_points)
-        if cloud.rule.keeps_columns:
-            columns, deviations = _worst_cells(cloud, indices, seed)
-            names = X.columns if isinstance(X, Neighbors) else getattr(X, "columns", None)
-            if names is not None:
-                columns = np.fromiter(names, object)[columns]
-    score = np.maximum(score, np.abs(deviations) / _USUAL_CELL)
-    share_of_copies = np.clip((multiplicity(cloud) - 1) / k, 0, 1)
-    score = (score - share_of_copies * np.maximum(score - 1, 0))[cloud.inverse]
-    odd = np.flatnonzero(score > ODD)
-    odd = odd[np.argsort(-score[odd], kind="stable")]
-    return Outliers(score, columns[cloud.inverse], deviations[cloud.inverse], odd)
+        found = find_outliers(cloud, k, Provenance(), seed)
+    names = X.columns if isinstance(X, Neighbors) else getattr(X, "columns", None)
+    if names is None or not cloud.rule.keeps_columns:
+        return found
+    return replace(found, column=np.fromiter(names, object)[found.column])

@@ -96,12 +96,25 @@ def _triangles(paths: Array, scale: float) -> float:
     return float(np.sum(joined @ joined * joined, dtype=np.float64)) / 6
 
 
-def persistence(indices: Array, lengths: Array, share: float, seed: int) -> Persistence:
+def _voids(paths: Array, radii: Array, share: float) -> tuple[Array, float]:
+    """The voids among as many landmarks as keep the complex small, and their covering radius."""
+    from ripser import ripser
+
+    m = len(paths)
+    while _triangles(paths[:m, :m], _HORIZON * radii[m - 1]) > _TRIANGLES * share**0.5:
+        m = int(0.9 * m)
+    horizon = _HORIZON * radii[m - 1]
+    voids = ripser(paths[:m, :m], 2, horizon, distance_matrix=True)["dgms"][2]
+    return np.minimum(voids, horizon), float(radii[m - 1])
+
+
+def persistence(
+    indices: Array, lengths: Array, share: float, seed: int, with_voids: bool = True
+) -> Persistence:
     """Vietoris–Rips persistence of a connected piece, given as lists of neighbours.
 
-    Voids are sought among as many landmarks as keep the complex small. That bounds each call to
-    ripser, which cannot be interrupted, to about half a second. A piece that is a small ``share``
-    of the data gets fewer landmarks.
+    Each call to ripser, which cannot be interrupted, takes about half a second at most. A piece
+    that is a small ``share`` of the data gets fewer landmarks.
     """
     from ripser import ripser
 
@@ -109,17 +122,13 @@ def persistence(indices: Array, lengths: Array, share: float, seed: int) -> Pers
     landmarks, paths, radii = _landmark_paths(graph, _LANDMARKS * share**0.25, seed)
     radii = np.maximum(radii, 1)
     pieces, loops = ripser(paths, 1, distance_matrix=True)["dgms"]
-    m = len(paths)
-    while _triangles(paths[:m, :m], _HORIZON * radii[m - 1]) > _TRIANGLES * share**0.5:
-        m = int(0.9 * m)
-    horizon = _HORIZON * radii[m - 1]
-    voids = np.minimum(ripser(paths[:m, :m], 2, horizon, distance_matrix=True)["dgms"][2], horizon)
+    voids, void_resolution = _voids(paths, radii, share) if with_voids else (np.empty((0, 2)), 1.0)
     # A loop among sparse points, or born across a wide gap, is held to that coarser resolution.
     local = np.maximum(_spacing_at(paths, loops[:, 1], spacing[landmarks]), loops[:, 0] / 2)
     strengths = [
         np.diff(pieces)[:, 0] / radii[-1],
         np.diff(loops)[:, 0] / np.maximum(radii[-1], local),
-        np.diff(voids)[:, 0] / radii[m - 1],
+        np.diff(voids)[:, 0] / void_resolution,
     ]
     diagrams = [diagram * unit for diagram in (pieces, loops, voids)]
     return Persistence(diagrams, strengths, float(radii[-1] * unit), float(paths.max() * unit))

@@ -1,12 +1,22 @@
 """Counts the data's pieces, loops and voids."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
+from beltrami.base.null import Null, Provenance, draw_rows
 from beltrami.base.targets import read_labels
-from beltrami.diagnostics.shape.persistence import persistence
+from beltrami.diagnostics.shape.betti import (
+    MOST_PIECES,
+    POSSIBLE,
+    Topology,
+    described,
+    side_by_side,
+    unsearched,
+    with_holes_of,
+)
+from beltrami.diagnostics.shape.persistence import Persistence, persistence
+from beltrami.diagnostics.shape.related_columns import related_columns
 from beltrami.graph.adjacency import by_size, label_components
 from beltrami.graph.paths.edges import listed_lengths
 from beltrami.graph.repair.stage import Repaired, repair
@@ -19,12 +29,8 @@ from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.threads import run_tiles, threads
 
-# The strength of a sure loop and of a sure void: their lifetimes, in covering radii.
+# The least strength of a sure loop and of a sure void: their lifetimes, in covering radii.
 _SURE = (3.0, 1.5)
-# That of a possible one. On blobs, rolls and tables, chance seldom gave more.
-_POSSIBLE = (2.3, 1.0)
-# Only so many of the largest pieces are searched for loops and voids.
-_MOST_PIECES = 30
 # A piece with fewer distinct rows than this has no room for a sure loop.
 _FEWEST = 20
 # Nor has one that is fewer covering radii across: twice the lifetime of a sure loop.
@@ -32,126 +38,93 @@ _ACROSS = 6.0
 # A stray between two sheets would close a loop, so its edges go. Others may be this many times as
 # long as a map allows, or chance gaps would widen into holes.
 _SLACK = 2.0
-_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-_FAMILIAR = {(1, 0): "like a ring", (0, 1): "like a sphere", (2, 1): "like a torus"}
+# A group of related columns is studied alone if it has no more than a flat torus needs.
+_PART_COLUMNS = 4
+# So many such groups are, at most.
+_MOST_PARTS = 3
+# Rows that a part is studied on. More would not be seen by 400 landmarks.
+_PART_ROWS = 10_000
 
 
-@dataclass(frozen=True, repr=False)
-class Topology:
-    """The shape of the data, as far as bending and stretching cannot change it.
+@dataclass(frozen=True)
+class _Pieces:
+    """Each point's piece, and the holes of the largest pieces: None for one that is too small."""
 
-    Attributes:
-        betti: The number of pieces, loops and voids. Only sure loops and voids are counted.
-        possible: The same, with the doubtful ones.
-        clear: Whether nothing is doubtful, and the rows are dense enough to have shown a loop.
-        description: The finding in words.
-        diagrams: For pieces, loops and voids, an (m, 2) array of the path lengths at which each
-            is born and dies. A void that outlives the search dies where the search ends.
-        strengths: Each of those lifetimes, in units of the sampling's resolution.
-        features: Which of them ``betti`` counts.
-        piece: (n,) the piece of each row, 0 being the largest; −1 for a row in no group.
-        parts: The ``Topology`` of each group, by label, or else of each of several pieces.
-    """
-
-    betti: tuple[int, int, int]
-    possible: tuple[int, int, int]
-    clear: bool
-    description: str
-    diagrams: list[Array]
-    strengths: list[Array]
-    features: list[Array]
     piece: Array
-    parts: dict[Any, "Topology"] = field(default_factory=dict)
+    holes: list[Persistence | None]
 
-    def __repr__(self) -> str:
-        lines = [f"{name}: {part.betti} {part.description}" for name, part in self.parts.items()]
-        lines[_MOST_PIECES:] = ["…"] * (len(lines) > _MOST_PIECES)
-        return "\n  ".join([f"Topology {self.betti}: {self.description}", *lines])
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{_NUMBERS[count] if count < 10 else f'{count:,}'} {noun}{'s' * (count != 1)}"
+    def strengths(self) -> tuple[Array, Array]:
+        """Those of all loops and of all voids, as multiples of the least that is sure."""
+        searched = [one.strengths for one in self.holes if one is not None]
+        loops = np.concatenate([[], *(strengths[1] for strengths in searched)])
+        voids = np.concatenate([[], *(strengths[2] for strengths in searched)])
+        return loops / _SURE[0], voids / _SURE[1]
 
 
-def _topology(
-    diagrams: list[Array],
-    strengths: list[Array],
-    piece: Array,
-    doubt: str = "",
-    parts: dict[Any, Topology] | None = None,
-) -> Topology:
-    """Count the features that are strong enough, and put the result in words."""
-    features = [np.isinf(strengths[0]), strengths[1] >= _SURE[0], strengths[2] >= _SURE[1]]
-    pieces, loops, voids = (int(mask.sum()) for mask in features)
-    maybe = [int(np.sum(s >= least)) for s, least in zip(strengths[1:], _POSSIBLE, strict=True)]
-    nouns = "closed loop", "enclosed void"
-    found = [_counted(n, noun) for n, noun in zip((loops, voids), nouns, strict=True) if n]
-    text = _counted(pieces, "piece")
-    if found:
-        text += f" with {' and '.join(found)}"
-        if pieces == 1 and maybe == [loops, voids] and (loops, voids) in _FAMILIAR:
-            text += f", {_FAMILIAR[loops, voids]}"
-    more = zip((maybe[0] - loops, maybe[1] - voids), (loops, voids), ("loop", "void"), strict=True)
-    if weak := [_counted(n, f"{'further ' * bool(sure)}{noun}") for n, sure, noun in more if n]:
-        doubt = f"{' and '.join(weak)} may be real or may be chance"
-    if doubt:
-        text += f"; {'the rest is' if found else 'loops and voids are'} unclear: {doubt}"
-    elif not found:
-        text += " with no loops or voids"
-    betti, possible = (pieces, loops, voids), (pieces, maybe[0], maybe[1])
-    return Topology(
-        betti, possible, not doubt, text, diagrams, strengths, features, piece, parts or {}
-    )
-
-
-def _unsearched(piece: Array, count: int, doubt: str) -> Topology:
-    diagrams = [np.tile([0, np.inf], (count, 1)), np.empty((0, 2)), np.empty((0, 2))]
-    return _topology(diagrams, [np.full(count, np.inf), np.empty(0), np.empty(0)], piece, doubt)
-
-
-def _joined(every: list[Topology], piece: Array, parts: dict[Any, Topology]) -> Topology:
-    """The topology of separate things side by side."""
-    diagrams = [np.concatenate([one.diagrams[j] for one in every]) for j in range(3)]
-    strengths = [np.concatenate([one.strengths[j] for one in every]) for j in range(3)]
-    unclear = sum(one.betti[0] for one in every if not one.clear)
-    doubt = f"too little to go on in {_counted(unclear, 'piece')}" if unclear else ""
-    return _topology(diagrams, strengths, piece, doubt, parts)
-
-
-def _of_piece(indices: Array, lengths: Array, n_rows: int, share: float, seed: int) -> Topology:
-    piece = np.zeros(n_rows, np.int32)
-    if len(indices) < _FEWEST:
-        return _unsearched(piece, 1, "there are too few distinct rows")
-    found = persistence(indices, lengths, share, seed)
-    coarse = found.diameter < _ACROSS * found.resolution and not any(found.strengths[2] >= _SURE[1])
-    doubt = "the rows lie too far apart to show any" if coarse else ""
-    return _topology(found.diagrams, found.strengths, piece, doubt)
-
-
-def _of_cloud(cloud: Points, point_of_row: Array, k: int, share: float, seed: int) -> Topology:
+def _search(
+    cloud: Points, point_of_row: Array, k: int, share: float, seed: int, with_voids: bool = True
+) -> _Pieces:
     """``share`` is how much of the whole work this cloud may take."""
     k = min(k, max(cloud.n_points // 4, 2))
     indices, lengths = Repaired(in_lengths(cloud)).neighbors(k, slack=_SLACK)
     listed = np.isfinite(lengths)
     indices = np.where(listed, indices, np.arange(len(indices), dtype=np.int32)[:, None])
-    piece = np.empty(cloud.n_points, np.int32)
+    piece, place = np.empty((2, cloud.n_points), np.int32)
     piece[point_of_row] = by_size(label_components(listed_lengths(indices, lengths))[point_of_row])
-    sizes, place = np.bincount(piece[point_of_row]), np.empty(cloud.n_points, np.int32)
-    count = len(sizes)
 
-    def search(number: int, _: int) -> Topology:
+    def search(number: int, _: int) -> Persistence | None:
         points = np.flatnonzero(piece == number)
+        if len(points) < _FEWEST:
+            return None
         place[points] = np.arange(len(points))
         own = share * len(points) / cloud.n_points
-        return _of_piece(place[indices[points]], lengths[points], sizes[number], own, seed)
+        return persistence(place[indices[points]], lengths[points], own, seed, with_voids)
 
-    every = run_tiles(search, min(count, _MOST_PIECES), 1)
-    if count == 1:
+    return _Pieces(piece, run_tiles(search, min(int(piece.max()) + 1, MOST_PIECES), 1))
+
+
+def _bar(
+    cloud: Points, found: _Pieces, k: int, share: float, provenance: Provenance, seed: int
+) -> float:
+    """The multiple of a sure strength that a hole needs, to beat those of the null."""
+    loops, voids = found.strengths()
+    strengths = np.concatenate([loops[loops >= 1], voids[voids >= 1]])
+    if not len(strengths):
+        return 1.0
+
+    def strongest(sample: Points) -> float:
+        holes = _search(sample, sample.inverse, k, share, seed, bool(np.any(voids >= 1)))
+        # Holes too weak to be possible ones say nothing of the chance of a sure one.
+        return float(np.concatenate(holes.strengths()).max(initial=POSSIBLE[0] / _SURE[0]))
+
+    return Null.at_full_size(cloud, provenance, seed).bar(strengths, strongest, k)
+
+
+def _of_piece(found: Persistence | None, n_rows: int, bar: float) -> Topology:
+    piece = np.zeros(n_rows, np.int32)
+    if found is None:
+        return unsearched(piece, 1, "there are too few distinct rows")
+    pieces, loops, voids = found.strengths
+    features = [np.isinf(pieces), loops / _SURE[0] > max(bar, 1), voids / _SURE[1] > max(bar, 1)]
+    coarse = found.diameter < _ACROSS * found.resolution and not features[2].any()
+    doubt = "the rows lie too far apart to show any" if coarse else ""
+    return described(found.diagrams, found.strengths, features, piece, doubt)
+
+
+def _of_cloud(
+    cloud: Points, point_of_row: Array, k: int, share: float, provenance: Provenance, seed: int
+) -> Topology:
+    found = _search(cloud, point_of_row, k, share, seed)
+    bar = _bar(cloud, found, k, share, provenance, seed)
+    piece = found.piece[point_of_row]
+    sizes = np.bincount(piece)
+    every = [_of_piece(one, size, bar) for one, size in zip(found.holes, sizes, strict=False)]
+    if len(sizes) == 1:
         return every[0]
     parts = dict(enumerate(every))
-    if count > _MOST_PIECES:
-        every.append(_unsearched(piece, count - _MOST_PIECES, "they were not searched"))
-    return _joined(every, piece[point_of_row], parts)
+    if len(sizes) > MOST_PIECES:
+        every.append(unsearched(piece, len(sizes) - MOST_PIECES, "they were not searched"))
+    return side_by_side(every, piece, parts)
 
 
 def _of_groups(cloud: Points, groups: Data, k: int, seed: int) -> Topology:
@@ -163,16 +136,52 @@ def _of_groups(cloud: Points, groups: Data, k: int, seed: int) -> Topology:
         points, point_of_row = np.unique(cloud.inverse[codes == code], return_inverse=True)
         if len(points) < _FEWEST:
             alone = np.zeros(len(point_of_row), np.int32)
-            return _unsearched(alone, 1, "there are too few distinct rows")
+            return unsearched(alone, 1, "there are too few distinct rows")
         part = cloud.subset(points, k, seed)
-        return _of_cloud(part, part.inverse[point_of_row], k, len(points) / cloud.n_points, seed)
+        share = len(points) / cloud.n_points
+        return _of_cloud(part, part.inverse[point_of_row], k, share, Provenance(), seed)
 
     every = run_tiles(search, len(classes), 1, "Finding loops")
     piece, count = np.full(cloud.n_rows, -1, np.int32), 0
     for code, one in enumerate(every):
         piece[codes == code], count = one.piece + count, count + one.betti[0]
     piece[piece >= 0] = by_size(piece[piece >= 0])
-    return _joined(every, piece, dict(zip(classes.tolist(), every, strict=True)))
+    return side_by_side(every, piece, dict(zip(classes.tolist(), every, strict=True)))
+
+
+def _of_columns(
+    cloud: Points, columns: Array, k: int, provenance: Provenance, seed: int
+) -> Topology:
+    """The topology of these columns alone, in the rows that have no gap in them."""
+    points = draw_rows(cloud, _PART_ROWS, seed)
+    if provenance.gaps is not None:
+        points = points[~provenance.gaps[np.ix_(cloud.first[points], columns)].any(axis=1)]
+    rows = cloud.coordinates(points)[:, columns]
+    if len(np.unique(rows, axis=0)) < _FEWEST:
+        return unsearched(np.zeros(len(rows), np.int32), 1, "there are too few distinct rows")
+    part = repair(Points.of(rows, k, cloud.metric, seed), seed).cloud
+    column = None if provenance.column is None else provenance.column[columns]
+    return _of_cloud(part, part.inverse, k, 1.0, Provenance(column), seed)
+
+
+def find_topology(cloud: Points, k: int, provenance: Provenance, seed: int) -> Topology:
+    """``topology``, of rows whose preparation is known."""
+    provenance = provenance.shuffling_coordinates(cloud)
+    pooled = repair(cloud, seed).cloud
+    found = _of_cloud(pooled, pooled.inverse, k, 1.0, provenance, seed)
+    if any(found.betti[1:]) and provenance.gaps is not None and provenance.has_columns(cloud):
+        complete = _of_columns(cloud, np.arange(cloud.width), k, provenance, seed)
+        found = with_holes_of(found, complete, ())
+    if any(found.betti[1:]):
+        return found
+    # An independent column adds no hole, but it thins the rows out until they show none.
+    for columns in (related_columns(cloud, provenance, seed) or [])[:_MOST_PARTS]:
+        is_less = len(columns) < cloud.width or provenance.gaps is not None
+        if is_less and len(columns) <= _PART_COLUMNS:
+            part = _of_columns(cloud, columns, k, provenance, seed)
+            if any(part.betti[1:]):
+                return with_holes_of(found, part, tuple(columns.tolist()))
+    return found
 
 
 def topology(
@@ -188,7 +197,8 @@ def topology(
 
     Pieces are those of the neighbour graph. In each, up to 400 landmarks are joined at growing
     path lengths, and a hole counts if it outlasts those that sampling makes: a loop by 3 covering
-    radii, a void by 1.5. Equal rows count once, and so do near-copies if most rows have some.
+    radii, a void by 1.5. It must also outlast those of the same rows with each column shuffled.
+    Equal rows count once, and so do near-copies if most rows have some.
 
     Args:
         X: Rows, or a ``Neighbors``.
@@ -196,7 +206,7 @@ def topology(
             totals are theirs. Rows marked None, NaN, "" or −1 are left out.
         n_neighbors: The size of a neighbourhood. A smaller group of rows is never a piece.
         metric: As in ``find_neighbors``.
-        random_state: Seeds the landmarks.
+        random_state: Seeds the landmarks and the shuffling.
         n_jobs: The number of threads; all cores by default.
 
     Examples:
@@ -206,7 +216,7 @@ def topology(
     """
     k, seed = check_count("n_neighbors", n_neighbors, least=2), as_seed(random_state)
     with threads(n_jobs):
-        cloud = repair(as_cloud(X, k, metric, seed), seed).cloud
+        cloud = as_cloud(X, k, metric, seed)
         if groups is None:
-            return _of_cloud(cloud, cloud.inverse, k, 1.0, seed)
-        return _of_groups(cloud, groups, k, seed)
+            return find_topology(cloud, k, Provenance(), seed)
+        return _of_groups(repair(cloud, seed).cloud, groups, k, seed)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from beltrami.diagnostics.rows.outliers import Outliers, outliers
+from beltrami.diagnostics.rows.outliers import ODD, Outliers, find_outliers
 from beltrami.report.ranking import NEIGHBORS
 from beltrami.report.results import Content, Finding
 from beltrami.report.section import Panel, Section, Study, Subject
@@ -15,6 +15,8 @@ from beltrami.runtime.wording import counted
 
 # The oddest rows that are listed: as many as a reader will look up.
 _LISTED = 12
+# The rows that are listed where none is odd.
+_CLOSEST = 3
 # One cell explains an odd row if it lies this many standard deviations from its neighbours'.
 _TO_BLAME = 3.0
 
@@ -30,11 +32,12 @@ class OddRow:
 
 
 def measure(subject: Subject) -> Outliers:
-    return outliers(subject.neighbors, NEIGHBORS, random_state=subject.seed)
+    return find_outliers(subject.neighbors.cloud, NEIGHBORS, subject.provenance, subject.seed)
 
 
 def listed(found: Outliers) -> Array:
-    return found.odd[:_LISTED]
+    """The odd rows, or where there is none, the few that come closest."""
+    return found.odd[:_LISTED] if len(found.odd) else found.ranking[:_CLOSEST]
 
 
 def describe(study: Study) -> Content:
@@ -43,7 +46,7 @@ def describe(study: Study) -> Content:
         return Content(values={"rows": [], "measured": False}, by_row={"oddness": None})
     rows = [_odd_row(study, found, row) for row in listed(found)]
     return Content(
-        findings=[_finding(study.columns, found, rows[0])] if rows else [],
+        findings=[_finding(study.columns, found, rows[0])] if len(found.odd) else [],
         values={"rows": rows, "n_odd": len(found.odd), "measured": True},
         by_row={"oddness": found.score[study.drawn].round(1).astype(np.float32)},
     )
@@ -66,16 +69,21 @@ def _odd_row(study: Study, found: Outliers, row: int) -> OddRow:
     points = study.neighbors.cloud
     near = points.first[points.indices[points.inverse[row], :NEIGHBORS]]
     index, *alike = np.searchsorted(study.drawn, [row, *near[np.isin(near, study.drawn)]]).tolist()
-    return OddRow(index, float(found.score[row]), _reason(study.columns, found, row, near), alike)
+    ordinary = near[found.score[near] <= ODD]
+    if 2 * len(ordinary) > len(near):
+        reason = _reason(study.columns, found, row, ordinary, "the rows most like it")
+    else:  # The rows most like it are as odd, and would show nothing wrong.
+        reason = _reason(study.columns, found, row, study.columns.sampled_rows, "most rows")
+    return OddRow(index, float(found.score[row]), reason, alike)
 
 
-def _reason(columns: Columns, found: Outliers, row: int, near: Array) -> str:
-    """``near`` are the rows most like it."""
+def _reason(columns: Columns, found: Outliers, row: int, near: Array, others: str) -> str:
+    """``near`` are the rows to compare it with, and ``others`` the words for them."""
     one_cell = abs(found.deviation[row]) >= _TO_BLAME
     if columns.kind == "pixels" and one_cell:
         return "Part of it differs sharply from the pictures most like it."
     if not columns.are_measurements or found.column[row] < 0:
-        return "It is unusually far from the rows most like it."
+        return f"It is unusually far from {others}."
     cells = dense(columns.original[np.append(row, near)]).astype(float)
     if columns.are_components:
         j = int(np.abs(cells[0] - np.median(cells[1:], axis=0)).argmax())
@@ -84,14 +92,12 @@ def _reason(columns: Columns, found: Outliers, row: int, near: Array) -> str:
         names = columns.prepared.original_names or columns.prepared.source_names
         j = names.index(source) if source in names else -1
     if j < 0 or j in columns.categories or np.isnan(cells[0, j]) or np.isnan(cells[1:, j]).all():
-        return "It is unusually far from the rows most like it."
+        return f"It is unusually far from {others}."
     own, usual = contrast(cells[0, j], np.nanmedian(cells[1:, j]))
     name = quoted(columns.feature_name(j))
     if one_cell and not columns.are_components:
-        return f"{name} is {own}, where the rows most like it have about {usual}."
-    return (
-        f"It is far from the rows most like it, above all in {name}: {own} against their {usual}."
-    )
+        return f"{name} is {own}, where {others} have about {usual}."
+    return f"It is far from {others}, above all in {name}: {own} against their {usual}."
 
 
 SECTION = Section(

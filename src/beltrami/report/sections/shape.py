@@ -4,39 +4,73 @@ from typing import Any
 
 import numpy as np
 
-from beltrami.diagnostics.shape.topology import Topology, topology
+from beltrami.diagnostics.shape.betti import Topology
+from beltrami.diagnostics.shape.related_columns import related_columns
+from beltrami.diagnostics.shape.topology import find_topology
 from beltrami.report import charts
 from beltrami.report.palettes import FEW
+from beltrami.report.ranking import NEIGHBORS
 from beltrami.report.results import Content, Figure, Finding
 from beltrami.report.section import Section, Study, Subject
-from beltrami.report.wording import group_sizes, joined
+from beltrami.report.wording import group_sizes, joined, quoted
+from beltrami.runtime.arrays import Array
 from beltrami.runtime.wording import counted
 
 # The diagram shows this many of the longest-lived loops, and of voids. The rest hug the diagonal.
 _SHOWN = 150
+# A column is named as splitting the data if the pieces hold this share of its variance.
+_SPLIT = 0.9
+# The most columns that are named so.
+_NAMED = 4
 
 
 def measure(subject: Subject) -> Topology:
-    return topology(subject.neighbors, random_state=subject.seed)
+    return find_topology(subject.neighbors.cloud, NEIGHBORS, subject.provenance, subject.seed)
 
 
 def describe(study: Study) -> Content:
     found = study.found.topology
     if found is None:
         return Content()
-    return Content(findings=[_finding(found)], figures=[_figure(found)])
+    return Content(findings=[_finding(study, found)], figures=[_figure(found)])
 
 
-def _finding(found: Topology) -> Finding:
+def _names(study: Subject, features: Array) -> str:
+    prepared = study.columns.prepared
+    names = [quoted(prepared.source_names[j]) for j in np.unique(prepared.sources[features])]
+    return joined(names if len(names) <= _NAMED else [*names[: _NAMED - 1], "others"])
+
+
+def splitting_alone(study: Subject, piece: Array) -> str | None:
+    """The columns whose own steps make the pieces, if the shuffled table has such pieces too."""
+    cloud = study.neighbors.cloud
+    provenance = study.provenance.shuffling_coordinates(cloud)
+    if related_columns(cloud, provenance, study.seed) != []:
+        return None
+    rows = study.columns.sampled_rows
+    values, labels = cloud.coordinates(cloud.inverse[rows]), piece[rows]
+    within = sum(np.sum(labels == one) * values[labels == one].var(axis=0) for one in set(labels))
+    splitting = np.flatnonzero(within < (1 - _SPLIT) * len(rows) * values.var(axis=0))
+    return _names(study, splitting) or "single columns"
+
+
+def _finding(study: Study, found: Topology) -> Finding:
     pieces, loops, voids = found.betti
     holes = [counted(n, noun) for n, noun in ((loops, "loop"), (voids, "hollow")) if n]
-    headline = "The data is in one piece" if pieces == 1 else f"The data is in {pieces:,} pieces"
-    headline += f", with {joined(holes)}." if holes else "."
     said = []
-    if pieces > 1:
+    if pieces == 1:
+        headline = "The data is in one piece"
+        said += [] if holes else ["Chains of similar rows link any row to any other."]
+    elif names := splitting_alone(study, found.piece):
+        headline = f"The data is split only by the values of {names}"
+        said.append(f"That makes {pieces:,} pieces, as it would with every column shuffled.")
+    else:
+        headline = f"The data is in {pieces:,} pieces"
         said.append(f"No chain of similar rows joins them. They have {group_sizes(found.piece)}.")
-    elif not holes:
-        said.append("Chains of similar rows link any row to any other.")
+    if holes:
+        place = f" in {_names(study, np.array(found.columns))}" if found.columns else ""
+        headline += f", with {joined(holes)}{place}"
+    headline += "."
     if loops:
         said.append("A loop is a path that comes back around a hole, as in a cycle or a rotation.")
     if voids:

@@ -1,0 +1,157 @@
+"""Whether a batch of new rows comes from the source of the old ones.
+
+If it does, old and new rows are exchangeable. So for any measure of a row, and any cut in the
+pooled values, the count of new rows above the cut is hypergeometric, however few or tied they are.
+The measures are the columns, and the distances to landmarks, which also see a change in how the
+columns go together. Bonferroni's bound joins the tests, so the p-value errs on the safe side.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.stats import binom, hypergeom
+
+from beltrami.base.null import draw_rows
+from beltrami.neighbors.input.checks import as_matrix
+from beltrami.neighbors.points import Points
+from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.seeds import sample
+from beltrami.runtime.wording import listing
+
+#: A batch has drifted below this p-value, as at most this share of honest batches do.
+LEVEL = 0.01
+# The quantiles at which a measure is cut: the middle sees a shift, and the ends a new group.
+_CUTS = (0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98)
+# Rows of either set that are compared: enough to see a shift of a tenth of a standard deviation.
+_ROWS = 4000
+# Of wider rows, the fullest or first so many columns are compared.
+_COLUMNS = 1000
+# Old rows that are set aside as landmarks: a third of them, up to this many.
+_LANDMARKS = 1000
+# A row's distance from the data is its mean distance to this many of them.
+_NEAREST = 10
+# The distances to this many of them say where in the data it lies.
+_BEACONS = 16
+# Distances are rounded to this share of the usual spacing, so that equal ones stay tied.
+_GRAIN = 1e-4
+# At most this share of honest rows have a novelty above 1.
+_NOVEL = 0.05
+# Columns that the summary names.
+_NAMED = 3
+
+
+@dataclass(frozen=True, repr=False)
+class Drift:
+    """How a batch differs from the old rows.
+
+    Attributes:
+        p_value: At most the chance that a batch from the old source differs as much.
+        score: (n,) each new row's novelty: above 1 is outside the old data.
+        columns: The columns that moved, the one that moved most first: names, or else positions.
+        shifts: For each of them, the largest change in the share of rows above some value.
+            It is negative where the values fell.
+    """
+
+    p_value: float
+    score: Array
+    columns: list[Any]
+    shifts: list[float]
+
+    @property
+    def drifted(self) -> bool:
+        """Whether ``p_value`` is below 0.01."""
+        return self.p_value < LEVEL
+
+    @property
+    def novel(self) -> Array:
+        """The numbers of the new rows that score above 1, the farthest first."""
+        rows = np.flatnonzero(self.score > 1)
+        return rows[np.argsort(-self.score[rows], kind="stable")]
+
+    def __repr__(self) -> str:
+        p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
+        if not self.drifted:
+            return f"No drift: the batch is like the old rows ({p})."
+        moved = f", most in {listing(self.columns, _NAMED)}" if self.columns else ""
+        return f"Drift: the batch differs from the old rows ({p}){moved}."
+
+
+def _compare(old: Array, new: Array, rises_only: bool = False) -> tuple[Array, Array]:
+    """For each column of measures, a p-value, and the largest change in the share above a cut."""
+    pooled, m = np.vstack([old, new]), len(new)
+    ordered, total = np.sort(pooled, axis=0), len(pooled)
+    cuts = ordered[(np.array(_CUTS) * (total - 1)).astype(int)]
+    # Nothing lies above the greatest value, so a cut there goes just below it.
+    below_top = np.where(ordered < ordered[-1], ordered, ordered[0]).max(axis=0)
+    above = pooled > np.minimum(cuts, below_top)[:, None]
+    of_all, of_new = above.sum(axis=1), above[:, -m:].sum(axis=1)
+    shifts = of_new / m - (of_all - of_new) / len(old)
+    # The exact tail is dear, so it is found only at the cut where the normal one is smallest.
+    z = shifts / np.sqrt(np.maximum(of_all * (total - of_all), 1))
+    columns = np.arange(pooled.shape[1])
+    best = (z if rises_only else np.abs(z)).argmax(axis=0), columns
+    rose = rises_only | (z[best] > 0)
+    # A fall above the cut is a rise below it.
+    count = np.where(rose, of_new[best], m - of_new[best])
+    among = np.where(rose, of_all[best], total - of_all[best])
+    p_values = hypergeom.sf(count - 1, total, among, m) * len(_CUTS) * (1 if rises_only else 2)
+    return p_values, shifts[np.abs(shifts).argmax(axis=0), columns]
+
+
+def _by_column(cloud: Points, old: Array, new: Data) -> tuple[Array, Array, Array]:
+    """The columns that were compared, and their p-values and shifts."""
+    rows = [cloud.coordinates(old), cloud.new_coordinates(new)]
+    columns = np.arange(cloud.width)
+    if cloud.width > _COLUMNS:
+        filled = sum(np.ravel((some != 0).sum(axis=0)) for some in rows)
+        columns = np.sort(np.argsort(-filled, kind="stable")[:_COLUMNS])
+    rows = [some[:, columns].toarray() if sp.issparse(some) else some[:, columns] for some in rows]
+    p_values, shifts = _compare(rows[0], rows[1])
+    return columns, p_values * len(columns), shifts
+
+
+def _by_distance(cloud: Points, old: Array, new: Data, seed: int) -> tuple[float, float] | None:
+    """The p-values that the rows lie farther out, and elsewhere. None if distances are lacking."""
+    if not cloud.knows_all_pairs:
+        return None
+    count = min(_LANDMARKS, max(len(old) // 3, 1))
+    landmarks, others = np.split(np.random.default_rng(seed).permutation(old), [count])
+    distances = np.vstack([cloud.between(others, landmarks), cloud.distances_to(new, landmarks)])
+    if not np.isfinite(distances).all():
+        return None
+    near = np.sort(distances, axis=1)[:, :_NEAREST].mean(axis=1)
+    measures = np.rint(np.column_stack([near, distances[:, :_BEACONS]]) / (_GRAIN * cloud.spacing))
+    before, after = np.split(measures, [len(others)])
+    farther = _compare(before[:, :1], after[:, :1], rises_only=True)[0]
+    elsewhere = _compare(before[:, 1:], after[:, 1:])[0]
+    return float(farther[0]), float(elsewhere.min() * len(elsewhere))
+
+
+def by_novelty(score: Array) -> Drift:
+    """Where the old rows are not at hand: whether more rows are novel than honest ones can be."""
+    return Drift(float(binom.sf(np.sum(score > 1) - 1, len(score), _NOVEL)), score, [], [])
+
+
+def find_drift(cloud: Points, X_new: Data, score: Array, seed: int, fitted_axes: bool) -> Drift:
+    """Compare new rows, whose novelty is ``score``, with the cloud. Columns are given by position.
+
+    ``fitted_axes`` says that the coordinates are principal components of the old rows. Any new row
+    then lies nearer to their middle, so only rows that lie farther out are evidence.
+    """
+    matrix = as_matrix(X_new)
+    old, new = draw_rows(cloud, _ROWS, seed), matrix[sample(matrix.shape[0], _ROWS, seed)]
+    by_distance = _by_distance(cloud, old, new, seed)
+    if by_distance is None:
+        return by_novelty(score)
+    if fitted_axes:
+        return Drift(min(by_distance[0], 1.0), score, [], [])
+    if not (cloud.has_coordinates and cloud.rule.keeps_columns):
+        return Drift(min(2 * min(by_distance), 1.0), score, [], [])
+    columns, p_values, shifts = _by_column(cloud, old, new)
+    # Each of the three kinds of test gets a third of the false alarms.
+    p_value = min(3 * min(*by_distance, float(p_values.min())), 1.0)
+    moved = np.flatnonzero(3 * p_values < LEVEL)
+    moved = moved[np.argsort(-np.abs(shifts[moved]), kind="stable")]
+    return Drift(p_value, score, columns[moved].tolist(), shifts[moved].tolist())

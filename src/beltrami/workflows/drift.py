@@ -1,0 +1,106 @@
+"""``drift``: new rows held against old ones, which may be arrays, tables or a fitted model."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from beltrami.base import novelty
+from beltrami.base.estimator import Estimator
+from beltrami.diagnostics.rows.drift import Drift, by_novelty, find_drift
+from beltrami.neighbors.metrics import MetricLike
+from beltrami.neighbors.neighbors import Neighbors, as_cloud, check_columns
+from beltrami.neighbors.points import Points
+from beltrami.persistence.table_model import TableModel
+from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.seeds import RandomState, as_seed
+from beltrami.runtime.threads import threads
+from beltrami.tables.choices import Choices
+from beltrami.tables.features import read_features
+from beltrami.tables.preparation import Prepared
+
+
+def drift(
+    old: Any,
+    new: Data,
+    *,
+    metric: MetricLike = "euclidean",
+    random_state: RandomState = 0,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> Drift:
+    """Test whether new rows come from the source of old ones, and find what has changed.
+
+    At most 1% of batches from that source are said to have drifted. The test takes each row to be
+    drawn by itself, so a later stretch of a time series seldom passes.
+
+    Args:
+        old: Rows, a ``Neighbors``, a fitted estimator, or a model that a command saved. A DataFrame
+            or a file is prepared as the commands prepare it, with its categories as features.
+        new: Rows of the same kind.
+        metric: As in ``find_neighbors``. A model has its own.
+        random_state: Seeds the samples.
+        n_jobs: The number of threads; all cores by default.
+        **options: For tables, those of ``read_features``.
+
+    Examples:
+        >>> import numpy as np
+        >>> old, new = np.random.default_rng(0).normal(size=(2, 300, 4))
+        >>> drift(old, new).drifted
+        False
+        >>> drift(old, new + [0, 0, 1, 0])
+        Drift: the batch differs from the old rows (p < 0.001), most in 2.
+    """
+    seed = as_seed(random_state)
+    is_table = isinstance(old, str | os.PathLike) or hasattr(old, "columns") or hasattr(old, "obsm")
+    with threads(n_jobs):
+        if isinstance(old, TableModel):
+            prepared = old.prepare(new, **options)
+            score = prepared.with_unseen(old.estimator.novelty(prepared.X))
+            return table_drift(old.cloud, prepared, score, seed)
+        if is_table and not isinstance(old, Neighbors):
+            return _of_tables(old, new, metric, seed, options)
+        if options:
+            raise TypeError(f"{next(iter(options))}= is for tables, and the old rows are not one.")
+        if isinstance(old, Estimator):
+            score = old.novelty(new)
+            if not hasattr(old, "cloud_"):
+                return by_novelty(score)
+            cloud, names = old.cloud_, getattr(old, "feature_names_in_", None)
+        else:
+            cloud = as_cloud(old, novelty.SEARCHED, metric, seed)
+            names = old.columns if isinstance(old, Neighbors) else None
+            check_columns(names, new)
+            score = _novelty(cloud, new)
+        found = find_drift(cloud, new, score, seed, fitted_axes=False)
+    return found if names is None else replace(found, columns=[names[j] for j in found.columns])
+
+
+def table_drift(cloud: Points | None, prepared: Prepared, score: Array, seed: int) -> Drift:
+    """The drift of a prepared table whose rows have this novelty, in its own columns and rows."""
+    fitted_axes = prepared.schema.geometry in ("counts", "text")
+    found = (
+        by_novelty(score)
+        if cloud is None
+        else find_drift(cloud, prepared.X, score, seed, fitted_axes)
+    )
+    shifts: dict[str, float] = {}
+    for feature, shift in zip(found.columns, found.shifts, strict=True):
+        shifts.setdefault(prepared.source_names[prepared.sources[feature]], shift)
+    return Drift(found.p_value, prepared.spread(score), list(shifts), list(shifts.values()))
+
+
+def _novelty(cloud: Points, new: Data) -> Array:
+    return novelty.novelty_scores(cloud, *cloud.query(new, novelty.SEARCHED))
+
+
+def _of_tables(
+    old: Any, new: Data, metric: MetricLike, seed: int, options: dict[str, Any]
+) -> Drift:
+    before = read_features(old, metric=metric, **options)
+    if before.schema.geometry in ("columns", "family") and "categories" not in options:
+        # A map does well without its one or two categories, but a change in them is drift.
+        before = read_features(old, metric=metric, categories="use", **options)
+    cloud = as_cloud(before.X, novelty.SEARCHED, before.metric or metric, seed)
+    reading = {name: value for name, value in options.items() if not hasattr(Choices, name)}
+    after = TableModel("", before.schema, None).prepare(new, **reading)
+    return table_drift(cloud, after, after.with_unseen(_novelty(cloud, after.X)), seed)

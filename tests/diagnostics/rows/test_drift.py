@@ -1,0 +1,125 @@
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from scipy.spatial.distance import cdist
+from scipy.stats import fisher_exact
+
+import beltrami as bt
+from beltrami.cli import main
+from beltrami.diagnostics.rows.drift import _CUTS, _compare
+from tests.data import shared_file
+from tests.diagnostics.shapes import blob
+
+
+def mixed(n, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=n)
+    return np.column_stack(
+        [x, x + rng.normal(size=n), rng.lognormal(size=n), rng.poisson(1, n), rng.random(n) < 0.03]
+    )
+
+
+def test_a_flag_is_judged_by_fishers_exact_test():
+    old, new = np.arange(200) < 10, np.arange(50) < 12
+    p_values, shifts = _compare(old[:, None] * 1.0, new[:, None] * 1.0)
+    exact = fisher_exact([[12, 38], [10, 190]], "greater").pvalue
+    assert (p_values[0], shifts[0]) == pytest.approx((2 * len(_CUTS) * exact, 12 / 50 - 10 / 200))
+
+
+@pytest.mark.parametrize("size", [1, 20, 300])
+def test_at_most_one_honest_batch_in_twenty_has_drifted(size):
+    found = [bt.drift(mixed(200, seed), mixed(size, 100 + seed)) for seed in range(60)]
+    assert np.mean([one.drifted for one in found]) <= 0.05
+
+
+def test_the_columns_that_moved_are_named_in_order():
+    result = bt.drift(mixed(1000, 0), mixed(300, 1) + np.array([0, 0, 3, -1, 0]))
+    assert (result.drifted, result.columns) == (True, [2, 3])
+    assert result.shifts[0] > 0 > result.shifts[1]
+
+
+def test_a_broken_relation_is_drift_though_no_column_moved():
+    old = blob(1000, 1) + 0.2 * blob(1000, 3, 1)
+    result = bt.drift(old, np.random.default_rng(0).permuted(old[:200], axis=0))
+    assert (result.drifted, result.columns) == (True, [])
+
+
+def test_every_kind_of_old_rows_finds_the_same_new_ones():
+    old, new = blob(400, 4), blob(100, 4, 1)
+    new[:20] += 6
+    results = [
+        bt.drift(old, new),
+        bt.drift(sp.csr_array(old), sp.csr_array(new)),
+        bt.drift(bt.find_neighbors(old), new),
+        bt.drift(bt.SpectralEmbedding().fit(old), new),
+        bt.drift(pd.DataFrame(old, columns=[*"abcd"]), pd.DataFrame(new, columns=[*"abcd"])),
+        bt.drift(cdist(old, old), cdist(new, old), metric="precomputed"),
+    ]
+    for result in results:
+        assert result.drifted
+        assert sorted(result.novel[:20]) == list(range(20))
+
+
+def test_with_only_some_distances_the_count_of_novel_rows_decides():
+    old, honest = blob(400, 2), blob(100, 2, 1)
+    listed = bt.find_neighbors(old)
+    listed = bt.Neighbors.from_arrays(listed.indices, listed.distances)
+    assert not bt.drift(listed, cdist(honest, old)).drifted
+    assert bt.drift(listed, cdist(honest + 4, old)).drifted
+
+
+def test_the_old_rows_themselves_have_not_drifted():
+    assert not bt.drift(mixed(500, 0), mixed(500, 0)).drifted
+
+
+def test_wide_sparse_rows():
+    old, new = (sp.random_array((200, 20_000), density=0.002, rng=seed).tolil() for seed in (0, 1))
+    assert not bt.drift(old.tocsr(), new.tocsr(), metric="cosine").drifted
+    new[:80, 12_345] = 1
+    assert bt.drift(old.tocsr(), new.tocsr(), metric="cosine").columns == [12_345]
+
+
+def orders(n, seed, by_card=0.5):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({"weight": rng.normal(70, 9, n), "price": rng.lognormal(5, 1, n)})
+    frame["paid"] = np.where(rng.random(n) < by_card, "card", "cash")
+    frame.loc[rng.random(n) < 0.1, "weight"] = np.nan
+    return frame
+
+
+def test_tables_are_matched_by_name_and_a_category_is_one_column():
+    assert not bt.drift(orders(500, 0), orders(200, 1).iloc[:, ::-1]).drifted
+    assert bt.drift(orders(500, 0), orders(200, 1, by_card=0.9)).columns == ["paid"]
+    assert not bt.drift(orders(500, 0), orders(200, 1, by_card=0.9), ignore="paid").drifted
+
+
+def test_a_saved_table_model_and_the_line_of_transform(tmp_path, capsys):
+    model, batch = tmp_path / "m.bt", tmp_path / "new.csv"
+    bt.embed(orders(300, 0), method="eigenmaps", save_model=model)
+    orders(100, 1).eval("weight = weight + 15").to_csv(batch, index=False)
+    result = bt.drift(bt.load(model), batch)
+    assert result.columns == ["weight"]
+    np.testing.assert_allclose(result.score, bt.load(model).novelty(batch))
+    main(["transform", str(model), str(batch), "-o", str(tmp_path / "placed.csv")])
+    assert "(p < 0.001), most in 'weight'." in " ".join("".join(capsys.readouterr()).split())
+
+
+def test_a_model_without_rows_goes_by_the_count_of_novel_ones():
+    model = bt.LinearMap(keep_rows=False).fit(blob(500, 3))
+    assert not bt.drift(model, blob(200, 3, 1)).drifted
+    assert bt.drift(model, 2 * blob(200, 3, 1)).drifted
+
+
+def test_an_offices_later_readings_have_drifted():
+    result = bt.drift(shared_file("occupancy.txt"), shared_file("occupancy-later.txt"))
+    assert result.drifted
+    assert "Humidity" in result.columns
+
+
+def test_a_week_of_news_with_a_quarter_of_a_new_topic():
+    news = pd.read_parquet(shared_file("news.parquet")).sample(frac=1, random_state=0)
+    X, sports = np.stack(news["vector"]), (news["label"] == "Sports").to_numpy()
+    old, week = bt.find_neighbors(X[~sports][200:]), X[~sports][:200]
+    assert not bt.drift(old, week).drifted
+    assert bt.drift(old, np.vstack([week[:150], X[sports][:50]])).drifted
