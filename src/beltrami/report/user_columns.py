@@ -187,14 +187,14 @@ class Columns:
         """Carried columns that may describe a group: floats if graded, else labels. No ids."""
         table, rows, described = self.prepared.table, self.prepared.rows, {}
         for name in self.prepared.shown:
-            graded = self._is_graded(name)
+            graded = self.is_graded(name)
             dated = name == self.prepared.schema.time and not graded
             if self.prepared.roles[name] not in _NO_DESCRIPTION and not dated:
                 values = _finite(table.numbers[name].values) if graded else table.labels(name)
                 described[name] = values[rows]
         return described
 
-    def _is_graded(self, name: str) -> bool:
+    def is_graded(self, name: str) -> bool:
         """Whether a column holds amounts. A few whole numbers that often repeat are classes."""
         read, role = self.prepared.table.numbers[name], self.prepared.schema.roles[name]
         if self.prepared.roles[name] == "feature":
@@ -274,7 +274,7 @@ class Columns:
         n_features, at = self.original.shape[1], self.prepared.rows[rows]
 
         def of_table(name: str) -> Column:
-            graded, cells = self._is_graded(name), table.columns[name].take(at)
+            graded, cells = self.is_graded(name), table.columns[name].take(at)
             times = self.prepared.times if name == self.prepared.schema.time else None
             if times is not None and not graded:
                 return Column(name, positions[name], False, True, as_text(cells), times[rows])

@@ -6,7 +6,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.base.targets import read_labels
-from beltrami.diagnostics.rows.separation import separation
+from beltrami.diagnostics.rows.grouping import Grouping
+from beltrami.diagnostics.rows.portraits import PORTRAIT_ROWS
+from beltrami.diagnostics.rows.separation import rows_to_sort, separation
+from beltrami.diagnostics.rows.traits import OVERLAP, Numbers, coincide
 from beltrami.neighbors.input.checks import as_matrix
 from beltrami.neighbors.neighbors import Neighbors
 from beltrami.runtime.arrays import Array, Data
@@ -15,15 +18,7 @@ from beltrami.runtime.memory import require_memory
 from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.threads import threads
 
-# Cells that are sorted in a quarter of a second.
-_CELLS = 5_000_000
-# However wide the table, this many rows are used, which gives an AUC to about 0.02.
-_FEWEST_ROWS = 3000
-# A sample keeps this many rows of each group, so that small ones are still measured.
-_PER_GROUP = 300
-# A carried value coincides with a group if this share of each lies in the other.
-_OVERLAP = 0.8
-# A carried number does if its AUC is this high, or as low.
+# A carried number coincides with a group if its AUC is this high, or as low.
 _CARRIED_AUC = 0.95
 # Carried numbers with no more values than this, such as years, are also matched value by value.
 _LEVELS = 50
@@ -55,18 +50,6 @@ def _split(X: Data) -> tuple[Data, Array, Any]:
     return matrix, np.fromiter(frame.columns[numeric], object), frame.loc[:, ~numeric]
 
 
-def _stratified(codes: Array, size: int, seed: int) -> tuple[Array, Array]:
-    """About ``size`` rows, and how many rows each one of each group stands for."""
-    counts = np.bincount(codes)
-    if len(codes) <= size:
-        return np.arange(len(codes)), np.ones(len(counts))
-    fewest = np.clip(4 * size // len(counts), 1, _PER_GROUP)
-    quotas = np.minimum(counts, np.maximum(counts * size // len(codes), fewest))
-    order = np.lexsort((np.random.default_rng(seed).random(len(codes)), codes))
-    place = np.arange(len(codes)) - np.repeat(np.cumsum(counts) - counts, counts)
-    return np.sort(order[place < np.repeat(quotas, counts)]), counts / np.maximum(quotas, 1)
-
-
 def _coincidences(column: Any, codes: Array, n_groups: int) -> list[tuple[Any, ...]]:
     """(group, auc, in, out, value) for each group that the carried ``column`` coincides with."""
     import pandas as pd
@@ -85,11 +68,11 @@ def _coincidences(column: Any, codes: Array, n_groups: int) -> list[tuple[Any, .
     shape = len(sizes), len(names)
     cells = sp.csr_array((np.ones(known.sum()), (codes[known], levels[known])), shape).tocoo()
     totals = np.bincount(levels[known])
-    enough = np.maximum(_OVERLAP * np.maximum(sizes[cells.row], totals[cells.col]), 2)
+    enough = np.maximum(OVERLAP * np.maximum(sizes[cells.row], totals[cells.col]), 2)
     for at in np.flatnonzero((cells.data >= enough) & (cells.row < n_groups)):
         group, level, both = cells.row[at], cells.col[at], cells.data[at]
         inside, outside = both / sizes[group], (totals[level] - both) / (len(codes) - sizes[group])
-        if inside - outside >= 0.5:  # A value that nearly every row has sets nothing apart.
+        if coincide(inside, outside, both / totals[level]):
             found[group] = group, (1 + inside - outside) / 2, inside, outside, names[level]
     return list(found.values())
 
@@ -99,6 +82,7 @@ def explain(
     groups: Data,
     *,
     carried: Data = None,
+    summary: bool = False,
     n_columns: int | None = None,
     n_samples: int | None = None,
     random_state: RandomState = 0,
@@ -115,6 +99,8 @@ def explain(
         groups: Each row's group. Rows marked None, NaN, "" or −1 are only part of the rest.
         carried: A DataFrame or dict of columns that are not measurements, such as a batch. They
             are listed only where they coincide with a group.
+        summary: Name each group, and list only what differs from the rest beyond chance: numbers,
+            categories, rates of carried outcomes, words of free text, and typical texts.
         n_columns: How many measurements to list for each group; all by default.
         n_samples: How many rows to use. By default all, up to five million cells.
         random_state: Seeds the sample.
@@ -124,6 +110,10 @@ def explain(
         A pandas DataFrame with ``group``, ``column``, ``auc``, ``median_in`` and ``median_out``.
         With carried columns it also has ``carried``, true for their rows, and ``value``, the one
         that coincides with the group; the medians then give way to that value's shares.
+
+        A summary has ``group``, ``name``, ``kind``, ``column``, ``value``, ``here``,
+        ``elsewhere``, ``auc`` and ``carried``. ``here`` and ``elsewhere`` are medians where
+        ``kind`` is "number", and otherwise shares of rows.
 
     Examples:
         >>> explain([[1, 5], [2, 6], [8, 5], [9, 6]], ["a", "a", "b", "b"], n_columns=1)
@@ -144,24 +134,33 @@ def explain(
             f"There are {n} rows but carried has {len(frames[-1])}. Give one for each."
         )
     classes, codes = read_labels(groups, n)
-    codes = np.where(codes < 0, len(classes), codes)
+    grouping = Grouping.of(codes)
+    codes = grouping.codes
     if codes.min() == codes.max():
         raise ValueError("All rows are in one group, or in none. Give at least two groups.")
     what = f"Comparing {len(classes):,} groups in {len(names):,} columns"
     require_memory(100 * len(classes) * len(names), what, "Use fewer groups.")
-    size = n_samples or max(_FEWEST_ROWS, _CELLS // max(len(names), 1))
-    rows, each = _stratified(codes, size, as_seed(random_state))
+    size, seed = rows_to_sort(len(names)), as_seed(random_state)
+    rows, sampled = grouping.sample(n_samples or (min(size, PORTRAIT_ROWS) if summary else size), seed)
     with threads(n_jobs):
         if isinstance(matrix, Neighbors):
             chosen = matrix.cloud.coordinates(matrix.cloud.inverse[rows])
         else:
             chosen = matrix[rows] if sp.issparse(matrix) else np.asarray(matrix[rows])
-        measures = separation(chosen, codes[rows], each)[:, : len(classes)]
+        if summary:
+            from beltrami.diagnostics.rows.summary import frame_portraits, summary_table
+
+            empty = pd.DataFrame(index=range(n))
+            own, beside = (empty if t is None else _as_frame(t) for t in (text, carried))
+            numbers = Numbers(chosen, names.tolist().__getitem__)
+            found = frame_portraits(numbers, own.iloc[rows], beside.iloc[rows], sampled, seed)
+            return summary_table(found, classes, n_columns)
+        measures = separation(chosen, sampled.codes, sampled.each)[:, : len(classes)]
         extra = [
-            (group, name, *numbers, True, value)
+            (group, name, *figures, True, value)
             for frame in frames
             for name, column in frame.items()
-            for group, *numbers, value in _coincidences(column, codes, len(classes))
+            for group, *figures, value in _coincidences(column, codes, len(classes))
         ]
     best = np.argsort(-np.abs(measures[0] - 0.5), axis=1, kind="stable")[:, :n_columns]
     group, column = np.repeat(np.arange(len(classes)), best.shape[1]), best.ravel()

@@ -10,6 +10,15 @@ from beltrami.runtime.threads import run_tiles
 
 # Sums of weights that differ by less than this share are equal but for rounding.
 _ROUNDING = 1e-11
+# Cells that are sorted in a quarter of a second.
+_CELLS = 5_000_000
+# However wide the table, this many rows are used, which gives an AUC to about 0.02.
+_FEWEST_ROWS = 3000
+
+
+def rows_to_sort(n_columns: int) -> int:
+    """How many rows to give ``separation``, for a quick answer."""
+    return max(_FEWEST_ROWS, _CELLS // max(n_columns, 1))
 
 
 @inline

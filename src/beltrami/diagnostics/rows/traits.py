@@ -1,0 +1,151 @@
+"""The numbers and categories in which each group differs from the rest."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import scipy.sparse as sp
+
+from beltrami.diagnostics.rows.differences import commoner, numbers_differ
+from beltrami.diagnostics.rows.grouping import Grouping
+from beltrami.diagnostics.rows.separation import rows_to_sort, separation
+from beltrami.runtime.arrays import Array, Data
+
+#: A value coincides with a group if this share of each lies in the other.
+OVERLAP = 0.8
+# The most numbers that are kept for a group, as many as a list of marker genes usually has.
+_MOST = 25
+
+
+@dataclass(frozen=True)
+class Trait:
+    """One way in which a group differs from the rest.
+
+    Attributes:
+        kind: For a ``number``, ``inside`` and ``outside`` are medians. Otherwise they are the
+            shares of rows that have the ``value`` of a ``category``, that use it as a ``word``,
+            or whose number lies ``above`` or ``below`` it, where the two medians are equal.
+        auc: The chance that a row of the group is higher than another, or has the value where
+            the other does not. Ties count half.
+        coincides: Whether the group and a value of the column are nearly the same rows.
+    """
+
+    kind: Literal["number", "above", "below", "category", "word"]
+    column: Any
+    value: Any
+    auc: float
+    inside: float
+    outside: float
+    coincides: bool = False
+
+    @property
+    def strength(self) -> float:
+        return abs(self.auc - 0.5)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Columns of numbers in the user's units, dense or sparse, with NaN for gaps.
+
+    With ``markers``, as for genes, only what a group has more of describes it.
+    """
+
+    matrix: Data
+    name_of: Callable[[int], Any]
+    markers: bool = False
+
+
+@dataclass(frozen=True)
+class Category:
+    """A column of categories: each row's place among the ``values``, or −1 for a gap."""
+
+    name: Any
+    values: Sequence[Any]
+    codes: Array
+
+
+def number_traits(numbers: Numbers, grouping: Grouping, seed: int) -> list[list[Trait]]:
+    """Each group's strongest numbers."""
+    width = numbers.matrix.shape[1]
+    rows, grouping = grouping.sample(rows_to_sort(width), seed)
+    block, columns = numbers.matrix[rows], np.arange(width)
+    if sp.issparse(block):
+        columns = _promising(sp.csr_array(block, dtype=float), grouping, numbers.markers)
+        block = block[:, columns].toarray()
+    block = np.asarray(block)
+    auc, inside, outside = separation(block, grouping.codes, grouping.each)
+    known = grouping.members @ ~np.isnan(block)
+    differ = numbers_differ(auc, known, known.sum(axis=0) - known, width)
+    if numbers.markers:
+        differ &= auc > 0.5
+
+    def trait(group: int, j: int) -> Trait:
+        measures = (float(each[group, j]) for each in (auc, inside, outside))
+        found = Trait("number", numbers.name_of(int(columns[j])), None, *measures)  # type: ignore[arg-type]
+        if found.inside == found.outside:
+            return _beyond_median(found, block[:, j], grouping, group)
+        return found
+
+    strongest = np.argsort(-np.abs(auc - 0.5), axis=1, kind="stable")
+    return [
+        [trait(group, j) for j in order[differ[group, order]][:_MOST]]
+        for group, order in enumerate(strongest[: grouping.n_groups])
+    ]
+
+
+def _promising(rows: Any, grouping: Grouping, markers: bool) -> Array:
+    """The sparse columns that are worth sorting: those in which some group's mean stands out."""
+    # Square roots keep a few large counts from deciding, as ranks do.
+    rows = rows.sign().multiply(abs(rows).sqrt())
+    mean = rows.mean(axis=0)
+    spread = np.sqrt((rows.power(2).mean(axis=0) - mean**2).clip(1e-12))
+    means = (grouping.members @ rows).toarray() / grouping.sizes.clip(1)[:, None]
+    gaps = (means[: grouping.n_groups] - mean) / spread
+    return np.unique(np.argsort(-gaps if markers else -np.abs(gaps), axis=1)[:, : 2 * _MOST])
+
+
+def _beyond_median(trait: Trait, values: Array, grouping: Grouping, group: int) -> Trait:
+    """Equal medians, as of a column that is mostly 0, show nothing. The shares beyond them do."""
+    weights = grouping.each[grouping.codes] * ~np.isnan(values)
+    member = grouping.codes == group
+
+    def shares(kind: Literal["above", "below"], beyond: Array) -> Trait:
+        inside, outside = (np.average(beyond, weights=weights * side) for side in (member, ~member))
+        return replace(trait, kind=kind, value=trait.inside, inside=inside, outside=outside)
+
+    both = shares("above", values > trait.inside), shares("below", values < trait.inside)
+    return max(both, key=lambda one: abs(one.inside - one.outside))
+
+
+def category_traits(
+    categories: Sequence[Category], grouping: Grouping, as_rates: bool
+) -> list[list[Trait]]:
+    """For each group and column, the value that the group has most in excess of the rest.
+
+    With ``as_rates``, a column of two values is an outcome, such as leaving or staying. It is told
+    by the rate of the rarer one, so that groups can be compared, unless a group has none of it.
+    """
+    traits: list[list[Trait]] = [[] for _ in range(grouping.n_groups)]
+    n_compared = sum(len(category.values) for category in categories)
+    for category in categories:
+        known = np.flatnonzero(category.codes >= 0)
+        shape = len(category.codes), len(category.values)
+        has = sp.csr_array((np.ones(len(known)), (known, category.codes[known])), shape)
+        found = commoner(has, known, grouping, n_compared)
+        totals = grouping.each[grouping.codes] @ has
+        order = np.argsort(found.outside - found.inside, kind="stable")
+        for at in order[np.unique(found.group[order], return_index=True)[1]]:
+            value, inside, outside = found.value[at], found.inside[at], found.outside[at]
+            coincides = coincide(inside, outside, found.captured[at])
+            if as_rates and len(totals) == 2 and value != totals.argmin() and inside < 1:
+                value, inside, outside = 1 - value, 1 - inside, 1 - outside
+            auc, label = (1 + inside - outside) / 2, category.values[value]
+            trait = Trait("category", category.name, label, auc, inside, outside, coincides)
+            traits[found.group[at]].append(trait)
+    return traits
+
+
+def coincide(inside: float, outside: float, captured: float) -> bool:
+    """Whether a value and a group are nearly the same rows, and not just both nearly all rows."""
+    return bool(min(inside, captured) >= OVERLAP and inside - outside >= 0.5)

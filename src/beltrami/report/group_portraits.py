@@ -1,0 +1,98 @@
+"""The portraits of any groups of a table's rows, in the user's own columns and units."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from beltrami.diagnostics.rows.grouping import Grouping
+from beltrami.diagnostics.rows.portraits import PORTRAIT_ROWS, Evidence, Portrait, portraits
+from beltrami.diagnostics.rows.separation import rows_to_sort
+from beltrami.diagnostics.rows.traits import Category, Numbers
+from beltrami.diagnostics.rows.words import Texts
+from beltrami.formats.columns import as_array, as_text
+from beltrami.report.user_columns import Columns
+from beltrami.runtime.arrays import Array
+from beltrami.tables.levels import read_levels
+from beltrami.tables.rules.families import BLOCK
+from beltrami.tables.table import Table, at_rows
+
+# Roles of columns that are neither numbers nor categories.
+_SILENT = ("id", "empty", "constant", "vectors", "lists", "prose", "text")
+# Geometries whose features are columns of the table, one by one.
+_BY_COLUMN = ("columns", "family", "place")
+
+
+def group_portraits(columns: Columns, labels: Array, seed: int) -> list[Portrait]:
+    """A portrait for each label from 0 up, such as those of any level of a tree of clusters.
+
+    ``labels`` has one for each row of the features. Rows marked −1 are only part of the rest.
+    """
+    prepared = columns.prepared
+    in_table = prepared.table.matrix is None and prepared.schema.geometry in _BY_COLUMN
+    size = PORTRAIT_ROWS if in_table else min(PORTRAIT_ROWS, rows_to_sort(columns.count))
+    rows, grouping = Grouping.of(labels).sample(size, seed)
+    at = prepared.rows[rows]
+    anonymous = _are_anonymous(columns)
+    texts = _texts(columns, at, anonymous)
+    if not columns.are_measurements or (anonymous and texts):
+        features = Evidence()
+    elif in_table:
+        features = _of_table(columns, prepared.schema.features, at)
+    else:
+        matrix = at_rows(columns.original, rows)
+        features = Evidence(Numbers(matrix, columns.feature_name, markers=columns.are_components))
+    carried = _of_table(columns, prepared.shown, at)
+    return portraits(grouping, features, carried, texts, anonymous=anonymous, seed=seed)
+
+
+def _are_anonymous(columns: Columns) -> bool:
+    """Whether single features mean little to a reader, as those of an embedding do."""
+    prepared = columns.prepared
+    geometry = prepared.schema.geometry
+    if geometry in ("vectors", "text") or not columns.are_measurements:
+        return True
+    if columns.are_components:
+        return False
+    if prepared.table.matrix is not None:
+        return not prepared.table.matrix_names
+    # Names such as dim_0, dim_1 and so on differ only in their numbers.
+    names = prepared.schema.features
+    return len(names) > BLOCK and len({name.rstrip("0123456789") for name in names}) == 1
+
+
+def _texts(columns: Columns, at: Array, anonymous: bool) -> Texts | None:
+    """The free text. Short texts, such as titles, serve where the features say nothing."""
+    roles, table = columns.prepared.schema.roles, columns.prepared.table
+    names = [name for name, role in roles.items() if role == "prose"]
+    if anonymous and not names:
+        names = [name for name, role in roles.items() if role == "text"]
+    if not names:
+        return None
+    cells = (as_array(as_text(table.columns[name].take(at))) for name in names)
+    joined = [" ".join(row).strip() for row in zip(*cells, strict=True)]
+    return Texts(", ".join(names), np.array(joined, object))
+
+
+def _of_table(columns: Columns, names: list[str], at: Array) -> Evidence:
+    """Columns as the table has them, so that no encoding or estimate of ours is described."""
+    table, roles = columns.prepared.table, columns.prepared.schema.roles
+    names = [name for name in names if roles.get(name) not in _SILENT]
+    graded = {name: columns.is_graded(name) for name in names}
+    numeric = [name for name in names if graded[name]]
+    found = (_category(table, name, at) for name in names if not graded[name])
+    categories = [category for category in found if category]
+    if not numeric:
+        return Evidence(None, categories)
+    matrix = np.array([table.numbers[name].values[at] for name in numeric], float).T
+    matrix[np.isinf(matrix)] = np.nan
+    return Evidence(Numbers(matrix, numeric.__getitem__), categories)
+
+
+def _category(table: Table, name: str, at: Array) -> Category | None:
+    """None for a column whose cells seldom repeat, such as times."""
+    cells = as_text(table.columns[name].take(at))
+    if 2 * pc.count_distinct(cells).as_py() > len(at):
+        return None
+    levels = read_levels(cells, table.missing)
+    if len(levels.labels) == 1:  # A box that is ticked or blank.
+        return Category(name, ("blank", *levels.labels), levels.codes + 1)
+    return Category(name, levels.labels, levels.codes)
