@@ -3,8 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 
-import numpy as np
-
 from beltrami.diagnostics.rows.portraits import Portrait, without_echoes
 from beltrami.diagnostics.rows.traits import Trait
 from beltrami.report.group_portraits import group_portraits
@@ -50,9 +48,8 @@ class Card:
 
 def cluster_cards(study: Study, labels: Array) -> tuple[list[Card], Counter[str]]:
     """The first clusters' cards, and how many coincide with a value of each carried column."""
-    shown = np.where(labels < _CARDS, labels, -1)
     cards, matched = [], Counter[str]()
-    for label, portrait in enumerate(group_portraits(study.columns, shown, study.seed)):
+    for label, portrait in enumerate(group_portraits(study.columns, labels, study.seed)[:_CARDS]):
         members = labels == label
         matched.update(trait.column for trait in portrait.carried if trait.coincides)
         card = Card(
@@ -62,7 +59,7 @@ def cluster_cards(study: Study, labels: Array) -> tuple[list[Card], Counter[str]
             _about_carried(study, portrait, members)[:_MATCHES],
             without_echoes(portrait.features)[:_TRAITS],
             portrait.words[:_WORDS],
-            [quoted(text, _EXCERPT) for text in portrait.examples[:_EXAMPLES]],
+            [quoted(" ".join(text.split()), _EXCERPT) for text in portrait.examples[:_EXAMPLES]],
         )
         cards.append(card)
     return cards, matched

@@ -28,7 +28,7 @@ def group_portraits(columns: Columns, labels: Array, seed: int) -> list[Portrait
     """
     prepared = columns.prepared
     in_table = prepared.table.matrix is None and prepared.schema.geometry in _BY_COLUMN
-    size = PORTRAIT_ROWS if in_table else min(PORTRAIT_ROWS, rows_to_sort(columns.count))
+    size = min(PORTRAIT_ROWS, rows_to_sort(columns.count))
     rows, grouping = Grouping.of(labels).sample(size, seed)
     at = prepared.rows[rows]
     anonymous = _are_anonymous(columns)
@@ -39,16 +39,18 @@ def group_portraits(columns: Columns, labels: Array, seed: int) -> list[Portrait
         features = _of_table(columns, prepared.schema.features, at)
     else:
         matrix = at_rows(columns.original, rows)
-        features = Evidence(Numbers(matrix, columns.feature_name, markers=columns.are_components))
+        counts = prepared.schema.geometry == "counts"
+        features = Evidence(Numbers(matrix, columns.feature_name, columns.are_components, counts))
     carried = _of_table(columns, prepared.shown, at)
+    # A carried country names a place better than its latitude does.
+    anonymous |= prepared.schema.geometry == "place"
     return portraits(grouping, features, carried, texts, anonymous=anonymous, seed=seed)
 
 
 def _are_anonymous(columns: Columns) -> bool:
     """Whether single features mean little to a reader, as those of an embedding do."""
     prepared = columns.prepared
-    geometry = prepared.schema.geometry
-    if geometry in ("vectors", "text") or not columns.are_measurements:
+    if not columns.are_measurements:
         return True
     if columns.are_components:
         return False

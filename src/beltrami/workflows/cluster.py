@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from beltrami.clustering.spherical_kmeans import EARTH_RADIUS_KM
+from beltrami.report.group_portraits import group_portraits
+from beltrami.report.user_columns import Columns
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import option
 from beltrami.runtime.wording import counted
@@ -42,6 +44,7 @@ def cluster(data: Data = None, *, clusters: int | None = None, **options: Any) -
     Returns:
         A pandas DataFrame of the input's rows and columns, with ``cluster``, and for places
             ``distance_km``. ``attrs["notes"]`` gives the clusters' sizes and how clear they are.
+            ``attrs["names"]`` has each one's name by its number, except on the globe.
 
     Examples:
         >>> from sklearn.datasets import make_blobs
@@ -79,19 +82,20 @@ def _on_graph(job: Job, own: ClusterOptions, table: Table) -> Outcome:
         neighbors=own.neighbors,
         metric=job.shared.metric,
     ).fit(prepared.X)
+    portraits = group_portraits(Columns(prepared, None, job.metric), model.labels_, job.shared.seed)
+    names = [portrait.name for portrait in portraits]
     if model.n_clusters_ == 1 and own.clusters is None:
         job.say(
             f"{_VERDICTS['none']}, so every row is in cluster 0 "
             f"({option('clusters')} splits them anyway)."
         )
     else:
-        job.say(*_listed(model.labels_))
+        job.say(*_listed(model.labels_, [name and f": {name}" for name in names]))
     if model.n_clusters_ > 1:
         arbitrary = ", so this split is arbitrary" if model.verdict_ == "none" else ""
         job.say(f"{_VERDICTS[model.verdict_]} (clarity {model.clarity_:.2f} of 1){arbitrary}.")
-    return Outcome(
-        prepared, Results({"cluster": model.labels_}), table_model("cluster", prepared, model)
-    )
+    results = Results({"cluster": model.labels_})
+    return Outcome(prepared, results, table_model("cluster", prepared, model), names=names)
 
 
 def _on_globe(job: Job, own: ClusterOptions, table: Table) -> Outcome:

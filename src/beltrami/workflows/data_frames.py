@@ -32,6 +32,8 @@ def as_data_frame(job: Job, outcome: Outcome) -> Any:
     if outcome.only is not None:
         frame = frame.take(outcome.only)
     frame.attrs["notes"] = list(dict.fromkeys([*job.notes, *renamed]))
+    if outcome.names:
+        frame.attrs["names"] = {k: name or f"cluster {k}" for k, name in enumerate(outcome.names)}
     return frame
 
 

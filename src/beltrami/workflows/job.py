@@ -36,6 +36,8 @@ class Outcome:
     results: Results
     model: TableModel | None = None
     only: Array | None = None
+    #: The name of each cluster; "" for one that has none.
+    names: Sequence[str] = ()
 
 
 def table_model(method: str, prepared: Prepared, estimator: Any, **more: Any) -> TableModel:

@@ -141,7 +141,9 @@ def explain(
     what = f"Comparing {len(classes):,} groups in {len(names):,} columns"
     require_memory(100 * len(classes) * len(names), what, "Use fewer groups.")
     size, seed = rows_to_sort(len(names)), as_seed(random_state)
-    rows, sampled = grouping.sample(n_samples or (min(size, PORTRAIT_ROWS) if summary else size), seed)
+    rows, sampled = grouping.sample(
+        n_samples or (min(size, PORTRAIT_ROWS) if summary else size), seed
+    )
     with threads(n_jobs):
         if isinstance(matrix, Neighbors):
             chosen = matrix.cloud.coordinates(matrix.cloud.inverse[rows])

@@ -48,12 +48,14 @@ class Trait:
 class Numbers:
     """Columns of numbers in the user's units, dense or sparse, with NaN for gaps.
 
-    With ``markers``, as for genes, only what a group has more of describes it.
+    With ``markers``, as for genes, only what a group has more of describes it. Raw ``counts`` are
+    compared as shares of their row's total, or a group with high totals would be high in all.
     """
 
     matrix: Data
     name_of: Callable[[int], Any]
     markers: bool = False
+    counts: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,19 +72,23 @@ def number_traits(numbers: Numbers, grouping: Grouping, seed: int) -> list[list[
     width = numbers.matrix.shape[1]
     rows, grouping = grouping.sample(rows_to_sort(width), seed)
     block, columns = numbers.matrix[rows], np.arange(width)
+    block = sp.csr_array(block, dtype=float) if sp.issparse(block) else np.asarray(block)
+    compared = block * (1 / block.sum(axis=1).clip(1)[:, None]) if numbers.counts else block
     if sp.issparse(block):
-        columns = _promising(sp.csr_array(block, dtype=float), grouping, numbers.markers)
-        block = block[:, columns].toarray()
-    block = np.asarray(block)
+        compared = sp.csr_array(compared)
+        columns = _promising(compared, grouping, numbers.markers)
+        block, compared = block[:, columns].toarray(), compared[:, columns].toarray()
     auc, inside, outside = separation(block, grouping.codes, grouping.each)
+    if numbers.counts:
+        auc = separation(compared, grouping.codes, grouping.each)[0]
     known = grouping.members @ ~np.isnan(block)
     differ = numbers_differ(auc, known, known.sum(axis=0) - known, width)
     if numbers.markers:
         differ &= auc > 0.5
 
     def trait(group: int, j: int) -> Trait:
-        measures = (float(each[group, j]) for each in (auc, inside, outside))
-        found = Trait("number", numbers.name_of(int(columns[j])), None, *measures)  # type: ignore[arg-type]
+        name, medians = numbers.name_of(int(columns[j])), (inside[group, j], outside[group, j])
+        found = Trait("number", name, None, auc[group, j], *medians)
         if found.inside == found.outside:
             return _beyond_median(found, block[:, j], grouping, group)
         return found

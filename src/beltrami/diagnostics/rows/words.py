@@ -83,9 +83,7 @@ def word_table(texts: Sequence[str]) -> tuple[list[str], Sparse]:
     return spellings, (tokens_of_text @ words_of_token).sign()
 
 
-def word_traits(
-    texts: Texts, grouping: Grouping, seed: int
-) -> list[tuple[list[Trait], list[str]]]:
+def word_traits(texts: Texts, grouping: Grouping, seed: int) -> list[tuple[list[Trait], list[str]]]:
     """Each group's distinctive words, best first, and its typical texts.
 
     A word that a share p of the group's texts use, and q of the others, scores (p − q) log(p / q),
