@@ -1,3 +1,5 @@
+"""What sets a group apart, in the user's own terms."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,34 +10,61 @@ from beltrami.report.page import render
 from beltrami.report.user_columns import Columns
 from tests.data import shared_file
 
+rng = np.random.default_rng(0)
+GROUPS = (rng.random(300) < 0.35).astype(int)
+FIRST = GROUPS == 0
+CUSTOMERS = pd.DataFrame(
+    {
+        "plan": np.where(FIRST, "monthly", rng.choice(["yearly", "lifetime"], 300, p=[0.7, 0.3])),
+        "spend": np.where(FIRST, 10, 900) * rng.lognormal(0, 1, 300),
+        "age": np.where(rng.random(300) < 0.2, np.nan, rng.normal(np.where(FIRST, 25, 60), 3)),
+    }
+)
+TOPICS = np.where(FIRST, "striker scored", "bank lent")
+STORIES = pd.DataFrame(
+    {
+        "story": [f"On day {i} the {topic} in the city" for i, topic in enumerate(TOPICS)],
+        "vector": list(rng.normal(size=(300, 6)) + 20 * FIRST[:, None]),
+    }
+)
 
-def portrayed(data, labels, **options):
-    prepared = bt.read_features(data, **options)
-    return group_portraits(Columns(prepared, None, "euclidean"), labels[prepared.rows], 0)
+
+def columns_of(frame, **options):
+    return Columns(bt.read_features(frame, **options), None, "euclidean")
 
 
-def test_traits_are_in_the_tables_own_units_and_no_gap_is_filled():
-    rng = np.random.default_rng(0)
-    labels = np.arange(600) % 2
-    frame = pd.DataFrame(
-        {
-            "income": rng.lognormal(8 + 3 * labels, 1),
-            "age": rng.normal(40, 10, 600),
-            "region": np.where(labels, "north", rng.choice(["south", "east"], 600)),
-        }
-    )
-    frame.loc[rng.random(600) < 0.3, "income"] = np.nan
-    portrait = portrayed(frame, labels, categories="use")[1]
-    assert portrait.name == "region: north, high income"
-    medians = frame.groupby(labels)["income"].median()
-    income = portrait.features[1]
-    assert (income.inside, income.outside) == pytest.approx((medians[1], medians[0]))
+def test_traits_are_shares_of_values_and_medians_of_the_cells_that_have_one():
+    columns = columns_of(CUSTOMERS, categories="use")
+    assert columns.prepared.schema.roles["spend"] == "amount"
+    traits = {trait.column: trait for trait in group_portraits(columns, GROUPS, 0)[1].features}
+    plan = traits["plan"]
+    yearly = np.mean(CUSTOMERS["plan"][~FIRST] == "yearly")
+    assert (plan.value, plan.inside, plan.outside) == ("yearly", pytest.approx(yearly), 0)
+    for name in ("spend", "age"):
+        assert traits[name].inside == pytest.approx(CUSTOMERS[name][~FIRST].median(), rel=1e-6)
+
+
+def test_the_page_holds_the_columns_and_not_what_they_became():
+    report = bt.explore(CUSTOMERS, methods="pca", categories="use").report
+    assert {c.name: c.graded for c in report.columns} == {"plan": False, "spend": True, "age": True}
+    assert "<bdi>plan: " in render(report)
+
+
+def test_groups_of_vectors_are_named_by_the_words_of_their_texts():
+    columns = columns_of(STORIES)
+    found = group_portraits(columns, GROUPS, 0)
+    assert [sorted(one.name.split(", ")) for one in found] == [
+        ["scored", "striker"],
+        ["bank", "lent"],
+    ]
+    assert not any(one.features for one in found)
+    assert not any(one.words for one in group_portraits(columns, rng.permutation(GROUPS), 0))
 
 
 def test_news_is_named_by_words_and_not_by_its_vectors():
     path = shared_file("news.parquet")
     labels, topics = pd.factorize(pd.read_parquet(path, columns=["label"])["label"])
-    found = dict(zip(topics, portrayed(path, labels), strict=True))
+    found = dict(zip(topics, group_portraits(columns_of(path), labels, 0), strict=True))
     assert not any(portrait.features for portrait in found.values())
     for topic, word in {"Sports": "game", "Business": "oil", "World": "iraq"}.items():
         assert word in [trait.value.lower() for trait in found[topic].words]

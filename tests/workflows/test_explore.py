@@ -5,7 +5,6 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse as sp
-from scipy.spatial import procrustes
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics import adjusted_rand_score
@@ -15,7 +14,7 @@ from beltrami.embedding.distance.isomap import Isomap
 from beltrami.neighbors.points import Points
 from beltrami.report.page import render
 from beltrami.runtime.errors import warn
-from tests.data import shared_arrays, shared_file, swiss_roll
+from tests.data import shared_arrays, shared_file
 
 BLOBS, BLOB = make_blobs(150, 4, centers=3, center_box=(-30, 30), random_state=1)
 

@@ -8,9 +8,10 @@ from beltrami.diagnostics.rows.portraits import PORTRAIT_ROWS, Evidence, Portrai
 from beltrami.diagnostics.rows.separation import rows_to_sort
 from beltrami.diagnostics.rows.traits import Category, Numbers
 from beltrami.diagnostics.rows.words import Texts
-from beltrami.formats.columns import as_array, as_text
+from beltrami.formats.columns import as_text
 from beltrami.report.user_columns import Columns
 from beltrami.runtime.arrays import Array
+from beltrami.tables.encoders.components import texts_of
 from beltrami.tables.levels import read_levels
 from beltrami.tables.rules.families import BLOCK
 from beltrami.tables.table import Table, at_rows
@@ -69,9 +70,7 @@ def _texts(columns: Columns, at: Array, anonymous: bool) -> Texts | None:
         names = [name for name, role in roles.items() if role == "text"]
     if not names:
         return None
-    cells = (as_array(as_text(table.columns[name].take(at))) for name in names)
-    joined = [" ".join(row).strip() for row in zip(*cells, strict=True)]
-    return Texts(", ".join(names), np.array(joined, object))
+    return Texts(", ".join(names), np.array(texts_of(table, names, at), object))
 
 
 def _of_table(columns: Columns, names: list[str], at: Array) -> Evidence:

@@ -20,7 +20,6 @@ def template(name: str) -> Template:
     environment.filters.update(
         percent=wording.percent, score=wording.score, count="{:,}".format, flags_as_code=_with_code
     )
-    environment.globals.update(contrast=wording.contrast)
     return environment.get_template(name)
 
 

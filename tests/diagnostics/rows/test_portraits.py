@@ -96,7 +96,8 @@ def test_deeper_counts_do_not_make_every_gene_a_marker():
     counts = np.random.default_rng(0).poisson(rates)
     for matrix in counts, sp.csr_array(counts):
         genes = Numbers(matrix, str, markers=True, counts=True)
-        [trait] = number_traits(genes, Grouping.of(labels), 0)[0]
+        trait, *others = number_traits(genes, Grouping.of(labels), 0)[0]
+        assert all(other.auc < 0.65 for other in others)  # Raw counts give 0.97 for every gene.
         assert (trait.column, trait.inside) == ("5", np.median(counts[:200, 5]))
 
 

@@ -71,9 +71,10 @@ def number_traits(numbers: Numbers, grouping: Grouping, seed: int) -> list[list[
     """Each group's strongest numbers."""
     width = numbers.matrix.shape[1]
     rows, grouping = grouping.sample(rows_to_sort(width), seed)
-    block, columns = numbers.matrix[rows], np.arange(width)
+    block: Any = numbers.matrix[rows]
+    columns = np.arange(width)
     block = sp.csr_array(block, dtype=float) if sp.issparse(block) else np.asarray(block)
-    compared = block * (1 / block.sum(axis=1).clip(1)[:, None]) if numbers.counts else block
+    compared: Any = block * (1 / block.sum(axis=1).clip(1)[:, None]) if numbers.counts else block
     if sp.issparse(block):
         compared = sp.csr_array(compared)
         columns = _promising(compared, grouping, numbers.markers)

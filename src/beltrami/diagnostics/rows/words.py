@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -69,7 +68,8 @@ def word_table(texts: Sequence[str]) -> tuple[list[str], Sparse]:
     encoded = lists.flatten().dictionary_encode()
     tokens, used = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
     places: dict[str, int] = {}
-    spellings, pairs = [], []
+    spellings: list[str] = []
+    pairs = []
     for token in np.argsort(-np.bincount(used), kind="stable").tolist():
         for word in _words_in(tokens[token]):
             place = places.setdefault(word.casefold(), len(places))
@@ -124,5 +124,5 @@ def word_traits(texts: Texts, grouping: Grouping, seed: int) -> list[tuple[list[
 
 def _are_forms(first: str, second: str) -> bool:
     """Whether one word is the other with an ending, as "prices" and "Iraqi" are."""
-    shared = len(commonprefix([first.casefold(), second.casefold()]))
-    return shared >= max(_STEM, min(len(first), len(second)))
+    short, long = sorted((first.casefold(), second.casefold()), key=len)
+    return len(short) >= _STEM and long.startswith(short)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 
+from beltrami.formats.columns import as_array, as_text
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.blas import serial_blas
@@ -238,7 +239,8 @@ class Words:
 
 
 def texts_of(table: Table, names: list[str], rows: Array) -> list[str]:
-    return list(map(" ".join, zip(*(table.text(name)[rows] for name in names), strict=True)))
+    cells = (as_array(as_text(table.columns[name].take(rows))) for name in names)
+    return list(map(" ".join, zip(*cells, strict=True)))
 
 
 def _tf_idf(counts: Sparse, rarity: Array) -> Sparse:
