@@ -24,6 +24,10 @@ def said(result, topic):
     return f"{finding.headline} {finding.detail}"
 
 
+def cards(result):
+    return result.report.sections["clustering"].values["cards"]
+
+
 def test_on_digits_a_neighbour_embedding_wins_and_the_page_warns_of_its_distances():
     result = bt.explore(load_digits().data[:1100])
     assert result.best in ("tsne", "umap")
