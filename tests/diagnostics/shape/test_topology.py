@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from sklearn.datasets import load_breast_cancer, load_digits
 
 import beltrami as bt
-from tests.data import shared_arrays, swiss_roll
+from tests.data import shared_arrays, shared_file, swiss_roll
 from tests.diagnostics.shapes import blob, penguins, red_wine, sphere, standardized, torus
 from tests.embedding.shapes import with_strays
 
@@ -111,3 +112,19 @@ def test_a_ring_in_two_columns_is_found_among_independent_ones():
     X[:, [2, 5]] = np.sqrt(2) * sphere(1000, 1, 1) + 0.1 * X[:, [2, 5]]
     result = bt.topology(X)
     assert (result.betti, result.columns) == ((1, 1, 0), (2, 5))
+
+
+def test_a_neck_pinches_off_no_second_void():
+    ball = sphere(1500)
+    waist = 0.3 + 1.2 * np.abs(ball[:, :1] - 0.3)
+    assert bt.topology(np.hstack([2 * ball[:, :1], waist * ball[:, 1:]])).betti == (1, 0, 1)
+
+
+def test_the_edges_of_a_closed_mesh_enclose_one_void():
+    lines = [line.split() for line in shared_file("meshes/spot.obj").read_text().splitlines()]
+    vertices = np.array([line[1:4] for line in lines if line[:1] == ["v"]], float)
+    corners = [[word.split("/")[0] for word in line[1:]] for line in lines if line[:1] == ["f"]]
+    faces = np.array(corners, int) - 1
+    ends = faces.ravel(), np.roll(faces, 1, axis=1).ravel()
+    edges = sp.csr_array((np.linalg.norm(vertices[ends[0]] - vertices[ends[1]], axis=1), ends))
+    assert bt.topology(edges, metric="precomputed").betti == (1, 0, 1)

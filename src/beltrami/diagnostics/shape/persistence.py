@@ -19,6 +19,8 @@ _OF_NEIGHBORHOOD = 1 / 4
 _TRIANGLES = 200_000
 # Voids are born by about 4 covering radii and are followed to this many, which bounds the work.
 _HORIZON = 6.5
+# The wall of a void has no gaps left at this many covering radii: the width of a landmark's cell.
+_WALL_CLOSES = 2.0
 # A neighbourhood is at most this share of a small piece, or it would reach across any loop.
 _SHARE = 1 / 12
 # It still has this many points, or its radius would be mostly chance.
@@ -96,8 +98,8 @@ def _triangles(paths: Array, scale: float) -> float:
     return float(np.sum(joined @ joined * joined, dtype=np.float64)) / 6
 
 
-def _voids(paths: Array, radii: Array, share: float) -> tuple[Array, float]:
-    """The voids among as many landmarks as keep the complex small, and their covering radius."""
+def _voids(paths: Array, radii: Array, share: float) -> tuple[Array, Array]:
+    """The voids among as many landmarks as keep the complex small, and their strengths."""
     from ripser import ripser
 
     m = len(paths)
@@ -105,7 +107,13 @@ def _voids(paths: Array, radii: Array, share: float) -> tuple[Array, float]:
         m = int(0.9 * m)
     horizon = _HORIZON * radii[m - 1]
     voids = ripser(paths[:m, :m], 2, horizon, distance_matrix=True)["dgms"][2]
-    return np.minimum(voids, horizon), float(radii[m - 1])
+    voids = np.minimum(voids, horizon)
+    births, deaths = voids.T / radii[m - 1]
+    strengths = deaths - births
+    # When a narrow neck fills in, it pinches a second void off the first. That one is born late,
+    # so the delay counts against every void but the strongest.
+    delays = np.maximum(births - _WALL_CLOSES, 0) * (strengths < strengths.max(initial=0))
+    return voids, np.maximum(strengths - delays, 0)
 
 
 def persistence(
@@ -122,13 +130,13 @@ def persistence(
     landmarks, paths, radii = _landmark_paths(graph, _LANDMARKS * share**0.25, seed)
     radii = np.maximum(radii, 1)
     pieces, loops = ripser(paths, 1, distance_matrix=True)["dgms"]
-    voids, void_resolution = _voids(paths, radii, share) if with_voids else (np.empty((0, 2)), 1.0)
+    voids, of_voids = _voids(paths, radii, share) if with_voids else (np.empty((0, 2)), np.empty(0))
     # A loop among sparse points, or born across a wide gap, is held to that coarser resolution.
     local = np.maximum(_spacing_at(paths, loops[:, 1], spacing[landmarks]), loops[:, 0] / 2)
     strengths = [
         np.diff(pieces)[:, 0] / radii[-1],
         np.diff(loops)[:, 0] / np.maximum(radii[-1], local),
-        np.diff(voids)[:, 0] / void_resolution,
+        of_voids,
     ]
     diagrams = [diagram * unit for diagram in (pieces, loops, voids)]
     return Persistence(diagrams, strengths, float(radii[-1] * unit), float(paths.max() * unit))

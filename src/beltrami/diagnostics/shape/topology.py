@@ -38,6 +38,8 @@ _ACROSS = 6.0
 # A stray between two sheets would close a loop, so its edges go. Others may be this many times as
 # long as a map allows, or chance gaps would widen into holes.
 _SLACK = 2.0
+# A null sample with no hole counts as having one of this share of a sure strength.
+_WEAKEST = 0.25
 # A group of related columns is studied alone if it has no more than a flat torus needs.
 _PART_COLUMNS = 4
 # So many such groups are, at most.
@@ -91,11 +93,14 @@ def _bar(
     strengths = np.concatenate([loops[loops >= 1], voids[voids >= 1]])
     if not len(strengths):
         return 1.0
+    # Where the columns are known to be related, holes too weak to be possible ones are not told
+    # apart. Their scatter would raise the bar, and take many more samples to settle.
+    may_be_null = related_columns(cloud, provenance, seed) == []
+    least = _WEAKEST if may_be_null else POSSIBLE[0] / _SURE[0]
 
     def strongest(sample: Points) -> float:
         holes = _search(sample, sample.inverse, k, share, seed, bool(np.any(voids >= 1)))
-        # Holes too weak to be possible ones say nothing of the chance of a sure one.
-        return float(np.concatenate(holes.strengths()).max(initial=POSSIBLE[0] / _SURE[0]))
+        return float(np.concatenate(holes.strengths()).max(initial=least))
 
     return Null.at_full_size(cloud, provenance, seed).bar(strengths, strongest, k)
 
