@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse as sp
+from scipy.spatial import procrustes
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics import adjusted_rand_score
@@ -14,7 +15,7 @@ from beltrami.embedding.distance.isomap import Isomap
 from beltrami.neighbors.points import Points
 from beltrami.report.page import render
 from beltrami.runtime.errors import warn
-from tests.data import shared_arrays, shared_file
+from tests.data import shared_arrays, shared_file, swiss_roll
 
 BLOBS, BLOB = make_blobs(150, 4, centers=3, center_box=(-30, 30), random_state=1)
 
@@ -26,6 +27,21 @@ def said(result, topic):
 
 def cards(result):
     return result.report.sections["clustering"].values["cards"]
+
+
+def test_on_the_roll_an_unrolled_map_wins_though_trustworthiness_would_not_say_so():
+    X, flat = swiss_roll(1200, noise=0.2)
+    result = bt.explore(pd.DataFrame(X, columns=list("xyz")).assign(arc=flat[:, 0]), carry="arc")
+    assert procrustes(flat, result.maps[result.best])[2] < 0.01
+    assert result.scores.loc["tsne", "trustworthiness"] > 0.99
+    assert "about 2 independent ways" in said(result, "Dimension")
+    assert said(result, "Shape").startswith("The data is in one piece.")
+    assert "No loops or hollows" in said(result, "Shape")
+    assert "has unrolled it" in said(result, "What it distorts")
+    (name, correlation), *_ = result.report.maps[0].axes[0]
+    assert name == result.report.colour == "arc"
+    assert abs(correlation) > 0.99
+    assert "--methods" in result.left_out["SNE"]
 
 
 def test_on_digits_a_neighbour_embedding_wins_and_the_page_warns_of_its_distances():

@@ -11,7 +11,7 @@ from beltrami.diagnostics.rows.words import Texts
 from beltrami.formats.columns import as_text
 from beltrami.report.user_columns import Columns
 from beltrami.runtime.arrays import Array
-from beltrami.tables.encoders.components import texts_of
+from beltrami.tables.encoders.words import texts_of
 from beltrami.tables.levels import read_levels
 from beltrami.tables.rules.families import BLOCK
 from beltrami.tables.table import Table, at_rows

@@ -12,11 +12,12 @@ from beltrami.runtime.wording import listing
 from beltrami.tables.choices import Choices
 from beltrami.tables.encoders.by_column import ByColumn
 from beltrami.tables.encoders.category import Category
-from beltrami.tables.encoders.components import Counts, Words
+from beltrami.tables.encoders.counts import Counts
 from beltrami.tables.encoders.matrix import Matrix
 from beltrami.tables.encoders.measurement import Measurement
 from beltrami.tables.encoders.points import Place, Vector
 from beltrami.tables.encoders.protocol import Encoding, Geometry
+from beltrami.tables.encoders.words import Words
 from beltrami.tables.rules import vocabulary
 from beltrami.tables.rules.families import are_distances, are_raw_counts, cell_sample
 from beltrami.tables.rules.patterns import FEW_ROWS

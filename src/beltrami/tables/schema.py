@@ -11,9 +11,10 @@ from beltrami.runtime.arrays import Array
 from beltrami.runtime.wording import counted
 from beltrami.tables.choices import Role
 from beltrami.tables.encoders.by_column import ByColumn
-from beltrami.tables.encoders.components import Counts, Words
+from beltrami.tables.encoders.counts import Counts
 from beltrami.tables.encoders.matrix import Matrix
 from beltrami.tables.encoders.protocol import Encoding, Geometry
+from beltrami.tables.encoders.words import Words
 from beltrami.tables.preparation import Prepared
 from beltrami.tables.summaries import body_rows
 from beltrami.tables.table import Table

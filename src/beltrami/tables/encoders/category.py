@@ -107,7 +107,7 @@ class Category:
             at = np.searchsorted(self.rare, checksums).clip(max=len(self.rare) - 1)
             codes[others] = np.where(self.rare[at] == checksums, len(self.keys) + at, _UNSEEN)
         codes = np.append(codes, position.get("", _GAP)).astype(np.int32)
-        return codes.take(at_rows(levels.codes, rows))
+        return np.asarray(codes.take(at_rows(levels.codes, rows)))
 
     @property
     def _synonyms(self) -> dict[str, str]:
@@ -130,7 +130,7 @@ class Category:
     def _features(self) -> Array:
         """A row for each code. The last two are for an unseen value and for a gap."""
         if self._is_pair:
-            return self.step * np.array([[0], [1], [0.5], [0.5]])
+            return np.asarray(self.step * np.array([[0], [1], [0.5], [0.5]]))
         k, width = len(self.keys), len(self.feature_names)
         features = np.zeros((k + len(self.rare) + 2, width))
         features[:k, :k] = np.eye(k)

@@ -102,7 +102,8 @@ class Mixture:
         return np.asarray(groups.clip(max=len(self.shares) - 1))
 
     def _standard(self, X: Array) -> Array:
-        return np.nan_to_num(((X - self.center) / self.scale).clip(-1e9, 1e9))
+        Z: Array = (X - self.center) / self.scale
+        return np.nan_to_num(Z.clip(-1e9, 1e9))
 
     def draws(self, groups: Array, seeds: Array, features: slice) -> tuple[Array, Array, Array]:
         """The mean and spread of some features in each row's group, and uniform random numbers."""

@@ -28,7 +28,7 @@ def _are_vectors(column: Profile) -> bool:
     # Most cells must be lists at all. An empty list is a gap, as an empty cell is.
     lists = np.count_nonzero(vectors.lengths)
     alike = np.count_nonzero(vectors.lengths == vectors.width)
-    return 2 * lists > column.n_words and alike >= _SAME_LENGTH * lists
+    return bool(2 * lists > column.n_words and alike >= _SAME_LENGTH * lists)
 
 
 def _are_lists(column: Profile) -> bool:
