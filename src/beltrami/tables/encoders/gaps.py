@@ -103,7 +103,7 @@ class Mixture:
 
     def _standard(self, X: Array) -> Array:
         Z: Array = (X - self.center) / self.scale
-        return np.nan_to_num(Z.clip(-1e9, 1e9))
+        return np.asarray(np.nan_to_num(Z.clip(-1e9, 1e9)))
 
     def draws(self, groups: Array, seeds: Array, features: slice) -> tuple[Array, Array, Array]:
         """The mean and spread of some features in each row's group, and uniform random numbers."""
