@@ -76,7 +76,13 @@ def named(cards: list[Card]) -> list[str]:
 
 def _about_carried(study: Study, portrait: Portrait, members: Array) -> list[str]:
     """If the map is coloured by classes, those in the cluster come first, unusual or not."""
-    said = {trait.column: _sentence(trait) for trait in portrait.carried}
+    roles = study.columns.prepared.schema.roles
+    said = {
+        trait.column: _sentence(trait)
+        for trait in portrait.carried
+        # One day among many is worth a sentence only if it is most of the cluster.
+        if roles[trait.column] != "date" or trait.kind != "category" or trait.inside > 0.5
+    }
     colour = study.colour or ""
     classes = study.columns.carried.get(colour)
     if classes is None or classes.dtype.kind == "f":
@@ -115,6 +121,9 @@ def _subject(trait: Trait) -> str:
 
 
 def _bound(trait: Trait) -> str:
+    if trait.kind == "between":
+        low, high = contrast(*trait.value)
+        return f"exactly {low}" if low == high else f"from {low} to {high}"
     return f"{trait.kind} {number(trait.value)}"
 
 

@@ -62,7 +62,9 @@ def test_the_tests_agree_with_scipy_and_a_negligible_difference_is_left_out():
     for _ in range(40):
         x = rng.normal(size=100) + 0.4 * labels
         p = mannwhitneyu(x[:40], x[40:], use_continuity=False).pvalue
-        assert bool(number_traits(Numbers(x[:, None], str), grouping, 0)[0]) == (p < 0.05)
+        assert bool(number_traits(Numbers(x[:, None], str, markers=True), grouping, 0)[1]) == (
+            p < 0.05
+        )
         counts = pd.crosstab(labels, x > 0)
         p = chi2_contingency(counts, correction=False, lambda_="log-likelihood").pvalue
         found = category_traits([Category("x", "ny", (x > 0).astype(int))], grouping, False)
@@ -87,6 +89,24 @@ def test_a_column_that_is_mostly_zero_is_told_by_the_share_above_it():
     for matrix in X, sp.csr_array(X):
         [trait] = number_traits(Numbers(matrix, str), Grouping.of(labels), 0)[0]
         assert trait == Trait("above", "7", 0, pytest.approx(0.7), 0.4, 0)
+
+
+def test_a_group_between_two_others_is_named_for_it():
+    groups = np.repeat([0, 1, 2], 100)
+    size = np.exp(groups * 3 + np.random.default_rng(0).random(300))
+    table = bt.explain(pd.DataFrame({"size": size}), groups, summary=True)
+    assert table["name"].tolist() == ["low size", "medium size", "high size"]
+    low, high = table["value"][1]
+    assert table["here"][1] == np.mean((low <= size[100:200]) & (size[100:200] <= high))
+    assert (table["here"][1], table["elsewhere"][1]) == pytest.approx((0.9, 0), abs=0.011)
+
+
+def test_a_share_in_a_mostly_blank_column_is_of_all_rows():
+    codes = np.full(400, -1)
+    codes[:30], codes[200:220] = 0, 1
+    remarks = Category("remark", ["torn", "late"], codes)
+    found = category_traits([remarks], Grouping.of(np.repeat([0, 1], 200)), True)
+    assert [(one.value, one.inside) for [one] in found] == [("torn", 0.15), ("late", 0.1)]
 
 
 def test_deeper_counts_do_not_make_every_gene_a_marker():

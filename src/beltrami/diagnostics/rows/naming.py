@@ -46,6 +46,8 @@ def _term(trait: Trait) -> str:
     if trait.kind == "word":
         return _short(trait.value)
     column = _short(trait.column if isinstance(trait.column, str) else f"column {trait.column}")
+    if trait.kind == "between":
+        return f"medium {column}"
     if trait.kind != "category":
         return f"{'high' if trait.auc > 0.5 else 'low'} {column}"
     # A name must not say of a group what is untrue of most of its rows.

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.stats import rankdata
 
 from beltrami.diagnostics.rows.differences import commoner, numbers_differ
 from beltrami.diagnostics.rows.grouping import Grouping
@@ -16,6 +17,11 @@ from beltrami.runtime.arrays import Array, Data
 OVERLAP = 0.8
 # The most numbers that are kept for a group, as many as a list of marker genes usually has.
 _MOST = 25
+# Groups in the middle of a column are looked for in tables up to this wide. It triples the cost,
+# and among more columns a group is at the end of some.
+_NARROW = 50
+# The range of a group in the middle leaves out this share of it at each end.
+_TAIL = 0.05
 
 
 @dataclass(frozen=True)
@@ -25,13 +31,14 @@ class Trait:
     Attributes:
         kind: For a ``number``, ``inside`` and ``outside`` are medians. Otherwise they are the
             shares of rows that have the ``value`` of a ``category``, that use it as a ``word``,
-            or whose number lies ``above`` or ``below`` it, where the two medians are equal.
+            or whose number lies ``above`` or ``below`` it, where the two medians are equal. For a
+            group in the middle of a column, they are the shares ``between`` a pair of values.
         auc: The chance that a row of the group is higher than another, or has the value where
             the other does not. Ties count half.
         coincides: Whether the group and a value of the column are nearly the same rows.
     """
 
-    kind: Literal["number", "above", "below", "category", "word"]
+    kind: Literal["number", "above", "below", "between", "category", "word"]
     column: Any
     value: Any
     auc: float
@@ -83,22 +90,53 @@ def number_traits(numbers: Numbers, grouping: Grouping, seed: int) -> list[list[
     if numbers.counts:
         auc = separation(compared, grouping.codes, grouping.each)[0]
     known = grouping.members @ ~np.isnan(block)
-    differ = numbers_differ(auc, known, known.sum(axis=0) - known, width)
+    narrow = width <= _NARROW and not numbers.markers
+    counts = known, known.sum(axis=0) - known, 2 * width if narrow else width
+    strength = np.abs(auc - 0.5) * numbers_differ(auc, *counts)
     if numbers.markers:
-        differ &= auc > 0.5
+        strength *= auc > 0.5
+    middle = np.zeros_like(strength)
+    if narrow:
+        outward = separation(_from_middle(block), grouping.codes, grouping.each)[0]
+        middle = (0.5 - outward).clip(0) * numbers_differ(outward, *counts)
 
     def trait(group: int, j: int) -> Trait:
         name, medians = numbers.name_of(int(columns[j])), (inside[group, j], outside[group, j])
         found = Trait("number", name, None, auc[group, j], *medians)
+        if middle[group, j] > strength[group, j]:
+            between = _between(name, block[:, j], grouping, group)
+            if between.strength > strength[group, j] or not strength[group, j]:
+                return between
         if found.inside == found.outside:
             return _beyond_median(found, block[:, j], grouping, group)
         return found
 
-    strongest = np.argsort(-np.abs(auc - 0.5), axis=1, kind="stable")
     return [
-        [trait(group, j) for j in order[differ[group, order]][:_MOST]]
-        for group, order in enumerate(strongest[: grouping.n_groups])
+        [trait(group, j) for j in np.argsort(-own, kind="stable")[:_MOST] if own[j]]
+        for group, own in enumerate(np.maximum(strength, middle)[: grouping.n_groups])
     ]
+
+
+def _from_middle(block: Array) -> Array:
+    """How far each cell's rank is from the middle one, as in the test of Ansari and Bradley."""
+    gaps = np.isnan(block)
+    ranks = rankdata(np.where(gaps, np.inf, block), axis=0)
+    return np.where(gaps, np.nan, np.abs(ranks - (np.sum(~gaps, axis=0) + 1) / 2))
+
+
+def _shares(marked: Array, values: Array, grouping: Grouping, group: int) -> tuple[float, float]:
+    """The shares of ``marked`` rows in a group and outside it, among those that have ``values``."""
+    weights = grouping.each[grouping.codes] * ~np.isnan(values)
+    member = grouping.codes == group
+    inside, outside = (np.average(marked, weights=weights * side) for side in (member, ~member))
+    return float(inside), float(outside)
+
+
+def _between(name: Any, values: Array, grouping: Grouping, group: int) -> Trait:
+    own = values[grouping.codes == group].astype(float)
+    low, high = np.nanquantile(own, [_TAIL, 1 - _TAIL], method="nearest").tolist()
+    inside, outside = _shares((low <= values) & (values <= high), values, grouping, group)
+    return Trait("between", name, (low, high), (1 + inside - outside) / 2, inside, outside)
 
 
 def _promising(rows: Any, grouping: Grouping, markers: bool) -> Array:
@@ -114,11 +152,9 @@ def _promising(rows: Any, grouping: Grouping, markers: bool) -> Array:
 
 def _beyond_median(trait: Trait, values: Array, grouping: Grouping, group: int) -> Trait:
     """Equal medians, as of a column that is mostly 0, show nothing. The shares beyond them do."""
-    weights = grouping.each[grouping.codes] * ~np.isnan(values)
-    member = grouping.codes == group
 
     def shares(kind: Literal["above", "below"], beyond: Array) -> Trait:
-        inside, outside = (np.average(beyond, weights=weights * side) for side in (member, ~member))
+        inside, outside = _shares(beyond, values, grouping, group)
         return replace(trait, kind=kind, value=trait.inside, inside=inside, outside=outside)
 
     both = shares("above", values > trait.inside), shares("below", values < trait.inside)
@@ -132,6 +168,9 @@ def category_traits(
 
     With ``as_rates``, a column of two values is an outcome, such as leaving or staying. It is told
     by the rate of the rarer one, so that groups can be compared, unless a group has none of it.
+
+    Gaps are left out, except in a column that is mostly blank, such as remarks. There a blank
+    says that no value applies.
     """
     traits: list[list[Trait]] = [[] for _ in range(grouping.n_groups)]
     n_compared = sum(len(category.values) for category in categories)
@@ -139,13 +178,15 @@ def category_traits(
         known = np.flatnonzero(category.codes >= 0)
         shape = len(category.codes), len(category.values)
         has = sp.csr_array((np.ones(len(known)), (known, category.codes[known])), shape)
-        found = commoner(has, known, grouping, n_compared)
+        counted = known if 2 * len(known) >= shape[0] else np.arange(shape[0])
+        is_rate = as_rates and shape[1] == 2 and len(counted) == len(known)
+        found = commoner(has, counted, grouping, n_compared)
         totals = grouping.each[grouping.codes] @ has
         order = np.argsort(found.outside - found.inside, kind="stable")
         for at in order[np.unique(found.group[order], return_index=True)[1]]:
             value, inside, outside = found.value[at], found.inside[at], found.outside[at]
             coincides = coincide(inside, outside, found.captured[at])
-            if as_rates and len(totals) == 2 and value != totals.argmin() and inside < 1:
+            if is_rate and value != totals.argmin() and inside < 1:
                 value, inside, outside = 1 - value, 1 - inside, 1 - outside
             auc, label = (1 + inside - outside) / 2, category.values[value]
             trait = Trait("category", category.name, label, auc, inside, outside, coincides)
