@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 import scipy.sparse as sp
 
+from beltrami.neighbors.distributed.remote import RemoteSearch
 from beltrami.neighbors.metrics import MetricLike, check_metric
 from beltrami.neighbors.points import Points
 from beltrami.neighbors.storage import SavedPoints
@@ -30,7 +31,8 @@ class Neighbors:
         indices: (n, k) row numbers, nearest first; of equally near rows, the earliest first. The
             row itself is left out, its copies are not.
         distances: (n, k) distances to those rows.
-        recall: The share of true neighbours found, measured on a sample. It is 1.0 after an exact
+        recall: The share of true neighbours found, measured on a sample when first read. It is
+            1.0 after an exact
             search, and NaN for neighbours found elsewhere.
     """
 
@@ -80,9 +82,10 @@ class Neighbors:
     def metric(self) -> MetricLike:
         return self.cloud.metric
 
-    @property
+    @cached_property
     def recall(self) -> float:
-        return self.cloud.search.recall
+        with threads():
+            return self.cloud.search.recall(self.cloud.indices)
 
     @property
     def indices(self) -> Array:
@@ -225,7 +228,10 @@ def find_neighbors(
     k = check_count("n_neighbors", n_neighbors)
     with threads(n_jobs), using(backend, device):
         cloud = Points.of(X, k, metric, as_seed(random_state), method)
-    return Neighbors(cloud, min(k, cloud.n_rows - 1), column_names(X))
+    found = Neighbors(cloud, min(k, cloud.n_rows - 1), column_names(X))
+    if isinstance(cloud.search, RemoteSearch):
+        found.recall  # noqa: B018  (measured now, since the cluster may close)
+    return found
 
 
 def as_cloud(X: Data, k: int, metric: MetricLike = "euclidean", seed: int = 0) -> Points:

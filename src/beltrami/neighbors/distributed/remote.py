@@ -8,6 +8,7 @@ that ranks them. The client holds a few numbers for each row, and the result.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ from beltrami.neighbors.search.exact import ExactSearch
 from beltrami.neighbors.search.inverted_file import TILE, IndexedSearch, InvertedFile
 from beltrami.neighbors.search.nearest import Nearest
 from beltrami.neighbors.search.planner import build_index
+from beltrami.neighbors.search.probes import Probes
+from beltrami.neighbors.search.retries import Ranked, with_retries
 from beltrami.neighbors.search.runner import Runner
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.runtime.arrays import Array, Data
@@ -113,10 +116,16 @@ class RemoteSearch(IndexedSearch):
     def all_nearest(self, k: int) -> tasks.Found:
         def find(points: range) -> tasks.Found:
             own = np.array(points, np.int32)
-            if self.probes is None:
-                return _exactly(self.space, own, k, on_points(self.space, own, tasks.read))
-            job = partial(tasks.shortlist_points, self.probes, points)
-            return self._ranked(own, k, self.cluster.submit(job, self.lists))
+
+            def again(some: Array, probes: Probes) -> Ranked:
+                job = partial(tasks.shortlist_points, probes, own[some])
+                return self._ranked(own[some], k, self.cluster.submit(job, self.lists))
+
+            def exactly(some: Array) -> tasks.Found:
+                queries = on_points(self.space, own[some], tasks.read)
+                return _exactly(self.space, own[some], k, queries)
+
+            return self._search(own, again, exactly)
 
         height = min(self.space.rows.height, rows_per_tile(k, 2**21))
         return self._in_parts(find, len(self.space), k, height)
@@ -130,13 +139,39 @@ class RemoteSearch(IndexedSearch):
         def find(rows: range) -> tasks.Found:
             own, job = np.full(len(rows), -1, np.int32), partial(tasks.prepare, shell(self.space))
             queries = new.on_block(rows.start // height, partial(job, rows.start))
-            if self.probes is None:
-                return _exactly(self.space, own, k, queries)
-            job = partial(tasks.shortlist_rows, self.probes)
-            shortlists = self.cluster.submit(job, self.sketch, self.lists, queries)
-            return self._ranked(own, k, shortlists, queries)
+
+            def rows_at(some: Array) -> Future:
+                whole = len(some) == len(own)
+                return queries if whole else self.cluster.submit(itemgetter(some), queries)
+
+            def again(some: Array, probes: Probes) -> Ranked:
+                job, rows = partial(tasks.shortlist_rows, probes), rows_at(some)
+                shortlists = self.cluster.submit(job, self.sketch, self.lists, rows)
+                return self._ranked(own[some], k, shortlists, rows)
+
+            def exactly(some: Array) -> tasks.Found:
+                return _exactly(self.space, own[some], k, rows_at(some))
+
+            return self._search(own, again, exactly)
 
         return self._in_parts(find, new.shape[0], k, height)
+
+    def _search(
+        self,
+        own: Array,
+        attempt: Callable[[Array, Probes], Ranked],
+        exactly: Callable[[Array], tasks.Found],
+    ) -> tasks.Found:
+        """One part of the queries. Each function takes the places of some of them in it."""
+        probes, every = self.probes, np.arange(len(own))
+        if probes is None:
+            return exactly(every)
+
+        def again(some: Array, listed: int) -> Ranked:
+            return attempt(some, replace(probes, listed=listed))
+
+        first = attempt(every, probes)
+        return with_retries(first, own, probes.listed, len(self.space), again, exactly)
 
     def _in_parts(
         self, find: Callable[[range], tasks.Found], n: int, k: int, height: int
@@ -150,11 +185,12 @@ class RemoteSearch(IndexedSearch):
         self.cluster.drive(steps, -(-n // height) if k else 0, "Finding neighbours", self.lists)
         return indices, distances
 
-    def _ranked(self, own: Array, k: int, shortlists: Future, *queries: Future) -> tasks.Found:
+    def _ranked(self, own: Array, k: int, shortlists: Future, *queries: Future) -> Ranked:
         needed = self.cluster.submit(partial(tasks.needed, own, len(self.space)), shortlists)
         points, job = needed.result(), partial(tasks.rank, own, k)
-        found, raw = on_points(self.space, points, job, needed, shortlists, *queries).result()
-        return found, raw
+        results = on_points(self.space, points, job, needed, shortlists, *queries).result()
+        found, raw, late = map(np.array, results)  # What Dask delivers may be read-only.
+        return found, raw, late
 
 
 def query_on(cluster: Cluster, search: ExactSearch, matrix: Data, k: int) -> tasks.Found:

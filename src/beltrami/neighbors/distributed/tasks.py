@@ -16,6 +16,7 @@ from beltrami.neighbors.search.inverted_file import TILE, ranked
 from beltrami.neighbors.search.inverted_lists import InvertedLists
 from beltrami.neighbors.search.nearest import Nearest
 from beltrami.neighbors.search.probes import Probes
+from beltrami.neighbors.search.retries import Ranked
 from beltrami.neighbors.search.sketch import Sketch
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.runtime.arrays import Array
@@ -70,9 +71,9 @@ def search_exactly(k: int, space: DenseSpace, queries: Array) -> Found:
     return _joined(run_tiles(search, len(queries), space.tile))
 
 
-def shortlist_points(probes: Probes, points: range, lists: InvertedLists) -> Array:
+def shortlist_points(probes: Probes, points: Array, lists: InvertedLists) -> Array:
     def shortlist(start: int, stop: int) -> Array:
-        return lists.for_points(np.array(points[start:stop]), probes.reach, probes.listed)
+        return lists.for_points(points[start:stop], probes.reach, probes.listed)
 
     return np.concatenate(run_tiles(shortlist, len(points), TILE))
 
@@ -99,18 +100,19 @@ def rank(
     points: Array,
     shortlists: Array,
     queries: Array | None = None,
-) -> Found:
+) -> Ranked:
     """Rank shortlists by exact distance. ``space`` holds the ``needed`` points alone."""
     local = np.full(int(points[-1]) + 2, -1, np.int32)  # The last place keeps −1 as it is.
     local[points] = np.arange(len(points))
 
-    def measure(start: int, stop: int) -> Nearest:
+    def measure(start: int, stop: int) -> Ranked:
         mine = local[own[start:stop]]
         rows = space.read(mine) if queries is None else queries[start:stop]
         return ranked(space, rows, mine, k, local[shortlists[start:stop]])
 
-    found, raw = _joined(run_tiles(measure, len(shortlists), TILE))
-    return points[found], raw
+    parts = run_tiles(measure, len(shortlists), TILE)
+    found, raw, late = map(np.concatenate, zip(*parts, strict=True))
+    return points[found], raw, late
 
 
 def query(k: int, offset: int, block: Array, search: ExactSearch) -> Found:

@@ -27,9 +27,8 @@ class ExactSearch:
     def tile(self) -> int:
         return self.space.tile
 
-    @property
-    def recall(self) -> float:
-        """The share of true neighbours that this search finds; NaN where nobody can tell."""
+    def recall(self, indices: Array) -> float:
+        """The share of true neighbours in ``indices``, its own lists; NaN where nobody can tell."""
         return np.nan if isinstance(self.space, ListedSpace) else 1.0
 
     def fit_for(self, k: int) -> "ExactSearch":

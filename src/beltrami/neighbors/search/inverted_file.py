@@ -5,6 +5,7 @@ probes the lists whose centroids are nearly as close as the nearest, keeps a sho
 sketches there, and ranks it by exact distance.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from operator import itemgetter
@@ -15,8 +16,9 @@ from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.search.exact import ExactSearch
 from beltrami.neighbors.search.inverted_lists import Coded, InvertedLists, coded
 from beltrami.neighbors.search.nearest import Nearest
-from beltrami.neighbors.search.probes import Probes, Validation, tune
+from beltrami.neighbors.search.probes import Probes, Validation, held_out, tune
 from beltrami.neighbors.search.quantizer import CoarseQuantizer, training_sample
+from beltrami.neighbors.search.retries import Ranked, late_neighbors, with_retries
 from beltrami.neighbors.search.runner import Held, Runner
 from beltrami.neighbors.search.sketch import Sketch
 from beltrami.neighbors.spaces.dense import DenseSpace
@@ -73,9 +75,14 @@ class IndexedSearch(ExactSearch):
         """A search of the same points without the index."""
         return ExactSearch(self.space)
 
-    @property
-    def recall(self) -> float:
-        return self.probes.recall if self.probes else 1.0
+    def recall(self, indices: Array) -> float:
+        """Measured on points that did not tune the probes."""
+        if self.probes is None or not indices.size:
+            return 1.0
+        runner, k = self.runner(self.space), indices.shape[1]
+        points = held_out(len(self.space), self.seed)
+        true = runner.true_neighbors(self.space, points, k)
+        return float(np.mean((indices[points, :, None] == true[:, None]).any(axis=2)))
 
     @cached_property
     def _probes_by_k(self) -> dict[int, Probes | None]:
@@ -108,14 +115,38 @@ class InvertedFile(IndexedSearch):
 
     def nearest(self, queries: Array, own: Array, k: int) -> Nearest:
         sketches = self.sketch.of_queries(queries)
-        shortlists = self.lists.for_new_rows(sketches, self.probes.reach, self.probes.listed)
-        return ranked(self.space, queries, own, k, shortlists)
+
+        def shortlists(some: Array | slice, size: int) -> Array:
+            return self.lists.for_new_rows(sketches[some], self.probes.reach, size)
+
+        return self._search(queries, own, k, shortlists)
 
     def nearest_to_points(self, points: Array, k: int) -> Nearest:
-        shortlists = self.lists.for_points(points, self.probes.reach, self.probes.listed)
-        return ranked(self.space, self.space.read(points), points, k, shortlists)
+        def shortlists(some: Array | slice, size: int) -> Array:
+            return self.lists.for_points(points[some], self.probes.reach, size)
+
+        return self._search(self.space.read(points), points, k, shortlists)
+
+    def _search(
+        self, queries: Array, own: Array, k: int, shortlists: Callable[[Array | slice, int], Array]
+    ) -> Nearest:
+        def attempt(some: Array | slice, size: int) -> Ranked:
+            return ranked(self.space, queries[some], own[some], k, shortlists(some, size))
+
+        def exactly(some: Array) -> tuple[Array, Array]:
+            found = self.exact().nearest(queries[some].astype(np.float64), own[some], k)
+            return found.points, found.raw
+
+        listed, nearest = self.probes.listed, Nearest(own, k, self.space.origin)
+        first = attempt(slice(None), listed)
+        nearest.points, nearest.raw = with_retries(
+            first, own, listed, len(self.space), attempt, exactly
+        )
+        return nearest
 
 
-def ranked(space: DenseSpace, queries: Array, own: Array, k: int, shortlists: Array) -> Nearest:
+def ranked(space: DenseSpace, queries: Array, own: Array, k: int, shortlists: Array) -> Ranked:
     """The ``k`` nearest in each query's shortlist, by exact distance."""
-    return Nearest(own, k, space.origin).offer(shortlists, space.pairs(queries, shortlists))
+    raw = space.pairs(queries, shortlists)
+    nearest = Nearest(own, k, space.origin).offer(shortlists, raw)
+    return nearest.points, nearest.raw, late_neighbors(raw, nearest.raw)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from beltrami.neighbors.search.inverted_lists import InvertedLists
+from beltrami.neighbors.search.retries import LEAST_SPARE
 from beltrami.neighbors.search.runner import Runner
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.runtime.arrays import Array
@@ -21,6 +22,13 @@ _VALIDATION_QUERIES = 256
 _LEAST_REACH = 0.05
 # Stands for infinite remoteness, between which a quantile could not interpolate.
 _UNREACHABLE = 1e30
+
+
+def held_out(n: int, seed: int) -> Array:
+    """As many points as the validation queries, and none of them unless there are too few."""
+    others = np.delete(np.arange(n, dtype=np.int32), sample(n, _VALIDATION_QUERIES, seed))
+    others = others if len(others) else np.arange(n, dtype=np.int32)
+    return np.asarray(others[sample(len(others), _VALIDATION_QUERIES, seed)])
 
 
 @dataclass(frozen=True)
@@ -83,8 +91,7 @@ def tune(validation: Validation, lists: InvertedLists) -> Probes | None:
         places = np.flatnonzero(np.isin(found, validation.neighbors[row], kind="sort"))[:k]
         ranks[row, : len(places)] = places
     wanted = min((needed <= reach).mean(), 1 - _LOST_UNPROBED) - _LOST_UNLISTED
-    # At the least it holds the query itself, its neighbours and two to spare.
-    listed = max(int(np.quantile(ranks, wanted, method="higher")) + 1, k + 3)
+    listed = max(int(np.quantile(ranks, wanted, method="higher")) + 1, k + LEAST_SPARE)
     if listed > longest:
         return None
     scored = float(((remoteness <= reach) @ np.diff(lists.starts)).mean())
