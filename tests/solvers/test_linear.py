@@ -50,6 +50,13 @@ def test_a_row_of_tiny_degree_takes_its_neighbours_value():
     assert solution[-1] == pytest.approx(solution[7], abs=1e-7)
 
 
+@pytest.mark.parametrize("shape", [(30, 2), (6, 4)])
+def test_more_right_hand_sides_than_are_solved_together(shape):
+    matrix = sp.csc_array(grid(*shape)[0][1:, 1:])
+    rhs = random(matrix.shape[0], 37) * 10.0 ** np.arange(37)
+    np.testing.assert_allclose(solve_positive(matrix, rhs, tol=1e-10), spsolve(matrix, rhs), 1e-6)
+
+
 def test_dense_matrices_work():
     matrix = random(40, 40) @ random(40, 40).T + np.eye(40)
     np.testing.assert_allclose(matrix @ solve_positive(matrix, random(40)), random(40), atol=1e-6)

@@ -1,7 +1,7 @@
 """Linear systems with a symmetric positive semi-definite matrix."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -24,6 +24,8 @@ _STEPS = 1000
 _SHIFT = 1e-11
 # Jacobi steps at the end. They settle rows too light for the residual's norm to notice.
 _FINAL_SWEEPS = 4
+# Right-hand sides solved together. More leave the cache, and a step costs their number squared.
+_PANEL = 16
 
 
 def solve_positive(matrix: Sparse | Array, rhs: Array, *, tol: float = 1e-8) -> Array:
@@ -61,30 +63,36 @@ def solve_counting(
         # In these units the squares below stay near one, whatever the scale of the input.
         units = np.abs(columns).max(axis=0) / np.sqrt(absolute.max() or 1.0)
         units[units == 0] = 1
-        target = as_block(columns / units)
-        x, scratch = as_block(np.zeros(columns.shape)), empty_block(*columns.shape)
-        iterate = partial(_conjugate_gradients, operator, weights, target, x, scratch, tol)
+        multigrid = cache(partial(hierarchy, operator, absolute, _SHIFT))
+        diagonal = reciprocal(operator.rows().diagonal())
         # A polynomial preconditions any matrix. A Laplacian goes on to multigrid if that is slow,
         # and straight there if its graph is many hops across.
-        error, steps = np.inf, 0
-        if not (structure.like_laplacian and structure.thin):
-            limit = min(_TRIAL_STEPS, max_steps) if structure.like_laplacian else max_steps
-            error, steps = iterate(partial(chebyshev, operator, weights, _DEGREE), limit)
-        if structure.like_laplacian and not error <= tol:
-            error, more = iterate(hierarchy(operator, absolute, _SHIFT).cycle, max_steps - steps)
-            steps += more
-        if structure.like_laplacian:
-            diagonal = reciprocal(operator.rows().diagonal())
-            for _ in range(_FINAL_SWEEPS):
-                operator.relax(x, target, diagonal, scratch)
-                x, scratch = scratch, x
+        polynomial = partial(chebyshev, operator, weights, _DEGREE)
+        trial = min(_TRIAL_STEPS, max_steps) if structure.like_laplacian else max_steps
+        needs_multigrid = structure.like_laplacian and structure.thin
+        solution, outcomes = np.empty(columns.shape), []
+        for start in range(0, len(units), _PANEL):
+            panel = slice(start, start + _PANEL)
+            target = as_block(columns[:, panel] / units[panel])
+            x, scratch = as_block(np.zeros(target.shape)), empty_block(*target.shape)
+            iterate = partial(_conjugate_gradients, operator, weights, target, x, scratch, tol)
+            error, steps = (np.inf, 0) if needs_multigrid else iterate(polynomial, trial)
+            if structure.like_laplacian:
+                if not error <= tol:
+                    error, more = iterate(multigrid().cycle, max_steps - steps)
+                    needs_multigrid, steps = True, steps + more
+                for _ in range(_FINAL_SWEEPS):
+                    operator.relax(x, target, diagonal, scratch)
+                    x, scratch = scratch, x
+            solution[:, panel] = x[:, : len(units[panel])] * units[panel]
+            outcomes.append((error, steps))
+    error, steps = float(np.max([error for error, _ in outcomes])), max(n for _, n in outcomes)
     if not error <= tol:
         warn(
             f"A linear system did not converge in {steps} steps: its relative residual is "
             f"{error:.2g}, and {tol:.2g} was wanted. Use more neighbours, a wider kernel or more "
             "regularisation, or raise max_iter if you lowered it."
         )
-    solution = x[:, : len(units)] * units
     solution = solution if order is None else solution[np.argsort(order)]
     return np.asarray(solution).reshape(rhs.shape), steps
 
