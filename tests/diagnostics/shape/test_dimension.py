@@ -4,6 +4,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 
 import beltrami as bt
+from beltrami.diagnostics.shape.dimension_bias import angle_dimension, sphere_dimension
 from tests.data import shared_arrays, swiss_roll
 from tests.diagnostics.shapes import blob, red_wine, sphere, standardized
 
@@ -16,6 +17,46 @@ def test_spheres(d):
     assert result.interval[0] <= result.dimension <= result.interval[1]
     assert result.dimension == pytest.approx(d, 0.1)
     assert result.coordinates == (d, d + 1)
+
+
+def cube(n, d):
+    return np.random.default_rng(0).random((n, d))
+
+
+def flat_torus(n, d):
+    angles = 2 * np.pi * cube(n, d)
+    return np.hstack([np.cos(angles), np.sin(angles)])
+
+
+@pytest.mark.parametrize(
+    ("shape", "d"), [(sphere, 10), (sphere, 20), (cube, 24), (cube, 60), (blob, 15), (flat_torus, 4)]
+)
+def test_many_dimensions_do_not_run_low_and_the_interval_holds_them(shape, d):
+    # Spare columns, so that their number does not give the answer away.
+    result = bt.intrinsic_dimension(np.pad(shape(2500, d), ((0, 0), (0, d))))
+    assert result.dimension == pytest.approx(d, 0.06)
+    assert 0.75 * d < result.interval[0] <= d <= result.interval[1] < 1.3 * d
+
+
+def test_distances_alone_are_corrected_as_rows_are():
+    X = np.pad(cube(1000, 20), ((0, 0), (0, 20)))
+    given = bt.intrinsic_dimension(cdist(X, X), metric="precomputed")
+    assert given.dimension == pytest.approx(20, 0.06)
+    assert bt.intrinsic_dimension(X, metric="manhattan").dimension == pytest.approx(20, 0.2)
+
+
+@pytest.mark.parametrize(("n", "d"), [(200, 5), (1000, 30)])
+def test_the_closed_form_undoes_the_bias_on_a_sampled_sphere(n, d):
+    near = [np.sort(cdist(X, X), axis=1)[:, 1:11] for X in (sphere(n, d, s) for s in range(5))]
+    estimate = 1 / np.mean([np.log(each[:, -1:] / each[:, :-1]) for each in near])
+    assert estimate < 0.95 * d
+    assert sphere_dimension(estimate, n, 10) == pytest.approx(d, 0.03)
+
+
+def test_angles_count_more_dimensions_than_a_patch_has_points():
+    patches = blob(500 * 12, 40).reshape(500, 12, 40)
+    patches -= patches.mean(axis=1, keepdims=True)
+    assert angle_dimension(patches @ patches.mT) == pytest.approx(40, 0.04)
 
 
 def test_noise_is_left_behind_at_coarser_scales():

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from beltrami.diagnostics.maps.ranks import anchor_count
+from beltrami.diagnostics.shape.dimension_bias import angle_dimension, with_edges
+from beltrami.diagnostics.shape.dimension_scales import AGREE, Scale, coarser_scales, estimate, plateau, trend_to_zero, usable_rows
 from beltrami.neighbors.lengths import as_lengths, log_ratios, nearest_lengths
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
@@ -22,26 +23,16 @@ _ANCHORS = 400
 _WORK = 6e9
 # Points in that subsample at most, which bounds the memory of those distances.
 _LARGEST = 40_000
-# The smallest subsample has this many times n_neighbors, so that neighbourhoods stay local.
-_SMALLEST = 4
-# Small subsamples are noisy, so each size is drawn up to this many times.
-_DRAWS = 6
-# A finite sample's own bias changes the estimate by less than this share when the sample halves.
-_FLAT = 0.06
-# A larger change than this means that noise is being left behind.
-_STEEP = 0.12
-# A fall is levelling off once it is down to this share of its steepest.
-_SLOWING = 0.75
-# A subsample shows a plateau at d only with over 2^(d + this) rows; curvature fakes one in fewer.
-_SPARE = 3
-# On a plateau, the two nearest neighbours tell the same story as all k, to within this ratio.
-_AGREE = 1.25
 # With fewer distinct rows than this, or than 2 to the power of the estimate, it is only a hint.
 _FEWEST = 50
 # Local PCA counts the directions that have this share of a patch's leading variance.
 _DIRECTION = 0.05
 # Patches whose counts give a steady median.
 _PATCHES = 48
+# Without noise the nearest few neighbours are the least biased, and this many are still steady.
+_NEAREST = 4
+# The bias that no trend shows, as from the edges of a cube in a few dimensions, is about this share.
+_UNSEEN = 0.05
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,16 +40,18 @@ class Dimension:
     """The intrinsic dimension, and how sure it is.
 
     Attributes:
-        dimension: The maximum-likelihood estimate on the plateau across scales, if there is one.
-        interval: A range that covers sampling error, TwoNN's estimate and the next scale's; where
-            the result is unclear, all coarser scales. It is no formal confidence interval.
+        dimension: The estimate on the plateau across scales, if there is one, corrected for the
+            bias of a finite sample.
+        interval: A range that covers sampling error and the bias that may remain; where the
+            estimate does not level off, all coarser scales. It is no formal confidence interval.
         clear: Whether there is a plateau, and enough rows to support it.
-        by_method: ``mle``, ``twonn`` and ``local_pca``, each at the plateau's scale.
+        by_method: ``mle``, ``twonn`` and ``local_pca``, each at the plateau's scale, uncorrected.
         per_point: (n,) the estimate around each row, at the finest scale, where noise adds to it.
         sizes: The number of rows in each subsample, from all of them down.
         scales: The typical radius of a neighbourhood in each subsample.
         by_scale: The maximum-likelihood estimate in each subsample.
-        plateau: The position of the chosen scale in those three arrays.
+        corrected: The same without the bias that a sphere has in a sample of that size.
+        plateau: The position of the chosen scale in those four arrays.
         coordinates: The fewest and the most coordinates that a faithful map needs: d, and
             Whitney's 2d + 1 or the number of columns.
         description: The finding in words.
@@ -72,110 +65,69 @@ class Dimension:
     sizes: Array
     scales: Array
     by_scale: Array
+    corrected: Array
     plateau: int
     coordinates: tuple[int, int]
     description: str
 
     def __repr__(self) -> str:
-        lines = [f"Intrinsic dimension: {self.description}", "       rows     radius  dimension"]
-        for i, row in enumerate(zip(self.sizes, self.scales, self.by_scale, strict=True)):
-            lines.append("{:>11,} {:>10.3g} {:>10.2f}".format(*row) + "  <-" * (i == self.plateau))
+        lines = [f"Intrinsic dimension: {self.description}", "       rows     radius   estimate  corrected"]
+        columns = self.sizes, self.scales, self.by_scale, self.corrected
+        for i, row in enumerate(zip(*columns, strict=True)):
+            line = "{:>11,} {:>10.3g} {:>10.2f} {:>10.2f}".format(*row)
+            lines.append(line + "  <-" * (i == self.plateau))
         return "\n".join(lines)
 
 
-@dataclass(frozen=True)
-class _Scale:
-    size: int
-    radius: float
-    mle: float
-    twonn: float
-    error: float  # The relative standard error of ``mle``.
-
-
-def _usable(lengths: Array) -> Array:
-    return np.asarray((lengths[..., 0] > 0) & np.isfinite(lengths[..., -1]))
-
-
-def _estimate(size: int, lengths: Array, most: int) -> _Scale:
-    """Both estimates from rows of ascending neighbour distances."""
-    # log(r₂/r₁) is exponential with rate d. Its median is not misled by a few near-copies.
-    twonn = np.log(2) / max(np.median(np.log(lengths[:, 1] / lengths[:, 0])), np.log(2) / most)
-    ratios = log_ratios(lengths)
-    # Nor is the mean of the ratios, without those six standard deviations above the rest.
-    limit = np.median(ratios) * (1 + 6 / np.sqrt(lengths.shape[1] - 1))
-    mle = 1 / max(ratios[ratios <= limit].mean(), 1 / most)
-    error = (min(size, len(lengths)) * (lengths.shape[1] - 1)) ** -0.5
-    return _Scale(size, float(np.median(lengths[:, -1])), float(mle), float(twonn), error)
-
-
-def _coarser(cloud: Points, order: Array, lengths: Array, k: int, most: int) -> list[_Scale]:
-    """Estimates from subsamples of a half, a quarter and so on, until they no longer resolve the
-    pieces. ``lengths`` run from the first points of ``order`` to the first of it, self excluded."""
-    piece = connected_components(cloud.edges(k), connection="weak")[1][order[: lengths.shape[1]]]
-    apart = piece[: len(lengths), None] != piece
-    sizes = cloud.n_points >> np.arange(1, 32)
-    sizes = sizes[(sizes >= _SMALLEST * k) & (sizes <= lengths.shape[1])]
-
-    def measure(index: int, _: int) -> _Scale | None:
-        size = int(sizes[index])
-        draws = min(lengths.shape[1] // size, _DRAWS, max(1, _LARGEST // (8 * size)))
-        rows = lengths[:, : draws * size].reshape(-1, size)
-        near = np.sort(np.partition(rows, k - 1, axis=1)[:, :k], axis=1)
-        strangers = apart[:, : draws * size].reshape(-1, size) & (rows <= near[:, -1:])
-        usable = _usable(near) & ~strangers.any(axis=1)
-        return _estimate(size, near[usable], most) if usable.mean() > 0.5 else None
-
-    return [scale for scale in run_tiles(measure, len(sizes), 1) if scale]
-
-
-def _plateau(scales: list[_Scale]) -> tuple[int, bool, bool]:
-    """The scale to report, whether it is on a plateau, and whether a steep fall follows it.
-
-    That is the finest flat scale, unless a steep fall leads from it to another: noise.
-    """
-    mle, sizes = np.array([(scale.mle, scale.size) for scale in scales]).T
-    fall = np.diff(np.log(mle)) / np.diff(np.log2(sizes))
-    chosen, fell = None, True
-    for i, scale in enumerate(scales[:-1]):
-        # A rise, where folds begin to merge, ends a plateau that the last step had reached.
-        flat = -_STEEP < fall[i] < _FLAT or (fall[i] < 0 and i > 0 and 0 < fall[i - 1] < _STEEP)
-        agreed = abs(np.log(scale.twonn / scale.mle)) < np.log(_AGREE) + 8 * scale.error
-        supported = i == 0 or np.log2(scale.size) > scale.mle + _SPARE
-        if fell and flat and agreed and supported:
-            chosen, fell = i, False
-        fell = fell or bool(fall[i] > _STEEP)
-    if fell and len(fall) and fall[-1] < _SLOWING * fall.max() and fall.max() > 2 * _STEEP:
-        return len(fall), False, True  # The rows ran out as a long fall was levelling off.
-    if chosen is None:
-        return next(iter(np.flatnonzero(fall < _STEEP).tolist()), 0), False, True
-    return chosen, True, fell
-
-
-def _local_pca(cloud: Points, order: Array, lengths: Array, scale: _Scale) -> float:
-    """The median number of directions in patches of the subsample (Fukunaga and Olsen, 1971)."""
+def _patch_grams(cloud: Points, order: Array, lengths: Array, scale: Scale) -> Array:
+    """The inner products within a few patches of the subsample."""
     rows = lengths[:_PATCHES, : scale.size]
     count = min(12 + 4 * round(scale.mle), 64, rows.shape[1] - 1)
     patches = order[np.argpartition(rows, count - 1, axis=1)[:, :count]]
     if not cloud.knows_all_pairs:  # Only neighbours' distances are known.
         near, distances = (part[order[:_PATCHES]] for part in cloud.nearest(cloud.indices.shape[1]))
         patches = np.where(np.isfinite(distances), near, order[:_PATCHES, None])
-    parts = run_tiles(
-        lambda a, b: np.linalg.eigvalsh(patch_grams(cloud, patches[a:b])), len(rows), 8
-    )
-    squares = np.concatenate(parts)
+    return np.concatenate(run_tiles(lambda a, b: patch_grams(cloud, patches[a:b]), len(rows), 8))
+
+
+def _local_pca(grams: Array) -> float:
+    """The median number of directions in the patches (Fukunaga and Olsen, 1971)."""
+    squares = np.linalg.eigvalsh(grams)
     return float(np.median(np.sum(squares > _DIRECTION * squares[:, -1:], axis=1)))
 
 
+def _interval(
+    dimension: float, best: Scale, scales: list[Scale], at: int, level: bool, most: int
+) -> tuple[float, float]:
+    """``best`` gave the ``dimension``. It is ``scales[at]``, or finer than them all."""
+    # Each scale's estimate is compared with the best one's, so that the edges' share carries over.
+    others = [] if level else scales
+    if at > 0:  # Some noise may be left.
+        others = [*others, *scales[at : at + 2]]
+    factors = [1.0, *(scale.corrected / best.corrected for scale in others)]
+    if best is not scales[at]:
+        factors.append(trend_to_zero([best, *scales]))
+    # The correction stretches the sampling error as it does the estimate.
+    margin = np.exp(_UNSEEN + 2 * best.error * dimension / best.mle)
+    low, high = dimension * min(factors) / margin, dimension * max(factors) * margin
+    return float(low), float(min(high, most))
+
+
 def _describe(
-    scales: list[_Scale], at: int, interval: tuple[float, float], doubt: str, need: tuple[int, int]
+    dimension: float,
+    interval: tuple[float, float],
+    by_scale: Array,
+    at: int,
+    doubt: str,
+    need: tuple[int, int],
 ) -> str:
     span = "{:.1f} to {:.1f}".format(*interval)
     if doubt:
         return f"unclear, perhaps {span}: {doubt}."
-    text = f"about {scales[at].mle:.1f} ({span})."
-    if scales[0].mle > _AGREE * scales[at].mle:
-        text += f" Noise or fine detail raises it to {scales[0].mle:.1f} at the finest scale."
-    if _AGREE * (least := min(scale.mle for scale in scales[at:])) < scales[at].mle:
+    text = f"about {dimension:.1f} ({span})."
+    if by_scale[0] > AGREE * by_scale[at]:
+        text += f" Noise or fine detail raises it to {by_scale[0]:.1f} at the finest scale."
+    if AGREE * (least := by_scale[at:].min()) < by_scale[at]:
         text += f" It falls slowly to {least:.1f} at coarser scales."
     count = f"{need[0]} to {need[1]}" if need[0] < need[1] else f"{need[0]}"
     return f"{text} A faithful map needs {count} coordinate{'s' * (need[1] > 1)}."
@@ -194,7 +146,9 @@ def intrinsic_dimension(
     In d dimensions the number of neighbours within r grows as rᵈ, so 1/d is the mean of
     log(rₖ/rⱼ) over each row's nearest j < k (Levina and Bickel, 2004). Noise fills every direction
     at small scales, so the estimate is repeated on ever smaller subsamples, whose neighbours lie
-    further apart, and the value where it levels off is reported. Equal rows count once.
+    further apart, and the value where it levels off is reported. In many dimensions it runs low, so
+    it is corrected by what a sphere would give, and by the angles between neighbours. Equal rows
+    count once.
 
     Args:
         X: Rows, or a ``Neighbors``.
@@ -214,7 +168,7 @@ def intrinsic_dimension(
     with threads(n_jobs):
         cloud = as_cloud(X, k, metric, seed)
         n, (indices, near) = cloud.n_points, nearest_lengths(cloud, k)
-        usable = _usable(near)
+        usable = usable_rows(near)
         if near.shape[1] < 2 or not usable.any():
             raise ValueError(
                 "A dimension needs at least three distinct rows, and rows whose distances to "
@@ -227,34 +181,40 @@ def intrinsic_dimension(
         order = np.random.default_rng(seed).choice(n, size, replace=False)
         lengths = as_lengths(cloud, cloud.between(order[:anchors], order))
         np.fill_diagonal(lengths, np.inf)
-        scales = [_estimate(n, near[usable], most), *_coarser(cloud, order, lengths, k, most)]
-        at, flat, falls_on = _plateau(scales)
-        best = scales[at]
-        local_pca = _local_pca(cloud, order, lengths, best)
+        finest = estimate(n, near[usable], most)
+        scales = [finest, *coarser_scales(cloud, order, lengths, k, most)]
+        at, level = plateau(scales)
+        grams = _patch_grams(cloud, order, lengths, scales[at])
+        by_angles, local_pca = angle_dimension(grams), _local_pca(grams)
+
+    best, nearest = scales[at], estimate(n, near[usable, :_NEAREST], most)
+    if at == 0 and finest.agrees_with(nearest.mle):  # On a grid, ties set the two apart.
+        best = nearest
+    dimension = min(with_edges(best.mle, best.corrected, by_angles), float(most))
+    interval = _interval(dimension, best, scales, at, level, most)
 
     ratios = np.full(n, 1 / scales[0].mle)
     ratios[usable] = log_ratios(near[usable])
     pooled = (ratios + ratios[indices].sum(axis=1)) / (1 + indices.shape[1])
 
-    others = [scale.mle for scale in scales[at if flat else 0 : None if falls_on else at + 2]]
-    covered = [*others, best.twonn, *(best.mle * np.exp([-2 * best.error, 2 * best.error]))]
-    interval = float(min(covered)), float(min(max(covered), most))
-    doubt = "" if flat and not falls_on else "the estimate keeps changing with the scale"
-    if n < _FEWEST or np.log2(n) < best.mle or len(scales) == 1:
-        doubt = f"{n:,} distinct rows are too few to tell, and the truth may be higher"
-    whole = max(1, round(best.mle))
+    doubt = "" if level else "the estimate keeps changing with the scale"
+    if n < _FEWEST or np.log2(n) < scales[at].mle or len(scales) == 1:
+        doubt = f"{n:,} distinct rows are too few to be sure"
+    whole = max(1, round(dimension))
     # 2d + 1 coordinates always do (Whitney). So do the data's own, which on the globe are three.
     need = whole, min(2 * whole + 1, most + cloud.width - cloud.n_columns)
+    corrected = np.array([scale.corrected for scale in scales])
     return Dimension(
-        dimension=best.mle,
+        dimension=dimension,
         interval=interval,
         clear=not doubt,
-        by_method={"mle": best.mle, "twonn": best.twonn, "local_pca": local_pca},
+        by_method={"mle": scales[at].mle, "twonn": scales[at].twonn, "local_pca": local_pca},
         per_point=1 / np.maximum(pooled, 1 / most)[cloud.inverse],
         sizes=np.array([scale.size for scale in scales]),
         scales=np.array([scale.radius for scale in scales]),
         by_scale=np.array([scale.mle for scale in scales]),
+        corrected=corrected,
         plateau=at,
         coordinates=need,
-        description=_describe(scales, at, interval, doubt, need),
+        description=_describe(dimension, interval, corrected, at, doubt, need),
     )

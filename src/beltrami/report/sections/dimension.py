@@ -101,10 +101,10 @@ def _figure(found: Dimension) -> Figure:
     sizes = [f"{size:,}" for size in found.sizes]
     colours = [charts.BLUE if at == chosen else charts.GREY for at in range(len(sizes))]
     line = {"x": sizes, "mode": "lines+markers", "line": {"color": charts.GREY, "width": 1.5}}
-    dots = charts.dots([], found.by_scale, {"color": colours, "size": 9}) | line
+    dots = charts.dots([], found.corrected, {"color": colours, "size": 9}) | line
     x_title = "Rows in the sample (fine to coarse)"
     chart = charts.chart([dots], x_title, "Dimension", type="category")
-    chart["layout"]["yaxis"]["range"] = [0, 1.2 * float(found.by_scale.max())]
+    chart["layout"]["yaxis"]["range"] = [0, 1.2 * float(found.corrected.max())]
     caption = (
         "Smaller samples see only coarser detail, so the left end includes noise, and a level "
         "stretch is the number of independent ways in which the rows vary."
