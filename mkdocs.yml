@@ -27,6 +27,7 @@ nav:
   - Few labels: few-labels.md
   - Diagnostics:
       - Shape and distortion: diagnostics.md
+      - Intrinsic dimension: dimension.md
       - The sphere's spectrum: sphere-spectrum.md
   - Methods:
       - Laplacian eigenmaps: methods/eigenmaps.md

@@ -5,10 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from beltrami.diagnostics.maps.ranks import anchor_count
-from beltrami.diagnostics.shape.dimension_bias import angle_dimension, with_edges
-from beltrami.diagnostics.shape.dimension_scales import AGREE, Scale, coarser_scales, estimate, plateau, trend_to_zero, usable_rows
+from beltrami.diagnostics.shape.dimension_bias import angle_dimension, reconciled
+from beltrami.diagnostics.shape.dimension_scales import (
+    AGREE,
+    Scale,
+    coarser_scales,
+    estimate,
+    plateau,
+    trend_to_zero,
+    usable_rows,
+)
 from beltrami.neighbors.lengths import as_lengths, log_ratios, nearest_lengths
-from beltrami.neighbors.metrics import MetricLike
+from beltrami.neighbors.metrics import Base, MetricLike
 from beltrami.neighbors.neighbors import as_cloud
 from beltrami.neighbors.patches import patch_grams
 from beltrami.neighbors.points import Points
@@ -31,7 +39,7 @@ _DIRECTION = 0.05
 _PATCHES = 48
 # Without noise the nearest few neighbours are the least biased, and this many are still steady.
 _NEAREST = 4
-# The bias that no trend shows, as from the edges of a cube in a few dimensions, is about this share.
+# The bias that no trend shows, as from a cube's edges in a few dimensions, is about this share.
 _UNSEEN = 0.05
 
 
@@ -71,7 +79,10 @@ class Dimension:
     description: str
 
     def __repr__(self) -> str:
-        lines = [f"Intrinsic dimension: {self.description}", "       rows     radius   estimate  corrected"]
+        lines = [
+            f"Intrinsic dimension: {self.description}",
+            "       rows     radius   estimate  corrected",
+        ]
         columns = self.sizes, self.scales, self.by_scale, self.corrected
         for i, row in enumerate(zip(*columns, strict=True)):
             line = "{:>11,} {:>10.3g} {:>10.2f} {:>10.2f}".format(*row)
@@ -100,7 +111,6 @@ def _interval(
     dimension: float, best: Scale, scales: list[Scale], at: int, level: bool, most: int
 ) -> tuple[float, float]:
     """``best`` gave the ``dimension``. It is ``scales[at]``, or finer than them all."""
-    # Each scale's estimate is compared with the best one's, so that the edges' share carries over.
     others = [] if level else scales
     if at > 0:  # Some noise may be left.
         others = [*others, *scales[at : at + 2]]
@@ -109,8 +119,8 @@ def _interval(
         factors.append(trend_to_zero([best, *scales]))
     # The correction stretches the sampling error as it does the estimate.
     margin = np.exp(_UNSEEN + 2 * best.error * dimension / best.mle)
-    low, high = dimension * min(factors) / margin, dimension * max(factors) * margin
-    return float(low), float(min(high, most))
+    low, high = sorted([dimension, best.corrected])
+    return float(low * min(factors) / margin), float(min(high * max(factors) * margin, most))
 
 
 def _describe(
@@ -190,7 +200,10 @@ def intrinsic_dimension(
     best, nearest = scales[at], estimate(n, near[usable, :_NEAREST], most)
     if at == 0 and finest.agrees_with(nearest.mle):  # On a grid, ties set the two apart.
         best = nearest
-    dimension = min(with_edges(best.mle, best.corrected, by_angles), float(most))
+    dimension = best.corrected
+    # Angles need Euclid's geometry. Distances that were given may have it, and get the benefit.
+    if by_angles and (cloud.rule.base == Base.SQUARES or not cloud.has_coordinates):
+        dimension = min(reconciled(best.mle, best.corrected, by_angles), float(most))
     interval = _interval(dimension, best, scales, at, level, most)
 
     ratios = np.full(n, 1 / scales[0].mle)

@@ -13,8 +13,8 @@ from beltrami.runtime.arrays import Array
 
 # Dimensions of the spheres that are compared. The bias is smooth, so these interpolate it to 0.1%.
 _SPHERES = np.geomspace(0.5, 4096, 60)
-# Edges add to a sphere's bias: cubes and balls of 10 to 70 dimensions have about this much more.
-_EDGES = 0.5
+# Cubes and balls have up to this share more bias than a sphere, and bell curves as much less.
+_OTHER_SHAPES = 0.5
 
 
 def sphere_dimension(estimate: float, n: int, k: int) -> float:
@@ -50,11 +50,11 @@ def angle_dimension(grams: Array) -> float:
     return 1 / max(float(mean_square), 1 / _SPHERES[-1])
 
 
-def with_edges(estimate: float, on_sphere: float, by_angles: float) -> float:
-    """The dimension, from that of a closed shape up to that of one with edges.
+def reconciled(estimate: float, on_sphere: float, by_angles: float) -> float:
+    """The dimension by angles, held to the range in which the distances' ``estimate`` allows it.
 
-    Angles choose within this range, since edges do not mislead them. They are not trusted beyond
-    it, since curvature, noise and a metric that is not Euclidean do.
+    Edges and uneven density, which change the distances' bias, do not mislead the angles. They are
+    not trusted beyond that range, since curvature and noise do.
     """
-    with_most_edges = on_sphere + _EDGES * max(on_sphere - estimate, 0)
-    return float(np.clip(by_angles, on_sphere, with_most_edges))
+    leeway = _OTHER_SHAPES * abs(on_sphere - estimate)
+    return float(np.clip(by_angles, on_sphere - leeway, on_sphere + leeway))
