@@ -15,6 +15,7 @@ from benchmarks.race import Contestant, Goal, Race
 _ESTIMATORS = {
     "ClassicalMDS": {},
     "DiffusionMap": {},
+    "FewLabelClassifier": {},
     "Isomap": {},
     "KernelPCA": {"n_components": 2, "kernel": "rbf"},
     "LabelPropagation": {},

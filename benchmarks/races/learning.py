@@ -39,6 +39,19 @@ def _few_labels(scale):
     return X, y, shown
 
 
+def _many_classes(k):
+    """The neighbours of 20,000 rows in ``k`` classes that touch, and two labels a class."""
+
+    def prepare(scale):
+        rng, y = np.random.default_rng(0), np.arange(round(20_000 * scale)) % k
+        X = rng.normal(size=(k, 10))[y] + 0.6 * rng.normal(size=(len(y), 10))
+        return bt.find_neighbors(X, 10), np.where(np.arange(len(y)) < 2 * k, y, -1)
+
+    return Contestant(
+        f"{k:,} classes", lambda given: bt.LabelPropagation().fit(*given), prepare=prepare
+    )
+
+
 def _cities(scale):
     table = pd.read_csv(Path(os.environ["BELTRAMI_DATA"]) / "world_cities.csv.gz")
     return np.radians(table[["latitude", "longitude"]].to_numpy()[:: round(1 / scale)])
@@ -92,6 +105,15 @@ RACES = [
         ],
         lambda given, found: {"accuracy": float(np.mean((found == given[1])[given[2] < 0]))},
         _faster_and_no_worse("accuracy"),
+    ),
+    Race(
+        "classes",
+        "Label propagation with 100 classes, and with ten times as many",
+        lambda scale: scale,
+        [_many_classes(100), _many_classes(1000)],
+        goals=lambda results: [
+            Goal("time grows", speedup(results, "100 classes", "1,000 classes"), at_most=20)
+        ],
     ),
     Race(
         "counting",

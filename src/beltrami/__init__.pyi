@@ -30,6 +30,7 @@ from .persistence.files import load as load
 from .persistence.files import save as save
 from .report.plot import plot as plot
 from .runtime.errors import BeltramiWarning as BeltramiWarning
+from .semisupervised.few_labels import FewLabelClassifier as FewLabelClassifier
 from .semisupervised.label_propagation import LabelPropagation as LabelPropagation
 from .semisupervised.label_spreading import LabelSpreading as LabelSpreading
 from .semisupervised.laprls import LapRLSClassifier as LapRLSClassifier

@@ -42,7 +42,9 @@ def test_two_moons_are_labelled_from_one_label_each(run):
     assert "not a probability" in said
 
 
-@pytest.mark.parametrize("method", ["propagation", "spreading", "poisson", "laprls", "lapsvm"])
+@pytest.mark.parametrize(
+    "method", ["blend", "propagation", "spreading", "poisson", "laprls", "lapsvm"]
+)
 def test_each_method_spells_classes_as_they_were_given(run, method):
     save(BLOBS, CODES, firsts(BLOB, 3))
     run(f"label t.csv --target answer --method {method} -o out.csv --verbatim")

@@ -168,3 +168,20 @@ def test_bad_input_is_named(model, y, message):
 def test_a_negative_weight_is_named(method):
     with pytest.raises(ValueError, match="row 0, column 1 is -1"):
         method("precomputed").fit(-path(4), [0, -1, -1, 1])
+
+
+@pytest.mark.parametrize("method", [bt.LabelSpreading, bt.PoissonLearning])
+@pytest.mark.parametrize("n_labels", [(20, 20), (80, 20)])
+def test_classes_of_80_and_20_percent_are_found_as_well_as_by_propagation(method, n_labels, digits):
+    moons = make_moons((1200, 300), noise=0.2, random_state=3)
+    for X, y in moons, (digits[0], np.isin(digits[1], [5, 9]).astype(int)):
+        rng = np.random.default_rng(0)
+        draws = [
+            [rng.choice(np.flatnonzero(y == c), n, replace=False) for c, n in enumerate(n_labels)]
+            for _ in range(3)
+        ]
+        ours, harmonic = (
+            1 - np.mean([accuracy(each(), X, y, only(y, np.hstack(d))) for d in draws])
+            for each in (method, bt.LabelPropagation)
+        )
+        assert ours < 1.25 * harmonic + 0.005

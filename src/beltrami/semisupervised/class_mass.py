@@ -14,12 +14,12 @@ from beltrami.graph.cuts import best_threshold, normalized_cut
 from beltrami.graph.graph import Graph
 from beltrami.runtime.arrays import Array
 
-# The means outside the classes settle within this many rounds.
+# Offsets that depend on each other settle within this many rounds.
 _ROUNDS = 8
 # A boundary moves to a neck only if that cuts less than this share, since low cuts occur by chance.
 _FAR_LOWER = 0.5
-# Among more classes than this, no one neck could halve the whole cut.
-_SWEPT_CLASSES = 8
+#: Boundaries are moved one by one among this many classes. With more, no one matters much.
+SWEPT_CLASSES = 8
 # A typical member of a class is given e⁴ ≈ 55 times the share of all other classes together.
 _CONTRAST = 4.0
 
@@ -40,7 +40,7 @@ def normalisation(graph: Graph, mass: Array, scores: Array, counts: Array) -> tu
     for factors in scalings:
         unknown = factors * scores[free]
         rules.append((factors, mass[free] @ unknown / mass[free].sum()))
-        rules.append((factors, _mean_outside(unknown, mass[free])))
+        rules.append((factors, mean_outside(unknown, mass[free])))
     given = counts.argmax(axis=1)
 
     def cut(rule: tuple[Array, Array]) -> float:
@@ -48,7 +48,7 @@ def normalisation(graph: Graph, mass: Array, scores: Array, counts: Array) -> tu
         return normalized_cut(graph, np.where(free, labels, given), k)
 
     factors, offsets = best = min(rules, key=cut)
-    if k > _SWEPT_CLASSES:
+    if k > SWEPT_CLASSES:
         return best
     swept = factors, offsets + _necks(graph, factors * scores - offsets, np.where(free, -1, given))
     return swept if cut(swept) < _FAR_LOWER * cut(best) else best
@@ -59,13 +59,31 @@ def _necks(graph: Graph, scores: Array, given: Array) -> Array:
     k = scores.shape[1]
     offsets = np.zeros(k)
     for own in range(1 if k == 2 else k):  # Two classes share their one boundary.
-        others = np.delete(scores - offsets, own, axis=1).max(axis=1)
         held = np.where(given == own, np.inf, -np.inf)
-        offsets[own] = best_threshold(graph, np.where(given < 0, scores[:, own] - others, held))
+        offsets[own] = best_threshold(graph, np.where(given < 0, _lead(scores, offsets, own), held))
     return offsets
 
 
-def _mean_outside(scores: Array, mass: Array) -> Array:
+def _lead(scores: Array, offsets: Array, own: int) -> Array:
+    """The largest offset with which the class ``own`` would win each node."""
+    return np.asarray(scores[:, own] - np.delete(scores - offsets, own, axis=1).max(axis=1))
+
+
+def _to_sizes(scores: Array, mass: Array, sizes: Array) -> Array:
+    """Offsets that give the classes about these shares of the mass."""
+    k = scores.shape[1]
+    offsets = np.zeros(k)
+    for own in np.tile(np.arange(k), 1 if k == 2 else _ROUNDS):
+        leads = _lead(scores, offsets, own)
+        order = np.argsort(leads)
+        # The boundary lies between two nodes, so that neither is a tie.
+        offsets[own] = np.interp(
+            (1 - sizes[own]) * mass.sum(), np.cumsum(mass[order]) - mass[order] / 2, leads[order]
+        )
+    return offsets
+
+
+def mean_outside(scores: Array, mass: Array) -> Array:
     """Each class's mean score at the nodes that, with these means as offsets, go to the others."""
     (n, k), totals = scores.shape, mass @ scores
     offsets = totals / mass.sum()
@@ -99,9 +117,17 @@ def margins(distributions: Array) -> Array:
 
 
 def decided(
-    graph: Graph, mass: Array, scores: Array, counts: Array, normalise: bool = True
+    graph: Graph,
+    mass: Array,
+    scores: Array,
+    counts: Array,
+    normalise: bool = True,
+    guide: Array | None = None,
 ) -> Array:
-    """Scores as class shares. Each piece chooses among the classes labelled in it."""
+    """Scores as class shares. Each piece chooses among the classes labelled in it.
+
+    ``guide`` holds another method's shares. The classes are then given the sizes that it found.
+    """
     distributions = np.zeros(scores.shape)
     for nodes in graph.pieces():
         present = np.flatnonzero(counts[nodes].any(axis=0))
@@ -113,5 +139,10 @@ def decided(
             if normalise:
                 factors, offsets = normalisation(piece, mass[nodes], own, counts[cells])
                 own = factors * own - offsets
+            free = ~counts[nodes].any(axis=1)
+            if guide is not None and free.sum() >= len(present):
+                weights = mass[nodes][free]
+                sizes = np.bincount(guide[cells][free].argmax(axis=1), weights, len(present))
+                own = own - _to_sizes(own[free], weights, sizes / sizes.sum())
             distributions[cells] = shares(sharpness(own, mass[nodes]) * own)
     return distributions

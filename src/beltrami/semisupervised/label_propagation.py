@@ -11,7 +11,7 @@ from beltrami.graph.graph import Graph
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.seeds import RandomState
-from beltrami.semisupervised.class_mass import decided
+from beltrami.semisupervised.class_mass import SWEPT_CLASSES, decided
 from beltrami.semisupervised.propagator import Propagator
 from beltrami.semisupervised.stranded import unreached
 from beltrami.solvers.linear import solve_positive
@@ -35,23 +35,32 @@ def harmonic(
     return extended
 
 
-def harmonic_shares(
-    graph: Graph,
-    mass: Array,
-    counts: Array,
-    robust: bool = True,
-    solve: Callable[[Sparse, Array], Array] = solve_positive,
-) -> Array:
-    """Each node's class shares, from the labels counted at a few; zeros where none arrive."""
-    known = counts.sum(axis=1) > 0
-    given = label_shares(counts)
-    chances = np.maximum(harmonic(graph, given, known, solve), 0)
+def walk_chances(graph: Graph, counts: Array, solve: Callable[[Sparse, Array], Array]) -> Array:
+    """The chance that a walk from each node meets each class first; zeros where it meets none."""
+    chances = np.maximum(harmonic(graph, label_shares(counts), counts.sum(axis=1) > 0, solve), 0)
     # The chances sum to one, unless the only ways in are too faint for floating point.
     totals = chances.sum(axis=1, keepdims=True)
-    chances /= np.maximum(totals, 1e-300)
-    if robust:
-        chances = np.where(known[:, None], given, decided(graph, mass, chances, counts))
-    return np.where(totals > 0.5, chances, 0.0)
+    return np.where(totals > 0.5, chances / np.maximum(totals, 1e-300), 0.0)
+
+
+def normalised_chances(graph: Graph, mass: Array, chances: Array, counts: Array) -> Array:
+    """``walk_chances`` with class mass normalised. Labelled nodes keep their labels."""
+    settled = (counts.sum(axis=1) > 0) | (chances.sum(axis=1) == 0)
+    return np.where(settled[:, None], chances, decided(graph, mass, chances, counts))
+
+
+def size_guide(
+    graph: Graph, mass: Array, counts: Array, solve: Callable[[Sparse, Array], Array]
+) -> Array | None:
+    """The harmonic solution, for other methods to take the classes' sizes from.
+
+    It fits every label, and so finds unequal sizes where smoother scores cut the graph in half.
+    With one label a class it has no such advantage, and the result is None, as with many classes.
+    """
+    k = counts.shape[1]
+    if k > SWEPT_CLASSES or np.count_nonzero(counts) <= k:
+        return None
+    return normalised_chances(graph, mass, walk_chances(graph, counts, solve), counts)
 
 
 class LabelPropagation(Propagator):
@@ -114,4 +123,5 @@ class LabelPropagation(Propagator):
         self.device = device
 
     def _propagate(self, graph: Graph, mass: Array, counts: Array) -> Array:
-        return harmonic_shares(graph, mass, counts, self._robust, self._solve)
+        chances = walk_chances(graph, counts, self._solve)
+        return normalised_chances(graph, mass, chances, counts) if self._robust else chances

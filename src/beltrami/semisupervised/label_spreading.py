@@ -15,6 +15,7 @@ from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.errors import check_number
 from beltrami.runtime.seeds import RandomState
 from beltrami.semisupervised.class_mass import decided
+from beltrami.semisupervised.label_propagation import size_guide
 from beltrami.semisupervised.propagator import Propagator
 from beltrami.semisupervised.stranded import unreached
 
@@ -129,7 +130,9 @@ class LabelSpreading(Propagator):
         scores = spread(graph, mass, counts, self.alpha_, self._solve)
         if not self._robust:
             return scores
-        return np.where(scores.any(axis=1, keepdims=True), decided(graph, mass, scores, counts), 0)
+        guide = size_guide(graph, mass, counts, self._solve)
+        shares = decided(graph, mass, scores, counts, guide=guide)
+        return np.where(scores.any(axis=1, keepdims=True), shares, 0)
 
     def _alpha(self, counts: Array) -> float:
         if self.alpha is not None:

@@ -7,11 +7,13 @@ import numpy as np
 from beltrami.base.affinity import GraphKernel
 from beltrami.base.targets import label_shares
 from beltrami.clustering.assignment import indicator
+from beltrami.graph.cuts import normalized_cut
 from beltrami.graph.graph import Graph
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import RandomState
 from beltrami.semisupervised.class_mass import decided
+from beltrami.semisupervised.label_propagation import size_guide
 from beltrami.semisupervised.propagator import Propagator
 
 
@@ -35,8 +37,9 @@ class PoissonLearning(Propagator):
             rows. ``fit`` also takes a ``Graph``.
         gamma: The γ of the kernel exp(−γd²) between all pairs.
         n_neighbors: The size of a neighbourhood, counting the row itself: 11, or 7 for ``knn``.
-        robust: Normalise class mass, so that no class swallows another. Naming a ``kernel`` or
-            ``gamma`` also turns this off.
+        robust: Normalise class mass, so that no class swallows another, and fit the strength of
+            each source if that cuts the graph better. Naming a ``kernel`` or ``gamma`` also
+            turns this off.
         max_iter: The most steps of conjugate gradients.
         tol: The relative residual at which they stop; at most 1e-6 is used.
 
@@ -91,4 +94,12 @@ class PoissonLearning(Propagator):
         piece, degrees = graph.component_labels, graph.degrees[:, None]
         by_piece = indicator(piece, graph.n_components)
         scores -= (by_piece @ (degrees * scores) / np.maximum(by_piece @ degrees, 1e-300))[piece]
-        return np.where(labels > 0, given, decided(graph, mass, scores, counts, self._robust))
+        guide = size_guide(graph, mass, counts, self._solve) if self._robust else None
+        shares = decided(graph, mass, scores, counts, self._robust, guide)
+        shares = np.where(labels > 0, given, shares)
+        if guide is None:
+            return shares
+        # The harmonic solution solves the same equation, with each source as strong as its label
+        # needs. Where a class is long or in several places, equal sources cut the graph worse.
+        k = counts.shape[1]
+        return min(shares, guide, key=lambda each: normalized_cut(graph, each.argmax(axis=1), k))

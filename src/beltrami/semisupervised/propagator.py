@@ -94,17 +94,25 @@ class Propagator(ClassifierMixin, AffinityEstimator):
             self.classes_, counts = class_counts(self.cloud_, y, self._signed)
             self.n_iter_ = 1  # As in scikit-learn's checks, a fit with nothing to solve is a step.
             self.shares_ = self._propagate(graph, multiplicity(self.cloud_), counts)
-            stranded = unreached(graph, counts.sum(axis=1) > 0) | ~self.shares_.any(axis=1)
-            if stranded.any():
-                self.shares_[stranded] = guessed(self.cloud_, counts, self.shares_, stranded)
-                warn_stranded(self.cloud_, stranded)
+            stranded = self._fill_stranded(graph, counts)
             self.weightless_shares_ = None
             if (weightless := weightless_rows(self.cloud_, X)) is not None:
                 self.weightless_shares_ = self._shares_at(weightless, self.cloud_.query)
             shares = self.label_distributions_
             self.transduction_ = self.classes_[shares.argmax(axis=1)]
-            self.confidence_ = confidence_of_guesses(margins(shares), stranded[self.cloud_.inverse])
+            self.confidence_ = self._confidence(shares, stranded[self.cloud_.inverse])
         return self
+
+    def _fill_stranded(self, graph: Graph, counts: Array) -> Array:
+        """Guess the shares of the points that no label reaches, and return which they are."""
+        stranded = unreached(graph, counts.sum(axis=1) > 0) | ~self.shares_.any(axis=1)
+        if stranded.any():
+            self.shares_[stranded] = guessed(self.cloud_, counts, self.shares_, stranded)
+            warn_stranded(self.cloud_, stranded)
+        return np.asarray(stranded)
+
+    def _confidence(self, distributions: Array, stranded: Array) -> Array:
+        return confidence_of_guesses(margins(distributions), stranded)
 
     @property
     def label_distributions_(self) -> Array:

@@ -9,8 +9,8 @@ from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import warn
 
-# A guess leads the other classes by this share, which puts it among the least confident.
-_LEAD = 0.05
+#: A guess leads the other classes by this share, which puts it among the least confident.
+GUESS = 0.05
 # Predictions weigh this share of one label in the prior: just enough to break a tie.
 _TIE_BREAK = 1e-3
 
@@ -21,10 +21,11 @@ def unreached(graph: Graph, labelled: Array) -> Array:
     return np.asarray(np.bincount(piece, labelled)[piece] == 0)
 
 
-def warn_stranded(cloud: Points, stranded: Array) -> None:
+def warn_stranded(cloud: Points, stranded: Array, supervised: bool = False) -> None:
     """Count the rows whose answer is a guess."""
     if stranded.any():
         guess = "the nearest label" if cloud.has_distances else "the class prior"
+        guess = "the supervised learners' answer" if supervised else guess
         warn(
             f"{cloud.counts[stranded].sum():,} of {cloud.n_rows:,} rows (the first is row "
             f"{cloud.first[stranded].min()}) lie in parts of the graph that no label reaches. "
@@ -41,10 +42,10 @@ def guessed(cloud: Points, counts: Array, distributions: Array, stranded: Array)
     predicted = np.bincount(distributions[~stranded].argmax(axis=1), cloud.mass[~stranded], k)
     prior = counts.sum(axis=0)
     prior += _TIE_BREAK * counts[counts > 0].min() * predicted / predicted.sum()
-    leaning = (1 - _LEAD) / k + _LEAD * evidence
+    leaning = (1 - GUESS) / k + GUESS * evidence
     return np.asarray(np.where(nearest[:, None] < 0, prior / prior.sum(), leaning))
 
 
 def confidence_of_guesses(confidence: Array, stranded: Array) -> Array:
     """``confidence``, held low at the stranded points however lopsided the prior is."""
-    return np.where(stranded, np.minimum(confidence, _LEAD), confidence)
+    return np.where(stranded, np.minimum(confidence, GUESS), confidence)

@@ -123,7 +123,10 @@ def _fill(job: Job, prepared: Prepared, target: Target, learner: Method) -> Outc
         done = "No cell is empty, so the labels were only checked"
     else:
         done = f"Predicted {counted(int((~known).sum()), 'row')}"
-    job.say(f"{done}. Confidence ranks the rows from 0 to 1; it is not a probability.")
+    if getattr(model, "calibrated_", False) and not known.all():
+        job.say(f"{done}. Confidence is the chance of being right, as measured on the labels.")
+    else:
+        job.say(f"{done}. Confidence ranks the rows from 0 to 1; it is not a probability.")
     if suspect.any():
         marked = counted(int(suspect.sum()), "given label")
         worst = prepared.table.place(int(prepared.rows[doubt.argmax()]))

@@ -236,6 +236,7 @@ GLOBE_CLUSTERER = Method(
 )
 
 _CLASSIFIERS = (
+    Method(name="blend", estimator="FewLabelClassifier"),
     Method(name="propagation", estimator="LabelPropagation"),
     Method(name="spreading", estimator="LabelSpreading"),
     Method(name="poisson", estimator="PoissonLearning"),
@@ -244,7 +245,7 @@ _CLASSIFIERS = (
 )
 _REGRESSORS = (Method(name="laprls", estimator="LapRLSRegressor"),)
 #: The methods of ``label`` for each kind of target; the first is the default. Each has
-#: ``transduction_`` and ``confidence_``.
+#: ``transduction_`` and ``confidence_``, and sets ``calibrated_`` if that is a probability.
 LEARNERS = {
     "classes": {method.name: method for method in _CLASSIFIERS},
     "numbers": {method.name: method for method in _REGRESSORS},
