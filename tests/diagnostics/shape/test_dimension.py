@@ -71,6 +71,11 @@ def test_noise_is_left_behind_at_coarser_scales():
     assert "Noise" in result.description
 
 
+def test_slight_noise_leaves_the_truth_in_the_interval():
+    result = bt.intrinsic_dimension(swiss_roll(1500, noise=0.3)[0])
+    assert result.interval[0] < 2 < result.dimension < 2.3
+
+
 def test_noise_that_fills_the_space_is_not_taken_for_a_sure_dimension():
     X = np.pad(sphere(10_000, 1), ((0, 0), (0, 1))) + 0.01 * blob(10_000, 3, seed=1)
     assert bt.intrinsic_dimension(X).dimension == pytest.approx(1, abs=0.2)

@@ -11,6 +11,7 @@ from beltrami.diagnostics.shape.dimension_scales import (
     Scale,
     coarser_scales,
     estimate,
+    is_free_of_noise,
     plateau,
     trend_to_zero,
     usable_rows,
@@ -39,6 +40,8 @@ _DIRECTION = 0.05
 _PATCHES = 48
 # Without noise the nearest few neighbours are the least biased, and this many are still steady.
 _NEAREST = 4
+# Coarser scales that the interval covers: two show where a slow fall ends.
+_NEXT = 2
 # The bias that no trend shows, as from a cube's edges in a few dimensions, is about this share.
 _UNSEEN = 0.05
 
@@ -111,16 +114,15 @@ def _interval(
     dimension: float, best: Scale, scales: list[Scale], at: int, level: bool, most: int
 ) -> tuple[float, float]:
     """``best`` gave the ``dimension``. It is ``scales[at]``, or finer than them all."""
-    others = [] if level else scales
-    if at > 0:  # Some noise may be left.
-        others = [*others, *scales[at : at + 2]]
-    factors = [1.0, *(scale.corrected / best.corrected for scale in others)]
+    ends = [dimension, best.corrected]
     if best is not scales[at]:
-        factors.append(trend_to_zero([best, *scales]))
+        ends += [end * trend_to_zero([best, *scales]) for end in ends]
+    if best is scales[at] or not level:  # Some noise may be left, which coarser scales lack.
+        ends += [scale.corrected for scale in scales[at : at + _NEXT + 1 if level else None]]
     # The correction stretches the sampling error as it does the estimate.
     margin = np.exp(_UNSEEN + 2 * best.error * dimension / best.mle)
-    low, high = sorted([dimension, best.corrected])
-    return float(low * min(factors) / margin), float(min(high * max(factors) * margin, most))
+    finer = [] if level else [scale.corrected for scale in scales[:at]]
+    return float(min(ends) / margin), float(min(max([max(ends) * margin, *finer]), most))
 
 
 def _describe(
@@ -198,7 +200,7 @@ def intrinsic_dimension(
         by_angles, local_pca = angle_dimension(grams), _local_pca(grams)
 
     best, nearest = scales[at], estimate(n, near[usable, :_NEAREST], most)
-    if at == 0 and finest.agrees_with(nearest.mle):  # On a grid, ties set the two apart.
+    if at == 0 and is_free_of_noise(nearest, scales):
         best = nearest
     dimension = best.corrected
     # Angles need Euclid's geometry. Distances that were given may have it, and get the benefit.

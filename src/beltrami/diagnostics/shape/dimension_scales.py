@@ -110,6 +110,22 @@ def plateau(scales: list[Scale]) -> tuple[int, bool]:
     return chosen, True
 
 
+def is_free_of_noise(nearest: Scale, scales: list[Scale]) -> bool:
+    """Whether an estimate from fewer neighbours than the finest scale's can be believed.
+
+    Noise, or the ties of a grid, lift it beyond the trend of the scales in the squared radius.
+    """
+    finest, coarser = scales[0], scales[:3][-1]
+    allowed = 2 * nearest.error
+    if coarser.radius > finest.radius:
+        step = (1 - (nearest.radius / finest.radius) ** 2) / (
+            (coarser.radius / finest.radius) ** 2 - 1
+        )
+        allowed += step * max(np.log(finest.corrected / coarser.corrected), 0)
+    rise = np.log(nearest.corrected / finest.corrected)
+    return bool(rise < min(allowed, _STEEP)) and finest.agrees_with(nearest.mle)
+
+
 def trend_to_zero(scales: list[Scale]) -> float:
     """The factor by which the finest estimate would change if neighbourhoods shrank to points.
 
