@@ -28,6 +28,7 @@ nav:
   - Diagnostics:
       - Shape and distortion: diagnostics.md
       - Intrinsic dimension: dimension.md
+      - Angles, curvature and flat maps: geometry.md
       - The sphere's spectrum: sphere-spectrum.md
   - Methods:
       - Laplacian eigenmaps: methods/eigenmaps.md

@@ -5,6 +5,8 @@ from .diagnostics.maps.distortion import distortion as distortion
 from .diagnostics.maps.quality import quality as quality
 from .diagnostics.rows.explain import explain as explain
 from .diagnostics.rows.outliers import outliers as outliers
+from .diagnostics.shape.circular import circular_coordinates as circular_coordinates
+from .diagnostics.shape.curvature import curvature as curvature
 from .diagnostics.shape.dimension import intrinsic_dimension as intrinsic_dimension
 from .diagnostics.shape.laplace_beltrami import laplace_beltrami as laplace_beltrami
 from .diagnostics.shape.topology import topology as topology
@@ -21,9 +23,14 @@ from .embedding.neighbor.umap import UMAP as UMAP
 from .embedding.spectral.diffusion import DiffusionMap as DiffusionMap
 from .embedding.spectral.eigenmaps import SpectralEmbedding as SpectralEmbedding
 from .embedding.spectral.lpp import LocalityPreservingProjection as LocalityPreservingProjection
+from .formats.meshes import read_mesh as read_mesh
+from .geometry.flatten import beltrami_coefficient as beltrami_coefficient
+from .geometry.flatten import flatten as flatten
+from .geometry.geodesics import geodesic_distances as geodesic_distances
+from .geometry.mesh import Mesh as Mesh
+from .geometry.sampler import ManifoldSampler as ManifoldSampler
 from .graph.build import build_graph as build_graph
 from .graph.graph import Graph as Graph
-from .graph.paths.geodesics import geodesic_distances as geodesic_distances
 from .neighbors.neighbors import Neighbors as Neighbors
 from .neighbors.neighbors import find_neighbors as find_neighbors
 from .persistence.files import load as load

@@ -27,6 +27,8 @@ CLASSES = [each for each in _PUBLIC if isinstance(each, type) and issubclass(eac
 
 def _configured():
     for cls in CLASSES:
+        if cls is bt.ManifoldSampler:
+            continue  # It gives no result for a row. Its promises are in test_sampler.py.
         yield cls(n_clusters=3) if is_clusterer(cls()) else cls()
         yield from (cls(**arguments) for arguments in _VARIANTS.get(cls.__name__, ()))
 

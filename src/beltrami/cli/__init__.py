@@ -22,6 +22,7 @@ _COMMANDS = {
     "transform": "Place new rows with a saved model.",
     "cluster": "Add a cluster to each row.",
     "label": "Fill a column's empty cells from the few that are known.",
+    "flatten": "Give a mesh texture coordinates that keep its angles.",
 }
 # What a shell reports for a command ended by Ctrl-C: 128 + SIGINT.
 _INTERRUPTED = 130

@@ -51,11 +51,11 @@ def new_job(file: Path | None, shared: Shared, word: str, suffix: str | None = N
     """
     from beltrami.workflows.job import Job
 
-    output = shared.output or _new_name(file, shared.demo, word, suffix)
+    output = shared.output or new_name(file, shared.demo, word, suffix)
     return Job(file, replace(shared, output=output, computing=_implied(shared.computing)), note)
 
 
-def _new_name(file: Path | None, demo: str | None, word: str, suffix: str | None) -> Path:
+def new_name(file: Path | None, demo: str | None, word: str, suffix: str | None) -> Path:
     """A name in the current folder, such as penguins-umap.csv, that no file has yet."""
     if suffix is None:
         from beltrami.formats.registry import default_suffix

@@ -21,12 +21,16 @@ MOST_DRAWN = 100_000
 
 def survey(subject: Subject, attempts: Attempts) -> SimpleNamespace:
     """Each section's measurement of the data, under the section's name; None where it failed."""
-    found = {
-        section.name: attempts.run(section.title, partial(section.measure, subject))
-        for section in SECTIONS
-        if section.measure is not None
-    }
-    return SimpleNamespace(**found)
+    found = SimpleNamespace()
+    for section in SECTIONS:
+        if section.measure is not None:
+            step = partial(section.measure, subject)
+        elif section.derive is not None:
+            step = partial(section.derive, subject, found)
+        else:
+            continue
+        setattr(found, section.name, attempts.run(section.title, step))
+    return found
 
 
 def assemble(

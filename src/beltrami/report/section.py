@@ -71,6 +71,7 @@ class Section:
         name: Its key in ``Report.sections``, and that of its measurement in ``survey``.
         title: What readers call it: in the header, and if its measurement fails or warns.
         measure: Measures the data, before any map is made. A failure does not end the report.
+        derive: In place of ``measure``, for a measurement that needs those before it.
         must_draw: The rows of a measurement that the page shows even if it draws only a sample.
         describe: Puts what was found into words, figures and values for the template.
     """
@@ -78,6 +79,7 @@ class Section:
     name: str
     title: str
     measure: Callable[[Subject], Any] | None = None
+    derive: Callable[[Subject, SimpleNamespace], Any] | None = None
     must_draw: Callable[[Any], Array] | None = None
     describe: Callable[[Study], Content] = lambda study: Content()
     panel: Panel | None = None

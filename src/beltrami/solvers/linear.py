@@ -28,21 +28,29 @@ _FINAL_SWEEPS = 4
 _PANEL = 16
 
 
-def solve_positive(matrix: Sparse | Array, rhs: Array, *, tol: float = 1e-8) -> Array:
+def solve_positive(
+    matrix: Sparse | Array, rhs: Array, *, tol: float = 1e-8, of_mesh: bool = False
+) -> Array:
     """Solve A x = rhs by preconditioned conjugate gradients; ``rhs`` is a vector or has several.
 
     A may be singular, like a Laplacian, if each right-hand side is orthogonal to its null space
     (sums to zero in each piece). The part of x in that space is then arbitrary. Each residual ends
     below ``tol`` times its right-hand side, with rows weighted by 1 / Σⱼ|aᵢⱼ|, or we warn.
+    ``of_mesh`` says that A is a mesh's Laplacian, which suits multigrid despite negative weights.
 
     >>> solve_positive(np.array([[2.0, -1], [-1, 2]]), np.array([1.0, 1])).round(6)
     array([1., 1.])
     """
-    return solve_counting(matrix, rhs, tol=tol)[0]
+    return solve_counting(matrix, rhs, tol=tol, of_mesh=of_mesh)[0]
 
 
 def solve_counting(
-    matrix: Sparse | Array, rhs: Array, *, tol: float = 1e-8, max_steps: int = _STEPS
+    matrix: Sparse | Array,
+    rhs: Array,
+    *,
+    tol: float = 1e-8,
+    max_steps: int = _STEPS,
+    of_mesh: bool = False,
 ) -> tuple[Array, int]:
     """``solve_positive`` in at most ``max_steps`` steps, and the number that it took."""
     if matrix.shape != (len(rhs), len(rhs)):
@@ -67,9 +75,10 @@ def solve_counting(
         diagonal = reciprocal(operator.rows().diagonal())
         # A polynomial preconditions any matrix. A Laplacian goes on to multigrid if that is slow,
         # and straight there if its graph is many hops across.
+        laplacian = structure.like_laplacian or of_mesh
         polynomial = partial(chebyshev, operator, weights, _DEGREE)
-        trial = min(_TRIAL_STEPS, max_steps) if structure.like_laplacian else max_steps
-        needs_multigrid = structure.like_laplacian and structure.thin
+        trial = min(_TRIAL_STEPS, max_steps) if laplacian else max_steps
+        needs_multigrid = laplacian and structure.thin
         solution, outcomes = np.empty(columns.shape), []
         for start in range(0, len(units), _PANEL):
             panel = slice(start, start + _PANEL)
@@ -77,7 +86,7 @@ def solve_counting(
             x, scratch = as_block(np.zeros(target.shape)), empty_block(*target.shape)
             iterate = partial(_conjugate_gradients, operator, weights, target, x, scratch, tol)
             error, steps = (np.inf, 0) if needs_multigrid else iterate(polynomial, trial)
-            if structure.like_laplacian:
+            if laplacian:
                 if not error <= tol:
                     error, more = iterate(multigrid().cycle, max_steps - steps)
                     needs_multigrid, steps = True, steps + more

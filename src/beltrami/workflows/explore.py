@@ -56,7 +56,8 @@ class Exploration:
         left_out: Why each other method is absent, by its title.
         cautions: What any step warned of, by its title.
         rows: The positions of the input's rows that had measurements.
-        survey: The ``dimension``, ``topology``, ``clustering`` and ``outliers`` of those rows.
+        survey: The ``dimension``, ``topology``, ``clustering`` and ``outliers`` of those rows,
+            and their ``angles`` along any loops: radians under "angle" and "angle_2", or "phase".
         report: The page's content.
     """
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from beltrami.diagnostics.shape.persistence import Cover
 from beltrami.runtime.arrays import Array
 
 #: The strength of a possible loop and void. On blobs, rolls and tables, chance seldom gave more.
@@ -12,7 +13,7 @@ POSSIBLE = (2.3, 1.0)
 #: Only so many of the largest pieces are searched for loops and voids.
 MOST_PIECES = 30
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-_FAMILIAR = {(1, 0): "like a ring", (0, 1): "like a sphere", (2, 1): "like a torus"}
+_FAMILIAR = {(1, 0): "like a ring", (0, 1): "like a sphere"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,6 +32,10 @@ class Topology:
         piece: (n,) the piece of each row, 0 being the largest; −1 for a row in no group.
         parts: The ``Topology`` of each group, by label, or else of each of several pieces.
         columns: The positions of the columns that have the loops and voids, if only a few do.
+        orientable: Whether tangent frames agree all around; False if any piece has a twist, like
+            a Möbius band's. None if that is unclear, or the data is no smooth manifold.
+        surface: For one closed piece of two dimensions, its name: "sphere", "torus", "surface of
+            genus 2", "projective plane", "klein bottle" or "surface with 3 cross-caps". Else None.
     """
 
     betti: tuple[int, int, int]
@@ -43,6 +48,9 @@ class Topology:
     piece: Array
     parts: dict[Any, "Topology"] = field(default_factory=dict)
     columns: tuple[int, ...] = ()
+    orientable: bool | None = None
+    surface: str | None = None
+    cover: Cover | None = None  # What ``circular_coordinates`` needs of one piece.
 
     def __repr__(self) -> str:
         lines = [f"{name}: {part.betti} {part.description}" for name, part in self.parts.items()]
@@ -85,6 +93,16 @@ def described(
     )
 
 
+def with_orientation(found: Topology, orientable: bool | None, surface: str | None) -> Topology:
+    """One piece with these two findings, which its description then tells."""
+    text = found.description
+    if surface and surface != "sphere":  # The counts alone have named a sphere.
+        text += f", like a {surface.replace('klein', 'Klein')}"
+    elif orientable is False:
+        text = text.replace(_FAMILIAR[1, 0], "like a Möbius band")
+    return replace(found, orientable=orientable, surface=surface, description=text)
+
+
 def unsearched(piece: Array, count: int, doubt: str) -> Topology:
     diagrams = [np.tile([0, np.inf], (count, 1)), np.empty((0, 2)), np.empty((0, 2))]
     strengths = [np.full(count, np.inf), np.empty(0), np.empty(0)]
@@ -98,7 +116,11 @@ def side_by_side(every: list[Topology], piece: Array, parts: dict[Any, Topology]
     features = [np.concatenate([one.features[j] for one in every]) for j in range(3)]
     unclear = sum(one.betti[0] for one in every if not one.clear)
     doubt = f"too little to go on in {_counted(unclear, 'piece')}" if unclear else ""
-    return described(diagrams, strengths, features, piece, doubt, parts)
+    found = described(diagrams, strengths, features, piece, doubt, parts)
+    sides = {one.orientable for one in every}
+    if False in sides:
+        return replace(found, orientable=False)
+    return replace(found, orientable=None if None in sides else True)
 
 
 def with_holes_of(whole: Topology, part: Topology, columns: tuple[int, ...]) -> Topology:
@@ -108,4 +130,6 @@ def with_holes_of(whole: Topology, part: Topology, columns: tuple[int, ...]) -> 
     features = [whole.features[0], *part.features[1:]]
     doubt = "" if part.clear else "there is too little to go on"
     found = described(diagrams, strengths, features, whole.piece, doubt)
+    if found.betti[0] == 1:
+        found = with_orientation(found, part.orientable, part.surface)
     return replace(found, columns=columns)

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 from beltrami.diagnostics.maps.ranks import anchor_count
 from beltrami.diagnostics.spreading import spread
+from beltrami.geometry.mesh import Mesh
 from beltrami.graph.graph import Graph
 from beltrami.graph.landmarks import farthest_points
 from beltrami.graph.paths.edges import listed_lengths
@@ -19,6 +20,7 @@ from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_count, check_number, warn
 from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.threads import threads
+from beltrami.solvers.eigen import smallest_eigenpairs
 
 # The kernel is cut at this many bandwidths, where it has fallen to 0.0001.
 _CUT = 3.0
@@ -128,6 +130,17 @@ def _own_weight(kernel: Sparse) -> float:
     return float(np.clip((b * b - a * c) / (a + c - 2 * b), 0, 1)) if a + c > 2 * b else 1.0
 
 
+def _of_mesh(mesh: Mesh, k: int, seed: int) -> Spectrum:
+    """The eigenpairs of the cotangent Laplacian, with each vertex's area as its mass."""
+    used = np.flatnonzero(mesh.used)
+    if k > len(used):
+        raise ValueError(f"{len(used)} vertices cannot give {k} eigenvalues. Ask for fewer.")
+    areas, vectors = mesh.vertex_areas[used], np.full((len(mesh.vertices), k), np.nan)
+    laplacian = mesh.laplacian()[used][:, used]
+    values, vectors[used] = smallest_eigenpairs(laplacian, k, mass=areas, seed=seed)
+    return Spectrum(values, vectors * np.sqrt(areas.sum()))
+
+
 def laplace_beltrami(
     X: Data,
     n_eigenvalues: int = 10,
@@ -145,7 +158,7 @@ def laplace_beltrami(
     so its eigenvalues μ give λ = −4·log(μ)/σ². At an edge the condition is Neumann's.
 
     Args:
-        X: Rows, or a ``Neighbors``.
+        X: Rows, or a ``Neighbors``; or a ``Mesh``, whose cotangent Laplacian needs no kernel.
         n_eigenvalues: How many, counting zero and repeats.
         sigma: The bandwidth, in the data's units. By default the smallest at which most rows have
             the weight of 16 others.
@@ -168,6 +181,8 @@ def laplace_beltrami(
     if sigma is not None:
         check_number("sigma", sigma, strict=True)
     with threads(n_jobs):
+        if isinstance(X, Mesh):
+            return _of_mesh(X, k, seed)
         cloud = repair(as_cloud(X, _NEIGHBORS, metric, seed), seed).cloud
         if n_samples is not None:
             size = check_count("n_samples", n_samples, least=2)

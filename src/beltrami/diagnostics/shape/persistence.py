@@ -28,6 +28,15 @@ _FEWEST_NEIGHBORS = 5
 
 
 @dataclass(frozen=True)
+class Cover:
+    """Each point's landmark, the paths between landmarks, and the loops' lives in those units."""
+
+    cell: Array
+    paths: Array
+    loops: Array
+
+
+@dataclass(frozen=True)
 class Persistence:
     """Where pieces, loops and voids are born and die, and how long each lives against the noise.
 
@@ -38,6 +47,7 @@ class Persistence:
     strengths: list[Array]
     resolution: float
     diameter: float
+    cover: Cover
 
 
 def _path_graph(indices: Array, lengths: Array) -> tuple[Sparse, Array, float]:
@@ -58,10 +68,10 @@ def _path_graph(indices: Array, lengths: Array) -> tuple[Sparse, Array, float]:
     )
 
 
-def _landmark_paths(graph: Sparse, most: float, seed: int) -> tuple[Array, Array, Array]:
-    """Farthest-point landmarks, the path lengths between them, and the covering radius after each.
+def _landmark_paths(graph: Sparse, most: float, seed: int) -> tuple[Array, Array, Array, Array]:
+    """Farthest-point landmarks, the paths between them, the covering radius after each, and cells.
 
-    Each point belongs to its nearest landmark. Paths run from landmark to landmark across the
+    A point's cell is its nearest landmark. Paths run from landmark to landmark across the
     edges that join their cells, which costs a few searches of the graph instead of one for each.
     """
     n = graph.shape[0]
@@ -82,7 +92,7 @@ def _landmark_paths(graph: Sparse, most: float, seed: int) -> tuple[Array, Array
     np.minimum.at(steps, (cell[left], cell[right]), through)
     steps[np.isinf(steps)] = 0
     paths = shortest_paths(sp.csr_array(steps), np.arange(len(radii)))
-    return np.array(landmarks[:-1]), np.minimum(paths, paths.T), np.array(radii)
+    return np.array(landmarks[:-1]), np.minimum(paths, paths.T), np.array(radii), cell
 
 
 def _spacing_at(paths: Array, deaths: Array, spacing: Array) -> Array:
@@ -127,7 +137,7 @@ def persistence(
     from ripser import ripser
 
     graph, spacing, unit = _path_graph(indices, lengths)
-    landmarks, paths, radii = _landmark_paths(graph, _LANDMARKS * share**0.25, seed)
+    landmarks, paths, radii, cell = _landmark_paths(graph, _LANDMARKS * share**0.25, seed)
     radii = np.maximum(radii, 1)
     pieces, loops = ripser(paths, 1, distance_matrix=True)["dgms"]
     voids, of_voids = _voids(paths, radii, share) if with_voids else (np.empty((0, 2)), np.empty(0))
@@ -139,4 +149,5 @@ def persistence(
         of_voids,
     ]
     diagrams = [diagram * unit for diagram in (pieces, loops, voids)]
-    return Persistence(diagrams, strengths, float(radii[-1] * unit), float(paths.max() * unit))
+    resolution, diameter = float(radii[-1] * unit), float(paths.max() * unit)
+    return Persistence(diagrams, strengths, resolution, diameter, Cover(cell, paths, loops))

@@ -1,6 +1,6 @@
 """Counts the data's pieces, loops and voids."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +17,8 @@ from beltrami.diagnostics.shape.betti import (
 )
 from beltrami.diagnostics.shape.persistence import Persistence, persistence
 from beltrami.diagnostics.shape.related_columns import related_columns
-from beltrami.graph.adjacency import by_size, label_components
+from beltrami.diagnostics.shape.surfaces import classified
+from beltrami.graph.adjacency import by_size, label_components, members
 from beltrami.graph.paths.edges import listed_lengths
 from beltrami.graph.repair.stage import Repaired, repair
 from beltrami.neighbors.lengths import in_lengths
@@ -113,17 +114,27 @@ def _of_piece(found: Persistence | None, n_rows: int, bar: float) -> Topology:
     features = [np.isinf(pieces), loops / _SURE[0] > max(bar, 1), voids / _SURE[1] > max(bar, 1)]
     coarse = found.diameter < _ACROSS * found.resolution and not features[2].any()
     doubt = "the rows lie too far apart to show any" if coarse else ""
-    return described(found.diagrams, found.strengths, features, piece, doubt)
+    counts = described(found.diagrams, found.strengths, features, piece, doubt)
+    return replace(counts, cover=found.cover)
 
 
 def _of_cloud(
-    cloud: Points, point_of_row: Array, k: int, share: float, provenance: Provenance, seed: int
+    cloud: Points,
+    point_of_row: Array,
+    k: int,
+    share: float,
+    provenance: Provenance,
+    seed: int,
+    loops_only: bool = False,
 ) -> Topology:
-    found = _search(cloud, point_of_row, k, share, seed)
+    found = _search(cloud, point_of_row, k, share, seed, not loops_only)
     bar = _bar(cloud, found, k, share, provenance, seed)
     piece = found.piece[point_of_row]
     sizes = np.bincount(piece)
     every = [_of_piece(one, size, bar) for one, size in zip(found.holes, sizes, strict=False)]
+    if not loops_only:
+        points = members(found.piece)
+        every = [classified(one, cloud, points[i], seed) for i, one in enumerate(every)]
     if len(sizes) == 1:
         return every[0]
     parts = dict(enumerate(every))
@@ -169,11 +180,13 @@ def _of_columns(
     return _of_cloud(part, part.inverse, k, 1.0, Provenance(column), seed)
 
 
-def find_topology(cloud: Points, k: int, provenance: Provenance, seed: int) -> Topology:
-    """``topology``, of rows whose preparation is known."""
+def find_topology(
+    cloud: Points, k: int, provenance: Provenance, seed: int, loops_only: bool = False
+) -> Topology:
+    """``topology``, of rows whose preparation is known. ``loops_only`` seeks no voids or twists."""
     provenance = provenance.shuffling_coordinates(cloud)
     pooled = repair(cloud, seed).cloud
-    found = _of_cloud(pooled, pooled.inverse, k, 1.0, provenance, seed)
+    found = _of_cloud(pooled, pooled.inverse, k, 1.0, provenance, seed, loops_only)
     if any(found.betti[1:]) and provenance.gaps is not None and provenance.has_columns(cloud):
         complete = _of_columns(cloud, np.arange(cloud.width), k, provenance, seed)
         found = with_holes_of(found, complete, ())

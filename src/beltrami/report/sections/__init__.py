@@ -1,6 +1,7 @@
 """The report's sections. Each is one module, with its template beside it if it has a panel."""
 
 from beltrami.report.sections import (
+    angles,
     clusters,
     data,
     dimension,
@@ -17,6 +18,7 @@ SECTIONS = [
     data.SECTION,
     dimension.SECTION,
     shape.SECTION,
+    angles.SECTION,
     clusters.SECTION,
     scores.SECTION,
     distortion.SECTION,

@@ -75,6 +75,12 @@ def _finding(study: Study, found: Topology) -> Finding:
         said.append("A loop is a path that comes back around a hole, as in a cycle or a rotation.")
     if voids:
         said.append("A hollow is an empty space enclosed by rows, as in a sphere.")
+    if found.surface:
+        said.append(f"It is a closed surface: a {found.surface.replace('klein', 'Klein')}.")
+    if found.orientable is False:
+        said.append("It is not orientable: a trip around it can mirror you, as on a Möbius band.")
+    elif found.orientable and found.surface:
+        said.append("It is orientable: no trip around it mirrors you.")
     if not found.clear:
         said.append(_doubt(found))
     elif not holes:

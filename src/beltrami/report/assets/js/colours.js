@@ -56,6 +56,14 @@ function byColumn(column) {
 
 const times = (octaves) => `${number(2 ** octaves, 2)}×`;
 
+// Hues that end where they begin, so that an angle has no seam.
+const WHEEL = ["#d55e00", "#e6c200", "#009e73", "#0072b2", "#9a4fb5", "#d55e00"];
+
+const byAngle = (name, degrees) => degrees && byGrade(name, degrees, {
+  low: 0, high: 360, ends: ["0°", "360°"], stops: WHEEL, text: (row) => (Number.isNaN(degrees[row]) ? "on no loop" : `${degrees[row]}°`),
+  about: "How far round its loop a row lies. The colours run once around the loop.",
+});
+
 /** What was measured here, by the name in the menu. Each is null where there is no such measure. */
 const MEASURES = {
   cluster: () => data.clusters && byCategory("Cluster", new Column({ numbers: data.clusters }).categories),
@@ -75,6 +83,9 @@ const MEASURES = {
     low: 1, high: 4, ends: ["ordinary", "≥ 4"], stops: data.palettes.diverging.slice(2), onTop: true, text: (row) => number(data.oddness[row], 2),
     about: "How far a row stands from the rows most like it. Over 3 is odd.",
   }),
+  angle: () => byAngle("Angle", data.loopAngle),
+  secondAngle: () => byAngle("Second angle", data.secondLoopAngle),
+  phase: () => byAngle("Phase", data.phase),
 };
 
 /** `key` is the name of a measure, or the place of a column. */

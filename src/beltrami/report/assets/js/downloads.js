@@ -24,6 +24,9 @@ function saveSelection() {
   const free = (name) => (data.columns.some((column) => column.name === name) ? free(`${name}_beltrami`) : name);
   const columns = [{ name: free(data.rowWord), text: (row) => String(data.rowNumbers[row]) }, ...data.columns];
   if (data.clusters) columns.push({ name: free("cluster"), text: (row) => String(data.clusters[row]) });
+  for (const [name, degrees] of [["angle", data.loopAngle], ["angle_2", data.secondLoopAngle], ["phase", data.phase]]) {
+    if (degrees) columns.push({ name: free(`${name}_degrees`), text: (row) => (Number.isNaN(degrees[row]) ? "" : String(degrees[row])) });
+  }
   const line = (cell) => `${columns.map((column) => csvCell(cell(column))).join(",")}\r\n`;
   const lines = state.selected.map((row) => line((column) => column.text(row)));
   // The byte-order mark tells Excel that the file is UTF-8.

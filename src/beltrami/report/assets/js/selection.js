@@ -45,7 +45,7 @@ function describeMany() {
 }
 
 function describeOne(row) {
-  const measures = ["cluster", "trust", "oddness"].map((key) => MEASURES[key](state.map)).filter(Boolean);
+  const measures = ["cluster", "trust", "oddness", "angle", "secondAngle", "phase"].map((key) => MEASURES[key](state.map)).filter(Boolean);
   const columns = data.columns.filter((column) => !(data.pictures && column.feature));
   const pairs = [...measures.map(({ name, text }) => [name, text(row)]), ...columns.map((column) => [column.name, column.text(row)])];
   return [data.pictures ? picture([row], 140) : "", cellList(pairs)];

@@ -1,7 +1,9 @@
-"""Distances along the manifold: shortest paths through the neighbour graph."""
+"""Distances along the manifold: shortest paths through the neighbour graph, or across a mesh."""
 
 import numpy as np
 
+from beltrami.geometry.marching import distances_on
+from beltrami.geometry.mesh import Mesh
 from beltrami.graph.repair.stage import repair
 from beltrami.neighbors.lengths import FEW
 from beltrami.neighbors.metrics import MetricLike
@@ -27,7 +29,7 @@ def geodesic_distances(
     """Distances along the manifold: the length of the shortest chain of neighbours between rows.
 
     Args:
-        X: Rows, or a ``Neighbors``.
+        X: Rows, or a ``Neighbors``; or a ``Mesh``, whose paths run straight across its faces.
         sources: The numbers of the rows to measure from; all rows by default.
         n_neighbors: Two rows are joined if either is among this many nearest of the other.
         robust: Pool near-copies, and drop edges that leave the manifold, as through a stray row.
@@ -45,10 +47,10 @@ def geodesic_distances(
     """
     k, seed = check_count("n_neighbors", n_neighbors), as_seed(random_state)
     with threads(n_jobs):
+        if isinstance(X, Mesh):
+            return distances_on(X, _check_sources(sources, len(X.vertices)))
         cloud = as_cloud(X, max(k, FEW), metric, seed)
         rows = _check_sources(sources, cloud.n_rows)
-        what = f"A {len(rows):,} × {cloud.n_rows:,} matrix of path lengths"
-        require_memory(16 * len(rows) * cloud.n_rows, what, "Name fewer rows in sources.")
         sample = repair(cloud, seed, robust)
         point_of_row = sample.cloud.inverse
         return shortest_paths(sample.edges(k), point_of_row[rows])[:, point_of_row]
@@ -61,4 +63,6 @@ def _check_sources(sources: Data, n: int) -> Array:
     outside = rows[(rows < -n) | (rows >= n)]
     if len(outside):
         raise ValueError(f"sources names row {outside[0]}, but there are {n} rows.")
+    what = f"A {len(rows):,} × {n:,} matrix of path lengths"
+    require_memory(16 * len(rows) * n, what, "Name fewer rows in sources.")
     return rows.astype(np.int64)

@@ -5,10 +5,10 @@ from scipy.sparse.csgraph import dijkstra, minimum_spanning_tree
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
 
+from beltrami.geometry.geodesics import geodesic_distances
 from beltrami.graph.adjacency import label_components
 from beltrami.graph.landmarks import farthest_points
 from beltrami.graph.paths.edges import edge_lengths
-from beltrami.graph.paths.geodesics import geodesic_distances
 from beltrami.graph.repair.bridges import bridges, with_edges
 from beltrami.neighbors.neighbors import as_cloud, find_neighbors
 from beltrami.neighbors.spaces.listed import both_ways

@@ -1,0 +1,1 @@
+"""Meshes, conformal maps, tangent charts, and new rows on a manifold."""

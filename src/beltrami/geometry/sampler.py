@@ -1,0 +1,170 @@
+"""New rows on the manifold of the fitted ones."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils.validation import check_is_fitted
+
+from beltrami.base.estimator import Estimator
+from beltrami.geometry.charts import Charts, monomials, powers
+from beltrami.neighbors.points import Points
+from beltrami.runtime import storable as saved
+from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.errors import check_count
+from beltrami.runtime.memory import require_memory
+from beltrami.runtime.seeds import RandomState, as_seed
+from beltrami.runtime.threads import run_tiles
+
+# A point's spacing is its distance to this neighbour, so a mode of one more row has its own.
+_SPACING_RANK = 3
+# Two points are across a gap if they are this many times the smaller of their spacings apart.
+_GAP = 2.5
+# A new row lies in a triangle: a point and this many of its neighbours.
+_PARTNERS = 2
+# The shares of the corners are Dirichlet with this parameter, under which few lie at a corner.
+_CONCENTRATION = 2.0
+# Bending is fitted to this many points for each term of a quadric.
+_POINTS_PER_TERM = 3
+# Points in that patch, at most. Noise that needs more is larger than a triangle's sag.
+_LARGEST = 64
+# With more dimensions than this, a quadric has too many terms for such a patch.
+_MOST_DIMENSIONS = 5
+# Keeps that fit finite where a patch lies along a few lines. Its coordinates are about 1.
+_RIDGE = 1e-3
+# New rows made at a time.
+_TILE = 512
+
+
+def _transported(mass: Array, count: int, rng: np.random.Generator) -> Array:
+    """The point that each of ``count`` draws of uniform noise is carried to.
+
+    Neighbours are stored together, so their order is a coordinate along a curve through the data.
+    Optimal transport onto it gives each point an interval as long as its mass. One draw is made
+    in each of ``count`` equal strata, so that every stretch of the curve gets its share.
+    """
+    ends = np.cumsum(mass)
+    noise = (np.arange(count) + rng.random(count)) * (ends[-1] / count)
+    return np.asarray(np.searchsorted(ends, np.minimum(noise, ends[-1])))
+
+
+def _triangle_shares(cloud: Points, centres: Array, k: int, rng: np.random.Generator) -> Array:
+    """(len(centres), 1 + k) the shares of each centre and its neighbours in a new row."""
+    indices, lengths = cloud.nearest(k)
+    spacing = lengths[:, :_SPACING_RANK].max(axis=1)
+    indices, lengths, rows = indices[centres], lengths[centres], np.arange(len(centres))
+    limits = _GAP * np.minimum(spacing[centres, None], spacing[indices])
+    within = lengths <= limits
+    if not cloud.has_unit_mass:
+        within &= cloud.mass[indices] > 0
+    order = np.argsort(rng.random(lengths.shape) - within, axis=1)
+    # The centre has the largest share, so that its mass stays near it.
+    draws = np.sort(rng.dirichlet([_CONCENTRATION] * (1 + _PARTNERS), len(centres)), axis=1)
+    shares = np.zeros((len(centres), 1 + lengths.shape[1]))
+    for partner in range(_PARTNERS):
+        slot = order[rows, partner % np.maximum(within.sum(axis=1), 1)]
+        # A row that stands alone moves only as far as its neighbours lie apart.
+        reach = np.minimum(limits[rows, slot] / lengths[rows, slot], 1)
+        shares[rows, 1 + slot] += draws[:, partner] * reach
+    shares[:, 0] = 1 - shares.sum(axis=1)
+    return shares
+
+
+def _bent(shares: Array, places: Array) -> Array:
+    """Shares of a patch that lift a mix of its points from their chord onto the manifold.
+
+    With x ≈ q(u) a quadric over the tangent ``places``, the sag is q(Σ wu) − Σ w q(u). The fit of
+    q is linear in the points, so the sag is a mix of them too.
+    """
+    places = places / np.sqrt(np.mean(places**2, axis=(1, 2), keepdims=True))
+    design, mix = monomials(places, 2), shares[:, None]
+    sag = monomials(mix @ places, 2) - mix @ design
+    normal = design.mT @ design + _RIDGE * np.eye(design.shape[2])
+    return np.asarray(shares + (design @ np.linalg.solve(normal, sag.mT))[..., 0])
+
+
+class ManifoldSampler(Estimator):
+    """Makes new rows on the manifold of the fitted ones, losing no mode and filling no gap.
+
+    Noise is carried to the fitted rows by semi-discrete optimal transport, so each has its share.
+    The new row is then drawn from a triangle of that row and two neighbours, never across a gap
+    (after An, Guo, Lei, Luo, Yau and Gu, 2020), and lifted from the triangle onto the curved
+    manifold. New rows are mixes of a few real ones, so they do not hide them.
+
+    Args:
+        n_neighbors: How many of a row's nearest it may be mixed with.
+        random_state: Seeds the search, and ``sample`` where that is given no seed of its own.
+
+    Attributes:
+        dimension_: The dimension of the manifold. It is 0 where that is unclear or above 5, and
+            then the triangles stay flat.
+
+    Examples:
+        >>> angle = np.random.default_rng(0).uniform(0, 2 * np.pi, 200)
+        >>> new = ManifoldSampler().fit(np.column_stack([np.cos(angle), np.sin(angle)])).sample(3)
+        >>> np.linalg.norm(new, axis=1).round(3)
+        array([1., 1., 1.])
+    """
+
+    _saved: ClassVar[saved.Fields] = {"dimension_": saved.WHOLE}
+
+    metric = "euclidean"  # Rows are mixed along straight lines.
+
+    def __init__(
+        self,
+        n_neighbors: int = 10,
+        *,
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        backend: str = "auto",
+        device: Any = None,
+    ) -> None:
+        self.n_neighbors, self.random_state = n_neighbors, random_state
+        self.n_jobs, self.backend, self.device = n_jobs, backend, device
+
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Fit to rows, or a ``Neighbors``. A weight of 3 acts like three copies of a row."""
+        with self._running():
+            cloud = self._take(X, check_count("n_neighbors", self.n_neighbors))
+            if cloud.metric != "euclidean":
+                raise ValueError(
+                    f"New rows are mixed along straight lines, and these neighbours were found "
+                    f"with metric={cloud.metric!r}. Pass the rows themselves."
+                )
+            self.cloud_ = cloud = cloud.weighted(sample_weight)
+            scale = Charts.of(cloud, cloud.n_points, self.seed_).flat_scale(_LARGEST)
+            self.dimension_ = scale[0] if scale and scale[0] <= _MOST_DIMENSIONS else 0
+        return self
+
+    def sample(self, n_samples: int = 1, random_state: RandomState = None) -> Array:
+        """(n_samples, columns) new rows, in random order. The same seed gives the same rows."""
+        check_is_fitted(self)
+        count, cloud = check_count("n_samples", n_samples), self.cloud_
+        rng = np.random.default_rng(self.seed_ if random_state is None else as_seed(random_state))
+        size = self._patch_size(self.dimension_)
+        what = f"A sample of {count:,} rows"
+        require_memory(8 * count * (cloud.width + 8 * size), what, "Draw fewer at a time.")
+        with self._running():
+            centres = _transported(cloud.mass, count, rng)
+            shares = _triangle_shares(cloud, centres, self.n_neighbors, rng)
+            neighbors, charts = cloud.nearest(size - 1)[0], Charts.of(cloud, cloud.n_points, 0)
+            out, row_of = np.empty((count, cloud.width)), rng.permutation(count)
+
+            def mix(start: int, stop: int) -> None:
+                patches = np.column_stack([centres[start:stop], neighbors[centres[start:stop]]])
+                weights = np.zeros(patches.shape)
+                weights[:, : shares.shape[1]] = shares[start:stop]
+                if 0 < self.dimension_ < cloud.width:
+                    weights = _bent(weights, charts.tangent_places(patches, self.dimension_))
+                weights[:, 0] += 1 - weights.sum(axis=1)  # Or the origin would matter.
+                points, slots = np.unique(patches, return_inverse=True)
+                starts = np.arange(0, patches.size + 1, patches.shape[1])
+                mixing = sp.csr_array((weights.ravel(), slots.ravel(), starts))
+                rows = mixing @ cloud.coordinates(points)
+                out[row_of[start:stop]] = rows.toarray() if sp.issparse(rows) else rows
+
+            run_tiles(mix, count, _TILE, "Sampling")
+        return out
+
+    def _patch_size(self, dimension: int) -> int:
+        return max(1 + self.n_neighbors, _POINTS_PER_TERM * len(powers(dimension, 2)))

@@ -1,0 +1,87 @@
+"""The angle along a loop."""
+
+import warnings
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import beltrami as bt
+from tests.data import shared_arrays
+from tests.diagnostics.shapes import blob, torus
+from tests.geometry.surfaces import angles, degrees_off, klein_bottle, noisy, trefoil
+
+
+def circle(angle):
+    return np.column_stack([np.cos(angle), np.sin(angle)])
+
+
+@pytest.mark.parametrize(("n", "noise", "seed"), [(600, 0.05, 1), (2000, 0.1, 2), (8000, 0.08, 3)])
+def test_a_noisy_trefoil(n, noise, seed):
+    X, t = trefoil(n, seed)
+    found = bt.circular_coordinates(noisy(X, noise))
+    assert found.shape == (n, 1)
+    assert ((found >= 0) & (found < 2 * np.pi)).all()
+    assert degrees_off(found[:, 0], t) < 10
+
+
+def test_the_angle_follows_length_and_not_density():
+    t = np.random.default_rng(4).vonmises(0, 1, 1000)
+    assert degrees_off(bt.circular_coordinates(circle(t))[:, 0], t) < 10
+
+
+def test_a_torus_has_two_angles():
+    u, v = angles(2500, 5)
+    flat = bt.circular_coordinates(np.hstack([circle(u), circle(v)]))
+    round_ = bt.circular_coordinates(torus(2500, 5))
+    # On a round torus, the harmonic angle around the tube is itself up to 30° from v.
+    for found, limit in (flat, 10), (round_, 20):
+        assert found.shape[1] == 2
+        for truth in u, v:
+            assert min(degrees_off(column, truth) for column in found.T) < limit
+
+
+def test_a_klein_bottle_has_only_one():
+    found = bt.circular_coordinates(klein_bottle(3000, 6))
+    assert found.shape[1] == 1
+    assert degrees_off(found[:, 0], angles(3000, 6)[0]) < 10
+
+
+def test_an_angle_is_nan_off_its_piece():
+    t = angles(900, 7)[0]
+    X = np.vstack([0.2 * blob(600, 2) + 20, circle(t[:500]), circle(t[500:]) + 9])
+    found = bt.circular_coordinates(X, n_jobs=1)
+    assert_array_equal(np.isfinite(found), np.repeat([[0, 0], [1, 0], [0, 1]], [600, 500, 400], 0))
+    assert degrees_off(found[1100:, 1], t[500:]) < 10
+    assert_array_equal(bt.circular_coordinates(bt.find_neighbors(X, 5), n_jobs=3), found)
+
+
+def test_the_poses_of_objects_on_a_turntable():
+    coil, order = shared_arrays("coil20"), np.random.default_rng(0).permutation(72)
+    right = 0
+    for thing in range(1, 21):
+        with warnings.catch_warnings(action="ignore", category=bt.BeltramiWarning):
+            found = bt.circular_coordinates(coil["X"][coil["y"] == thing][order])
+        right += found.shape[1] == 1 and degrees_off(found[:, 0], order * np.pi / 36) < 15
+    assert right >= 15
+
+
+def test_a_curve_that_nearly_repeats_is_followed_all_the_way():
+    t = np.random.default_rng(0).permutation(90) * 2 * np.pi / 90
+    X = np.hstack([circle(2 * t), 0.12 * circle(t)])
+    assert degrees_off(bt.circular_coordinates(X)[:, 0], t) < 1
+
+
+@pytest.mark.parametrize(
+    "X", [blob(300, 2), blob(60, 8), circle(np.linspace(0, 4, 80)), blob(80, 9).cumsum(axis=0)]
+)
+def test_without_a_loop_there_is_no_angle(X):
+    with pytest.warns(bt.BeltramiWarning, match="no sure loop"):
+        assert bt.circular_coordinates(X).shape == (len(X), 0)
+
+
+@pytest.mark.parametrize("n", [1500, 7000])
+def test_a_loop_in_two_columns_of_many(n):
+    t = angles(n, 8)[0]
+    X = np.hstack([blob(n, 3), noisy(circle(t), 0.05), blob(n, 2, seed=1)])
+    assert degrees_off(bt.circular_coordinates(X)[:, 0], t) < 10
