@@ -29,6 +29,8 @@ nav:
       - Shape and distortion: diagnostics.md
       - Intrinsic dimension: dimension.md
       - Angles, curvature and flat maps: geometry.md
+      - Odd rows, novelty and drift: odd-rows.md
+      - Findings and chance: null.md
       - The sphere's spectrum: sphere-spectrum.md
   - Methods:
       - Laplacian eigenmaps: methods/eigenmaps.md

@@ -142,3 +142,10 @@ def test_rows_are_ranked_though_none_is_odd():
     result = bt.outliers(X)
     assert (len(result.odd), result.ranking[0]) == (0, 7)
     assert "row 7" in repr(result)
+
+
+def test_ink_in_a_border_pixel_is_not_wild():
+    rng = np.random.default_rng(0)
+    border = rng.integers(1, 4, 1000) * (rng.random(1000) < 0.1)
+    border[:5] = 200
+    assert share_odd(np.column_stack([rng.integers(256, size=(1000, 20)), border])) == 0

@@ -21,7 +21,7 @@ from beltrami.runtime.threads import run_tiles, threads
 #: Rows that score more are odd. An isolated one is this many times as far out as those around it.
 ODD = 3.0
 # Cells of the sample that each column's tail is fitted to.
-_TAIL_CELLS = 2_000_000
+_TAIL_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,7 +61,7 @@ class Outliers:
 
 @dataclass(frozen=True)
 class _Wild:
-    """Each point's wildest cell: its column, wildness, and offset in standard deviations."""
+    """A wild point's wildest cell: its column, wildness, and offset in standard deviations."""
 
     column: Array
     wildness: Array
@@ -88,6 +88,8 @@ def _wild_cells(cloud: Points, provenance: Provenance, seed: int) -> _Wild:
 
     def judge(start: int, stop: int) -> None:
         rows = _observed(cloud, np.arange(start, stop), provenance)
+        if fences.wildness(np.array([np.fmin.reduce(rows), np.fmax.reduce(rows)])).max() <= 1:
+            return  # As nearly always, and much quicker to tell from the extremes.
         wildness = fences.wildness(rows)
         column = wild.column[start:stop] = wildness.argmax(axis=1)
         cells = np.arange(stop - start), column
@@ -171,7 +173,7 @@ def find_outliers(cloud: Points, k: int, provenance: Provenance, seed: int) -> O
 
     # Other rows keep their order below the threshold, and a remoteness of 1 still scores 1.
     score = ODD * remote / (remote + ODD - 1)
-    score = np.where(is_odd, np.maximum(isolation, ODD * wild.wildness), np.minimum(score, ODD))
+    score = np.where(is_odd, np.maximum(isolation, ODD * is_wild * wild.wildness), np.minimum(score, ODD))
     score = score[cloud.inverse]
     odd = np.flatnonzero(score > ODD)
     odd = odd[np.argsort(-score[odd], kind="stable")]

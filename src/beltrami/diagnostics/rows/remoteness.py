@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from beltrami.base.null import Provenance, draw_rows
 from beltrami.graph.lumping import multiplicity
 from beltrami.neighbors.lengths import as_lengths
+from beltrami.neighbors.patches import is_flat
 from beltrami.neighbors.points import Points
 from beltrami.neighbors.weightless import nearest_with_mass
 from beltrami.runtime.arrays import Array
@@ -17,6 +18,10 @@ from beltrami.runtime.threads import run_tiles
 
 # Random rows that stand for all at the coarse scales. A group is then ten of them or more.
 _LANDMARKS = 512
+# Large, wide data gets fewer: as many as take this many products, a fifth of a second's worth...
+_PRODUCTS = 5e9
+# ...but no fewer than leave two or three in a group.
+_FEWEST_LANDMARKS = 128
 # Rows are ranked by their distance to this share of the rows, which few groups of anomalies reach.
 _SHARE = 1 / 20
 # Tables up to this wide get the distances that heed columns. Wider ones would be slow.
@@ -94,14 +99,16 @@ class Scales:
         listed = np.isfinite(lengths)
         indices = np.where(listed, indices, np.arange(len(indices), dtype=indices.dtype)[:, None])
         near = lengths.sum(axis=1, where=listed) / np.maximum(listed.sum(axis=1), 1)
-        landmarks = draw_rows(cloud, _LANDMARKS, seed)
+        n = round(float(multiplicity(cloud).sum()))
+        cells = n * (cloud.width if is_flat(cloud) else 1)
+        size = int(np.clip(_PRODUCTS / cells, _FEWEST_LANDMARKS, _LANDMARKS))
+        landmarks = draw_rows(cloud, size, seed)
         if not cloud.knows_all_pairs or len(landmarks) < 3:
             return cls(cloud, landmarks, indices, near, np.arange(len(near)), near, near)
 
         def measure(points: Array) -> Array:
             return as_lengths(cloud, cloud.measure(cloud.as_queries(points), landmarks))
 
-        n = round(float(multiplicity(cloud).sum()))
         ranks = [int(len(landmarks) * share) for share in (largest_group(n) / n, _SHARE)]
         edges, reach = _to_landmarks(measure, landmarks, len(near), ranks, cloud.tile)
         return cls(cloud, landmarks, indices, near, edges[:, 0], *reach.T)

@@ -33,12 +33,18 @@ class Fences:
     def of(cls, rows: Array, most: int) -> Self:
         """More than ``most`` rows are part of their column, however far out. NaN is a gap."""
         parts = np.tile([[0.0], [np.inf], [np.inf]], rows.shape[1])
+        is_steady = np.zeros(rows.shape[1], bool)
         for j, column in enumerate(np.sort(rows.T, axis=1)):
             values = column[~np.isnan(column)]
             if len(values):
                 median = values[len(values) // 2]
                 below, above = median - values[values < median], values[values > median] - median
                 parts[:, j] = median, _fence(below[::-1], most), _fence(above, most)
+                is_steady[j] = len(below) + len(above) < len(values) / 2
+        # A column that is mostly one value, such as a border pixel, says little of its own tail. A
+        # wild value in it must be large against the other columns too.
+        spreads = np.nan_to_num(rows - parts[0]).std(axis=0)
+        parts[1:, is_steady] = np.maximum(parts[1:, is_steady], _WILD * np.median(spreads))
         return cls(*parts)
 
     def wildness(self, rows: Array) -> Array:
