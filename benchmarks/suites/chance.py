@@ -36,7 +36,9 @@ def findings(table):
     prepared = bt.read_features(table)
     subject = Subject(Columns(prepared, None, "euclidean"), bt.find_neighbors(prepared.X), 0, None)
     topology = shape.measure(subject)
+    tree = bt.ClusterTree().fit(subject.neighbors, provenance=subject.provenance)
     found = {
+        "clusters": tree.verdict_ not in ("none", "column"),
         "pieces": topology.betti[0] > 1 and not shape.splitting_alone(subject, topology.piece),
         "loops": any(topology.betti[1:]),
         "odd rows": len(odd_rows.measure(subject).odd) > 0,

@@ -173,7 +173,9 @@ def find_outliers(cloud: Points, k: int, provenance: Provenance, seed: int) -> O
 
     # Other rows keep their order below the threshold, and a remoteness of 1 still scores 1.
     score = ODD * remote / (remote + ODD - 1)
-    score = np.where(is_odd, np.maximum(isolation, ODD * is_wild * wild.wildness), np.minimum(score, ODD))
+    score = np.where(
+        is_odd, np.maximum(isolation, ODD * is_wild * wild.wildness), np.minimum(score, ODD)
+    )
     score = score[cloud.inverse]
     odd = np.flatnonzero(score > ODD)
     odd = odd[np.argsort(-score[odd], kind="stable")]

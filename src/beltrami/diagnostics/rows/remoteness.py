@@ -186,7 +186,9 @@ def _standard(values: Array, landmarks: Array) -> Array:
     """The values from their median, in units of the distance from there to the upper quartile."""
     median, quartile = np.quantile(values[landmarks], [0.5, 0.75])
     least = _ROUNDING * np.abs(values[landmarks]).max() or 1.0
-    return np.asarray((values - median) / max(quartile - median, least))
+    # Where a quarter of the values are tied, the standard deviation stands in.
+    unit = quartile - median if quartile - median > least else values[landmarks].std()
+    return np.asarray((values - median) / max(unit, least))
 
 
 def remoteness(scales: Scales, cells: Array, provenance: Provenance, seed: int) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from beltrami.base.null import Null, Provenance, draw_rows
+from beltrami.base.related_columns import related_columns
 from beltrami.base.targets import read_labels
 from beltrami.diagnostics.shape.betti import (
     MOST_PIECES,
@@ -16,7 +17,6 @@ from beltrami.diagnostics.shape.betti import (
     with_holes_of,
 )
 from beltrami.diagnostics.shape.persistence import Persistence, persistence
-from beltrami.diagnostics.shape.related_columns import related_columns
 from beltrami.diagnostics.shape.surfaces import classified
 from beltrami.graph.adjacency import by_size, label_components, members
 from beltrami.graph.paths.edges import listed_lengths

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from beltrami.base.related_columns import related_columns
 from beltrami.diagnostics.shape.betti import Topology
-from beltrami.diagnostics.shape.related_columns import related_columns
 from beltrami.diagnostics.shape.topology import find_topology
 from beltrami.report import charts
 from beltrami.report.palettes import FEW

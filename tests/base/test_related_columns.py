@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import chi2_contingency
 
 from beltrami.base.null import Provenance
-from beltrami.diagnostics.shape.related_columns import _p_values, related_columns
+from beltrami.base.related_columns import _p_values, related_columns
 from beltrami.neighbors.points import Points
 from tests.diagnostics.shapes import blob, sphere
 
