@@ -38,9 +38,9 @@ def _flattening_goals(results):
     ]
 
 
-def _trefoil(scale):
+def _trefoil(n):
     rng = np.random.default_rng(0)
-    t = rng.uniform(0, 2 * np.pi, int(20_000 * scale))
+    t = rng.uniform(0, 2 * np.pi, n)
     knot = np.sin(t) + 2 * np.sin(2 * t), np.cos(t) - 2 * np.cos(2 * t), -np.sin(3 * t)
     return np.column_stack(knot) + rng.normal(0, 0.1, (len(t), 3)), t
 
@@ -48,13 +48,31 @@ def _trefoil(scale):
 def _dreimac(given):
     from dreimac import CircularCoords
 
-    return CircularCoords(given[0], n_landmarks=300).get_coordinates(standard_range=False)
+    # With 100 landmarks, or with perc=0.5, its angle is about 50° off.
+    return CircularCoords(given[0], 200).get_coordinates(perc=0.1, standard_range=False)
 
 
 def _degrees_off(given, angle):
     """The median error, after the best choice of the angle's zero and direction."""
     errors = [np.exp(1j * (angle - sign * given[1])) for sign in (1, -1)]
     return {"degrees off": min(np.median(np.abs(np.angle(e / e.sum(), deg=True))) for e in errors)}
+
+
+def _circular(name, n):
+    return Race(
+        name,
+        f"The angle along a noisy trefoil knot of {n:,} rows",
+        lambda scale: _trefoil(int(n * scale)),
+        [
+            Contestant("beltrami", lambda given: bt.circular_coordinates(given[0])[:, 0]),
+            Contestant("DREiMac", _dreimac, peer=True),
+        ],
+        _degrees_off,
+        lambda results: [
+            Goal("speed-up", speedup(results, "beltrami", "DREiMac"), at_least=5),
+            Goal("degrees off", results["beltrami"].quality["degrees off"], at_most=10),
+        ],
+    )
 
 
 RACES = [
@@ -69,18 +87,6 @@ RACES = [
         _distortion,
         _flattening_goals,
     ),
-    Race(
-        "circular",
-        "The angle along a noisy trefoil knot of 20,000 rows",
-        _trefoil,
-        [
-            Contestant("beltrami", lambda given: bt.circular_coordinates(given[0])[:, 0]),
-            Contestant("DREiMac", _dreimac, peer=True),
-        ],
-        _degrees_off,
-        lambda results: [
-            Goal("speed-up", speedup(results, "beltrami", "DREiMac"), at_least=5),
-            Goal("degrees off", results["beltrami"].quality["degrees off"], at_most=10),
-        ],
-    ),
+    _circular("circular", 20_000),
+    _circular("circular-large", 200_000),
 ]

@@ -33,3 +33,10 @@ def test_the_report_names_a_surface():
     said = repr(bt.explore(klein_bottle(3000), methods="pca", scale="none"))
     assert "a Klein bottle" in said
     assert "not orientable" in said
+
+
+def test_the_page_colours_by_the_angle(visit, tmp_path):
+    bt.explore(noisy(trefoil(400)[0], 0.03), methods="pca", output=tmp_path / "knot.html")
+    page = visit(tmp_path / "knot.html")
+    page.select_option("#colour", label="Angle")
+    assert page.inner_text("#legend").split()[:2] == ["0°", "360°"]

@@ -32,6 +32,9 @@ _NEAREST = 3
 _PRIME = 47
 # Lifetimes modulo 2 and modulo that prime are the same loop's if they agree to this share.
 _SAME_LIFE = 0.25
+# Landmarks cover the piece to this share of the shortest life. Births and deaths then move by at
+# most twice as much each, which is within the share above.
+_RESOLUTION = 0.05
 # Edges are used up to this share of the way from a loop's birth to its death.
 _ALIVE = 0.5
 # The residual that leaves an angle right to well under a degree.
@@ -39,6 +42,14 @@ _TOLERANCE = 1e-5
 # An angle is reduced by another that it follows by more than this: a half, and a margin for ties.
 _REDUCED = 0.51
 _TURN = 2 * np.pi
+
+
+def _coarsened(cover: Cover, sure: Array) -> Cover:
+    """The cover by as few of its first landmarks as resolve the sure loops. Ripser's work on a long
+    loop grows as the cube of their number."""
+    radii = np.minimum.accumulate(cover.paths, axis=0).max(axis=1)
+    m = 1 + int(np.sum(radii > _RESOLUTION * np.diff(cover.loops[sure]).min()))
+    return Cover(cover.paths[:m].argmin(axis=0)[cover.cell], cover.paths[:m, :m], cover.loops)
 
 
 def _cocycles(cover: Cover, sure: Array) -> list[tuple[Array, float]]:
@@ -104,6 +115,7 @@ def _of_piece(cloud: Points, points: Array, cover: Cover, sure: Array, k: int) -
     if not sure.any():
         return np.empty((len(points), 0))
     left, right, weights = _edges(cloud, points, k)
+    cover = _coarsened(cover, sure)
     cells, columns = (cover.cell[left], cover.cell[right]), []
     for turns, scale in _cocycles(cover, sure):
         near = cover.paths[cells] <= scale
