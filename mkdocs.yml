@@ -33,8 +33,10 @@ nav:
       - Findings and chance: null.md
       - The sphere's spectrum: sphere-spectrum.md
   - Methods:
+      - The faithful map: methods/faithful.md
       - Laplacian eigenmaps: methods/eigenmaps.md
       - Diffusion maps: methods/diffusion.md
+      - PHATE: methods/phate.md
       - LPP: methods/lpp.md
       - Kernel PCA: methods/kernel-pca.md
       - Isomap: methods/isomap.md

@@ -12,14 +12,14 @@ def judged_rows(n):
     return np.random.default_rng(1).choice(n, min(n, 2000), replace=False)
 
 
-def true_neighbors(X, rows):
-    """The exact 15 nearest other rows."""
-    found = NearestNeighbors(n_neighbors=K + 1).fit(X).kneighbors(X[rows], return_distance=False)
-    return np.array([near[near != row][:K] for row, near in zip(rows, found, strict=True)])
+def true_neighbors(X, rows, k=K):
+    """The exact ``k`` nearest other rows."""
+    found = NearestNeighbors(n_neighbors=k + 1).fit(X).kneighbors(X[rows], return_distance=False)
+    return np.array([near[near != row][:k] for row, near in zip(rows, found, strict=True)])
 
 
 def overlap(found, true):
-    return np.mean([len(set(a) & set(b)) for a, b in zip(found, true, strict=True)]) / K
+    return np.mean([len(set(a) & set(b)) for a, b in zip(found, true, strict=True)]) / len(true[0])
 
 
 def vote(labels, Y):
@@ -32,13 +32,13 @@ def _accuracy(labels, rows, near):
     return np.mean([np.bincount(votes).argmax() for votes in labels[near]] == labels[rows])
 
 
-def map_quality(data, Y):
-    """Recall of the 15 neighbours, accuracy of their vote, and rank correlation of distances."""
+def map_quality(data, Y, k=K):
+    """Recall of ``k`` neighbours, accuracy of their vote, and rank correlation of distances."""
     X, labels = data
     Y, rows = np.asarray(Y), judged_rows(len(X))
-    on_map = true_neighbors(Y, rows)
+    on_map = true_neighbors(Y, rows, k)
     return {
-        "recall": overlap(on_map, true_neighbors(X, rows)),
+        "recall": overlap(on_map, true_neighbors(X, rows, k)),
         "vote": _accuracy(labels, rows, on_map),
         "global": spearmanr(pdist(X[rows[:1000]]), pdist(Y[rows[:1000]]))[0],
     }

@@ -23,6 +23,7 @@ from .embedding.neighbor.umap import UMAP as UMAP
 from .embedding.spectral.diffusion import DiffusionMap as DiffusionMap
 from .embedding.spectral.eigenmaps import SpectralEmbedding as SpectralEmbedding
 from .embedding.spectral.lpp import LocalityPreservingProjection as LocalityPreservingProjection
+from .embedding.spectral.phate import PHATE as PHATE
 from .formats.meshes import read_mesh as read_mesh
 from .geometry.flatten import beltrami_coefficient as beltrami_coefficient
 from .geometry.flatten import flatten as flatten

@@ -86,3 +86,16 @@ def test_verbatim_leaves_formulas_as_they_came(run):
     assert ",'=1+1," in run("embed t.csv --method pca --save-model m.bt -o -").out
     for command in "embed --method pca", "transform m.bt":
         assert ",=1+1," in run(f"{command} t.csv --verbatim -o -").out
+
+
+def test_update_saves_the_grown_map_under_a_new_name(placed, run):
+    placed("embed --method faithful -o out.csv", trees(0))
+    run("transform m.bt new.csv --update grown.bt -o added.csv")
+    small, grown = (bt.load(name).estimator.embedding_ for name in ("m.bt", "grown.bt"))
+    added = pd.read_csv("added.csv")
+    np.testing.assert_array_equal(grown[:120], small)
+    np.testing.assert_allclose(grown[120:], added[["dim_1", "dim_2"]], rtol=1e-6)
+    np.testing.assert_allclose(added["novelty"], pd.read_csv("new-placed.csv")["novelty"])
+    run("transform m.bt new.csv --update m.bt", fails="is also an input")
+    run("embed old.csv --method pca --save-model pca.bt -o pca.csv")
+    run("transform pca.bt new.csv --update x.bt", fails="--update grows")

@@ -41,13 +41,16 @@ def test_on_the_roll_an_unrolled_map_wins_though_trustworthiness_would_not_say_s
     (name, correlation), *_ = result.report.maps[0].axes[0]
     assert name == result.report.colour == "arc"
     assert abs(correlation) > 0.99
-    assert "--methods" in result.left_out["SNE"]
+    assert "--methods" in result.left_out["Kernel PCA"]
 
 
 def test_on_digits_a_neighbour_embedding_wins_and_the_page_warns_of_its_distances():
     result = bt.explore(load_digits().data[:1100])
     assert result.best in ("tsne", "umap")
     assert "distorts long distances" in said(result, "What it distorts")
+    assert (
+        result.scores["distance_correlation"][["faithful", "tsne", "umap"]].idxmax() == "faithful"
+    )
     assert any("--image-shape 8x8" in note for note in result.report.notes)
     overall = np.sqrt(result.scores["neighbor_recall"] * result.scores["geodesic_correlation"])
     np.testing.assert_allclose(result.scores["overall"], overall)

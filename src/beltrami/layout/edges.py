@@ -1,6 +1,8 @@
 """Affinities packed for the force kernels, which are bound by the speed of memory."""
 
+import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -30,17 +32,20 @@ class Edges:
     degrees: Array
 
     @classmethod
-    def pack(cls, affinities: Sparse) -> "Edges":
+    def pack(cls, affinities: Sparse, low: float = 0.0, high: float = math.inf) -> "Edges":
+        """The edges whose weights are at least ``low`` and under ``high``."""
         n = affinities.shape[0]
         index_bits = max(n.bit_length(), _FEWEST_INDEX_BITS)
         rows = affinities.indptr.astype(np.int64)
         columns = affinities.indices.astype(np.int32, copy=False)
         weights = affinities.data.astype(np.float32, copy=False)
-        starts = np.concatenate([[0], np.cumsum(-(-np.diff(rows) // WIDTH))])
+        counts, limits = np.empty(n, np.int64), (np.float32(low), np.float32(high))
+        run_tiles(lambda a, b: _count(rows, weights, limits, counts, a, b), n, TILE)
+        starts = np.concatenate([[0], np.cumsum(-(-counts // WIDTH))])
         words, units = np.zeros((starts[-1], WIDTH), np.uint32), np.zeros(n, np.float32)
         degrees = np.zeros(n, np.float32)
         packed = starts, words.reshape(-1), units, index_bits, degrees
-        run_tiles(lambda a, b: _pack(rows, columns, weights, *packed, a, b), n, TILE)
+        run_tiles(lambda a, b: _pack(rows, columns, weights, limits, *packed, a, b), n, TILE)
         return cls(starts, words, units, index_bits, degrees)
 
     @property
@@ -50,10 +55,22 @@ class Edges:
 
 
 @kernel
+def _count(
+    rows: Array, weights: Array, limits: tuple[Any, Any], counts: Array, start: int, stop: int
+) -> None:
+    for i in range(start, stop):
+        count = 0
+        for weight in weights[rows[i] : rows[i + 1]]:
+            count += (limits[0] <= weight) & (weight < limits[1])
+        counts[i] = count
+
+
+@kernel
 def _pack(
     rows: Array,
     columns: Array,
     weights: Array,
+    limits: tuple[Any, Any],
     starts: Array,
     words: Array,
     units: Array,
@@ -66,13 +83,16 @@ def _pack(
     for i in range(start, stop):
         largest = 1e-30
         for edge in range(rows[i], rows[i + 1]):
-            largest = max(largest, weights[edge])
+            largest = max(largest, min(weights[edge], limits[1]))
         units[i] = largest / levels
         # Rounding the running sum, not each weight, keeps the total of many small weights.
-        running, written = 0.5, 0
+        running, written, place = 0.5, 0, starts[i] * WIDTH
         for edge in range(rows[i], rows[i + 1]):
+            if not limits[0] <= weights[edge] < limits[1]:
+                continue
             running += weights[edge] * (levels / largest)
             level = int(running) - written
             written += level
-            words[starts[i] * WIDTH + edge - rows[i]] = level << index_bits | columns[edge]
+            words[place] = level << index_bits | columns[edge]
+            place += 1
         degrees[i] = written * units[i]

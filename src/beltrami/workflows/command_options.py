@@ -41,7 +41,7 @@ class Tuning:
     perplexity
         For sne and tsne: about how many neighbours each row attends to.
     min_dist
-        For umap: how tightly rows may pack on the map, from 0 to 1.
+        For umap and densmap: how tightly rows may pack on the map, from 0 to 1.
     """
 
     dims: int | None = None

@@ -190,6 +190,16 @@ _MAPS = (
         estimator="TSNE",
         options=("perplexity", "metric"),
         neighbors_needed=_FOR_PERPLEXITY,
+        most_points=2000,  # Beyond this the faithful map, which scores alike, takes its place.
+    ),
+    MapMethod(
+        name="faithful",
+        title="Faithful map",
+        short_title="Faithful",
+        about="keeps neighbours together, and also keeps how far apart the groups are.",
+        caveat="This method can open small gaps that the data lacks.",
+        estimator="FaithfulMap",
+        options=_ON_GRAPH,
         most_points=250_000,
     ),
     MapMethod(
@@ -199,7 +209,25 @@ _MAPS = (
         estimator="SNE",
         options=("perplexity", "metric"),
         neighbors_needed=_FOR_PERPLEXITY,
-        most_points=1000,
+        by_default=False,
+    ),
+    MapMethod(
+        name="densmap",
+        title="densMAP",
+        about="is UMAP with more room for the groups that are more spread out in the data.",
+        caveat="This method can open gaps that the data lacks.",
+        estimator="UMAP",
+        fixed={"densmap": True},
+        options=(*_ON_GRAPH, "min_dist", "target"),
+        by_default=False,
+    ),
+    MapMethod(
+        name="phate",
+        title="PHATE",
+        about="smooths away noise by diffusion, and draws trajectories as branches.",
+        estimator="PHATE",
+        options=_ON_GRAPH,
+        by_default=False,
     ),
     MapMethod(
         name="ica",

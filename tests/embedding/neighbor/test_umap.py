@@ -130,3 +130,17 @@ def test_a_search_done_elsewhere_takes_the_place_of_the_rows():
     assert abs(model.fit(0 * X).graph_ - bt.UMAP(n_epochs=0).fit(X).graph_).max() < 1e-4
     with pytest.raises(ValueError, match="lists 300 rows, but X has 800"):
         model.fit(SQUARE)
+
+
+def test_densmap_gives_a_wide_group_more_room():
+    widths = np.repeat([1, 3, 9], 150)
+    X = np.random.default_rng(0).normal(size=(450, 5)) * widths[:, None] + 20 * widths[:, None]
+    (_, there, plain), (Y, same, dense) = (
+        bt.UMAP(densmap=densmap, output_dens=True).fit_transform(X) for densmap in (False, True)
+    )
+    np.testing.assert_array_equal(there, same)
+    # Squared distances grow as the squared widths.
+    np.testing.assert_allclose(np.diff(there.reshape(3, 150).mean(axis=1)), np.log(9), atol=0.15)
+    assert np.corrcoef(there, plain)[0, 1] < 0.4
+    assert np.corrcoef(there, dense)[0, 1] > 0.8
+    assert (np.diff(Y.reshape(3, 150, 2).std(axis=1).mean(axis=1)) > 0).all()

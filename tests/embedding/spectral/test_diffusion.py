@@ -56,3 +56,14 @@ def test_rows_that_the_plain_kernel_all_but_cuts_off_are_where_the_walk_stays():
     model = bt.DiffusionMap(robust=False).fit(X)
     assert_allclose(model.eigenvalues_, 1, atol=1e-12)
     assert np.isfinite(model.embedding_).all()
+
+
+@pytest.mark.parametrize("root", [0, -1])
+def test_a_few_far_rows_do_not_flatten_the_pseudotime_of_the_rest(root):
+    line = np.r_[0:300, 304, 310, 317][:, None].astype(float)
+    model = bt.DiffusionMap(1, sigma=3, alpha=0, robust=False).fit(line)
+    time = model.pseudotime(root % len(line))
+    assert time[root] == 0
+    assert time.max() == 1
+    assert np.ptp(time[:300]) > 0.85
+    assert abs(np.corrcoef(time[:300], line[:300, 0])[0, 1]) > 0.99

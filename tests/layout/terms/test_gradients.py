@@ -5,13 +5,16 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.special import entr, rel_entr
+from scipy.stats import zscore
 from sklearn.isotonic import IsotonicRegression
 
 from beltrami.layout.edges import Edges
 from beltrami.layout.objective import Objective
 from beltrami.layout.schedules import constant
 from beltrami.layout.terms.attraction import Attraction, attract
+from beltrami.layout.terms.correlation import DistanceCorrelation
 from beltrami.layout.terms.cross_entropy import CrossEntropy
+from beltrami.layout.terms.density import DensityCorrelation
 from beltrami.layout.terms.ranks import RankStress
 from beltrami.layout.terms.repulsion import ConditionalRepulsion, JointRepulsion
 from beltrami.layout.terms.stress import AllPairs, ListedPairs, Stress
@@ -131,6 +134,53 @@ def test_stress_gradient_and_value(term, listed, d):
         pairs = ListedPairs(matrix.data, W[W > 0] / 2, matrix.indptr, matrix.indices)
     assert term(pairs).value(Y) == pytest.approx(objective(Y))
     assert_close(term(pairs).gradient(Y, 1), finite_differences(objective, Y, 1e-6), 1e-5)
+
+
+@dimensions
+def test_distance_correlation_gradient_and_value_with_every_point_a_landmark(d):
+    Y, targets = scatter(d), squareform(pdist(np.random.default_rng(2).normal(size=(N, 5))))
+    targets = (targets - targets.mean()) / targets.std()
+
+    def objective(Y):
+        lengths = cdist(Y, Y)
+        return 1 - np.mean(lengths * targets) / np.sqrt(lengths.var() + 0.5**2)
+
+    term = DistanceCorrelation(np.arange(N), np.float32(targets), least_spread=0.5)
+    value, gradient = term.value_and_gradient(Y, 1)
+    assert value == pytest.approx(objective(Y), rel=1e-4)
+    assert_close(gradient, finite_differences(objective, Y), 1e-4)
+
+
+def test_density_correlation_gradient_and_value(conditional):
+    W, Y, targets = conditional + conditional.T, scatter(2), zscore(np.arange(N))
+
+    def objective(Y):
+        squares = cdist(Y, Y, "sqeuclidean")
+        near = (W > 0) / (1 + 1.6 * squares**0.9)
+        radii = np.log((near * squares).sum(axis=1) / near.sum(axis=1))
+        return 1 - np.mean(radii * targets) / np.sqrt(radii.var() + 0.1)
+
+    term = DensityCorrelation(Edges.pack(sparse.csr_array(W)), targets, 1.6, 0.9, 0.1)
+    value, gradient = term.value_and_gradient(Y, 1)
+    assert value == pytest.approx(objective(Y), rel=1e-4)
+    assert_close(gradient, finite_differences(objective, Y), 1e-3)
+
+
+def test_a_gradient_serves_for_its_lifetime_at_each_steps_weight(conditional):
+    edges, Y = Edges.pack(sparse.csr_array(conditional)), scatter(2)
+    objective = Objective([Attraction(edges, 0, False, weight=float, lifetime=constant(2))])
+    springs = 4 * (Y - conditional @ Y)
+    for step, measured_at in (1, 1), (2, 1), (3, 3), (4, 3):
+        assert_close(objective.gradient(step * Y, step), step * measured_at * springs, 1e-4)
+
+
+def test_strong_and_faint_edges_add_up_to_all(conditional):
+    P, Y = sparse.csr_array(conditional), scatter(2)
+    limit = P.data[0]
+    faint = np.where(conditional < limit, conditional, 0)
+    parts = [Attraction(Edges.pack(P, *ends), 0, False) for ends in ((0, limit), (limit, 1))]
+    assert_close(Objective(parts).gradient(Y, 1), 4 * (Y - conditional @ Y), 1e-4)
+    np.testing.assert_allclose(parts[0].edges.degrees, faint.sum(axis=1), atol=1e-5)
 
 
 def test_packing_keeps_many_small_weights_beside_a_large_one():

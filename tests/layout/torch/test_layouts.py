@@ -15,6 +15,7 @@ from beltrami.layout.optimizers import Adam, Momentum
 from beltrami.layout.schedules import constant
 from beltrami.layout.terms import cross_entropy, fields
 from beltrami.layout.terms.attraction import Attraction
+from beltrami.layout.terms.correlation import DistanceCorrelation
 from beltrami.layout.terms.cross_entropy import CrossEntropy
 from beltrami.layout.terms.repulsion import JointRepulsion
 from beltrami.runtime.devices import using
@@ -71,6 +72,21 @@ def test_tsne_gradient_and_value_are_the_cpus_with_any_tiles(size, heavy, monkey
     tensor = ours.load(positions, np.float32)
     assert distance(ours.read(ours.gradient(tensor, 1)), cpus.gradient(positions, 1)) < 1e-5
     assert ours.value(tensor) == pytest.approx(cpus.value(positions), rel=1e-4)
+
+
+def test_the_distance_correlation_is_the_cpus_and_held_points_stay(monkeypatch, device):
+    monkeypatch.setattr(sums, f"_{device.type.upper()}_TILE", 2**12)
+    targets = np.random.default_rng(0).normal(size=(300, 32)).astype(np.float32)
+    terms = [DistanceCorrelation(np.arange(32), targets, 1.0, lifetime=constant(2))]
+    start, moving = clumps(300, 2, 2)[0], np.arange(300) % 2 == 0
+    optimizer = Momentum(constant(30), constant(0.8))
+    cpus = descend(terms, start, optimizer, 6, label="", moving=moving)
+    with using("torch", device):
+        ours = descend(terms, start, optimizer, 6, label="", moving=moving)
+    assert isinstance(optimizer.objective, DeviceObjective)
+    assert distance(ours.positions - start, cpus.positions - start) < 1e-3
+    assert ours.value == pytest.approx(cpus.value, rel=1e-4)
+    np.testing.assert_array_equal(ours.positions[~moving], start[~moving])
 
 
 def test_umap_gradient_is_the_cpus_on_average(monkeypatch, device):

@@ -22,6 +22,7 @@ from beltrami.embedding.neighbor.perplexity import (
 )
 from beltrami.embedding.neighbor.starts import unit_start
 from beltrami.embedding.neighbor.tsne import (
+    ANGLE,
     EARLY_EXAGGERATION,
     EARLY_MOMENTUM,
     LATE_MOMENTUM,
@@ -51,6 +52,10 @@ from beltrami.runtime.seeds import RandomState
 _EVENNESS = 0.97
 # The weight of the correlation at the default balance. Beyond it, recall starts to fall quickly.
 _WEIGHT = 3.5
+# That holds up to this many points.
+_SMALL = 4000
+# From there the weight grows as this power of the points, whose stiffer map needs more to bend it.
+_GROWTH = 1 / 6
 # On flat data, distances cost no neighbours. This weight keeps t-SNE from cracking it into clumps.
 _WEIGHT_IF_FLAT = 3000.0
 # Its greatest weight at which steps are stable. From there on the divergence gives way instead.
@@ -67,6 +72,10 @@ _FADING = 0.3
 _SHEET_SPREAD = 50.0
 # Parts points that its start puts in one place.
 _JITTER = 1e-3
+# The map's edge is the radius that holds this share of the points.
+_INSIDE = 0.9
+# Beyond the edge, a stray's distance is on a log scale whose unit is this share of that radius.
+_MARGIN = 0.15
 
 
 class FaithfulMap(GrowingMap):
@@ -80,7 +89,7 @@ class FaithfulMap(GrowingMap):
     Args:
         n_components: The map's dimensions. Beyond 3 the repulsion is slow on large data.
         balance: From 0, where only neighbours count, to 1, where only distances do. It sets
-            λ = 3.5 × ``balance`` / (1 − ``balance``), and far more on flat data.
+            λ = 3.5 × ``balance`` / (1 − ``balance``), and more on large or flat data.
         n_neighbors: The size of the neighbourhoods to keep.
         max_iter: The steps of the descent.
         callback: Called as ``callback(step, positions)`` after each step. A true result stops
@@ -183,7 +192,7 @@ class FaithfulMap(GrowingMap):
             callback=on_rows(self.callback, cloud.inverse),
         )
         self.n_iter_ = end.n_steps
-        return end.positions
+        return end.positions if self.is_flat_ else _strays_drawn_in(end.positions, indices, near)
 
     def _terms(
         self,
@@ -195,13 +204,15 @@ class FaithfulMap(GrowingMap):
         distances: Array,
     ) -> list[Term]:
         """KL(P ‖ Q) + λ (1 − ρ), scaled down as a whole where λ is too large for stable steps."""
-        weight = _WEIGHT_IF_FLAT if self.is_flat_ else _WEIGHT
+        n = cloud.n_points
+        weight = _WEIGHT_IF_FLAT if self.is_flat_ else _WEIGHT * max(1, n / _SMALL) ** _GROWTH
         neighbors, far = 1 - self.balance, weight * self.balance
         scale = max(neighbors, far / _MOST_WEIGHT)
-        near, far, n = neighbors / scale, far / scale, cloud.n_points
+        near, far = neighbors / scale, far / scale
+        lifetime = constant(repulsion_lifetime(n))
         return [
             Attraction(edges, entropy, heavy=True, weight=lambda step: near * exaggeration(step)),
-            JointRepulsion(n, angle=0.9, weight=constant(near), lifetime=repulsion_lifetime(n)),
+            JointRepulsion(n, angle=ANGLE, weight=constant(near), lifetime=lifetime),
             DistanceCorrelation(
                 landmarks,
                 steadied(cloud, distances),
@@ -228,3 +239,18 @@ class FaithfulMap(GrowingMap):
     def _place(self, X: Data, indices: Array, distances: Array) -> Array:
         distances = self._within_piece(indices, distances)
         return placed_by_probability(self.positions_, indices, distances, self.n_neighbors)
+
+
+def _strays_drawn_in(positions: Array, indices: Array, distances: Array) -> Array:
+    """Points that lie beyond both the map's edge and their neighbours, brought closer in order.
+
+    The correlation throws a row that is far from all others a long way out. A few such rows would
+    leave the rest a corner of the picture. A far group stays, since its neighbours are with it.
+    """
+    centre = np.median(positions, axis=0)
+    radii = np.linalg.norm(positions - centre, axis=1)
+    around = np.median(np.where(np.isfinite(distances), radii[indices], radii[:, None]), axis=1)
+    edge = float(np.quantile(radii, _INSIDE)) or 1.0
+    excess, unit = np.maximum(radii - np.maximum(around, edge), 0), _MARGIN * edge
+    inward = (excess - unit * np.log1p(excess / unit)) / np.maximum(radii, edge)
+    return np.asarray(positions - inward[:, None] * (positions - centre))

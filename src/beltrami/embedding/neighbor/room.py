@@ -4,8 +4,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from beltrami.base.interpolation import mixture
+from beltrami.base.principal_components import principal_components
 from beltrami.embedding.neighbor.perplexity import PLACE_NEIGHBORS
-from beltrami.embedding.neighbor.starts import principal_components
 from beltrami.graph.adjacency import label_components, members
 from beltrami.layout.placement import settle
 from beltrami.neighbors.growth import Growth

@@ -25,7 +25,7 @@ from beltrami.layout.descent import Callback, check_callback, descend, on_rows
 from beltrami.layout.edges import Edges
 from beltrami.layout.objective import Term
 from beltrami.layout.optimizers import Momentum
-from beltrami.layout.schedules import Schedule, TwoPhases, constant
+from beltrami.layout.schedules import TwoPhases, constant
 from beltrami.layout.stopping import Plateau
 from beltrami.layout.terms.attraction import Attraction
 from beltrami.layout.terms.fields import METHODS
@@ -47,9 +47,17 @@ EARLY_STEPS = 125
 EARLY_MOMENTUM = 0.8
 #: Above the classic 0.8, for the same reason.
 LATE_MOMENTUM = 0.9
+# Sums that serve for several steps hold the gains back. This much momentum makes up for that.
+_LATE_MOMENTUM_IF_MANY = 0.93
+#: The default angle of the tree, at which its error is about that of the grid.
+ANGLE = 0.9
 # From this many points, one sum of the repulsion serves for three steps, and below it for two.
 # On a small map a point's push is mostly that of a few others, and soon out of date.
 _MANY = 20_000
+# In this many first late steps the map grows so fast that no sum serves for more than one.
+_UNFOLDING_STEPS = 50
+# An edge is faint if p(j|i) + p(i|j) is under this over the perplexity. Each point has a stronger.
+_FAINT = 0.9
 # The steps of an update. New rows start close to their places, and more steps change no score.
 _UPDATE_STEPS = 60
 
@@ -128,7 +136,7 @@ class TSNE(GrowingMap):
         init: Init = "auto",
         verbose: int = 0,
         method: str = "auto",
-        angle: float = 0.9,
+        angle: float = ANGLE,
         exaggeration: float | None = None,
         early_exaggeration_iter: int | None = None,
         n_iter: int | None = None,
@@ -184,7 +192,11 @@ class TSNE(GrowingMap):
         cloud = self.cloud_ = with_short_lists(cloud)  # The long lists are not needed again.
         P = joint_probabilities(indices, conditional)
         del indices, conditional  # With P, these are the largest arrays of a fit.
-        edges, pieces = Edges.pack(P), label_components(P)
+        # A large map sets its faint edges apart: they are most of the edges, and little of P.
+        n = cloud.n_points
+        large = n >= _MANY and self.method != "exact"
+        faint = _FAINT / (2 * n * self.perplexity_) if large else 0.0
+        edges, pieces = Edges.pack(P, low=faint), label_components(P)
         self.piece_of_point_ = pieces
 
         # Start: by default the principal components, smoothed over the graph and made tiny.
@@ -194,8 +206,9 @@ class TSNE(GrowingMap):
         # A rate of n / (4 × exaggeration) takes a point about to the mean of its neighbours.
         phases, late = self._phases(), float(self.exaggeration or 1)
         early = early_exaggeration(self.early_exaggeration, late)
-        rates = learning_rates(self.learning_rate, cloud.n_points / 4, early, late)
-        optimizer = Momentum(phases.fading(*rates), phases.switching(EARLY_MOMENTUM, LATE_MOMENTUM))
+        rates = learning_rates(self.learning_rate, n / 4, early, late)
+        momentum = _LATE_MOMENTUM_IF_MANY if large else LATE_MOMENTUM
+        optimizer = Momentum(phases.fading(*rates), phases.switching(EARLY_MOMENTUM, momentum))
         # Under late exaggeration it is not the divergence that falls, so it cannot end the run.
         patience = self.n_iter_without_progress if late == 1 else None
 
@@ -203,10 +216,20 @@ class TSNE(GrowingMap):
         #     KL(P ‖ Q) = Σ pᵢⱼ log(pᵢⱼ / wᵢⱼ) + log Z,
         # an attraction along the edges of P and a repulsion between all pairs. Their gradients add
         # up to the paper's 4 Σⱼ (pᵢⱼ − qᵢⱼ) wᵢⱼ (yᵢ − yⱼ). P's entropy only shifts the value.
+        # On a large map, one sum of the repulsion or of the faint edges serves for a few steps.
+        exaggeration = phases.fading(early, late)
+
+        def lifetime(step: int) -> float:
+            unfolding = 0 < step - phases.n_early <= _UNFOLDING_STEPS
+            return repulsion_lifetime(n) if large and not unfolding else 1
+
         terms = [
-            Attraction(edges, entropy(P.data), heavy=True, weight=phases.fading(early, late)),
-            JointRepulsion(cloud.n_points, self.method, self.angle),
+            Attraction(edges, entropy(P.data), heavy=True, weight=exaggeration),
+            JointRepulsion(n, self.method, self.angle, lifetime=lifetime),
         ]
+        if large:
+            rest = Edges.pack(P, high=faint)
+            terms.append(Attraction(rest, 0.0, heavy=True, weight=exaggeration, lifetime=lifetime))
         del P
 
         # Descent: between the phases, a little noise parts points that exaggeration has merged.
@@ -233,7 +256,7 @@ class TSNE(GrowingMap):
         n = len(start)
         terms = [
             Attraction(edges, 0.0, heavy=True, weight=constant(late)),
-            JointRepulsion(n, self.method, self.angle, lifetime=repulsion_lifetime(n)),
+            JointRepulsion(n, self.method, self.angle, lifetime=constant(repulsion_lifetime(n))),
         ]
         return descend_new(terms, growth, start, n / 4 / late)
 
@@ -269,9 +292,9 @@ class TSNE(GrowingMap):
         return np.asarray(self)[key]
 
 
-def repulsion_lifetime(n: int) -> Schedule:
+def repulsion_lifetime(n: int) -> int:
     """The steps that one sum of the repulsion among ``n`` points serves for."""
-    return constant(3 if n >= _MANY else 2)
+    return 3 if n >= _MANY else 2
 
 
 def descend_new(terms: Sequence[Term], growth: Growth, start: Array, rate: float) -> Array:

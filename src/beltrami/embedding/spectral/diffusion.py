@@ -38,6 +38,13 @@ _BANDWIDTHS_ON_SURFACE = 1.7
 _USUAL_NEIGHBORS = 14
 # Eigenvectors summed for pseudotime: enough for a dozen branches, too few to follow noise.
 _PSEUDOTIME_MODES = 15
+# Up to this share of the rows, at either end, may count as a few far ones.
+_FEW = 0.03
+# They are far if they lie beyond the others by this share of those others' range. Even sampling
+# reaches 0.03, so a curve's ends may be five times as sparse and still keep their lengths.
+_FAR_OUT = 0.15
+# Such times get this much room against the others' 1: enough to see, too little to flatten them.
+_FAR_ROOM = 0.1
 
 
 def diffusion_kernel(lists: Lists, widths: Array) -> Graph:
@@ -84,6 +91,19 @@ def commute_times(walk: Graph, root: int, seed: int) -> Array:
     rates, psi = walk.spectrum(count, "random_walk", random_state=seed)
     squares = (psi[:, 1:] - psi[root, 1:]) ** 2
     return np.asarray(np.sum(squares / np.maximum(rates[1:], np.finfo(float).eps), axis=1))
+
+
+def robust_scale(times: Array) -> Array:
+    """Times from 0 to 1, in order. Far-out ones share a short stretch at either end, by rank."""
+    low, high = np.quantile(times, [_FEW, 1 - _FEW], method="nearest")
+    margin = _FAR_OUT * (high - low)
+    usual = times[(times >= low - margin) & (times <= high + margin)]
+    first, last = usual.min(), usual.max()
+    scaled = (np.clip(times, first, last) - first) / (last - first or 1.0)
+    for sign, beyond in (-1, times < first), (1, times > last):
+        levels, ranks = np.unique(sign * times[beyond], return_inverse=True)
+        scaled[beyond] += sign * _FAR_ROOM * (1 + ranks) / max(len(levels), 1)
+    return np.asarray((scaled - scaled.min()) / (np.ptp(scaled) or 1.0))
 
 
 def _step_squares(distances: Array, widths: Array) -> Array:
@@ -171,7 +191,8 @@ class DiffusionMap(Embedding, AffinityEstimator):
         """Each fitted row's progress from the row ``root``: 0 there, 1 at the farthest.
 
         It is the walk's commute time, Σ (ψ(i) − ψ(root))² / (1 − μ), which along a curve or a
-        tree grows in step with arc length. It is infinite where the root cannot be reached.
+        tree grows in step with arc length. A few rows that lie far beyond the rest keep their
+        order, within the last tenth. It is infinite where the root cannot be reached.
         """
         check_is_fitted(self)
         inverse = self.cloud_.inverse
@@ -182,7 +203,7 @@ class DiffusionMap(Embedding, AffinityEstimator):
             start = int(np.searchsorted(nodes, inverse[root]))
             commute = commute_times(self._walk().subgraph(nodes), start, self.seed_)
         time = np.full(self.cloud_.n_points, np.inf)
-        time[nodes] = commute / (commute.max() or 1.0)
+        time[nodes] = robust_scale(commute)
         return time[inverse]
 
     def _check_params(self) -> None:

@@ -13,9 +13,9 @@ from beltrami.runtime.seeds import sample
 # The limits below only choose between words. None enters a score or a rank.
 # The rank correlation of distances from which a map keeps them "closely".
 _CLOSELY = 0.97
-# From this it keeps them "fairly well". Below it, long distances mislead.
+# From this it keeps them "fairly well". Below it, only large differences can be read.
 _FAIRLY = 0.8
-# From this it keeps them "loosely", and below it "poorly".
+# From this it keeps them "loosely", and below it "poorly": long distances then mislead.
 _LOOSELY = 0.6
 # The share of neighbours that a map must keep to be said to distort little.
 _FAITHFUL = 0.75
@@ -87,12 +87,20 @@ def _finding(best: ScoredMap, in_pieces: bool) -> Finding:
             "accidents. Another method, fewer columns or the cosine metric may do better."
         )
         return Finding(_TOPIC, "No map here shows this data well.", detail, "scores")
-    if best.layout < _FAIRLY or (in_pieces and straight < _FAIRLY):
+    # Distances between groups can be read if the map keeps them straight, or along one piece.
+    far = straight if in_pieces or best.layout < _FAIRLY else best.layout
+    if far < _LOOSELY:
         headline = f"{best.title} distorts long distances."
         said = ["Groups drawn further apart need not be more different."]
+    elif far < _FAIRLY:
+        headline = f"{best.title} keeps long distances loosely."
+        said = [
+            f"Groups drawn much further apart tend to be more different (rank correlation "
+            f"{far:.2f}), but gaps of similar width cannot be compared."
+        ]
     elif best.recall < _MOST:
         headline = f"{best.title} mixes up close neighbours."
-        said = ["The broad arrangement holds, but rows drawn side by side may differ."]
+        said = ["Distances between groups mostly hold, but rows drawn side by side may differ."]
     else:
         headline = f"{best.title} keeps distances only roughly."
         said = ["What is near or far in the data mostly is on the map, but not to scale."]
