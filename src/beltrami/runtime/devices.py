@@ -14,6 +14,10 @@ from beltrami.runtime.errors import check_choice
 from beltrami.runtime.memory import available_memory
 
 BACKENDS = ("auto", "cpu", "dask", "torch")
+# Bytes left for cuBLAS's workspace, which is 32 MB on an H100, and for the allocator's rounding.
+_CUDA_RESERVE = 2**26
+# A GPU with less free than this is still tried with the smallest tiles; PyTorch says if they fail.
+_LEAST_FREE = 2**22
 
 _active: ContextVar[tuple[str, Any]] = ContextVar("backend", default=("auto", None))
 
@@ -108,9 +112,11 @@ def free_bytes(device: Any) -> float:
     import torch
 
     free, total = torch.cuda.mem_get_info(device)
-    allowed = total * torch.cuda.get_per_process_memory_fraction(device)
+    allowed = total * torch.cuda.get_per_process_memory_fraction(device.index)
     within_reach = min(free + torch.cuda.memory_reserved(device), allowed)
-    return float(max(within_reach - torch.cuda.memory_allocated(device), 0))
+    return float(
+        max(within_reach - torch.cuda.memory_allocated(device) - _CUDA_RESERVE, _LEAST_FREE)
+    )
 
 
 def from_tensor(X: Data) -> Data:

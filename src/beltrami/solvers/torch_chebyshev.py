@@ -32,6 +32,7 @@ def _on_device(matrix: Sparse, device: Any) -> Any:
     parts = (torch.from_numpy(part).to(device) for part in (rows.indptr, rows.indices, rows.data))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+        warnings.filterwarnings("ignore", "Sparse invariant checks are implicitly disabled")
         return torch.sparse_csr_tensor(*parts, size=rows.shape, check_invariants=False)
 
 

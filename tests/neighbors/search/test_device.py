@@ -145,7 +145,7 @@ def test_the_devices_sketches_are_the_cpus(device):
 def test_a_search_and_a_map_run_on_the_callers_stream_in_little_memory():
     rows = brute.clustered(60_000, 400)
     torch.cuda.empty_cache()
-    allowed = torch.cuda.memory_reserved() + 1.5 * rows.nbytes
+    allowed = torch.cuda.memory_reserved() + 2 * rows.nbytes
     torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.mem_get_info()[1])
     try:
         with torch.cuda.stream(torch.cuda.Stream()):

@@ -2,8 +2,9 @@
 
 import copy
 import math
-import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -50,7 +51,7 @@ class DeviceRows:
         self.space, self.device, free = space, device, free_bytes(device)
         self.width = space.rows.shape[1]
         self.size = int(min(_CUDA_TILE if device.type == "cuda" else _CPU_TILE, free / _TILE_BYTES))
-        self._lock = threading.Lock()
+        self._launcher = ThreadPoolExecutor(1, thread_name_prefix="beltrami-device")
         # Each thread has its own current stream, and all must queue their work on the caller's.
         self._stream = torch.cuda.current_stream(device) if device.type == "cuda" else None
 
@@ -91,16 +92,20 @@ class DeviceRows:
     def run(self, work: Callable[[], Sequence[Tensor]]) -> list[Array]:
         """The results of ``work``, on the host.
 
-        One thread queues work at a time, which bounds the device's memory. It waits for its
-        results without the lock, so that the next keeps the device busy.
+        One thread queues all work, which bounds the device's memory: cuBLAS keeps a workspace for
+        each thread that calls it. The callers wait for the results, so that it keeps the GPU busy.
         """
-        if self._stream is None:
-            with self._lock:
-                return [result.numpy() for result in work()]
-        with self._lock, torch.cuda.stream(self._stream):
-            results = [result.to("cpu", non_blocking=True) for result in work()]
-            done = self._stream.record_event(torch.cuda.Event(blocking=True))
-        done.synchronize()
+
+        def launch() -> tuple[list[Tensor], Any]:
+            if self._stream is None:
+                return list(work()), None
+            with torch.cuda.stream(self._stream):
+                results = [result.to("cpu", non_blocking=True) for result in work()]
+                return results, self._stream.record_event(torch.cuda.Event(blocking=True))
+
+        results, done = self._launcher.submit(copy_context().run, launch).result()
+        if done is not None:
+            done.synchronize()
         return [result.numpy() for result in results]
 
     def sent(self, array: Array) -> Tensor:
