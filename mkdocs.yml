@@ -46,6 +46,7 @@ nav:
       - SNE: methods/sne.md
       - t-SNE: methods/tsne.md
       - UMAP: methods/umap.md
+      - Cluster tree: methods/cluster-tree.md
       - Spectral clustering: methods/spectral-clustering.md
       - Spherical k-means: methods/spherical-kmeans.md
       - Label propagation: methods/propagation.md

@@ -30,6 +30,17 @@ def mnist(scale=1.0):
         return arrays["X"][:n].astype(np.float32), arrays["y"][:n].astype(int)
 
 
+def text(scale=1.0):
+    """The embedded descriptions of Debian's packages, and their sections.
+
+    They are ``X`` and ``y`` of the .npz file that BELTRAMI_TEXT names: the distinct one-line
+    descriptions in ``apt-cache dumpavail``, through sentence-transformers/all-MiniLM-L6-v2.
+    """
+    with np.load(os.environ["BELTRAMI_TEXT"]) as arrays:
+        n = round(len(arrays["y"]) * scale)
+        return arrays["X"][:n], arrays["y"][:n]
+
+
 def swiss_roll(n):
     """Points on the roll, and their flat coordinates: arc length and height."""
     X, t = make_swiss_roll(round(n), random_state=0)

@@ -177,7 +177,7 @@ def test_the_map_and_each_chart_export_as_images(page):
     image = np.asarray(Image.open(io.BytesIO(download(page, "#save-map"))).convert("RGB"))
     assert image.shape[1] == 2000
     assert None not in (where(image, OAK), where(image, ELM))
-    for name in ("dimension", "spectrum", "persistence", "shepard"):
+    for name in ("dimension", "levels", "persistence", "shepard"):
         chart = Image.open(io.BytesIO(download(page, f"[data-chart={name}] button")))
         assert chart.size == (1280, 840)
         assert where(np.asarray(chart.convert("RGB")), (154, 161, 173)) is not None

@@ -1,13 +1,12 @@
 """What looks like clusters and is not: the values of one column, a path, and repeats."""
 
 import numpy as np
-from scipy.special import entr
 
 from beltrami.base.null import Provenance
-from beltrami.clustering.assignment import means
+from beltrami.clustering.assignment import entropy, means
 from beltrami.clustering.kmeans import drawn_evenly
-from beltrami.clustering.terrain import Terrain
-from beltrami.graph.repair.replicates import pooled_replicates
+from beltrami.clustering.terrain import NEIGHBORS, Terrain
+from beltrami.neighbors.lengths import as_lengths
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 
@@ -15,13 +14,37 @@ from beltrami.runtime.arrays import Array
 _SAMPLE = 2000
 # A column is a code if it is equal in this share of neighbours, and the clusters explain as much.
 _NEARLY_ALL = 0.85
-# Distances within this factor are alike. So are a step and the spacing on a path; a step and the
-# distance to its far end are not.
-_STEP = 3.0
-# Steps that are measured, for a median.
+# The number of steps over which the drift is measured. A random walk then goes three steps far.
+_LAG = 9
+# A path goes at least this many steps far. Independent rows go one, even if sorted by their class.
+_DRIFT = 2.0
+# A jump is this many times the mean step. A million Gaussian steps on a line reach about 6.5.
+_JUMP = 8.0
+# Steps that are measured, for a mean.
 _STEPS = 200
 # With fewer groups of near-copies than this, each is a cluster: one could still read them all.
 _FEWEST_REPEATED = 100
+
+
+def _codes(cloud: Points) -> tuple[Array, Array, Array]:
+    """Some points, their rows, and the features that neighbours nearly always share."""
+    some = drawn_evenly(cloud.n_points, _SAMPLE)
+    rows = cloud.coordinates(some)
+    is_code = np.mean(rows == cloud.coordinates(cloud.indices[some, 0]), axis=0) > _NEARLY_ALL
+    return some, rows, np.flatnonzero(is_code & (np.ptp(rows, axis=0) > 0))
+
+
+def are_combinations(terrain: Terrain, labels: Array, provenance: Provenance) -> bool:
+    """Whether the table is mostly categories, and most clusters are joined by edges.
+
+    Every common combination of values is then a clump, a step away from the next.
+    """
+    cloud = terrain.cloud
+    if not provenance.has_columns(cloud) or labels.max() < 2 * terrain.graph.n_components:
+        return False
+    _, rows, codes = _codes(cloud)
+    variances = (rows / np.abs(rows).max()).var(axis=0)
+    return bool(2 * variances[codes].sum() > variances.sum())
 
 
 def restated_column(terrain: Terrain, labels: Array, provenance: Provenance) -> int | None:
@@ -30,12 +53,10 @@ def restated_column(terrain: Terrain, labels: Array, provenance: Provenance) -> 
     Such a column cuts the graph between any two of its values, whatever the other columns do.
     """
     cloud = terrain.cloud
-    if not (cloud.has_distances and provenance.has_columns(cloud)):
+    if not provenance.has_columns(cloud):
         return None
-    some = drawn_evenly(cloud.n_points, _SAMPLE)
-    rows, mass = cloud.coordinates(some), terrain.mass[some]
-    is_code = np.mean(rows == cloud.coordinates(cloud.indices[some, 0]), axis=0) > _NEARLY_ALL
-    codes = np.flatnonzero(is_code & (np.ptp(rows, axis=0) > 0))
+    some, rows, codes = _codes(cloud)
+    mass = terrain.mass[some]
     clusters = np.unique(labels[some], return_inverse=True)[1]
     values = rows[:, codes] - mass @ rows[:, codes] / mass.sum()
     values /= np.abs(values).max(axis=0)
@@ -56,34 +77,22 @@ def _nearest_value(values: Array, targets: Array) -> Array:
     return np.searchsorted((levels[1:] + levels[:-1]) / 2, targets)
 
 
-def entropy(labels: Array, mass: Array) -> float:
-    """−Σ p log p over the clusters' shares of the mass."""
-    return float(entr(np.bincount(labels, mass) / mass.sum()).sum())
-
-
-def is_path(cloud: Points, labels: Array) -> bool:
-    """Whether each row is next to the one before, with no jump where the cluster changes."""
-    if not (cloud.has_distances and cloud.knows_all_pairs):
-        return False
+def is_path(cloud: Points) -> bool:
+    """Whether the rows, in their order, drift away in small steps and never jump."""
     order = cloud.inverse
-
-    def usual_distance(rows: Array, lag: int = 1) -> float:
-        rows = rows[drawn_evenly(len(rows), _STEPS)]
-        return float(np.median(cloud.pair_distances(order[rows], order[rows + lag])))
-
-    half = len(order) // 2
-    step = usual_distance(np.flatnonzero(np.diff(order)))
-    if step > _STEP * cloud.spacing or _STEP * step > usual_distance(np.arange(half), half):
+    if not (cloud.has_distances and cloud.knows_all_pairs) or len(order) < _LAG**2:
         return False
-    # One sorted column has short steps too, but passes through each cluster only once.
-    changes = np.flatnonzero(np.diff(labels[order]))
-    is_sorted = cloud.n_columns == 1 and len(changes) == labels.max()
-    return not is_sorted and usual_distance(changes) < _STEP * step
+    some = drawn_evenly(len(order) - _LAG, _STEPS)
+    step, drift = (
+        np.mean(as_lengths(cloud, cloud.pair_distances(order[some], order[some + lag])))
+        for lag in (1, _LAG)
+    )
+    if not drift > _DRIFT * step > 0:
+        return False
+    return bool(as_lengths(cloud, cloud.pair_distances(order[:-1], order[1:])).max() < _JUMP * step)
 
 
-def pooled_repeats(cloud: Points, seed: int) -> Points | None:
-    """If the rows are many things, each measured a few times: those things, as points."""
-    if not cloud.has_distances:
-        return None
-    pooled = pooled_replicates(cloud, seed)[0]
-    return pooled if pooled is not cloud and pooled.n_points >= _FEWEST_REPEATED else None
+def are_repeats(labels: Array) -> bool:
+    """Whether the clusters are very many, and smaller than a neighbourhood."""
+    sizes = np.bincount(labels)
+    return len(sizes) >= _FEWEST_REPEATED and bool(np.median(sizes) <= NEIGHBORS)

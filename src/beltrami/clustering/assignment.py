@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
+from scipy.special import entr
 
 from beltrami.clustering.kmeans import kmeans
 from beltrami.runtime.arrays import Array, Sparse
@@ -67,6 +68,11 @@ def means(rows: Array, mass: Array, labels: Array, k: int) -> Array:
     """The mean row of each cluster; zero for an empty one."""
     sizes = np.bincount(labels, mass, k)
     return np.asarray(indicator(labels, k, mass) @ rows / np.where(sizes > 0, sizes, 1)[:, None])
+
+
+def entropy(labels: Array, mass: Array) -> float:
+    """−Σ p log p over the clusters' shares of the mass."""
+    return float(entr(np.bincount(labels, mass) / mass.sum()).sum())
 
 
 def _nearest_rotation(matrix: Array) -> Array:

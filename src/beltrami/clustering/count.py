@@ -5,26 +5,32 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from beltrami.base.null import Provenance
-from beltrami.clustering.artefacts import is_path, pooled_repeats, restated_column
+from beltrami.clustering.artefacts import are_combinations, are_repeats, is_path, restated_column
 from beltrami.clustering.assignment import indicator
 from beltrami.clustering.communities import renumbered, staying
 from beltrami.clustering.gaps import separate_clusters, without_crumbs
 from beltrami.clustering.peaks import split_at_peaks
-from beltrami.clustering.segments import useful_segments
-from beltrami.clustering.terrain import Terrain
+from beltrami.clustering.segments import MOST_SEGMENTS, useful_segments
+from beltrami.clustering.terrain import NEIGHBORS, Terrain
 from beltrami.runtime.arrays import Array
 
 # The range of the clarity under each verdict. All others have that of "none".
 _CLARITIES = {"clear": (0.5, 1.0), "weak": (0.2, 0.5), "none": (0.0, 0.2)}
+# Among a few clusters, one with this many times the mean mass may be two that run together.
+_BULK = 1.5
 
 
 @dataclass(frozen=True)
 class Grouping:
-    """Each point's cluster, the verdict on them, and the feature that they restate, if any."""
+    """Each point's cluster, the verdict on them, and the feature that they restate, if any.
+
+    ``has_false_gaps`` says that the graph's gaps come from codes or from a path, and mean nothing.
+    """
 
     labels: Array
     verdict: str
     column: int | None = None
+    has_false_gaps: bool = False
 
     @property
     def count(self) -> int:
@@ -34,27 +40,38 @@ class Grouping:
 def find_clusters(terrain: Terrain, provenance: Provenance) -> Grouping:
     """The best-supported clusters. Without any, all points are in cluster 0."""
     cloud, one = terrain.cloud, np.zeros(len(terrain.mass), np.int64)
-    if (pooled := pooled_repeats(cloud, terrain.seed)) is not None:
-        found = find_clusters(Terrain.of(pooled, terrain.seed), provenance)
-        labels = found.labels[pooled.inverse[cloud.first]]
-        return replace(found, labels=labels) if labels.any() else Grouping(one, "repeats")
-    labels = without_crumbs(terrain, separate_clusters(terrain))
+    if is_path(cloud):
+        return Grouping(one, "path", has_false_gaps=True)
+    labels = separate_clusters(terrain)
+    if cloud.has_distances and are_repeats(labels):
+        return _among_repeats(terrain, labels, provenance)
+    labels = without_crumbs(terrain, labels)
     labels = without_crumbs(terrain, split_at_peaks(terrain, labels))
     column = restated_column(terrain, labels, provenance) if labels.any() else None
-    if column is not None:
-        found = Grouping(labels, "column", column)
-        found = _with_segments(terrain, one, provenance) or found
-    else:
-        found = Grouping(labels, "clear" if labels.any() else "none")
-        if terrain.is_solid:  # Segments of a curve or a sheet would only tell how it is bent.
-            found = _with_segments(terrain, labels, provenance) or found
-    return Grouping(one, "path") if found.count > 1 and is_path(cloud, found.labels) else found
+    if column is not None or are_combinations(terrain, labels, provenance):
+        by_codes = Grouping(labels, "weak" if column is None else "column", column)
+        return replace(_with_segments(terrain, one, provenance) or by_codes, has_false_gaps=True)
+    # Segments of a curve or a sheet would only tell how it is bent.
+    segmented = _with_segments(terrain, labels, provenance) if terrain.is_solid else None
+    return segmented or Grouping(labels, "clear" if labels.any() else "none")
+
+
+def _among_repeats(terrain: Terrain, things: Array, provenance: Provenance) -> Grouping:
+    """The clusters of the ``things`` that were measured, with one point to stand for each."""
+    cloud = terrain.cloud.subset(np.unique(things, return_index=True)[1], NEIGHBORS, terrain.seed)
+    found = find_clusters(Terrain.of(cloud, terrain.seed), provenance)
+    verdict = found.verdict if found.count > 1 else "repeats"
+    return Grouping(found.labels[cloud.inverse][things], verdict, found.column)
 
 
 def _with_segments(terrain: Terrain, labels: Array, provenance: Provenance) -> Grouping | None:
-    """``labels``, with the cluster that holds most rows divided into segments, if it has any."""
+    """``labels``, with a cluster that outweighs the others divided into segments, if it has any."""
     masses = np.bincount(labels, terrain.mass)
-    if not terrain.cloud.has_distances or 2 * masses.max() <= masses.sum():
+    if not terrain.cloud.has_distances or masses.max() <= min(
+        _BULK * masses.mean(), masses.sum() / 2
+    ):
+        return None
+    if len(masses) >= MOST_SEGMENTS and 2 * masses.max() <= masses.sum():
         return None
     bulk = np.flatnonzero(labels == masses.argmax())
     parts = useful_segments(terrain, bulk, provenance)

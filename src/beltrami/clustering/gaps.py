@@ -24,9 +24,11 @@ _OPEN = 0.5
 _WALK = 1.5
 # The standard error of a strength, times the root of the points' worth of edges that cross.
 _NOISE = 0.7
-# In even samples of d dimensions, chance leaves boundaries of up to about 2 / d. The bar is half as
-# much again. A line is cut by one gap of chance; many dimensions offer ways around it.
-_BAR = 3.0
+# In even samples of d dimensions, chance leaves boundaries of up to about 2 / d, and thin shapes
+# up to this over d. A line is cut by one gap of chance; many dimensions offer ways around it.
+_BAR = 3.5
+# A graph without distances shows no room, which adds about this to a real boundary.
+_UNSEEN_VALLEY = 0.25
 # A boundary counts if it has this share of the longest one of either cluster. Others are corners.
 _MAIN = 0.5
 # One round joins across the boundaries that are within this of the weakest.
@@ -61,6 +63,11 @@ def boundaries(graph: Graph, labels: Array, stays: Array, sparseness: Array) -> 
     return Boundaries(a[main], b[main], barrier[main], valley[main], cut[main])
 
 
+def chance(crossing: Array) -> Array:
+    """What chance adds to the strength of boundaries that so many points' worth of edges cross."""
+    return np.asarray(_NOISE / np.sqrt(0.5 + crossing))
+
+
 def separate_clusters(terrain: Terrain) -> Array:
     """Each point's cluster, starting from a fine level of the graph's own hierarchy."""
     graph, hierarchy = terrain.graph, Hierarchy.around(terrain, np.zeros(len(terrain.mass), int))
@@ -68,10 +75,12 @@ def separate_clusters(terrain: Terrain) -> Array:
     labels = moved(graph, labels, _RESOLUTION)
     # Room is taken as an area: its true power of the spacing drowns all else in many dimensions.
     sparseness, bar = terrain.sparseness(2), _BAR / terrain.dimension
+    if not terrain.cloud.has_distances:
+        bar -= _UNSEEN_VALLEY
     while labels.any():
         labels = smoothed(graph, labels)
         found = boundaries(graph, labels, staying(graph, labels), sparseness)
-        noise = _NOISE / np.sqrt(0.5 + found.cut / graph.degrees.mean())
+        noise = chance(found.cut / graph.degrees.mean())
         strength = _WALK * found.barrier + found.valley - noise
         weak = np.flatnonzero(strength < min(bar, strength.min(initial=np.inf) + _ROUND))
         if not len(weak):

@@ -21,6 +21,8 @@ from beltrami.runtime.compilation import inline, kernel
 
 # Ward's cost is multiplied by this, so that groups without an edge between them join last.
 _UNLINKED = 1e100
+# The cuts among up to this many leaves are kept in a table, of 144 MB at most, and not summed anew.
+_TABLED = 6000
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,10 @@ class Hierarchy:
         centres = means(rows, mass, leaves, m)
         joins, costs = np.zeros((m, 2), np.int64), np.full(m, np.inf)
         groups = (pairs % count).astype(np.int64)
-        _agglomerate(*csr_arrays(graph), sizes, centres, groups, compact, joins, costs)
+        table = (graph.adjacency if m <= _TABLED else graph.adjacency[:0, :0]).astype(np.float32)
+        _agglomerate(
+            *csr_arrays(graph), table.toarray(), sizes, centres, groups, compact, joins, costs
+        )
         number = np.argsort(joins[:, 1])
         heights = graph.degrees.sum() / np.maximum(costs, 1e-200)
         return cls(heights, number[joins[:, 0]], number[leaves])
@@ -99,7 +104,7 @@ def _ward(sizes: Array, centres: Array, compact: bool, a: int, b: int) -> float:
 
 @kernel
 def _closest(
-    links: tuple[Array, Array, Array],
+    links: tuple[Array, Array, Array, Array],
     sizes: Array,
     centres: Array,
     groups: Array,
@@ -108,10 +113,12 @@ def _closest(
     a: int,
 ) -> tuple[int, float]:
     """The cluster of its group that is closest to ``a``, and how far that is."""
-    indptr, indices, weights = links
+    indptr, indices, weights, table = links
     cuts = np.zeros(len(owner))
     for leaf in range(0 if compact else len(owner)):
-        if owner[leaf] == a:
+        if len(table):
+            cuts[leaf] = table[a, leaf] if owner[leaf] == leaf else 0.0
+        elif owner[leaf] == a:
             for at in range(indptr[leaf], indptr[leaf + 1]):
                 cuts[owner[indices[at]]] += weights[at]
     best, least = a, np.inf
@@ -134,6 +141,7 @@ def _agglomerate(
     indptr: Array,
     indices: Array,
     weights: Array,
+    table: Array,
     sizes: Array,
     centres: Array,
     groups: Array,
@@ -147,7 +155,7 @@ def _agglomerate(
     third, so an old distance is a lower bound, and is measured again only when it is the least.
     """
     m, total = len(groups), sizes[:, 0].sum()
-    links, owner, bounds = (indptr, indices, weights), np.arange(m), np.zeros(m)
+    links, owner, bounds = (indptr, indices, weights, table), np.arange(m), np.zeros(m)
     left, last, n_groups = m, 0.0, groups.max() + 1
     while left > 1:
         if left == n_groups:
@@ -168,11 +176,14 @@ def _agglomerate(
         left -= 1
         last = last if is_crumb else cost
         joins[left, 0], joins[left, 1], costs[left] = b, a, last
-        share = sizes[a, 0] / (sizes[a, 0] + sizes[b, 0])
+        share = 0.0 if is_crumb else sizes[a, 0] / (sizes[a, 0] + sizes[b, 0])
         for axis in range(centres.shape[1]):
             centres[b, axis] += share * (centres[a, axis] - centres[b, axis])
         for kind in range(sizes.shape[1]):
             sizes[b, kind] += sizes[a, kind]
+        for other in range(len(table)):
+            table[b, other] += table[a, other]
+            table[other, b] = table[b, other]
         bounds[a], bounds[b] = np.inf, 0.0
         for leaf in range(m):
             if owner[leaf] == a:

@@ -13,6 +13,8 @@ from beltrami.clustering.kmeans import kmeans
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.threads import checkpoint, run_tiles
 
+#: A mixture on a few principal axes describes the rows if those hold this share of the variance.
+HELD = 0.8
 # Steps at most. The start is a partition, and so near the end.
 _STEPS = 30
 # A fit ends when a step raises a row's log likelihood by less than this.

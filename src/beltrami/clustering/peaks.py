@@ -8,9 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.clustering.communities import renumbered, staying
-from beltrami.clustering.gaps import boundaries
+from beltrami.clustering.gaps import boundaries, chance
 from beltrami.clustering.kmeans import drawn_evenly
-from beltrami.clustering.mixture import Mixture
+from beltrami.clustering.mixture import HELD, Mixture
 from beltrami.clustering.terrain import FEWEST, Terrain
 from beltrami.graph.adjacency import members
 from beltrami.graph.graph import Graph
@@ -18,8 +18,6 @@ from beltrami.runtime.arrays import Array
 
 # A mixture is fitted on this many principal axes at most.
 _AXES = 4
-# They must hold this share of the variance.
-_HELD = 0.8
 # Points that the mixtures of all clusters are fitted on: some dozens to each of a hundred peaks.
 _SAMPLE = 4000
 # But each cluster has this many of them, if it is so large.
@@ -28,8 +26,8 @@ _SAMPLE_EACH = 500
 _RIPPLE = 0.1
 # And by two standard errors more, for a count of its rows.
 _ERRORS = 2.0
-# The median strength of the boundaries: twice the most that even shapes reach.
-_BAR = 0.5
+# The median strength of the boundaries, beyond chance: the most that large even shapes reach.
+_BAR = 0.3
 
 
 def split_at_peaks(terrain: Terrain, labels: Array) -> Array:
@@ -47,12 +45,12 @@ def split_at_peaks(terrain: Terrain, labels: Array) -> Array:
 
 
 def _peaks(terrain: Terrain, points: Array, sparseness: Array) -> Array | None:
-    mass, size = terrain.mass[points], _SAMPLE * len(points) // len(terrain.mass)
+    mass, size = terrain.smooth_mass[points], _SAMPLE * len(points) // len(terrain.mass)
     some = drawn_evenly(len(points), max(size, _SAMPLE_EACH))
     drawn = terrain.coordinates[points[some]]
     centre = drawn.mean(axis=0)
     variances, axes = np.linalg.eigh((drawn - centre).T @ (drawn - centre) / len(some))
-    if not variances[-_AXES:].sum() > _HELD * variances.sum():
+    if not variances[-_AXES:].sum() > HELD * variances.sum():
         return None
     rows = (terrain.coordinates[points] - centre) @ axes[:, -_AXES:] / np.sqrt(variances.sum())
     graph = terrain.graph.subgraph(points)
@@ -70,7 +68,10 @@ def _peaks(terrain: Terrain, points: Array, sparseness: Array) -> Array | None:
     weights = edges.data * np.exp(np.maximum(passes - passes.max(), -100))
     dense = Graph.trusted(sp.csr_array((weights, edges.coords), edges.shape))
     found = boundaries(dense, peaks, staying(graph, peaks), sparseness)
-    return peaks if len(found.a) and np.median(found.barrier + found.valley) > _BAR else None
+    crossing = edges.data @ (peaks[edges.row] < peaks[edges.col]) / graph.degrees.mean()
+    # Chance does twice as much on a line as in a plane, where a valley must go all the way across.
+    bar = (_BAR + chance(crossing * max(np.median(mass), 1))) * max(1, 2 / terrain.dimension)
+    return peaks if len(found.a) and np.median(found.barrier + found.valley) > bar else None
 
 
 def _grain(graph: Graph, rows: Array, mass: Array) -> float:

@@ -11,17 +11,13 @@ from beltrami.runtime.arrays import Array
 
 # A piece below this share of the largest is a crumb, if there are more pieces than clusters.
 _CRUMB = 0.02
-# When clusters are being counted, a piece of this many rows is one however large the others are;
-# a lone row never is.
-_COUNTABLE = 10
 
 
-def main_nodes(graph: Graph, mass: Array, k: int | None) -> Array:
-    """The nodes outside crumbs, when ``k`` clusters are wanted or, for None, are to be counted."""
+def main_nodes(graph: Graph, mass: Array, k: int) -> Array:
+    """The nodes outside crumbs, when ``k`` clusters are wanted."""
     nodes, sizes = np.bincount(graph.component_labels), np.bincount(graph.component_labels, mass)
-    least = _CRUMB * sizes.max()
-    kept = sizes >= (np.clip(least, 2, _COUNTABLE) if k is None else least)
-    if not kept.any() or (k is not None and not len(sizes) > k <= nodes[kept].sum()):
+    kept = sizes >= _CRUMB * sizes.max()
+    if not len(sizes) > k <= nodes[kept].sum():
         kept[:] = True
     return np.flatnonzero(kept[graph.component_labels])
 

@@ -1,5 +1,7 @@
 """Compact divisions of rows that have no gaps, such as topics or segments of customers."""
 
+from itertools import combinations
+
 import numpy as np
 
 from beltrami.base.null import Null, Provenance
@@ -14,8 +16,10 @@ from beltrami.runtime.arrays import Array
 
 # Points on which counts are compared, and so the size of a null sample.
 _SAMPLE = 1000
-# The most segments that are counted. Finer ones are levels of the hierarchy.
-_MOST = 8
+#: The most segments that are counted. Finer ones are levels of the hierarchy.
+MOST_SEGMENTS = 8
+# They have this many points on average, at least.
+_SMALLEST = 15
 # Runs of k-means for each count.
 _RUNS = 3
 # Steps in such a run, after which a count's score hardly moves.
@@ -26,6 +30,8 @@ _FINAL_RUNS = 10
 _RETRIES = 4
 # The share of a Gaussian's variance that lies between its two halves.
 _GAUSSIAN = 2 / np.pi
+# The same for an even spread, which is the flattest peak.
+_EVEN = 3 / 4
 # That share's standard error is 0.32 / √n. This is three of them.
 _CHANCE = 1.0
 
@@ -51,37 +57,59 @@ def explained(rows: Array, mass: Array, labels: Array) -> float:
 
 
 def useful_segments(terrain: Terrain, points: Array, provenance: Provenance) -> Array | None:
-    """The segments of ``points``, if two explain more than in a Gaussian and in the null."""
+    """The segments of ``points`` that are most distinct, if they are so beyond chance and the null.
+
+    The null shows only whether the columns are related, as those of one Gaussian can be.
+    """
     some = points[drawn_evenly(len(points), _SAMPLE)]
     rows, mass, seed = terrain.coordinates[some], terrain.mass[some], terrain.seed
-    if len(some) < 4 * FEWEST:
+    counts = range(2, min(MOST_SEGMENTS, len(some) // _SMALLEST) + 1)
+    tried = [segments(rows, mass, count, seed, _RUNS) for count in counts]
+    # Of three or more parts of one peak, two neighbours are a slice of it, and so nearly even.
+    bars = [_one_peak(rows, mass) if count == 2 else _EVEN for count in counts]
+    scores = np.array([_distinctness(rows, mass, each) for each in tried])
+    if not (scores > bars).any():
         return None
-    halves = segments(rows, mass, 2, seed, _RUNS)
-    if not halves.any():
-        return None
-    axis = np.diff(means(rows, mass, halves, 2), axis=0).T
-    if explained(rows @ axis, mass, halves) < _GAUSSIAN + _CHANCE / np.sqrt(len(some)):
-        return None
+    best = np.argmax(scores * (scores > bars))
+    labels = tried[best]
+    count = int(labels.max()) + 1
 
     def in_null(cloud: Points) -> float:
-        if cloud.n_points < 2 * FEWEST:
+        if cloud.n_points <= count:
             return 1.0
         drawn = principal_components(cloud, rows.shape[1], seed)
-        return max(explained(drawn, cloud.mass, segments(drawn, cloud.mass, 2, seed, 1)), 1e-6)
+        parts = segments(drawn, cloud.mass, count, seed, _RUNS)
+        return max(explained(drawn, cloud.mass, parts), 1e-6)
 
-    strength = explained(rows, mass, halves)
+    strength = explained(rows, mass, labels)
     null = Null(terrain.cloud, some, provenance, seed)
-    if strength <= null.bar(np.array([strength]), in_null, FEW):
+    # Without columns the null is an even box, whose parts are known to be less distinct than this.
+    beats_box = scores[best] > _EVEN and not provenance.has_columns(terrain.cloud)
+    if not beats_box and strength <= null.bar(np.array([strength]), in_null, FEW):
         return None
-    count = _count(rows, mass, seed)
     return segments(terrain.coordinates[points], terrain.mass[points], count, seed, _RUNS)
 
 
-def _count(rows: Array, mass: Array, seed: int) -> int:
-    """The count with the best variance ratio (Caliński and Harabasz, 1974)."""
+def _distinctness(rows: Array, mass: Array, labels: Array) -> float:
+    """Along the line through two segments' centres, the share of their variance that parts them.
 
-    def ratio(count: int) -> float:
-        share = explained(rows, mass, segments(rows, mass, count, seed, _RUNS))
-        return share / max(1 - share, 1e-12) / (count - 1)
+    This is the least over all pairs, each lowered by what chance can add (Liu et al., 2008).
+    """
+    count, sizes = labels.max() + 1, np.bincount(labels)
+    if count < 2 or sizes.min() < FEWEST:
+        return 0.0
+    centres, shares = means(rows, mass, labels, count), []
+    for a, b in combinations(range(count), 2):
+        both = (labels == a) | (labels == b)
+        along = rows[both] @ (centres[a] - centres[b])
+        share = explained(along[:, None], mass[both], (labels[both] == a).astype(np.int64))
+        shares.append(share - _CHANCE / np.sqrt(sizes[a] + sizes[b]))
+    return float(min(shares))
 
-    return max(range(2, min(_MOST, len(rows) // (2 * FEWEST)) + 1), key=ratio)
+
+def _one_peak(rows: Array, mass: Array) -> float:
+    """That share for the two halves of one peak, as flat as the data is along its lesser axes."""
+    rows = rows - mass @ rows / mass.sum()
+    lesser = rows @ np.linalg.eigh((rows.T * mass) @ rows)[1][:, :-1]
+    halves = np.sum((mass @ np.abs(lesser)) ** 2) / mass.sum()
+    return float(np.clip(halves / max(np.sum(mass @ lesser**2), 1e-300), _GAUSSIAN, _EVEN))

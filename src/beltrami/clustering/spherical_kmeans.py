@@ -6,9 +6,13 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
 from beltrami.base.estimator import Estimator
-from beltrami.clustering.kmeans import Partition, coreset, kmeans, ranks_by_size
+from beltrami.base.null import Provenance
+from beltrami.clustering.count import find_clusters
+from beltrami.clustering.kmeans import Partition, kmeans, ranks_by_size
+from beltrami.clustering.terrain import Terrain
 from beltrami.graph.kernels import map_queries
 from beltrami.neighbors.points import Points
+from beltrami.neighbors.weightless import without_weightless
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_choice, check_count, check_number
@@ -16,12 +20,6 @@ from beltrami.runtime.seeds import RandomState
 
 #: The Earth's mean radius: haversine distances times this are kilometres.
 EARTH_RADIUS_KM = 6371.0088
-# "auto" compares up to this many clusters.
-_MOST_CLUSTERS = 12
-# It does so on a weighted sample of this many rows: hundreds for each cluster.
-_SAMPLE = 4096
-# A row alone in its cluster is perfectly clear, so under "auto" clusters average this many.
-_SMALLEST = 4
 
 
 class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
@@ -31,7 +29,7 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     the direction of its rows' weighted sum. Dhillon and Modha, 2001.
 
     Args:
-        n_clusters: The number of clusters, or ``auto`` for the clearest from 2 to 12.
+        n_clusters: The number of clusters, or ``auto`` to count them as ``ClusterTree`` does.
         metric: ``cosine`` for directions; ``haversine`` for [latitude, longitude] in radians.
         n_init: Runs from different seeds, of which the best is kept.
         max_iter: The most steps in a run.
@@ -43,7 +41,8 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         distances_: From each row to its centre, in the metric.
         inertia_: The objective.
         clarity_: The mean of 1 − a/b, with a and b the angles to the two nearest centres.
-        n_clusters_: The number of clusters.
+        n_clusters_: The number of clusters. From ``auto``, 1 means none.
+        verdict_: After ``auto``, the kind of clusters that were counted, as in ``ClusterTree``.
         n_iter_: The steps of the last run.
 
     Examples:
@@ -61,6 +60,7 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         "n_iter_": saved.WHOLE,
         "inertia_": saved.NUMBER,
         "clarity_": saved.NUMBER,
+        "verdict_": saved.Maybe(saved.TEXT),
     }
 
     def __init__(
@@ -94,7 +94,8 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
                 raise ValueError("Rows with n_features=1 have no direction. Give more columns.")
             cloud = self.cloud_ = self._take(X, 1).weighted(sample_weight)
             rows, weights = _weighted_points(cloud)
-            k = self._count(rows, weights)
+            self._check_count(len(weights))
+            k = min(self._count(cloud), len(weights))
             found = self._partition(rows, weights, k)
             self.directions_ = found.centres[np.argsort(ranks_by_size(found.labels, weights, k))]
             nearest = map_queries(cloud, None, self._two_nearest)
@@ -159,25 +160,22 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             tol=self.tol,
         )
 
-    def _count(self, rows: Data, weights: Array) -> int:
-        n = len(weights)
+    def _check_count(self, n: int) -> None:
+        if self.n_clusters != "auto" and int(self.n_clusters) > n:
+            raise ValueError(
+                f"n_clusters={self.n_clusters} needs as many different rows with a weight "
+                f"above zero, and there are {n}. Ask for fewer clusters."
+            )
+
+    def _count(self, cloud: Points) -> int:
+        """The number of clusters. Sets ``verdict_`` if they are counted."""
+        vars(self).pop("verdict_", None)
         if self.n_clusters != "auto":
-            if int(self.n_clusters) > n:
-                raise ValueError(
-                    f"n_clusters={self.n_clusters} needs as many different rows with a weight "
-                    f"above zero, and there are {n}. Ask for fewer clusters."
-                )
             return int(self.n_clusters)
-        rows, weights = coreset(rows, weights, _SAMPLE, np.random.default_rng(self.seed_))
-
-        def clarity(k: int) -> float:
-            centres = self._partition(rows, weights, k).centres
-            return _clarity(_two_least(_squared_chords(rows, centres)), weights)
-
-        if n == 1:
-            return 1
-        most = min(_MOST_CLUSTERS, max(2, n // _SMALLEST))
-        return max(range(2, most + 1), key=clarity)
+        terrain = Terrain.of(without_weightless(cloud, self.seed_), self.seed_)
+        found = find_clusters(terrain, Provenance())
+        self.verdict_ = found.verdict
+        return found.count
 
 
 def _weighted_points(cloud: Points) -> tuple[Data, Array]:

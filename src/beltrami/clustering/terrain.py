@@ -12,7 +12,7 @@ from beltrami.graph.graph import Graph
 from beltrami.graph.lumping import lumped, multiplicity
 from beltrami.graph.symmetric import symmetrize
 from beltrami.graph.weights import listed_weights
-from beltrami.neighbors.lengths import log_ratios, nearest_lengths
+from beltrami.neighbors.lengths import nearest_lengths
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
@@ -27,14 +27,21 @@ CRUMB = 0.05
 FEWEST = 5
 # Among few points, a neighbourhood holds at most this share of them.
 _LARGEST_SHARE = 0.1
-# A neighbourhood ends where the next point is this many times as far as the last.
-_JUMP = 3.0
+# But this many, up to half of all: with fewer, gaps of chance break the graph.
+_FEWEST_NEIGHBORS = 10
+# A neighbourhood ends where its volume would grow this many times to take in the next point. From
+# the fourth on, chance does that once in 9⁴ points.
+_JUMP = 9.0
+# The next point must also be this many times as far, which is more in many dimensions.
+_LEAST_JUMP = 2.0
 # Principal components that stand in for the rows. Later ones hardly move a cluster's centre.
 _AXES = 30
 # n points make this many times √n leaves, so that joining them takes time in proportion to n.
 _LEAVES = 4
 # A grid on a plane has a dimension of 2.6, and a solid 2.8 or more, because of its faces.
 _SOLID = 2.75
+# Rows are on a grid if this share of their neighbours is exactly as far as the one before.
+_TIED = 0.25
 # Nodes on which the dimension is measured, to within a few percent.
 _SAMPLE = 2000
 # In d dimensions, two neighbours of a point are joined with a chance of about √(this / d): that is
@@ -56,9 +63,11 @@ class Terrain:
     @classmethod
     def of(cls, cloud: Points, seed: int, n_neighbors: int | None = None) -> Self:
         """The terrain of points that have distances."""
-        usual = np.clip(_LARGEST_SHARE * cloud.n_points, FEWEST - 1, NEIGHBORS)
+        n = cloud.n_points
+        usual = min(np.clip(_LARGEST_SHARE * n, _FEWEST_NEIGHBORS, NEIGHBORS), max(n / 2, 2))
         indices, lengths = nearest_lengths(cloud, n_neighbors or int(usual))
-        lengths = _own_group(lengths, cloud.spacing)
+        dimension = _dimension(lengths)
+        lengths = _own_group(lengths, cloud.spacing, dimension)
         known = np.isfinite(lengths)
         reach = np.max(lengths, axis=1, where=known, initial=1e-100)
         weights = listed_weights(
@@ -67,7 +76,7 @@ class Terrain:
         graph = Graph.trusted(symmetrize(indices, weights, 0.5))
         total = np.sum(lengths, axis=1, where=known)
         spacing = np.where(total > 0, total / np.maximum(known.sum(axis=1), 1), 1.0)
-        return cls(cloud, graph, multiplicity(cloud), spacing, _dimension(lengths), seed)
+        return cls(cloud, graph, multiplicity(cloud), spacing, dimension, seed)
 
     @classmethod
     def of_graph(cls, cloud: Points, graph: Graph, seed: int) -> Self:
@@ -106,16 +115,24 @@ class Terrain:
         variance = self.mass @ np.einsum("ij,ij->i", rows, rows) / self.mass.sum()
         return np.ascontiguousarray(rows / (np.sqrt(variance) or 1.0))
 
+    @cached_property
+    def smooth_mass(self) -> Array:
+        """Mass averaged over the neighbours, so that uneven weights make no peaks.
+
+        A point's own counts as often as a typical point has rows: counts of many copies are sure.
+        """
+        if (self.mass == 1).all():
+            return self.mass
+        own = max(float(np.median(self.mass)), 1.0)
+        around = self.graph.adjacency @ self.mass
+        return np.asarray((own * self.mass + around) / (own + self.graph.degrees))
+
     def sparseness(self, dimension: float) -> Array:
         """The logarithm of the room that a row has around each point, in so many dimensions."""
-        room = dimension * np.log(self.spacing)
-        if (self.mass == 1).all():
-            return np.asarray(room)
-        around = self.graph.adjacency @ self.mass / np.maximum(self.graph.degrees, 1e-300)
-        return np.asarray(room - np.log(self.mass + around))
+        return np.asarray(dimension * np.log(self.spacing) - np.log(self.smooth_mass))
 
 
-def _own_group(lengths: Array, unit: float) -> Array:
+def _own_group(lengths: Array, unit: float, dimension: float) -> Array:
     """The lengths in their usual unit, made infinite past the first jump in each row.
 
     So a group with fewer points than a neighbourhood is not tied to far ones.
@@ -124,17 +141,25 @@ def _own_group(lengths: Array, unit: float) -> Array:
     typical = typical[np.isfinite(typical) & (typical > 0)]
     lengths = lengths / (np.median(typical) if len(typical) else unit)
     later, earlier = lengths[:, FEWEST - 1 :], lengths[:, FEWEST - 2 : -1]
-    jumps = (later > _JUMP * earlier) & (earlier > 0)
+    jumps = (later > max(_JUMP ** (1 / dimension), _LEAST_JUMP) * earlier) & (earlier > 0)
     rows = np.flatnonzero(jumps.any(axis=1))
     later[rows] = np.where(np.cumsum(jumps[rows], axis=1) > 0, np.inf, later[rows])
     return lengths
 
 
 def _dimension(lengths: Array) -> float:
-    """The dimension at the scale of a neighbourhood, from the neighbours that most points have."""
+    """The dimension at the scale of a neighbourhood (Levina and Bickel, 2004).
+
+    j log(rⱼ₊₁ / rⱼ) has the mean 1 / d at each rank j. Their median passes over the one rank at
+    which a small group ends.
+    """
     some = lengths[:: 1 + len(lengths) // _SAMPLE]
     some = some[:, np.isfinite(some).mean(axis=0) > 0.5]
     some = some[(np.isfinite(some) & (some > 0)).all(axis=1)]
     if not some[:, 1:].size:
         return 1.0
-    return max(1.0, 1 / max(float(log_ratios(some).mean()), 1e-3))
+    inverses = np.diff(np.log(some), axis=1).mean(axis=0) * np.arange(1, some.shape[1])
+    # On a grid most ranks tie, and only the mean is right.
+    on_grid = np.mean(np.isclose(some[:, 1:], some[:, :-1])) > _TIED
+    inverse = inverses.mean() if on_grid else np.median(inverses)
+    return max(1.0, 1 / max(float(inverse), 1e-3))

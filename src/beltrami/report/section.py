@@ -16,7 +16,11 @@ from beltrami.runtime.arrays import Array
 
 @dataclass(frozen=True)
 class Subject:
-    """The data that is measured. ``clusterer`` is an estimator that is yet to be fitted."""
+    """The data that is measured.
+
+    ``clusterer`` is an estimator that is yet to be fitted, or the name of the column that holds the
+    user's own groups.
+    """
 
     columns: Columns
     neighbors: Neighbors
@@ -26,11 +30,7 @@ class Subject:
     @property
     def provenance(self) -> Provenance:
         """What a null needs to know of the features."""
-        prepared = self.columns.prepared
-        gaps = None if prepared.gaps is None else prepared.gaps[:, prepared.sources]
-        if prepared.separate_columns:
-            return Provenance(prepared.sources, gaps=gaps)
-        return Provenance(is_geometry=True, gaps=gaps)
+        return self.columns.provenance
 
 
 @dataclass(frozen=True)

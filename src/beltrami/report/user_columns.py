@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.stats import rankdata
 
+from beltrami.base.null import Provenance
 from beltrami.formats.columns import as_text
 from beltrami.neighbors.points import Points
 from beltrami.report.image_layout import ImageLayout
@@ -100,6 +101,15 @@ class Columns:
         """What the user calls a row's number."""
         table = self.prepared.table
         return "line" if table.sep and table.lines is not None else "row"
+
+    @property
+    def provenance(self) -> Provenance:
+        """What a null needs to know of the features."""
+        prepared = self.prepared
+        gaps = None if prepared.gaps is None else prepared.gaps[:, prepared.sources]
+        if prepared.separate_columns:
+            return Provenance(prepared.sources, gaps=gaps)
+        return Provenance(is_geometry=True, gaps=gaps)
 
     @cached_property
     def row_numbers(self) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from beltrami.clustering.spherical_kmeans import EARTH_RADIUS_KM
 from beltrami.report.group_portraits import group_portraits
 from beltrami.report.user_columns import Columns
+from beltrami.report.verdicts import batch_caution, verdict_in_words
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import option
 from beltrami.runtime.wording import counted
@@ -21,11 +22,6 @@ from beltrami.workflows.job import Job, Outcome, table_model
 from beltrami.workflows.keywords import sort_keywords
 from beltrami.workflows.registry import CLUSTERER, GLOBE_CLUSTERER
 
-_VERDICTS = {
-    "clear": "The clusters are clear",
-    "weak": "The clusters are weak: they overlap, or shift when rows are left out",
-    "none": "There are no clear clusters",
-}
 # No more clusters than this get a line of their own: about a screenful.
 _LISTED = 30
 
@@ -81,19 +77,20 @@ def _on_graph(job: Job, own: ClusterOptions, table: Table) -> Outcome:
         clusters=own.clusters or "auto",
         neighbors=own.neighbors,
         metric=job.shared.metric,
-    ).fit(prepared.X)
-    portraits = group_portraits(Columns(prepared, None, job.metric), model.labels_, job.shared.seed)
-    names = [portrait.name for portrait in portraits]
+    )
+    columns = Columns(prepared, None, job.metric)
+    model.fit(prepared.X, provenance=columns.provenance)
+    verdict = verdict_in_words(model, columns)
+    names = [portrait.name for portrait in group_portraits(columns, model.labels_, job.shared.seed)]
     if model.n_clusters_ == 1 and own.clusters is None:
-        job.say(
-            f"{_VERDICTS['none']}, so every row is in cluster 0 "
-            f"({option('clusters')} splits them anyway)."
-        )
+        anyway = f"{option('clusters')} splits them anyway"
+        job.say(f"{verdict}, so every row is in cluster 0 ({anyway}).")
     else:
         job.say(*_listed(model.labels_, [name and f": {name}" for name in names]))
     if model.n_clusters_ > 1:
         arbitrary = ", so this split is arbitrary" if model.verdict_ == "none" else ""
-        job.say(f"{_VERDICTS[model.verdict_]} (clarity {model.clarity_:.2f} of 1){arbitrary}.")
+        job.say(f"{verdict} (clarity {model.clarity_:.2f} of 1){arbitrary}.")
+        job.say(*batch_caution(model.labels_, columns))
     results = Results({"cluster": model.labels_})
     return Outcome(prepared, results, table_model("cluster", prepared, model), names=names)
 
@@ -109,6 +106,8 @@ def _on_globe(job: Job, own: ClusterOptions, table: Table) -> Outcome:
     km = EARTH_RADIUS_KM * model.distances_
     centres = np.degrees(model.cluster_centers_[:_LISTED])
     job.say(*_listed(labels, [_about_centre(c, km[labels == k]) for k, c in enumerate(centres)]))
+    if labels.max() == 0 and own.clusters is None:
+        job.say(f"There are no clear clusters ({option('clusters')} splits the places anyway).")
     if labels.max() > 0:
         job.say(
             f"Clarity {model.clarity_:.2f} of 1: near 0, places are as close to another centre."

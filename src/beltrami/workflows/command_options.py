@@ -183,6 +183,8 @@ class ExploreOptions:
         .h5ad file's obsm. May be repeated.
     color
         The column to colour by when the page opens.
+    clusters
+        How many clusters, or the column that holds your own; chosen from the data by default.
     neighbors
         Neighbours of each row.
     save_model
@@ -194,5 +196,6 @@ class ExploreOptions:
     embedding: tuple[Path, ...] = ()
     images: Pictures = Pictures()
     color: str | None = None
+    clusters: str | None = None
     neighbors: int | None = None
     save_model: Path | None = None

@@ -2,6 +2,7 @@
 
 import html
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from beltrami.clustering.assignment import check_cluster_count
 from beltrami.formats.atomic import atomic
 from beltrami.formats.options import STANDARD_STREAM
 from beltrami.neighbors.neighbors import as_cloud
@@ -121,6 +123,7 @@ def explore(
         image_shape (tuple or str): (height, width) or (height, width, 3), if rows are pictures.
         transpose (bool): Whether the pictures are stored column by column.
         color (str): The column to colour by at first. By default, the one that maps show best.
+        clusters (int or str): How many clusters, or the column that holds your own groups.
         carry (list[str]): Columns that are not features, but that the report shows.
         ignore (list[str]): Columns that are not features, and that the report leaves out.
         columns (list[str]): The features of a table. This, ``categories``, ``roles``, ``scale``,
@@ -159,6 +162,7 @@ def run_explore(
         layout = image_layout(prepared, shape, own.images.transpose)
         columns = Columns(prepared, layout, job.metric)
         colour = prepared.schema.time if own.color is None else columns.find(own.color)
+        clusterer = _clusterer(own.clusters, columns, shared.seed)
         foreign = foreign_maps(sources, prepared)
 
         announce("Neighbours")
@@ -170,7 +174,7 @@ def run_explore(
                 f"{prepared.table.name} has only {points.n_points} different rows, which is too "
                 f"few to have a shape. Give at least {_FEWEST}."
             )
-        subject = Subject(columns, neighbors, shared.seed, CLUSTERER.build(shared.seed))
+        subject = Subject(columns, neighbors, shared.seed, clusterer)
         attempts = Attempts(announce)
         found = survey(subject, attempts)
         if not plans:
@@ -202,6 +206,22 @@ def run_explore(
                 result.to_html(shared.output)
             _tell_findings(job, result.report)
     return result
+
+
+def _clusterer(wanted: str | None, columns: Columns, seed: int) -> Any:
+    """An estimator, or the name of the user's column. A whole number is always a count."""
+    if wanted is None:
+        return CLUSTERER.build(seed)
+    if re.fullmatch(r"[+-]?[0-9]+", wanted):
+        check_counts(clusters=int(wanted))
+        check_cluster_count(int(wanted), len(columns.prepared.rows))
+        return CLUSTERER.build(seed, clusters=int(wanted))
+    name = columns.prepared.table.find(wanted, option("clusters"))
+    if name not in columns.prepared.schema.roles:
+        raise ValueError(
+            f"{option('clusters')} needs {name!r}, which {option('ignore')} leaves out."
+        )
+    return name
 
 
 def _check_report_path(path: Path | None, inputs: list[Path]) -> None:

@@ -253,11 +253,8 @@ _MAPS = (
 MAPS = {method.name: method for method in _MAPS}
 DEFAULT_MAP = "umap"
 
-#: What ``cluster`` and ``explore`` use. It has ``labels_``, ``n_clusters_``, ``verdict_`` and
-#: ``clarity_``; the report also draws its ``eigenvalues_``.
-CLUSTERER = Method(
-    name="spectral", estimator="SpectralClustering", options=("clusters", *_ON_GRAPH)
-)
+#: What ``cluster`` and ``explore`` use.
+CLUSTERER = Method(name="tree", estimator="ClusterTree", options=("clusters", *_ON_GRAPH))
 #: What ``cluster`` uses for latitudes and longitudes.
 GLOBE_CLUSTERER = Method(
     name="globe", estimator="SphericalKMeans", fixed={"metric": "haversine"}, options=("clusters",)

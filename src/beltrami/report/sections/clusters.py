@@ -1,28 +1,45 @@
 """The data's clusters, and what sets each apart."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from beltrami.graph.adjacency import by_size
+from beltrami.neighbors.neighbors import as_cloud
 from beltrami.report import charts
 from beltrami.report.cluster_cards import Card, cluster_cards, named
 from beltrami.report.results import Content, Figure, Finding
 from beltrami.report.section import Panel, Section, Study, Subject
-from beltrami.report.wording import group_sizes, quoted
+from beltrami.report.verdicts import batch_caution, verdict_in_words
+from beltrami.report.wording import group_sizes, percent, quoted
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.seeds import sample
+from beltrami.runtime.wording import counted
 
-# The eigenvalues that the small chart has room for.
-_EIGENVALUES = 30
+# Rows whose neighbours are looked up for the chart: enough for two digits.
+_ROWS = 5000
+# The neighbours of each.
+_NEIGHBORS = 5
 
 
 @dataclass(frozen=True)
 class Clustering:
-    """``labels`` is None where there are no clusters. ``verdict`` is clear, weak or none."""
+    """The clusters of the rows.
+
+    Attributes:
+        labels: Numbered by size. None where there are no clusters.
+        verdict: That of ``ClusterTree``, or ``given`` for the user's own groups.
+        said: The verdict in words.
+        levels: For each count in the tree, the share of neighbours that it keeps together.
+        names: The values of the user's column, in the order of the labels.
+    """
 
     labels: Array | None
     verdict: str
-    spectrum: Array
+    said: str
+    levels: dict[int, float]
+    names: list[str] | None = None
 
     @property
     def n_clusters(self) -> int:
@@ -30,61 +47,99 @@ class Clustering:
 
 
 def measure(subject: Subject) -> Clustering:
-    model = subject.clusterer.fit(subject.neighbors)
-    labels = model.labels_ if model.n_clusters_ > 1 else None
-    return Clustering(labels, model.verdict_, model.eigenvalues_)
+    if isinstance(subject.clusterer, str):
+        return _given(subject, subject.clusterer)
+    tree = subject.clusterer.fit(subject.neighbors, provenance=subject.provenance)
+    labels = tree.labels_ if tree.n_clusters_ > 1 else None
+    levels = {int(level.max()) + 1: _kept(subject, level) for level in tree.levels_}
+    return Clustering(labels, tree.verdict_, verdict_in_words(tree, subject.columns), levels)
+
+
+def _given(subject: Subject, column: str) -> Clustering:
+    prepared = subject.columns.prepared
+    values = prepared.table.labels(column)[prepared.rows]
+    _, first, classes = np.unique(values, return_index=True, return_inverse=True)
+    labels = by_size(classes).astype(np.int64)
+    names = values[first[np.argsort(labels[first])]].tolist()
+    share = percent(_kept(subject, labels))
+    said = f"They are the values of {quoted(column)}, which {share} of neighbours share"
+    return Clustering(labels, "given", said, {}, names)
+
+
+def _kept(subject: Subject, labels: Array) -> float:
+    """The share of pairs of neighbours that are in one cluster."""
+    cloud = as_cloud(subject.neighbors, _NEIGHBORS)
+    points = sample(cloud.n_points, _ROWS, subject.seed)
+    near, known = cloud.indices[points, :_NEIGHBORS], cloud.distances[points, :_NEIGHBORS] < np.inf
+    same = labels[cloud.first[np.where(known, near, 0)]] == labels[cloud.first[points], None]
+    return float(same[known].mean())
 
 
 def describe(study: Study) -> Content:
     found = study.found.clustering
     if found is None:
         return Content(values={"cards": [], "measured": False}, by_row={"clusters": None})
+    figures = [_figure(found)] if found.levels else []
     if found.labels is None:
         detail = "No plain gaps divide the rows. There may still be groups that blend together."
+        headline = "No clear clusters were found." if found.verdict == "none" else f"{found.said}."
         return Content(
-            findings=[Finding("Clusters", "No clear clusters were found.", detail, "clusters")],
-            figures=[_figure(found)],
+            findings=[Finding("Clusters", headline, detail, "clusters")],
+            figures=figures,
             values={"cards": [], "measured": True},
             by_row={"clusters": None},
         )
     cards, matched = cluster_cards(study, found.labels)
+    if found.names:
+        own = zip(cards, found.names, strict=False)
+        cards = [replace(card, name=name or "empty") for card, name in own]
+    values = {"n_clusters": found.n_clusters, "verdict": found.verdict, "names": found.names}
     return Content(
-        findings=[_finding(found.labels, found.verdict == "clear", cards, matched)],
-        figures=[_figure(found)],
-        values={"cards": cards, "n_clusters": found.n_clusters, "clear": found.verdict == "clear"},
+        findings=[_finding(study, found, found.labels, cards, matched)],
+        figures=figures,
+        values={"cards": cards, **values},
         by_row={"clusters": found.labels[study.drawn].astype(np.int32)},
         columns=[trait.column for card in cards for trait in card.traits],
     )
 
 
-def _finding(labels: Array, clear: bool, cards: list[Card], matched: Counter[str]) -> Finding:
-    count = int(labels.max()) + 1
-    headline = f"{count} clear clusters were found." if clear else f"There may be {count} clusters."
+def _finding(
+    study: Study, found: Clustering, labels: Array, cards: list[Card], matched: Counter[str]
+) -> Finding:
+    count = found.n_clusters
+    headline = {
+        "clear": f"{count} clear clusters were found.",
+        "weak": f"There may be {count} clusters.",
+        "column": f"{found.said}.",
+        "given": f"You gave {counted(count, 'group')}.",
+    }.get(found.verdict, f"The rows were divided into {count} clusters, as asked.")
     said = [f"They have {group_sizes(labels)}.", *named(cards)]
-    if matched:
+    if matched and found.verdict != "given":
         [(name, times)] = matched.most_common(1)
         if times == count:
             who = "Each matches"
         else:
             who = "One matches" if times == 1 else f"Of these, {times} match"
         said.append(f"{who} a value of {quoted(name)}.")
-    if not clear:
+        said += batch_caution(labels, study.columns)
+    if found.verdict == "weak":
         said.append("They are not all cleanly apart, so other counts may be as good.")
+    elif found.verdict not in ("clear", "column"):
+        said.append(f"{found.said}.")
     return Finding("Clusters", headline, " ".join(said), "clusters")
 
 
 def _figure(found: Clustering) -> Figure:
-    """The Laplacian's smallest eigenvalues, with one in colour for each cluster."""
-    values = found.spectrum[:_EIGENVALUES].clip(0)
-    ranks = range(1, len(values) + 1)
-    colours = [charts.BLUE if rank <= found.n_clusters else charts.GREY for rank in ranks]
-    dots = charts.dots(ranks, values, {"color": colours, "size": 8}, cliponaxis=False)
-    chart = charts.chart([dots], "From the smallest up", "Eigenvalue")
+    """How many neighbours each level of the tree keeps together, with the chosen one in colour."""
+    colours = [charts.BLUE if count == found.n_clusters else charts.GREY for count in found.levels]
+    marker = {"color": colours, "size": 8}
+    dots = charts.dots(found.levels, found.levels.values(), marker, cliponaxis=False)
+    chart = charts.chart([dots], "Clusters", "Share of neighbours kept together", type="log")
     caption = (
-        "Each dot near zero stands for a group of rows with few links to the rest, so a sharp jump "
-        "after a few low dots suggests that many clusters."
+        "Each dot divides the clusters of the one before. It stays near 1 while the divisions "
+        "follow gaps, and falls once they cut through groups."
     )
-    return Figure("spectrum", "Spectrum", caption, chart, place=20)
+    return Figure("levels", "Levels of clusters", caption, chart, place=20)
 
 
 SECTION = Section(

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score as ari
+from sklearn.preprocessing import scale
+
+import beltrami as bt
+
+STRUCTURELESS = [
+    lambda rng, n: rng.normal(size=(n, 1)),
+    lambda rng, n: rng.random((n, 1)),
+    lambda rng, n: rng.normal(size=(n, 2)),
+    lambda rng, n: rng.random((n, 2)),
+    lambda rng, n: rng.random((n, 6)),
+    lambda rng, n: rng.normal(size=(n, 40)),
+    lambda rng, n: rng.normal(size=(n, 6)) @ rng.normal(size=(6, 6)),
+    lambda rng, n: rng.lognormal(size=(n, 4)),
+    lambda rng, n: rng.standard_t(3, (n, 3)),
+    lambda rng, n: rng.poisson(4, (n, 3)),
+]
+
+
+def found(X):
+    tree = bt.ClusterTree().fit(X)
+    return tree.n_clusters_, tree.verdict_
+
+
+def test_at_most_one_structureless_sample_in_fifty_has_clusters():
+    rng = np.random.default_rng(0)
+    counts = [found(draw(rng, n))[0] for draw in STRUCTURELESS for n in (25, 60, 150, 400, 1000)]
+    assert np.count_nonzero(np.array(counts) > 1) <= 1
+
+
+@pytest.mark.parametrize("kind", ["rating", "coin"])
+def test_groups_that_restate_a_column_name_it(kind):
+    X = np.random.default_rng(0).normal(size=(1500, 3))
+    X[:, 1] = np.clip(X[:, 1].round(), -2, 2) if kind == "rating" else X[:, 1] > 0
+    tree = bt.ClusterTree().fit(scale(X))
+    assert (tree.verdict_, tree.column_) == ("column", 1)
+    assert tree.clarity_ < 0.2
+
+
+@pytest.mark.parametrize("columns", [2, 10])
+@pytest.mark.parametrize(("count", "size"), [(25, 10), (50, 10), (50, 40)])
+def test_many_far_groups_are_counted(count, size, columns):
+    centres = np.zeros((count, columns))
+    centres[:, :2] = 25 * np.column_stack(np.divmod(np.arange(count), 7))
+    assert found(make_blobs(count * size, centers=centres, random_state=0)[0]) == (count, "clear")
+
+
+def test_two_peaks_of_whole_numbers_are_two_whether_copied_or_weighted():
+    X = make_blobs(1000, centers=[[0], [6]], random_state=1)[0].round()
+    rows, copies = np.unique(X, axis=0, return_counts=True)
+    assert found(X) == (2, "clear")
+    assert bt.ClusterTree().fit(rows, sample_weight=copies).n_clusters_ == 2
+
+
+def test_overlapping_groups_are_useful_divisions():
+    X, y = make_blobs(1000, centers=[[0] * 12, [0.9] * 12], random_state=0)
+    tree = bt.ClusterTree().fit(X)
+    assert (tree.n_clusters_, tree.verdict_) == (2, "weak")
+    assert ari(y, tree.labels_) > 0.7  # The best possible rule errs in 6% of the rows: 0.78.
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3, 20])
+def test_a_random_walk_is_a_path(columns):
+    assert found(np.random.default_rng(0).normal(size=(1000, columns)).cumsum(0)) == (1, "path")
+
+
+def test_rows_sorted_by_their_cluster_or_drawn_along_curves_are_no_path():
+    X, y = make_blobs(1200, centers=[[0, 5.5 * i] for i in range(6)], shuffle=False, random_state=0)
+    assert ari(y, bt.ClusterTree().fit_predict(X)) > 0.95
+    turn = np.linspace(0, 6, 300)
+    circle = np.column_stack([np.cos(turn), np.sin(turn)])
+    assert found(np.vstack([circle, 2 * circle])) == (2, "clear")
+
+
+@pytest.mark.parametrize(("columns", "error"), [(2, 0.002), (10, 0.05)])
+def test_repeated_measurements_are_repeats_unless_the_things_have_clusters(columns, error):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, columns)).repeat(10, axis=0) + rng.normal(0, error, (4000, columns))
+    assert found(X) == (1, "repeats")
+    X[2000:] += 10
+    assert ari(np.arange(4000) // 2000, bt.ClusterTree().fit_predict(X)) == 1
+
+
+def test_every_clusterer_has_the_same_count_and_verdict():
+    rng = np.random.default_rng(0)
+    blobs = make_blobs(600, centers=8 * np.eye(20)[:15], random_state=0)[0]
+    for X, expected in (blobs, (15, "clear")), (5 + rng.normal(size=(400, 5)), (1, "none")):
+        for kind in bt.ClusterTree, bt.SpectralClustering, bt.SphericalKMeans:
+            model = kind(metric="cosine").fit(X)
+            assert (model.n_clusters_, model.verdict_) == expected

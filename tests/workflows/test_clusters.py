@@ -1,0 +1,65 @@
+"""The clusters of ``cluster`` and ``explore``, and what is said of them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score as ari
+
+import beltrami as bt
+from tests.data import shared_file
+
+
+def two_batches():
+    X, y = make_blobs(300, centers=[[0, 0, 0], [9, 9, 9]], random_state=0)
+    table = pd.DataFrame(X * [1, 10, 100], columns=["length", "mass", "price"])
+    return table.assign(run=np.array(["May", "June"])[y], team=["a", "a", "<b>"] * 100)
+
+
+def notes(table, **options):
+    return " ".join(bt.cluster(table, **options).attrs["notes"])
+
+
+def test_five_usable_segments_of_customers():
+    table = bt.cluster(shared_file("telco.csv"), clusters=5, carry="Churn")
+    churn = (table["Churn"] == "Yes").groupby(table["cluster"]).agg(["mean", "size"])
+    assert len(churn) == 5
+    assert churn["size"].min() > 0.05 * len(table)
+    assert churn["mean"].min() < 0.1
+    assert churn["mean"].max() > 0.45
+
+
+def test_a_rating_a_batch_and_a_path_are_named():
+    X = np.random.default_rng(0).normal(size=(1500, 3))
+    rated = pd.DataFrame({"mass": 70 + 9 * X[:, 0], "height": 1.7 + X[:, 1] / 9})
+    rated["stars"] = np.clip(3 + X[:, 2].round(), 1, 5)
+    assert "only restate the values of “stars”" in notes(rated, columns=list(rated))
+    assert "If “run” tells how the rows were collected" in notes(two_batches())
+    assert "along a path" in notes(X.cumsum(axis=0))
+
+
+def test_explore_takes_a_count():
+    found = bt.explore(two_batches(), methods="pca", clusters=5).survey.clustering
+    assert (found.n_clusters, found.verdict) == (5, "none")
+
+
+def test_explore_takes_the_users_groups(tmp_path):
+    table = two_batches()
+    result = bt.explore(table, methods="pca", clusters="team", output=tmp_path / "page.html")
+    assert ari(table["team"], result.survey.clustering.labels) == 1
+    assert "You gave 2 groups." in repr(result)
+    assert "&lt;b&gt;</bdi>" in (tmp_path / "page.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"clusters": 0}, "at least 1"),
+        ({"clusters": 301}, "as many different rows"),
+        ({"clusters": "teem"}, "teem"),
+        ({"clusters": "team", "ignore": "team"}, "leaves out"),
+    ],
+)
+def test_bad_clusters_are_refused_before_the_work(options, message):
+    with pytest.raises(ValueError, match=message):
+        bt.explore(two_batches(), **options)
