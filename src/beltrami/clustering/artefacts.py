@@ -5,6 +5,7 @@ import numpy as np
 from beltrami.base.null import Provenance
 from beltrami.clustering.assignment import entropy, means
 from beltrami.clustering.kmeans import drawn_evenly
+from beltrami.clustering.segments import MOST_SEGMENTS
 from beltrami.clustering.terrain import NEIGHBORS, Terrain
 from beltrami.neighbors.lengths import as_lengths
 from beltrami.neighbors.points import Points
@@ -14,10 +15,10 @@ from beltrami.runtime.arrays import Array
 _SAMPLE = 2000
 # A column is a code if it is equal in this share of neighbours, and the clusters explain as much.
 _NEARLY_ALL = 0.85
-# The number of steps over which the drift is measured. A random walk then goes three steps far.
-_LAG = 9
-# A path goes at least this many steps far. Independent rows go one, even if sorted by their class.
-_DRIFT = 2.0
+# Numbers of steps over which the drift is measured. A random walk's grows 2.4 times at each.
+_LAGS = (1, 6, 36)
+# A path's grows at least this much. That of independent rows does not, even if sorted by class.
+_DRIFT = 1.6
 # A jump is this many times the mean step. A million Gaussian steps on a line reach about 6.5.
 _JUMP = 8.0
 # Steps that are measured, for a mean.
@@ -35,12 +36,13 @@ def _codes(cloud: Points) -> tuple[Array, Array, Array]:
 
 
 def are_combinations(terrain: Terrain, labels: Array, provenance: Provenance) -> bool:
-    """Whether the table is mostly categories, and most clusters are joined by edges.
+    """Whether the table is mostly categories, with very many clusters that edges join.
 
     Every common combination of values is then a clump, a step away from the next.
     """
     cloud = terrain.cloud
-    if not provenance.has_columns(cloud) or labels.max() < 2 * terrain.graph.n_components:
+    is_many = labels.max() >= max(MOST_SEGMENTS, 2 * terrain.graph.n_components)
+    if not (is_many and provenance.has_columns(cloud)):
         return False
     _, rows, codes = _codes(cloud)
     variances = (rows / np.abs(rows).max()).var(axis=0)
@@ -79,17 +81,19 @@ def _nearest_value(values: Array, targets: Array) -> Array:
 
 def is_path(cloud: Points) -> bool:
     """Whether the rows, in their order, drift away in small steps and never jump."""
-    order = cloud.inverse
-    if not (cloud.has_distances and cloud.knows_all_pairs) or len(order) < _LAG**2:
+    order = cloud.inverse if cloud.row_mass is None else cloud.inverse[cloud.row_mass > 0]
+    order = order[np.diff(order, prepend=-1) != 0]
+    if not (cloud.has_distances and cloud.knows_all_pairs) or len(order) < 2 * _LAGS[-1]:
         return False
-    some = drawn_evenly(len(order) - _LAG, _STEPS)
-    step, drift = (
-        np.mean(as_lengths(cloud, cloud.pair_distances(order[some], order[some + lag])))
-        for lag in (1, _LAG)
-    )
-    if not drift > _DRIFT * step > 0:
+    some = drawn_evenly(len(order) - _LAGS[-1], _STEPS)
+
+    def lengths(starts: Array, ends: Array) -> Array:
+        return as_lengths(cloud, cloud.pair_distances(starts, ends))
+
+    drifts = np.array([lengths(order[some], order[some + lag]).mean() for lag in _LAGS])
+    if not (drifts[1:] > _DRIFT * drifts[:-1]).all():
         return False
-    return bool(as_lengths(cloud, cloud.pair_distances(order[:-1], order[1:])).max() < _JUMP * step)
+    return bool(lengths(order[:-1], order[1:]).max() < _JUMP * drifts[0])
 
 
 def are_repeats(labels: Array) -> bool:

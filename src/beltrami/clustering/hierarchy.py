@@ -162,7 +162,7 @@ def _agglomerate(
             groups[:], n_groups = 0, 1
             for b in range(m):
                 bounds[b] = 0.0 if owner[b] == b else np.inf
-        a = lightest = np.argmin(bounds)
+        a = lightest = int(np.argmin(bounds))
         for b in range(m):
             if sizes[b, 0] < sizes[lightest, 0] and bounds[b] < np.inf:
                 lightest = b

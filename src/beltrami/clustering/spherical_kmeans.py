@@ -169,7 +169,7 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     def _count(self, cloud: Points) -> int:
         """The number of clusters. Sets ``verdict_`` if they are counted."""
-        vars(self).pop("verdict_", None)
+        self.__dict__.pop("verdict_", None)
         if self.n_clusters != "auto":
             return int(self.n_clusters)
         terrain = Terrain.of(without_weightless(cloud, self.seed_), self.seed_)

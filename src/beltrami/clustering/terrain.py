@@ -117,15 +117,18 @@ class Terrain:
 
     @cached_property
     def smooth_mass(self) -> Array:
-        """Mass averaged over the neighbours, so that uneven weights make no peaks.
+        """Mass as a density: weights that differ at random from neighbour to neighbour make none.
 
-        A point's own counts as often as a typical point has rows: counts of many copies are sure.
+        Its logarithm is shrunk by the correlation between a point's and its neighbours', but
+        hardly if a typical point has many rows: such counts are sure.
         """
-        if (self.mass == 1).all():
-            return self.mass
-        own = max(float(np.median(self.mass)), 1.0)
-        around = self.graph.adjacency @ self.mass
-        return np.asarray((own * self.mass + around) / (own + self.graph.degrees))
+        logs = np.log(self.mass)
+        centre, excess = logs.mean(), logs - logs.mean()
+        around = self.graph.adjacency @ excess / np.maximum(self.graph.degrees, 1e-300)
+        scale = np.linalg.norm(excess) * np.linalg.norm(around)
+        correlation = max(float(excess @ around / scale), 0.0) if scale else 0.0
+        trust = max(correlation, 1 - 1 / float(np.median(self.mass)))
+        return np.asarray(np.exp(centre + trust * excess))
 
     def sparseness(self, dimension: float) -> Array:
         """The logarithm of the room that a row has around each point, in so many dimensions."""
