@@ -164,6 +164,21 @@ def test_a_firm_called_total_is_measured(tmp_path):
     assert len(features(tmp_path, as_csv([NAMES, *rows])).X) == 40
 
 
+@pytest.mark.parametrize("label", ["Total hip", "Subtotal resection"])
+@pytest.mark.parametrize("values", [(2, 2, 2), (60, 2, 2, 2), (60, 8)])
+@pytest.mark.parametrize("share", [0.2, 0.45, 0.7])
+def test_a_category_that_sounds_like_a_total_loses_no_row(label, values, share):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(0, values, (300, len(values))))
+    frame["operation"] = np.where(rng.random(300) < share, label, "Other")
+    assert len(bt.read_features(frame).X) == 300
+
+
+def test_a_subtotal_that_starts_its_row_need_not_add_up(tmp_path):
+    rows = [NAMES, *ROWS[:20], ["Subtotal", *VALUES[:20].mean(0)], *ROWS[20:]]
+    np.testing.assert_array_equal(features(tmp_path, as_csv(rows)).original(), VALUES)
+
+
 SECRET = pd.DataFrame(VALUES, columns=NAMES[1:]).assign(
     diagnosis=["quinsy", "dropsy"] * 20, wage=rng.normal(7e4, 9e3, 40), ward=[*"pq"] * 20
 )

@@ -30,7 +30,7 @@ _ROUNDING = 0.02
 _UNLABELLED_ROWS = 6
 # The label of a total among the rows, as in "Total", "East total" or "Total for May".
 _TOTAL = r"(?i)(^|\W)((sub[- ]?)?totals?|totaa?le?|sum|(zwischen)?summe|gesamt|ergebnis)(\W|$)"
-# No firm or product has this name, so it needs no proof.
+# At the start of a row this label needs no proof. Elsewhere it may be "Subtotal resection".
 _SUBTOTAL = r"(?i)(^|\W)(sub[- ]?totals?|zwischensumme|sous-total)(\W|$)"
 # Labels are looked for in this many columns of text.
 _LABELS = 3
@@ -68,30 +68,54 @@ def body_rows(table: Table) -> Array:
 
 
 def _subtotals(table: Table, numeric: list[Array]) -> Array:
-    """The rows labelled as totals that sum the rows above or below, as far as another such row."""
-    labelled, certain = np.zeros((2, table.n_rows), bool)
+    """The rows labelled as totals, where the numbers bear the label out."""
+    marks, labels, certain = _labelled_totals(table)
+    if not len(marks):
+        return marks
+    proven = _are_sums(marks, numeric, table.n_rows)
+    if 2 * proven.sum() > max(len(proven), 2):  # The others are totals of a higher level.
+        return marks
+    # Of many rows with a category such as "Total hip", a few are sums by chance. So the rows with
+    # one label stand or fall together.
+    borne_out = 2 * np.bincount(labels[:_CHECKED], proven) > np.bincount(labels[:_CHECKED])
+    return marks[np.isin(labels, np.flatnonzero(borne_out)) | certain]
+
+
+def _labelled_totals(table: Table) -> tuple[Array, Array, Array]:
+    """The rows with the label of a total, a code for each label, and which need no proof."""
+    labels: dict[int, str] = {}
+    certain = np.zeros(table.n_rows, bool)
     texts = [n for n, read in table.numbers.items() if len(read.words) and read.form != "date"]
     for name in [n for n in texts if not pa.types.is_nested(table.columns[n].type)][:_LABELS]:
-        found = _matching(table.columns[name], _TOTAL)
-        if found.any():
-            labelled |= found
-            # A column with a label in every row, such as a receipt's, has no totals among rows.
-            certain |= _matching(table.columns[name], _SUBTOTAL) & (2 * found.sum() <= table.n_rows)
-    marks, others = np.flatnonzero(labelled), np.flatnonzero(~labelled)
+        found = np.flatnonzero(_matching(table.columns[name], _TOTAL))
+        cells = as_text(table.columns[name].take(found))
+        labels |= dict(zip(found.tolist(), cells.to_pylist(), strict=True))
+        # A column with a label in most rows, such as a receipt's, has no totals among them.
+        if 0 < len(found) <= table.n_rows / 2:
+            first = as_array(as_text(next(iter(table.columns.values())).take(found)))
+            starts_row = (first == "") | (first == as_array(cells))
+            certain[found] |= starts_row & _matching(cells, _SUBTOTAL)
+    marks = np.array(sorted(labels), int)
+    codes = np.unique([labels[row] for row in marks], return_inverse=True)[1]
+    return marks, codes, certain[marks]
+
+
+def _are_sums(marks: Array, numeric: list[Array], n_rows: int) -> Array:
+    """Which of the first ``marks`` sum the rows above or below, as far as another of them."""
+    others = np.delete(np.arange(n_rows), marks)
     starts = np.searchsorted(others, marks)
     bounds = np.unique([0, *starts.tolist(), len(others)])
+    # Flags and ratings fit by chance. A column of sums has a value that no ordinary row has.
+    summed = [c for c in numeric if not np.isin(finite(c[marks]), c[others]).all()]
 
     def sums_rows(k: int) -> bool:
         at = np.searchsorted(bounds, starts[k])
         below = others[starts[k] : bounds[min(at + 1, len(bounds) - 1)]]
         # A total of subtotals reaches back past them.
         above = [others[start : starts[k]] for start in {0, *bounds[max(at - 1, 0) : at]}]
-        return any(_holds(np.sum, numeric, marks[k], rows, 1) for rows in (*above, below))
+        return any(_holds(np.sum, summed, marks[k], rows, 1) for rows in (*above, below))
 
-    proven = np.array([sums_rows(k) for k in range(min(len(marks), _CHECKED))], bool)
-    if 2 * proven.sum() > max(len(proven), 2):  # The others are totals of a higher level.
-        return marks
-    return np.union1d(marks[: len(proven)][proven], np.flatnonzero(certain))
+    return np.array([sums_rows(k) for k in range(min(len(marks), _CHECKED))], bool)
 
 
 def _matching(column: Column, pattern: str) -> Array:
