@@ -29,11 +29,15 @@ class Levels:
         keys: What each value's spellings have in common.
         labels: Each value as the table first spells it.
         codes: Each row's position among those, or −1 for a gap.
+        cells: The different cells, gaps among them, before any are taken for the same value.
+        cell_of_row: Each row's position among those.
     """
 
     keys: tuple[str, ...]
     labels: tuple[str, ...]
     codes: Array
+    cells: list[str]
+    cell_of_row: Array
 
     @cached_property
     def counts(self) -> Array:
@@ -53,16 +57,18 @@ def read_levels(column: Column, missing: Collection[str] = ()) -> Levels:
     cells, cell_of_row = distinct_cells(column)
     labels = [cell.strip() for cell in cells.to_pylist()]
     gaps = _gap_words(labels) | {word.strip().lower() for word in missing}
-    keys = {label: _key(label) for label in labels if label.lower() not in gaps}
+    keys = {label: key_of(label) for label in labels if label.lower() not in gaps}
     if all(key.lower() in TRUTHS for key in keys.values()):
         keys = {label: TRUTHS[key.lower()] for label, key in keys.items()}
     first = {key: label for label, key in reversed(keys.items())}
     position = {key: j for j, key in enumerate(sorted(first))}
     codes = np.array([position[keys[label]] if label in keys else -1 for label in labels], np.int32)
-    return Levels(tuple(position), tuple(first[key] for key in position), codes[cell_of_row])
+    spelt = tuple(first[key] for key in position)
+    return Levels(tuple(position), spelt, codes[cell_of_row], labels, cell_of_row)
 
 
-def _key(label: str) -> str:
+def key_of(label: str) -> str:
+    """What the spellings of a value have in common, whatever else its column holds."""
     whole = _WHOLE.match(label)  # 2, 02 and 2.0 are one value, whatever type a file gives them.
     return str(int(whole[0])) if whole else spelling(label)
 

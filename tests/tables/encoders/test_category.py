@@ -8,6 +8,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 import beltrami as bt
+from beltrami.tables.read import read_table
 from tests.data import shared_file
 
 N = 300
@@ -103,3 +104,16 @@ def test_all_of_the_telephone_customers_columns_are_used():
         "customerID",
         "Churn",
     ]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [("None", "Some", "Lots"), ("NA", "EU", "AS"), ("-", "+", "++"), ("0", "N", "X"), ("N", "Y")],
+)
+def test_a_row_alone_gets_the_category_that_it_had_among_the_others(values):
+    frame = pd.DataFrame({"kind": values * 10, "size": np.sqrt(np.arange(10 * len(values)))})
+    fitted = bt.read_features(frame, categories="use")
+    for row in range(len(values)):
+        alone = fitted.schema.apply(read_table(frame[row : row + 1]))
+        assert alone.gaps is None
+        np.testing.assert_array_equal(alone.X[0], fitted.X[row])

@@ -10,7 +10,8 @@ import numpy as np
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import scrambled
-from beltrami.tables.levels import FLAG, TRUTHS
+from beltrami.tables.levels import FLAG, TRUTHS, key_of
+from beltrami.tables.notation import MISSING
 from beltrami.tables.table import Table, at_rows
 
 #: The most features that one column becomes. It leaves room for the states of a country.
@@ -94,28 +95,28 @@ class Category:
         return [f"{self.name}: {label}" for label in self.labels[self._is_pair :]]
 
     def read(self, table: Table, names: list[str], rows: Array) -> Array:
-        """Each row's position among ``keys`` and then ``rare``."""
-        levels = table.levels(names[0])
-        position = {key: j for j, key in enumerate(self.keys)}
-        # Whether a word is a flag's depends on the other cells, which differ between tables.
-        position = {word: position[key] for word, key in self._synonyms.items()} | position
-        pairs = zip(levels.keys, levels.labels, strict=True)
-        codes = np.array([position.get(k, position.get(a.lower(), _UNSEEN)) for k, a in pairs], int)
-        others = np.flatnonzero(codes == _UNSEEN)
-        if len(self.rare) and len(others):
-            checksums = np.array([_checksum(levels.keys[j]) for j in others])
-            at = np.searchsorted(self.rare, checksums).clip(max=len(self.rare) - 1)
-            codes[others] = np.where(self.rare[at] == checksums, len(self.keys) + at, _UNSEEN)
-        codes = np.append(codes, position.get("", _GAP)).astype(np.int32)
-        return np.asarray(codes.take(at_rows(levels.codes, rows)))
+        """Each row's position among ``keys`` and then ``rare``.
 
-    @property
-    def _synonyms(self) -> dict[str, str]:
-        if self.keys == FLAG:
-            return TRUTHS
-        return {
-            a.lower(): k for k, a in zip(self.keys, self.labels, strict=True) if a.lower() in TRUTHS
-        }
+        Each cell is judged by the fitted values alone. Its own column would not do: whether None
+        is a gap there, or N means no, depends on the other rows.
+        """
+        levels = table.levels(names[0])
+        position = {key: j for j, key in enumerate(self.keys) if key}
+        rare = {checksum: j for j, checksum in enumerate(self.rare.tolist(), len(self.keys))}
+        answers = {label.lower() for label in self.labels if label}
+        answers |= {word for word in MISSING if _checksum(word) in rare}
+        gaps = (MISSING - answers) | {word.strip().lower() for word in table.missing}
+        is_flag = set(position) <= set(FLAG)
+
+        def code(cell: str) -> int:
+            if cell.lower() in gaps:
+                return 0 if "" in self.keys else _GAP
+            key = key_of(cell)
+            key = TRUTHS.get(key.lower(), key) if is_flag else key
+            return position[key] if key in position else rare.get(_checksum(key), _UNSEEN)
+
+        codes = np.array(list(map(code, levels.cells)), np.int32)
+        return np.asarray(codes.take(at_rows(levels.cell_of_row, rows)))
 
     def absent(self, values: Array) -> Array:
         return np.asarray(values == _GAP)
