@@ -130,6 +130,8 @@ SQUARES = {
     "a frame": pd.DataFrame(DISTANCES),
     "named rows": pd.DataFrame(DISTANCES, CITIES, CITIES),
     "numbered rows": pd.DataFrame(DISTANCES, columns=CITIES).reset_index(),
+    "the lower triangle": pd.DataFrame(DISTANCES, CITIES, CITIES).where(np.tri(25, dtype=bool)),
+    "the upper, with no diagonal": pd.DataFrame(DISTANCES).mask(np.tri(25, dtype=bool)),
 }
 
 
@@ -140,6 +142,14 @@ def test_a_symmetric_table_with_a_zero_diagonal_holds_distances(square):
     assert bt.read_features(square, metric="euclidean").metric is None
     with pytest.raises(ValueError, match="holds distances"):
         bt.embed(square, method="pca")
+
+
+@pytest.mark.parametrize("name", list(SQUARES)[-2:])
+def test_a_triangle_of_distances_in_a_text_file_is_mirrored(tmp_path, name):
+    SQUARES[name].set_axis(CITIES).set_axis(CITIES, axis=1).to_csv(tmp_path / "t.csv")
+    prepared = bt.read_features(tmp_path / "t.csv")
+    assert prepared.metric == "precomputed"
+    np.testing.assert_allclose(prepared.X, DISTANCES)
 
 
 def test_the_links_of_a_graph_are_no_distances():

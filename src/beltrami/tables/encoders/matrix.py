@@ -6,6 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse
 
+from beltrami.neighbors.input.checks import first_cell
+from beltrami.neighbors.input.pairwise import as_square
 from beltrami.neighbors.input.sources import is_mapped, scratch
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Sparse
@@ -110,14 +112,14 @@ class Matrix:
                 return at_rows(vectors.matrix(self.n_features), rows)
         names = table.require(self.names) if self.names else self._numeric_columns(table)
         columns = [table.measured(name, rows) for name in names]
-        for name, column in zip(names, columns, strict=True):
-            for row in rows[np.isnan(column)][:1] if column.dtype.kind == "f" else ():
-                raise ValueError(
-                    f"{table.cell(name, row)} is missing, and a model fitted on an array has no "
-                    "estimate to put there. Fill the cell."
-                )
         dtype = np.result_type(np.float32, *{column.dtype for column in columns})
-        return np.ascontiguousarray(np.array(columns, dtype).T)
+        block = mirrored(np.ascontiguousarray(np.array(columns, dtype).T))
+        if gap := first_cell(block, np.isnan):
+            raise ValueError(
+                f"{table.cell(names[gap[1]], rows[gap[0]])} is missing, and a model fitted on an "
+                "array has no estimate to put there. Fill the cell."
+            )
+        return block
 
     def _numeric_columns(self, table: Table) -> list[str]:
         numeric = [name for name, read in table.numbers.items() if read.count > len(read.words)]
@@ -160,3 +162,9 @@ class Matrix:
         X -= 0 if self.center is None else self.center
         X /= self.scale
         return X
+
+
+def mirrored(block: Array) -> Array:
+    """A square with one triangle left blank, as distances are often written, made whole."""
+    blank_corner = len(block) and np.isnan(block[[0, -1], [-1, 0]]).any()
+    return np.asarray(as_square(block)) if blank_corner else block

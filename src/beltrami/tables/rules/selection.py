@@ -7,6 +7,7 @@ import numpy as np
 from beltrami.runtime.errors import option
 from beltrami.tables.choices import FEATURE_ROLES, Role
 from beltrami.tables.encoders.category import MOST_LEVELS
+from beltrami.tables.encoders.matrix import mirrored
 from beltrami.tables.rules import vocabulary
 from beltrami.tables.rules.families import BLOCK, are_distances, cell_sample, one_family
 from beltrami.tables.rules.profile import Profile
@@ -38,15 +39,16 @@ class Candidates:
 
         If the user has ``vouched`` for that, it only has to be square.
         """
-        full = [n for n, column in self.columns.items() if len(column.values) == len(column.rows)]
-        if not full:
-            return []
-        n_rows = len(self.columns[full[0]].rows)
-        names = full[1:] if len(full) == n_rows + 1 else full  # The first may number the rows.
-        if len(names) != n_rows:
-            return []
-        block = np.array([self.columns[name].values for name in names])
-        return names if vouched or are_distances(block) else []
+        numeric = [name for name, column in self.columns.items() if not column.n_words]
+        full = [name for name in numeric if self.columns[name].filled_share == 1]
+        for names in filter(None, (full, numeric)):  # One triangle may be blank.
+            n_rows = len(self.columns[names[0]].rows)
+            square = names[1:] if len(names) == n_rows + 1 else names  # One may number the rows.
+            if len(square) == n_rows:
+                block = mirrored(np.array([self.columns[name].cells for name in square], float))
+                if np.isfinite(block).all() and (vouched or are_distances(block)):
+                    return square
+        return []
 
     def family(self) -> list[str]:
         """The measurements, if they are one family, with its background.
