@@ -264,3 +264,24 @@ REFUSALS = [
 def test_a_bad_choice_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         bt.read_features(SECRET, **options)
+
+
+ANSWERS = [[*row] for row in np.random.default_rng(0).choice([*"pqr"], (60, 5))]
+BOXES = np.where(np.array(ANSWERS) == "p", [*"abcde"], "")[:9].tolist()
+
+
+@pytest.mark.parametrize(
+    ("rows", "n_rows", "first"),
+    [
+        (ANSWERS, 60, "column_1"),
+        ([[*"abcde"], *ANSWERS], 60, "a"),
+        ([[*"abcde"], *ANSWERS[:30], [*"abcde"], *ANSWERS[30:]], 60, "a"),
+        ([[*"abcde", "who"], *([*row, "me"] for row in BOXES)], 9, "a"),
+    ],
+    ids=["no header", "a header", "joined files", "check boxes"],
+)
+def test_the_first_row_of_a_table_of_words_is_data_if_its_values_come_again(
+    tmp_path, rows, n_rows, first
+):
+    table = features(tmp_path, as_csv(rows)).table
+    assert (table.n_rows, next(iter(table.columns))) == (n_rows, first)

@@ -71,7 +71,8 @@ def _find_header(cells: Array, kinds: Array, lines: list[int], unit: str) -> tup
     # Titles and export details fill few cells.
     full = filled.sum(1) > np.median(filled[body].sum(1)) / 2
     if not numeric.any():
-        return int(full.argmax()), int(full.argmax()) + 1
+        top = int(full.argmax())
+        return (None, top) if _are_categories(cells[top], cells[top + 1 :]) else (top, top + 1)
     data = int(np.argmax(full & (n_numbers > n_words)))
     named = np.flatnonzero(full[:data] & (n_words[:data] > 0))
     breadth = filled.sum(1)
@@ -103,6 +104,17 @@ def _find_header(cells: Array, kinds: Array, lines: list[int], unit: str) -> tup
     while first < len(cells) - 1 and _describes(cells[first:], kinds[first], numeric):
         first += 1
     return names, first
+
+
+def _are_categories(first: Array, rest: Array) -> bool:
+    """Whether a first row of words is data: most of them are among the values below them.
+
+    A header also comes again where files were joined, and in a check box that holds its heading.
+    """
+    rest = rest[(rest != first).any(axis=1)]
+    values = [set(column) - {""} for column in rest.T]
+    again = [cell in below and len(below) > 1 for cell, below in zip(first, values, strict=True)]
+    return 2 * sum(again) > len(again)
 
 
 def _describes(cells: Array, kinds: Array, numeric: Array) -> bool:
