@@ -19,6 +19,7 @@ COLUMNS = {
     "a named key": ("customerId", rng.integers(0, 9, 40), "id"),
     "zip codes": ("Zip", rng.integers(10000, 99999, 40), "id"),
     "leading zeros": ("area", [f"{n:05}" for n in rng.integers(0, 20000, 40)], "id"),
+    "small padded codes": ("area", [f"{n:03}" for n in range(0, 240, 6)], "id"),
     "repeated accounts": ("account", rng.integers(10**9, 10**10, 10).repeat(4), "id"),
     "huge integers": ("tweet", [10**22 + int(n) ** 3 for n in rng.integers(0, 10**7, 40)], "id"),
     "years": ("built", rng.integers(1950, 2020, 40), "date"),

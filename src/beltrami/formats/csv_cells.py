@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from beltrami.formats import limits
@@ -61,9 +62,13 @@ class Text:
         """The rows of a short text that are not blank, keyed by line."""
         cells, _ = self._split(1)
         assert cells.widths is not None
-        block = np.array([as_array(column) for column in cells.columns]).T
+        text = pa.chunked_array(
+            [part for column in cells.columns for part in getattr(column, "chunks", [column])],
+            pa.string(),
+        )
+        block = as_array(pc.ascii_ltrim(text, " ")).reshape(len(cells.columns), -1).T
         rows = {
-            line: [cell.lstrip(" ") for cell in row[:width].tolist()]
+            line: row[:width].tolist()
             for line, row, width in zip(cells.lines.tolist(), block, cells.widths, strict=True)
         }
         return {line: row for line, row in rows.items() if "".join(row).strip()}

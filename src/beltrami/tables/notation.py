@@ -5,6 +5,7 @@ The patterns are for cells in lower case, and suit both Python's ``re`` and Arro
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 #: How people and programs write "no value", in lower case.
@@ -57,6 +58,7 @@ class Affixes(NamedTuple):
         return {"": 1, "+": 1, "-": -1, "()": -1, "+-": -1}.get(self.signs, 0)
 
 
+@lru_cache(maxsize=4096)  # The top of a wide table has the same few cells thousands of times.
 def cell_kind(cell: str) -> Literal["missing", "number", "word"]:
     """What one cell is, under either decimal mark."""
     cell = unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-")

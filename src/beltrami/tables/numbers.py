@@ -135,7 +135,9 @@ def read_unmarked(column: Column, missing: Collection[str] = ()) -> Numbers | No
         whole = _try_cast(column, pa.int64())
         if whole is None:
             return _read_words(column, missing)
-        return Numbers(_narrow(whole), form="code" if _has_leading_zero(column) else "number")
+        whole = _narrow(whole)
+        padded = _is_longer_than_its_digits(column, whole) and _has_leading_zero(column)
+        return Numbers(whole, form="code" if padded else "number")
     if pa.types.is_boolean(kind):
         return Numbers(as_array(pc.cast(column, pa.float32())), form="flag")
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
@@ -248,6 +250,14 @@ def _try_cast(column: Column, kind: Any) -> Array | None:
         return as_array(pc.cast(column, kind))
     except pa.ArrowInvalid:
         return None
+
+
+def _is_longer_than_its_digits(column: Column, whole: Array) -> bool:
+    """A quick test that spares most columns of whole numbers the search for leading zeros."""
+    if whole.dtype != np.uint8:
+        return True
+    digits = len(whole) + np.count_nonzero(whole >= 10) + np.count_nonzero(whole >= 100)
+    return bool(pc.sum(pc.binary_length(column)).as_py() != digits)
 
 
 def _has_leading_zero(column: Column) -> bool:

@@ -130,7 +130,7 @@ def knee_of(values: Array) -> float | None:
 def without_tails(values: Array) -> Array:
     """The values, with the highest and lowest hundredth drawn in to the rest."""
     k = max(1, len(values) // 100)
-    low, high = np.partition(values, [k, -1 - k])[[k, -1 - k]]
+    low, high = np.sort(values)[[k, -1 - k]]  # Quicker than a partition at two places.
     return np.asarray(values.clip(low, high))
 
 
