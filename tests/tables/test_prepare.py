@@ -48,6 +48,10 @@ COLUMNS = {
     "a logger's clock": ("Time (s)", np.arange(40) / 4, "date"),
     "sorted durations": ("time", np.sort(rng.exponential(3, 40)), "feature"),
     "a target of numbers": ("target", rng.random(40), "outcome"),
+    "a span up to a date": ("days_since_order_date", np.arange(40) * 7 % 31, "feature"),
+    "a span named after a key": ("minutes_on_phone", np.arange(40) * 7 % 31, "feature"),
+    "a rate by class": ("PupilsPerClass", np.arange(40) * 7 % 11, "feature"),
+    "a key with a preposition": ("ship_to_zip", np.arange(40) * 7 % 31, "id"),
     "prices like years": ("rent", [f"${n}" for n in rng.integers(1900, 2100, 40)], "feature"),
 }
 

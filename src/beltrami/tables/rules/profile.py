@@ -12,7 +12,7 @@ from beltrami.tables.encoders.category import MOST_LEVELS
 from beltrami.tables.levels import FLAG, Levels
 from beltrami.tables.notation import MISSING
 from beltrami.tables.numbers import Numbers, are_whole, finite
-from beltrami.tables.rules.vocabulary import words_of
+from beltrami.tables.rules.vocabulary import subject_of
 from beltrami.tables.table import Table, at_rows
 
 # The cells that show what a column's text is like.
@@ -35,8 +35,8 @@ class Profile:
 
     @cached_property
     def words(self) -> list[str]:
-        """Those of the column's name."""
-        return words_of(self.name)
+        """Those of the column's name that say what it holds."""
+        return subject_of(self.name)
 
     @cached_property
     def n_words(self) -> int:

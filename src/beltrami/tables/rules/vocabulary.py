@@ -33,6 +33,10 @@ _QUANTITY = re.compile(
     "|easting|northing|population|read|byte|view|sqft|kg|cm|mm|km|kcal|usd|eur)s?"
 )
 _BRACKETED_UNIT = re.compile(r"[(\[][^\d\s]\S{0,7}[)\]]$")
+# What follows a rate or a span of time says only what it is reckoned by.
+_QUALIFIER = re.compile(
+    r"\b(?:(time|seconds|minutes|hours|days|weeks|months|years) (?:to|from|in|on|at)|per|since) .*"
+)
 _LATITUDE = re.compile(r"latitude|(?<![a-z])lat(?![a-z])")
 _LONGITUDE = re.compile(r"longitude|(?<![a-z])l(on|ng|ong)(?![a-z])")
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+(\.\d+)?|index|level_\d|\.\.\.1|#")
@@ -44,8 +48,14 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[a-z]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
+@lru_cache(maxsize=16)
+def subject_of(name: str) -> list[str]:
+    """The words that say what a column holds: days in ``days_since_order_date``."""
+    return _QUALIFIER.sub(r"\1", " ".join(words_of(name))).split()
+
+
 def names_id(name: str) -> bool:
-    words = words_of(name) or [""]
+    words = subject_of(name) or [""]
     return words[-1] in _ID_WORDS or words[0] == "id" or bool(_ID_NAME.fullmatch("".join(words)))
 
 
@@ -63,7 +73,7 @@ def saved_index(table: Table) -> list[str]:
 
 
 def _last_word(name: str) -> str:
-    return next((word for word in reversed(words_of(name)) if word != "beltrami"), "")
+    return next((word for word in reversed(subject_of(name)) if word != "beltrami"), "")
 
 
 def names_classes(name: str) -> bool:
