@@ -14,7 +14,8 @@ on_unix = pytest.mark.skipif(os.name != "posix", reason="needs signals and resou
 
 def run(script, folder):
     (folder / "tmp").mkdir()
-    environment = os.environ | {"TMPDIR": str(folder / "tmp")}
+    # glibc then fills new memory with rubbish, so that reading it fails every time.
+    environment = os.environ | {"TMPDIR": str(folder / "tmp"), "MALLOC_PERTURB_": "85"}
     command = [sys.executable, "-c", script, folder]
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 

@@ -181,6 +181,14 @@ class _DeferringFile(io.FileIO):
             self.failure = error
         return size
 
+    def readinto(self, buffer: Any) -> int:
+        """Zeros for what was never written. HDF5 reads a column of text back before it fills it,
+        and would take whatever the buffer held for addresses."""
+        space = memoryview(buffer).cast("B")
+        count = super().readinto(space) or 0
+        space[count:] = bytes(len(space) - count)
+        return len(space)
+
     def truncate(self, size: int | None = None) -> int:
         try:
             return super().truncate(size)
