@@ -13,6 +13,10 @@ from beltrami.runtime.threads import checkpoint, run_tiles
 _SWEEPS = 3
 # The share of its edges that a small community keeps inside, which sets its size at a resolution.
 _INSIDE = 0.4
+# With more communities than this, joining them would take seconds, and the resolution is halved.
+_TOO_MANY = 5500
+# But only this often: separate pieces never join.
+_HALVINGS = 4
 # Steps of the walk: enough to cross a neighbourhood, and too few to cross a cluster.
 _STEPS = 4
 # Nodes in a tile.
@@ -31,11 +35,19 @@ def contracted(graph: Graph, labels: Array) -> Graph:
 
 
 def small_communities(graph: Graph, count: float) -> Array:
-    """About ``count`` communities, by two levels of Louvain's method (Blondel et al., 2008)."""
+    """About ``count`` communities, by Louvain's method (Blondel et al., 2008)."""
     resolution = _INSIDE * count
     labels = moved(graph, np.arange(len(graph)), resolution)
     coarse = contracted(graph, labels)
-    return moved(graph, moved(coarse, np.arange(len(coarse)), resolution)[labels], resolution)
+    groups = moved(coarse, np.arange(len(coarse)), resolution)
+    # In many dimensions a community keeps fewer of its edges, and so stays too small.
+    for _ in range(_HALVINGS):
+        if groups.max() < max(_TOO_MANY, count):
+            break
+        resolution /= 2
+        coarse, labels = contracted(coarse, groups), groups[labels]
+        groups = moved(coarse, np.arange(len(coarse)), resolution)
+    return moved(graph, groups[labels], resolution)
 
 
 def moved(graph: Graph, labels: Array, resolution: float) -> Array:
