@@ -41,7 +41,7 @@ def test_on_the_roll_an_unrolled_map_wins_though_trustworthiness_would_not_say_s
     (name, correlation), *_ = result.report.maps[0].axes[0]
     assert name == result.report.colour == "arc"
     assert abs(correlation) > 0.99
-    assert "--methods" in result.left_out["Kernel PCA"]
+    assert "--methods" in result.left_out["SNE"]
 
 
 def test_on_digits_a_neighbour_embedding_wins_and_the_page_warns_of_its_distances():

@@ -190,7 +190,7 @@ _MAPS = (
         estimator="TSNE",
         options=("perplexity", "metric"),
         neighbors_needed=_FOR_PERPLEXITY,
-        most_points=2000,  # Beyond this the faithful map, which scores alike, takes its place.
+        most_points=250_000,
     ),
     MapMethod(
         name="faithful",
@@ -209,7 +209,7 @@ _MAPS = (
         estimator="SNE",
         options=("perplexity", "metric"),
         neighbors_needed=_FOR_PERPLEXITY,
-        by_default=False,
+        most_points=1000,
     ),
     MapMethod(
         name="densmap",
