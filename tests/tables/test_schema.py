@@ -274,11 +274,12 @@ BOXES = np.where(np.array(ANSWERS) == "p", [*"abcde"], "")[:9].tolist()
     ("rows", "n_rows", "first"),
     [
         (ANSWERS, 60, "column_1"),
+        ([[*row, ["more", 2, 4][i % 3]] for i, row in enumerate(ANSWERS)], 60, "column_1"),
         ([[*"abcde"], *ANSWERS], 60, "a"),
         ([[*"abcde"], *ANSWERS[:30], [*"abcde"], *ANSWERS[30:]], 60, "a"),
         ([[*"abcde", "who"], *([*row, "me"] for row in BOXES)], 9, "a"),
     ],
-    ids=["no header", "a header", "joined files", "check boxes"],
+    ids=["no header", "none over numbers", "a header", "joined files", "check boxes"],
 )
 def test_the_first_row_of_a_table_of_words_is_data_if_its_values_come_again(
     tmp_path, rows, n_rows, first

@@ -100,6 +100,8 @@ def _find_header(cells: Array, kinds: Array, lines: list[int], unit: str) -> tup
         and (max(distinct) > 2 or _are_units(cells[names]))
     ):
         names -= 1
+    if _are_categories(cells[names], cells[names + 1 :]):  # Such as "more" among 2 and 4.
+        return None, int(full.argmax())
     first = names + 1
     while first < len(cells) - 1 and _describes(cells[first:], kinds[first], numeric):
         first += 1
@@ -111,8 +113,9 @@ def _are_categories(first: Array, rest: Array) -> bool:
 
     A header also comes again where files were joined, and in a check box that holds its heading.
     """
-    rest = rest[(rest != first).any(axis=1)]
-    values = [set(column) - {""} for column in rest.T]
+    # A joined file brings its own byte-order mark.
+    others = [row for row in rest if "".join(row).lstrip("\N{BYTE ORDER MARK}") != "".join(first)]
+    values = [{row[j] for row in others} - {""} for j in range(len(first))]
     again = [cell in below and len(below) > 1 for cell, below in zip(first, values, strict=True)]
     return 2 * sum(again) > len(again)
 
