@@ -5,8 +5,11 @@ import warnings
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.signal import lfilter
 
 import beltrami as bt
+from beltrami.diagnostics.shape.tour import tour_angles
+from beltrami.neighbors.points import Points
 from tests.data import shared_arrays
 from tests.diagnostics.shapes import blob, torus
 from tests.geometry.surfaces import angles, degrees_off, klein_bottle, noisy, trefoil
@@ -25,20 +28,20 @@ def test_a_noisy_trefoil(n, noise, seed):
     assert degrees_off(found[:, 0], t) < 10
 
 
-def test_the_angle_follows_length_and_not_density():
-    t = np.random.default_rng(4).vonmises(0, 1, 1000)
-    assert degrees_off(bt.circular_coordinates(circle(t))[:, 0], t) < 10
+@pytest.mark.parametrize(("n", "noise"), [(1000, 0), (3000, 0.08)])
+def test_the_angle_follows_length_and_not_density(n, noise):
+    t = np.random.default_rng(4).vonmises(0, 1, n)
+    assert degrees_off(bt.circular_coordinates(noisy(circle(t), noise))[:, 0], t) < 6
 
 
 def test_a_torus_has_two_angles():
     u, v = angles(2500, 5)
     flat = bt.circular_coordinates(np.hstack([circle(u), circle(v)]))
     round_ = bt.circular_coordinates(torus(2500, 5))
-    # On a round torus, the harmonic angle around the tube is itself up to 30° from v.
-    for found, limit in (flat, 10), (round_, 20):
+    for found in flat, round_:
         assert found.shape[1] == 2
         for truth in u, v:
-            assert min(degrees_off(column, truth) for column in found.T) < limit
+            assert min(degrees_off(column, truth) for column in found.T) < 6
 
 
 def test_a_klein_bottle_has_only_one():
@@ -78,6 +81,28 @@ def test_a_curve_that_nearly_repeats_is_followed_all_the_way():
 def test_without_a_loop_there_is_no_angle(X):
     with pytest.warns(bt.BeltramiWarning, match="no sure loop"):
         assert bt.circular_coordinates(X).shape == (len(X), 0)
+
+
+def open_steps(kind, n):
+    """Rows that can be visited in even steps, and have no loop."""
+    t = np.linspace(0, 1, n)
+    return {
+        "moving spot": noisy(np.exp(-((n * (t[:, None] - t)) ** 2) / 20), 0.05),
+        "drifting series": lfilter([1], [1, -0.8], blob(n, 200), axis=0),
+        "hairpin": np.column_stack([np.abs(t - 0.5) * n, 2.8 * t]),
+        "spiral": circle(12 * t) * (1 + t[:, None]),
+        "ladder": np.mgrid[: n // 2, :2].reshape(2, -1).T * [1, 1.5],
+        "lattice": np.mgrid[: n // 8, :8].reshape(2, -1).T * [1, 1.2],
+    }[kind]
+
+
+@pytest.mark.parametrize("n", [48, 64, 144])
+@pytest.mark.parametrize(
+    "kind", ["moving spot", "drifting series", "hairpin", "spiral", "ladder", "lattice"]
+)
+def test_a_tour_does_not_close_what_is_open(kind, n):
+    cloud = Points.of(open_steps(kind, n), 2, "euclidean", 0)
+    assert tour_angles(cloud, np.arange(cloud.n_points)) is None
 
 
 @pytest.mark.parametrize("n", [1500, 7000])

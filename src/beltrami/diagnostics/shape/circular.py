@@ -41,6 +41,8 @@ _ALIVE = 0.5
 _TOLERANCE = 1e-5
 # An angle is reduced by another that it follows by more than this: a half, and a margin for ties.
 _REDUCED = 0.51
+# This share of the mean slope is added to each, so that a dead end, which has none, keeps a weight.
+_LEAST_SLOPE = 0.05
 _TURN = 2 * np.pi
 
 
@@ -74,15 +76,15 @@ def _cocycles(cover: Cover, sure: Array) -> list[tuple[Array, float]]:
     return cocycles
 
 
-def _edges(cloud: Points, points: Array, k: int) -> tuple[Array, Array, Array]:
-    """The ends and weights of the edges among ``points``, numbered within them."""
+def _edges(cloud: Points, points: Array, k: int) -> tuple[Array, Array, Array, Array]:
+    """The ends, lengths and weights of the edges among ``points``, numbered within them."""
     indices, lengths = (part[points] for part in nearest_lengths(cloud, k))
     number = np.full(cloud.n_points, -1, np.int32)
     number[points] = np.arange(len(points))
     kept = np.isfinite(lengths) & (number[indices] >= 0)
     # With weights of 1/length, the angle on a curve follows its length, and not its density.
     weights = 1 / (1 + lengths[kept] / np.median(lengths[:, 0]))
-    return np.nonzero(kept)[0], number[indices[kept]], weights
+    return np.nonzero(kept)[0], number[indices[kept]], lengths[kept], weights
 
 
 def _harmonic(n: int, left: Array, right: Array, weights: Array, turns: Array) -> Array:
@@ -92,12 +94,17 @@ def _harmonic(n: int, left: Array, right: Array, weights: Array, turns: Array) -
     return _TURN * solve_positive(laplacian_of(graph + graph.T), pull, tol=_TOLERANCE)
 
 
+def _steps(angles: Array, left: Array, right: Array) -> Array:
+    """The change of the angles along each edge, the shorter way round."""
+    return np.asarray((angles[right] - angles[left] + np.pi) % _TURN - np.pi)
+
+
 def _smoothest_basis(angles: Array, left: Array, right: Array) -> Array:
     """Whole combinations of the angles that vary least along the edges, by Gauss's reduction.
 
     On a torus, u + v and v are angles too; this returns u and v (Scoccola et al., 2023).
     """
-    steps = (angles[right] - angles[left] + np.pi) % _TURN - np.pi
+    steps = _steps(angles, left, right)
     products, basis = steps.T @ steps, np.eye(angles.shape[1])
     while True:
         gram = basis.T @ products @ basis
@@ -108,17 +115,34 @@ def _smoothest_basis(angles: Array, left: Array, right: Array) -> Array:
         basis[:, one] -= np.round(shares[other, one]) * basis[:, other]
 
 
+def _evened(angle: Array, left: Array, right: Array, lengths: Array, weights: Array) -> Array:
+    """A harmonic angle, made to advance with length.
+
+    It is fastest where the data is narrow, as on the inside of a torus, since its flux w∇θ is the
+    same through every cross-section. Weights of w|∇θ| therefore make the gradient even.
+    """
+    n, ends = len(angle), np.append(left, right)
+    steps = _steps(angle, left, right)
+    rise, run = (np.bincount(ends, np.tile(part**2, 2), n) for part in (steps, lengths))
+    slope = np.sqrt(rise / np.where(run > 0, run, 1))
+    slope += _LEAST_SLOPE * slope.mean()
+    weights = weights * (slope[left] + slope[right]) / slope.mean()
+    return angle + _harmonic(n, left, right, weights, steps / _TURN)
+
+
 def _of_piece(cloud: Points, points: Array, cover: Cover, sure: Array, k: int) -> Array:
     """(len(points), loops) angles on one piece."""
     if sure.sum() <= 1 and (angle := tour_angles(cloud, points)) is not None:
         return angle[:, None]
     if not sure.any():
         return np.empty((len(points), 0))
-    left, right, weights = _edges(cloud, points, k)
+    edges = left, right, _, weights = _edges(cloud, points, k)
     cover = _coarsened(cover, sure)
     cells, columns = (cover.cell[left], cover.cell[right]), []
+    short = np.ones(len(left), bool)
     for turns, scale in _cocycles(cover, sure):
         near = cover.paths[cells] <= scale
+        short &= near
         angle = _harmonic(len(points), left[near], right[near], weights[near], turns[cells][near])
         # A stray whose edges were all too long takes the angle of its neighbours.
         piece = pieces_of(len(points), left[near], right[near])
@@ -128,7 +152,8 @@ def _of_piece(cloud: Points, points: Array, cover: Cover, sure: Array, k: int) -
         columns.append(np.arctan2(y, x))
     if not columns:
         return np.empty((len(points), 0))
-    return _smoothest_basis(np.column_stack(columns), left, right)
+    angles = _smoothest_basis(np.column_stack(columns), left, right)
+    return np.column_stack([_evened(one, *(part[short] for part in edges)) for one in angles.T])
 
 
 def from_first_row(angles: Array) -> Array:
@@ -232,8 +257,9 @@ def circular_coordinates(
     """The angle of each row along each loop that ``topology`` is sure of.
 
     A loop's cocycle counts the turns that a path makes around it. The angle is the smoothest
-    function on the neighbour graph that makes those turns. Up to 400 rows that step once around a
-    closed curve, in any order, are followed step by step, and each step gets an equal angle.
+    function on the neighbour graph that makes those turns, evened so that it advances with length.
+    Up to 400 rows that step once around a closed curve, in any order, are followed step by step,
+    and each step gets an equal angle.
 
     Args:
         X: Rows, or a ``Neighbors``.

@@ -18,7 +18,12 @@ _MOST = 400
 # square have about 0.7, and fewer in more dimensions.
 _IN_STEP = 0.8
 # No step may be this many times as long as those around it, or the curve has ends.
-_LEAP = 3.0
+_LEAP = 2.5
+# The usual distance from either end of a step is at least this many times the step. Between
+# pictures or series that have nothing in common, chance seldom gives over 1.1.
+_NEAR = 1.2
+# A hairpin's two arms are this many times as long as they are far apart.
+_HAIRPIN = 2.0
 
 
 def _greedy_tour(lengths: Array) -> Array:
@@ -54,6 +59,31 @@ def _uncrossed(lengths: Array, tour: Array) -> Array:
     return tour
 
 
+def _is_curve(lengths: Array) -> bool:
+    """Whether points, whose distances are in the order of a tour, lie along it, not beside it."""
+    n = len(lengths)
+    ahead = (np.argsort(lengths, axis=1, kind="stable")[:, 1:3] - np.arange(n)[:, None]) % n
+    return bool(np.isin(ahead, (1, n - 1)).mean() >= _IN_STEP)
+
+
+def _is_closed(lengths: Array) -> bool:
+    """Whether no step of that tour merely joins two ends, as a tour of open curves must."""
+    n = len(lengths)
+    outward = np.arange(n // 4)[:, None]
+    behind, ahead = (np.arange(n) - outward) % n, (np.arange(n) + 1 + outward) % n
+    steps = lengths[behind[0], ahead[0]]
+    around = np.median([np.roll(steps, shift) for shift in (-2, -1, 1, 2)], axis=0)
+    leaps = steps > _LEAP * around
+    # In many columns distances level off, so ends need no leap to be as far apart as any points.
+    usual = np.median(lengths, axis=1)
+    unrelated = np.minimum(usual, usual[ahead[0]]) < _NEAR * steps
+    # Curves that run side by side, as in a spiral or a lattice, are joined by a hairpin.
+    widths = np.maximum.accumulate(lengths[behind, ahead], axis=0)
+    arms = np.minimum(lengths[behind[0], behind], lengths[ahead[0], ahead])
+    hairpins = (arms > _HAIRPIN * widths).any(axis=0)
+    return not (leaps | unrelated | hairpins).any()
+
+
 def tour_angles(cloud: Points, points: Array) -> Array | None:
     """An angle that advances equally with each step; None unless the points are such a curve."""
     n = len(points)
@@ -61,11 +91,5 @@ def tour_angles(cloud: Points, points: Array) -> Array | None:
         return None
     lengths = as_lengths(cloud, cloud.between(points, points))
     tour = _uncrossed(lengths, _greedy_tour(lengths))
-    place = np.argsort(tour)
-    nearest = np.argsort(lengths, axis=1, kind="stable")[:, 1:3]
-    in_step = np.isin((place[nearest] - place[:, None]) % n, (1, n - 1))
-    steps = lengths[tour, np.roll(tour, -1)]
-    around = np.median([np.roll(steps, shift) for shift in (-2, -1, 1, 2)], axis=0)
-    if in_step.mean() < _IN_STEP or (steps > _LEAP * around).any():
-        return None
-    return 2 * np.pi * place / n
+    in_turn = lengths[np.ix_(tour, tour)]
+    return 2 * np.pi * np.argsort(tour) / n if _is_curve(in_turn) and _is_closed(in_turn) else None
