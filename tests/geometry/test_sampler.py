@@ -37,6 +37,13 @@ def test_modes_keep_their_shares_and_gaps_stay_empty(sizes):
     assert np.median(from_fitted) > np.median(spacing) / 3
 
 
+def test_a_small_sample_keeps_the_shares_whatever_the_order_of_the_rows():
+    centres = in_columns(MODES, 40)
+    X = np.random.default_rng(0).permutation(np.repeat(centres, 40, axis=0) + 0.05 * blob(1000, 40))
+    mode = cKDTree(centres).query(drawn(bt.find_neighbors(X, method="exact"), 500))[1]
+    assert_allclose(np.bincount(mode), 20, atol=2)
+
+
 @pytest.mark.parametrize(("n", "d", "columns"), [(300, 2, 3), (2000, 2, 50), (1500, 3, 4)])
 def test_samples_of_a_sphere_lie_on_it(n, d, columns):
     model = bt.ManifoldSampler().fit(in_columns(sphere(n, d, seed=5), columns))

@@ -4,10 +4,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import depth_first_order, minimum_spanning_tree
 from sklearn.utils.validation import check_is_fitted
 
 from beltrami.base.estimator import Estimator
 from beltrami.geometry.charts import Charts, monomials, powers
+from beltrami.geometry.signs import pieces_of
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
@@ -36,12 +38,23 @@ _RIDGE = 1e-3
 _TILE = 512
 
 
-def _transported(mass: Array, count: int, rng: np.random.Generator) -> Array:
-    """The point that each of ``count`` draws of uniform noise is carried to.
+def _route(cloud: Points, k: int) -> Array:
+    """The points in the order of a walk around their shortest spanning trees.
 
-    Neighbours are stored together, so their order is a coordinate along a curve through the data.
-    Optimal transport onto it gives each point an interval as long as its mass. One draw is made
-    in each of ``count`` equal strata, so that every stretch of the curve gets its share.
+    A mode is a branch of such a tree, so it is one stretch of the walk, or a few.
+    """
+    n, forest = cloud.n_points, minimum_spanning_tree(cloud.edges(k) / cloud.spacing).tocoo()
+    roots = np.unique(pieces_of(n, forest.row, forest.col), return_index=True)[1]
+    ends = np.append(forest.row, roots[:-1]), np.append(forest.col, roots[1:])
+    tree = sp.csr_array((np.ones(n - 1), np.array(ends, np.int32)), (n, n))
+    return np.asarray(depth_first_order(tree, 0, directed=False, return_predecessors=False))
+
+
+def _transported(mass: Array, count: int, rng: np.random.Generator) -> Array:
+    """The place on a line of masses that each of ``count`` draws of uniform noise is carried to.
+
+    On a line, optimal transport gives each place an interval as long as its mass. One draw is made
+    in each of ``count`` equal strata, so that every stretch gets its share to within two draws.
     """
     ends = np.cumsum(mass)
     noise = (np.arange(count) + rng.random(count)) * (ends[-1] / count)
@@ -86,10 +99,11 @@ def _bent(shares: Array, places: Array) -> Array:
 class ManifoldSampler(Estimator):
     """Makes new rows on the manifold of the fitted ones, losing no mode and filling no gap.
 
-    Noise is carried to the fitted rows by semi-discrete optimal transport, so each has its share.
-    The new row is then drawn from a triangle of that row and two neighbours, never across a gap
-    (after An, Guo, Lei, Luo, Yau and Gu, 2020), and lifted from the triangle onto the curved
-    manifold. New rows are mixes of a few real ones, so they do not hide them.
+    Uniform noise is carried to the fitted rows by optimal transport in one dimension, along a walk
+    through neighbours, so each row and each mode has its share. The new row is then drawn from a
+    triangle of that row and two neighbours, never across a gap (after An, Guo, Lei, Luo, Yau and
+    Gu, 2020), and lifted from the triangle onto the curved manifold. New rows are mixes of a few
+    real ones, so they do not hide them.
 
     Args:
         n_neighbors: How many of a row's nearest it may be mixed with.
@@ -106,7 +120,10 @@ class ManifoldSampler(Estimator):
         array([1., 1., 1.])
     """
 
-    _saved: ClassVar[saved.Fields] = {"dimension_": saved.WHOLE}
+    _saved: ClassVar[saved.Fields] = {
+        "dimension_": saved.WHOLE,
+        "route_": saved.Integers("points", below="points"),
+    }
 
     metric = "euclidean"  # Rows are mixed along straight lines.
 
@@ -132,6 +149,7 @@ class ManifoldSampler(Estimator):
                     f"with metric={cloud.metric!r}. Pass the rows themselves."
                 )
             self.cloud_ = cloud = cloud.weighted(sample_weight)
+            self.route_ = _route(cloud, self.n_neighbors)
             scale = Charts.of(cloud, cloud.n_points, self.seed_).flat_scale(_LARGEST)
             self.dimension_ = scale[0] if scale and scale[0] <= _MOST_DIMENSIONS else 0
         return self
@@ -145,7 +163,7 @@ class ManifoldSampler(Estimator):
         what = f"A sample of {count:,} rows"
         require_memory(8 * count * (cloud.width + 8 * size), what, "Draw fewer at a time.")
         with self._running():
-            centres = _transported(cloud.mass, count, rng)
+            centres = self.route_[_transported(cloud.mass[self.route_], count, rng)]
             shares = _triangle_shares(cloud, centres, self.n_neighbors, rng)
             neighbors, charts = cloud.nearest(size - 1)[0], Charts.of(cloud, cloud.n_points, 0)
             out, row_of = np.empty((count, cloud.width)), rng.permutation(count)
