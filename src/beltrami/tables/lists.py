@@ -13,6 +13,8 @@ from beltrami.runtime.arrays import Array
 # A number in a list as Python, JSON, NumPy or PostgreSQL writes it, and then the whole list.
 _ITEM = r"[-+]?[.\d]+(e[-+]?\d+)?|np\.\w+\([-+.\de]+\)|nan|null"
 _LIST = rf"(?i)^\s*[\[{{(]\s*({_ITEM})([,\s]+({_ITEM}))+,?\s*[\]}})]\s*$"
+# One list within further brackets, as a batch of one, or within array(...) or tensor(...).
+_WRAPPED = r"^\s*(?:(?:array|tensor)\(\[*|\[+)(\[[^\[\]]*\])[^\[]*$"
 # A column of text holds lists if one of this many filled cells at its top does.
 _HEAD = 20
 
@@ -41,7 +43,10 @@ class Vectors:
 
 
 def read_vectors(column: Column) -> Vectors | None:
-    if _written_as_lists(column):
+    top = _first_filled(column) if is_text(column) else None
+    if top is not None and _any_match(top, _WRAPPED):
+        column, top = (pc.replace_substring_regex(c, _WRAPPED, r"\1") for c in (column, top))
+    if top is not None and _any_match(top, _LIST):
         column = _parsed(column)
     if column is None or not is_vector(column.type):
         return None
@@ -50,14 +55,16 @@ def read_vectors(column: Column) -> Vectors | None:
     return Vectors(lengths, numbers.astype(np.float32) if numbers.dtype == np.float16 else numbers)
 
 
-def _written_as_lists(column: Column) -> bool:
-    if not is_text(column):
-        return False
+def _first_filled(column: Column) -> Column | None:
     for part in (column[:_HEAD], column):
         filled = part.filter(pc.greater(pc.binary_length(part), len("null")))[:_HEAD]
         if len(filled):
-            return bool(pc.any(pc.match_substring_regex(filled, _LIST)).as_py())
-    return False
+            return filled
+    return None
+
+
+def _any_match(cells: Column, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
 
 
 def _parsed(column: Column) -> Column | None:

@@ -87,3 +87,12 @@ def test_the_longest_of_several_lists_is_used_and_all_come_back(tmp_path, name):
     assert rows["dim_1"].isna().tolist() == [True] + [False] * 59
     placed = bt.load(tmp_path / "m.bt").transform(VECTORS[1:])
     np.testing.assert_allclose(placed, rows[["dim_1", "dim_2"]][1:], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "form", ["[{}]", "array({}, dtype=float32)", "tensor([{}], device='cuda:0')", "tensor({})"]
+)
+def test_a_vector_is_read_inside_what_a_library_prints_around_it(form):
+    values = np.random.default_rng(0).normal(size=(30, 6))
+    frame = pd.DataFrame(values[:, :2]).assign(e=[form.format(row) for row in values.tolist()])
+    np.testing.assert_array_equal(bt.read_features(frame).X, values)
