@@ -67,6 +67,24 @@ def test_a_far_group_is_a_piece_of_its_own_clear_of_the_rest(method):
     assert cdist(old, new).min() > np.median(np.sort(cdist(old, old))[:, 1])
 
 
+@pytest.mark.parametrize("height", [2, 10])
+def test_a_new_kind_above_a_flat_sheet_is_not_pressed_onto_it(height):
+    rng = np.random.default_rng(0)
+    sheet = np.pad(rng.uniform(-10, 10, (1100, 2)), [(0, 0), (0, 4)])
+    above = rng.normal(0, 0.5, (40, 6)) + height * np.eye(6)[4]
+    model = bt.FaithfulMap().fit(sheet[:800])
+    assert model.is_flat_
+    Y = model.update(np.vstack([sheet[800:], above])).embedding_
+    nearest = np.argsort(cdist(Y[1100:], Y))[:, 1:11]
+    assert np.mean(nearest >= 1100) > 0.95
+
+
+def test_radii_of_an_earlier_fit_grow_with_the_map(tmp_path):
+    model = bt.UMAP(output_dens=True).fit(X[:200]).set_params(output_dens=False)
+    bt.save(model.update(X[200:230]), tmp_path / "m.bt")
+    assert len(bt.load(tmp_path / "m.bt").rad_orig_) == 230
+
+
 @each
 def test_the_same_bits_on_any_number_of_threads(method):
     one, three = (fitted(method).set_params(n_jobs=n).update(NEW) for n in (1, 3))

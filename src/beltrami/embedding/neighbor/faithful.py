@@ -20,6 +20,7 @@ from beltrami.embedding.neighbor.perplexity import (
     new_probabilities,
     placed_by_probability,
 )
+from beltrami.embedding.neighbor.room import new_kinds
 from beltrami.embedding.neighbor.starts import unit_start
 from beltrami.embedding.neighbor.tsne import (
     ANGLE,
@@ -180,7 +181,9 @@ class FaithfulMap(GrowingMap):
         optimizer = Momentum(rate, phases.switching(EARLY_MOMENTUM, LATE_MOMENTUM))
 
         exaggeration = phases.fading(EARLY_EXAGGERATION, 1)
-        terms = self._terms(cloud, edges, entropy(P.data), exaggeration, landmarks, distances)
+        terms = self._terms(
+            cloud, edges, entropy(P.data), exaggeration, landmarks, distances, self.is_flat_
+        )
         del P
         end = descend(
             terms,
@@ -202,10 +205,11 @@ class FaithfulMap(GrowingMap):
         exaggeration: Schedule,
         landmarks: Array,
         distances: Array,
+        flat: bool,
     ) -> list[Term]:
         """KL(P ‖ Q) + λ (1 − ρ), scaled down as a whole where λ is too large for stable steps."""
         n = cloud.n_points
-        weight = _WEIGHT_IF_FLAT if self.is_flat_ else _WEIGHT * max(1, n / _SMALL) ** _GROWTH
+        weight = _WEIGHT_IF_FLAT if flat else _WEIGHT * max(1, n / _SMALL) ** _GROWTH
         neighbors, far = 1 - self.balance, weight * self.balance
         scale = max(neighbors, far / _MOST_WEIGHT)
         near, far = neighbors / scale, far / scale
@@ -230,7 +234,9 @@ class FaithfulMap(GrowingMap):
         sheet = path_graph(cloud) if self.along_sheet_ else None
         distances = landmark_distances(cloud, landmarks, sheet)
         edges = Edges.pack(new_probabilities(growth, _EVENNESS * self.n_neighbors))
-        terms = self._terms(cloud, edges, 0.0, constant(1), landmarks, distances)
+        # A flat map's great weight would press a new kind that lies off the sheet onto old rows.
+        flat = self.is_flat_ and not new_kinds(growth)[1]
+        terms = self._terms(cloud, edges, 0.0, constant(1), landmarks, distances, flat)
         return descend_new(terms, growth, start, cloud.n_points / 4)
 
     def _n_place(self) -> int:

@@ -35,7 +35,7 @@ def starting_places(growth: Growth, old_positions: Array, seed: int) -> Array:
     tree = KDTree(old_positions, balanced_tree=False)
     near = growth.indices[:, :PLACE_NEIGHBORS]
     is_old = ~growth.is_new[near]
-    strange, groups = _new_kinds(growth, near, is_old)
+    strange, groups = new_kinds(growth)
 
     # A row of a known kind starts among its old neighbours, of which the nearest count most.
     weights = is_old[~strange] / np.arange(1, near.shape[1] + 1)
@@ -57,11 +57,11 @@ def starting_places(growth: Growth, old_positions: Array, seed: int) -> Array:
     return positions
 
 
-def _new_kinds(growth: Growth, near: Array, is_old: Array) -> tuple[Array, list[Array]]:
+def new_kinds(growth: Growth) -> tuple[Array, list[Array]]:
     """Which new points are of a new kind, and their groups by size, as places in ``growth.new``."""
-    n = growth.cloud.n_points
+    n, near = growth.cloud.n_points, growth.indices[:, :PLACE_NEIGHBORS]
     mean = mixture(near, np.full(near.shape, 1 / near.shape[1]), n)
-    own = is_old.mean(axis=1)
+    own = np.mean(~growth.is_new[near], axis=1)
     share, among_new = own, mean[:, growth.new]
     for _ in range(_ROUNDS):
         share = among_new @ share + own * own

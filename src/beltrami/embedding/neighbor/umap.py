@@ -285,7 +285,8 @@ class UMAP(GrowingMap):
 
         verbose = bool(self.verbose)
         end = descend(terms, start, Adam(rate), n_epochs, label="UMAP", verbose=verbose, **options)
-        if self.output_dens:
+        # Radii from an earlier fit must cover the rows of an update too.
+        if self.output_dens or getattr(self, "rad_orig_", None) is not None:
             self._measure_radii(unit * end.positions)
         return unit * end.positions
 
