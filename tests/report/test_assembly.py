@@ -37,7 +37,7 @@ def test_a_new_section_is_measured_worded_and_keeps_its_rows_on_the_page(monkeyp
 @pytest.mark.parametrize(
     ("module", "step"),
     [
-        (dimension, "intrinsic_dimension"),
+        (dimension, "find_dimension"),
         (shape, "find_topology"),
         (clusters, "Clustering"),
         (odd_rows, "find_outliers"),

@@ -1,6 +1,7 @@
 """The findings say what is true of data whose shape is known."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import beltrami as bt
@@ -39,3 +40,10 @@ def test_random_rows_are_not_chains(d):
 def test_objects_on_a_turntable_are_curves():
     result = bt.explore(shared_file("coil20.npz"), methods="pca")
     assert "along curves" in result.report.findings[1].headline
+
+
+def test_a_category_is_one_way_to_vary_however_many_values_it_has():
+    values = np.random.default_rng(0).choice([*"abcdefgh"], size=(400, 6))
+    result = bt.explore(pd.DataFrame(values, columns=[*"uvwxyz"]), methods="pca")
+    found = result.survey.dimension
+    assert max(found.dimension, found.interval[1], *found.corrected) <= 6

@@ -26,6 +26,8 @@ from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.threads import run_tiles, threads
 
+# The default k, at the low end of Levina and Bickel's 10 to 20, where the bias is least.
+_NEIGHBORS = 10
 # Subsamples are seen from this many points, which gives each estimate to about 2%.
 _ANCHORS = 400
 # Multiply-adds allowed for the distances to the largest subsample: a fraction of a second.
@@ -147,7 +149,7 @@ def _describe(
 
 def intrinsic_dimension(
     X: Data,
-    n_neighbors: int = 10,
+    n_neighbors: int = _NEIGHBORS,
     *,
     metric: MetricLike = "euclidean",
     random_state: RandomState = 0,
@@ -179,25 +181,30 @@ def intrinsic_dimension(
     k, seed = check_count("n_neighbors", n_neighbors, least=2), as_seed(random_state)
     with threads(n_jobs):
         cloud = as_cloud(X, k, metric, seed)
-        n, (indices, near) = cloud.n_points, nearest_lengths(cloud, k)
-        usable = usable_rows(near)
-        if near.shape[1] < 2 or not usable.any():
-            raise ValueError(
-                "A dimension needs at least three distinct rows, and rows whose distances to "
-                f"their {k} nearest are known. Give more rows, or lower n_neighbors."
-            )
-        most = min(cloud.n_columns, n - 1)
-        width = cloud.width if cloud.has_coordinates else 1
-        anchors = anchor_count(cloud, _ANCHORS)
-        size = min(n, _LARGEST, max(int(_WORK / (anchors * width)), _LARGEST // 8))
-        order = np.random.default_rng(seed).choice(n, size, replace=False)
-        lengths = as_lengths(cloud, cloud.between(order[:anchors], order))
-        np.fill_diagonal(lengths, np.inf)
-        finest = estimate(n, near[usable], most)
-        scales = [finest, *coarser_scales(cloud, order, lengths, k, most)]
-        at, level = plateau(scales)
-        grams = _patch_grams(cloud, order, lengths, scales[at])
-        by_angles, local_pca = angle_dimension(grams), _local_pca(grams)
+        return find_dimension(cloud, cloud.n_columns, seed, k)
+
+
+def find_dimension(cloud: Points, most: int, seed: int, k: int = _NEIGHBORS) -> Dimension:
+    """``intrinsic_dimension``, of rows that are known to vary in at ``most`` so many ways."""
+    n, (indices, near) = cloud.n_points, nearest_lengths(cloud, k)
+    usable = usable_rows(near)
+    if near.shape[1] < 2 or not usable.any():
+        raise ValueError(
+            "A dimension needs at least three distinct rows, and rows whose distances to "
+            f"their {k} nearest are known. Give more rows, or lower n_neighbors."
+        )
+    most = min(most, n - 1)
+    width = cloud.width if cloud.has_coordinates else 1
+    anchors = anchor_count(cloud, _ANCHORS)
+    size = min(n, _LARGEST, max(int(_WORK / (anchors * width)), _LARGEST // 8))
+    order = np.random.default_rng(seed).choice(n, size, replace=False)
+    lengths = as_lengths(cloud, cloud.between(order[:anchors], order))
+    np.fill_diagonal(lengths, np.inf)
+    finest = estimate(n, near[usable], most)
+    scales = [finest, *coarser_scales(cloud, order, lengths, k, most)]
+    at, level = plateau(scales)
+    grams = _patch_grams(cloud, order, lengths, scales[at])
+    by_angles, local_pca = angle_dimension(grams), _local_pca(grams)
 
     best, nearest = scales[at], estimate(n, near[usable, :_NEAREST], most)
     if at == 0 and is_free_of_noise(nearest, scales):
@@ -217,7 +224,8 @@ def intrinsic_dimension(
         doubt = f"{n:,} distinct rows are too few to be sure"
     whole = max(1, round(dimension))
     # 2d + 1 coordinates always do (Whitney). So do the data's own, which on the globe are three.
-    need = whole, min(2 * whole + 1, most + cloud.width - cloud.n_columns)
+    own = min(cloud.n_columns, n - 1) + cloud.width - cloud.n_columns
+    need = whole, min(2 * whole + 1, own)
     corrected = np.array([scale.corrected for scale in scales])
     return Dimension(
         dimension=dimension,

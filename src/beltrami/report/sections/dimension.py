@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from beltrami.diagnostics.shape.dimension import Dimension, intrinsic_dimension
+from beltrami.diagnostics.shape.dimension import Dimension, find_dimension
 from beltrami.neighbors.points import Points
 from beltrami.report import charts
 from beltrami.report.results import Content, Figure, Finding
 from beltrami.report.section import Section, Study, Subject
 from beltrami.report.wording import percent
+from beltrami.tables.encoders.category import Category
 
 # An estimate further than this from a whole number could mean either of the two around it.
 _BETWEEN = 0.2
@@ -22,7 +23,11 @@ _TIED = 1.02
 
 
 def measure(subject: Subject) -> Dimension:
-    return intrinsic_dimension(subject.neighbors, random_state=subject.seed)
+    cloud, schema = subject.neighbors.cloud, subject.columns.prepared.schema
+    # A category is one way to vary, however many features it became.
+    encoders = getattr(schema.encoding, "encoders", ())
+    spare = sum(len(one.feature_names) - 1 for one in encoders if isinstance(one, Category))
+    return find_dimension(cloud, cloud.n_columns - spare * schema.window, subject.seed)
 
 
 def chained_share(points: Points) -> float:
