@@ -12,6 +12,7 @@ from beltrami.graph.lumping import multiplicity
 from beltrami.neighbors.lengths import as_lengths
 from beltrami.neighbors.patches import is_flat
 from beltrami.neighbors.points import Points
+from beltrami.neighbors.rough import rough_squares
 from beltrami.neighbors.weightless import nearest_with_mass
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.threads import run_tiles
@@ -110,7 +111,13 @@ class Scales:
             return as_lengths(cloud, cloud.measure(cloud.as_queries(points), landmarks))
 
         ranks = [int(len(landmarks) * share) for share in (largest_group(n) / n, _SHARE)]
-        edges, reach = _to_landmarks(measure, landmarks, len(near), ranks, cloud.tile)
+        # On large, wide data the landmarks are ordered roughly, and only those two are measured.
+        if size < _LANDMARKS and is_flat(cloud):
+            rough = rough_squares(cloud, landmarks)
+            edges = _to_landmarks(rough, landmarks, len(near), ranks, cloud.tile)[0]
+            reach = as_lengths(cloud, cloud.pair_distances(np.arange(len(near)), edges))
+        else:
+            edges, reach = _to_landmarks(measure, landmarks, len(near), ranks, cloud.tile)
         return cls(cloud, landmarks, indices, near, edges[:, 0], *reach.T)
 
     def isolation(self) -> Array:

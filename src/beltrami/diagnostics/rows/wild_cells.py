@@ -16,7 +16,7 @@ from beltrami.runtime.arrays import Array
 # A value is wild past this z, as one normal value in 25 million is.
 _WILD = 5.5
 # The tail is fitted at these places from its end. The last value alone is too unsteady.
-_PLACES = np.array([[1], [2], [4], [8]])
+_PLACES = np.array([1, 2, 4, 8])[:, None, None]
 # A side with fewer values than this, such as a rare flag's, has no tail to speak of.
 _FEWEST = 10
 
@@ -32,20 +32,17 @@ class Fences:
     @classmethod
     def of(cls, rows: Array, most: int) -> Self:
         """More than ``most`` rows are part of their column, however far out. NaN is a gap."""
-        parts = np.tile([[0.0], [np.inf], [np.inf]], rows.shape[1])
-        is_steady = np.zeros(rows.shape[1], bool)
-        for j, column in enumerate(np.sort(rows.T, axis=1)):
-            values = column[~np.isnan(column)]
-            if len(values):
-                median = values[len(values) // 2]
-                below, above = median - values[values < median], values[values > median] - median
-                parts[:, j] = median, _fence(below[::-1], most), _fence(above, most)
-                is_steady[j] = len(below) + len(above) < len(values) / 2
+        ordered, known = np.sort(rows.T, axis=1), np.count_nonzero(~np.isnan(rows), axis=0)
+        median = np.nan_to_num(ordered[np.arange(len(ordered)), known // 2])
+        offsets = ordered - median[:, None]
+        offsets[np.isnan(offsets)] = 0
+        fences = np.array([_fences(-offsets, most), _fences(offsets, most)])
         # A column that is mostly one value, such as a border pixel, says little of its own tail. A
         # wild value in it must be large against the other columns too.
-        spreads = np.nan_to_num(rows - parts[0]).std(axis=0)
-        parts[1:, is_steady] = np.maximum(parts[1:, is_steady], _WILD * np.median(spreads))
-        return cls(*parts)
+        is_steady = np.count_nonzero(offsets, axis=1) < known / 2
+        least = _WILD * np.median(offsets.std(axis=1))
+        fences[:, is_steady] = np.maximum(fences[:, is_steady], least)
+        return cls(median, *fences)
 
     def wildness(self, rows: Array) -> Array:
         """Each cell's distance from the median over its fence's: above 1 if wild, 0 for a gap."""
@@ -53,21 +50,29 @@ class Fences:
         return np.asarray(np.fmax(np.maximum(offsets / self.above, -offsets / self.below), 0))
 
 
-def _fence(distances: Array, most: int) -> float:
-    """Where the tail of these sorted distances from the median ends.
+def _fences(offsets: Array, most: int) -> Array:
+    """Where the tail of the positive values ends, in each row of offsets from a median.
 
     Wild values would stretch a fit that included them, and so hide. The tail is therefore fitted
     without the last one, two… ``most`` values, and the fence is the first that those all pass.
     """
-    if len(distances) < _FEWEST:
-        return np.inf
-    kept = np.arange(max(len(distances) - most, _FEWEST), len(distances) + 1)
+    ordered, count = np.sort(offsets, axis=1), np.count_nonzero(offsets > 0, axis=1)
+    tails = np.flatnonzero(count >= _FEWEST)
+    count = count[tails]
+
+    def distance(place: Array | int) -> Array:
+        """The positive value at this place from the smallest, in each tail."""
+        return np.asarray(ordered[tails, place - count])
+
+    kept = np.maximum(count - np.arange(most, -1, -1)[:, None], _FEWEST)  # (fits, tails)
     # The distances at z and at 2z are in the ratio 1 + exp(gz), which gives g.
     z = -ndtri(_PLACES / (2 * kept)) / 2
-    inner, outer = distances[(kept * erf(z / np.sqrt(2))).astype(int)], distances[kept - _PLACES]
+    inner, outer = distance((kept * erf(z / np.sqrt(2))).astype(int)), distance(kept - _PLACES)
     estimates = np.log(np.maximum(outer / inner - 1, np.exp(-z))) / z
     g = np.clip(estimates.mean(axis=0), 1e-6, 20)  # A tail is never lighter than a bell curve's.
-    fences = np.mean(outer / np.expm1(2 * g * z), axis=0) * np.expm1(g * _WILD)
-    fences += distances[0]  # Counts go up in steps, and one more step is no surprise.
-    passed = np.append(distances[kept[:-1]] > fences[:-1], True)
-    return float(fences[passed.argmax()])
+    fits = np.mean(outer / np.expm1(2 * g * z), axis=0) * np.expm1(g * _WILD)
+    fits += distance(0)  # Counts go up in steps, and one more step is no surprise.
+    passed = (kept == count) | (distance(np.minimum(kept, count - 1)) > fits)
+    fences = np.full(len(offsets), np.inf)
+    fences[tails] = fits[passed.argmax(axis=0), np.arange(len(tails))]
+    return fences
