@@ -6,15 +6,17 @@ from typing import Any
 
 from beltrami.base import novelty
 from beltrami.base.estimator import Estimator
-from beltrami.diagnostics.rows.drift import Drift, by_novelty, find_drift
+from beltrami.diagnostics.rows.drift import Drift, by_novelty, find_drift, with_words
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import Neighbors, as_cloud, check_columns
 from beltrami.neighbors.points import Points
 from beltrami.persistence.table_model import TableModel
 from beltrami.runtime.arrays import Array, Data
-from beltrami.runtime.seeds import RandomState, as_seed
+from beltrami.runtime.seeds import RandomState, as_seed, sample
 from beltrami.runtime.threads import threads
 from beltrami.tables.choices import Choices
+from beltrami.tables.encoders.components import SAMPLE
+from beltrami.tables.encoders.words import Words
 from beltrami.tables.features import read_features
 from beltrami.tables.preparation import Prepared
 
@@ -83,6 +85,11 @@ def table_drift(cloud: Points | None, prepared: Prepared, score: Array, seed: in
         if cloud is None
         else find_drift(cloud, prepared.X, score, seed, fitted_axes)
     )
+    if cloud is not None and isinstance(words := prepared.schema.encoding, Words):
+        # A new topic lies near the middle of the old components, and shows only in its words.
+        rows = sample(prepared.table.n_rows, SAMPLE, seed)
+        shares, counts = words.usage(prepared.table, rows)
+        found = with_words(found, shares, min(cloud.n_rows, SAMPLE), counts, len(rows))
     shifts: dict[str, float] = {}
     for feature, shift in zip(found.columns, found.shifts, strict=True):
         shifts.setdefault(prepared.source_names[prepared.sources[feature]], shift)

@@ -123,3 +123,23 @@ def test_a_week_of_news_with_a_quarter_of_a_new_topic():
     old, week = bt.find_neighbors(X[~sports][200:]), X[~sports][:200]
     assert not bt.drift(old, week).drifted
     assert bt.drift(old, np.vstack([week[:150], X[sports][:50]])).drifted
+
+
+def remarks(n, seed, first_word=0):
+    """Texts of twelve words each, drawn by Zipf's law from 300."""
+    chances = 1 / np.arange(1, 301)
+    words = np.random.default_rng(seed).choice(300, (n, 12), p=chances / chances.sum())
+    return pd.DataFrame({"remark": [" ".join(f"w{first_word + j}" for j in row) for row in words]})
+
+
+def test_a_new_topic_in_free_text_shows_in_its_words():
+    old = remarks(400, 0)
+    assert not any(bt.drift(old, remarks(size, size)).drifted for size in (5, 100, 1000))
+    result = bt.drift(old, pd.concat([remarks(75, 1), remarks(25, 2, first_word=280)]))
+    assert (result.drifted, result.columns) == (True, ["remark"])
+
+
+def test_a_change_of_precision_is_not_drift():
+    old, new = np.random.default_rng(0).integers(1, [4, 4, 2], (2, 1000, 3)) / 10
+    assert not bt.drift(old.astype(np.float32), new).drifted
+    assert not bt.drift(old, new.astype(np.float32)).drifted

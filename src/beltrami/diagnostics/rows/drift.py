@@ -6,7 +6,7 @@ The measures are the columns, and the distances to landmarks, which also see a c
 columns go together. Bonferroni's bound joins the tests, so the p-value errs on the safe side.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,10 @@ _NEAREST = 10
 _BEACONS = 16
 # Distances are rounded to this share of the usual spacing, so that equal ones stay tied.
 _GRAIN = 1e-4
+# Values that differ by this share are tied, as 0.1 is in single and in double precision.
+_ROUNDING = 2.0**-23
+# Of the words of texts, those that rose most get the exact test.
+_RISING = 200
 # At most this share of honest rows have a novelty above 1.
 _NOVEL = 0.05
 # Columns that the summary names.
@@ -84,8 +88,9 @@ def _compare(old: Array, new: Array, rises_only: bool = False) -> tuple[Array, A
     ordered, total = np.sort(pooled, axis=0), len(pooled)
     cuts = ordered[(np.array(_CUTS) * (total - 1)).astype(int)]
     # Nothing lies above the greatest value, so a cut there goes just below it.
-    below_top = np.where(ordered < ordered[-1], ordered, ordered[0]).max(axis=0)
-    above = pooled > np.minimum(cuts, below_top)[:, None]
+    top = ordered[-1] - _ROUNDING * np.abs(ordered[-1])
+    cuts = np.minimum(cuts, np.where(ordered < top, ordered, ordered[0]).max(axis=0))
+    above = pooled > (cuts + _ROUNDING * np.abs(cuts))[:, None]
     of_all, of_new = above.sum(axis=1), above[:, -m:].sum(axis=1)
     shifts = of_new / m - (of_all - of_new) / len(old)
     # The exact tail is dear, so it is found only at the cut where the normal one is smallest.
@@ -132,6 +137,25 @@ def _by_distance(cloud: Points, old: Array, new: Data, seed: int) -> tuple[float
 def by_novelty(score: Array) -> Drift:
     """Where the old rows are not at hand: whether more rows are novel than honest ones can be."""
     return Drift(float(binom.sf(np.sum(score > 1) - 1, len(score), _NOVEL)), score, [], [])
+
+
+def with_words(found: Drift, old_shares: Array, n_old: int, of_new: Array, n_new: int) -> Drift:
+    """``found``, joined with a test of whether more of the new texts use some word.
+
+    Each word is in at most ``old_shares`` of ``n_old`` texts, and in ``of_new`` of ``n_new``.
+    If one has risen, the column that moved is the texts', at position 0.
+    """
+    of_all, rises = np.rint(old_shares * n_old) + of_new, of_new / n_new - old_shares
+    # The exact tail is dear, so it is found only where the normal one is smallest.
+    tested = np.argsort(-rises / np.sqrt(of_all), kind="stable")[:_RISING]
+    p_values = hypergeom.sf(of_new[tested] - 1, n_old + n_new, of_all[tested], n_new)
+    # Each of the two kinds of test gets half of the false alarms, and all words share theirs.
+    p_values *= 2 * len(rises)
+    moved = rises[tested[p_values < LEVEL]]
+    p_value = min(2 * found.p_value, float(p_values.min(initial=1)))
+    if not len(moved):
+        return replace(found, p_value=p_value)
+    return Drift(p_value, found.score, [0], [float(moved.max())])
 
 
 def find_drift(cloud: Points, X_new: Data, score: Array, seed: int, fitted_axes: bool) -> Drift:

@@ -1,5 +1,6 @@
 """Free text, by the words that rows share."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -87,6 +88,22 @@ class Words:
 
         texts = texts_of(table, table.require(self.names), rows)
         return sp.csr_array(CountVectorizer(vocabulary=self.words).transform(texts))
+
+    def usage(self, table: Table, rows: Array) -> tuple[Array, Array]:
+        """For each word, old or new: the share of fitted texts with it, and the count of these.
+
+        For a word that was too rare to be kept, the share is an upper bound.
+        """
+        from sklearn.feature_extraction.text import CountVectorizer
+
+        words_in = CountVectorizer(stop_words="english").build_analyzer()
+        texts = texts_of(table, table.require(self.names), rows)
+        counts = Counter(word for text in texts for word in dict.fromkeys(words_in(text)))
+        shares = np.exp(1 - self.rarity)
+        # A word is dropped for being in one text only, or else for lack of room.
+        dropped = shares.min() / 2 if len(shares) < _WORDS else np.median(shares)
+        old = dict.fromkeys(counts, dropped) | dict(zip(self.words, shares, strict=True))
+        return np.array([*old.values()]), np.array([counts[word] for word in old])
 
 
 def texts_of(table: Table, names: list[str], rows: Array) -> list[str]:
