@@ -103,6 +103,11 @@ def test_a_wide_cluster_is_not_odd_beside_a_tight_one_or_around_it(d, apart):
     assert share_odd(np.vstack([blob(1500, d), apart + 10 * blob(500, d, 1)])) < 0.01
 
 
+@pytest.mark.parametrize(("d", "apart", "wider"), [(30, 5, 10), (10, 10, 10), (5, 0, 20)])
+def test_nor_are_its_rows_whose_neighbours_are_all_in_the_tight_one(d, apart, wider):
+    assert share_odd(np.vstack([blob(1200, d), apart + wider * blob(300, d, 1)])) < 0.01
+
+
 def test_tails_and_rare_flags_are_not_odd():
     rng = np.random.default_rng(0)
     flags = rng.random((800, 600)) < rng.uniform(0.002, 0.02, 600)

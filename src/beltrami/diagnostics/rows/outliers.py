@@ -169,7 +169,9 @@ def find_outliers(cloud: Points, k: int, provenance: Provenance, seed: int) -> O
     is_wild = wild.wildness > 1
     shared = is_wild & (is_wild[scales.indices].any(axis=1) | (columns != wild.column))
     columns[shared], deviations[shared] = wild.column[shared], wild.deviation[shared]
-    is_odd = is_wild | _beats_null(cloud, isolation, ~is_wild, provenance, k, seed)
+    is_isolated = _beats_null(cloud, isolation, ~is_wild, provenance, k, seed)
+    is_isolated[is_isolated] = scales.against_peers(np.flatnonzero(is_isolated)) > ODD
+    is_odd = is_wild | is_isolated
 
     # Other rows keep their order below the threshold, and a remoteness of 1 still scores 1.
     score = ODD * remote / (remote + ODD - 1)

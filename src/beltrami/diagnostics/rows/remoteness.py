@@ -133,6 +133,29 @@ class Scales:
         isolation -= copies * np.maximum(isolation - 1, 0)
         return np.where(self.indices[:, 0] == np.arange(len(copies)), _UNLISTED, isolation)
 
+    def against_peers(self, points: Array) -> Array:
+        """The least isolation of each against an ordinary landmark that has it in reach, if any.
+
+        The rows of a wide cluster may have all their neighbours in a tight one, above all in many
+        dimensions. The rest of their own cluster then shows that their spacing is usual there.
+        """
+        cloud, least = self.cloud, np.full(len(points), np.inf)
+        if not len(points) or not cloud.knows_all_pairs:
+            return least
+        is_peer = (self.isolation() <= _USUAL) & (self.near > 0) & (self.group > 0)
+        peers = self.landmarks[is_peer[self.landmarks]]
+
+        def compare(start: int, stop: int) -> None:
+            some = points[start:stop]
+            lengths = as_lengths(cloud, cloud.measure(cloud.as_queries(some), peers))
+            ratios = np.maximum(*(own[some, None] / own[peers] for own in (self.near, self.group)))
+            in_reach = lengths <= _USUAL * self.group[peers]
+            least[start:stop] = ratios.min(axis=1, where=in_reach, initial=np.inf)
+
+        if len(peers):
+            run_tiles(compare, len(points), cloud.tile)
+        return least
+
     def _against(self, own: Array, around: Array) -> Array:
         """The ratio of the two, in which a wide cluster is ordinary.
 
