@@ -64,3 +64,12 @@ def test_threads_neighbours_copies_and_a_far_row_change_nothing():
 def test_rows_on_no_clear_manifold_are_refused(X):
     with pytest.raises(ValueError, match="unclear"):
         bt.curvature(X)
+
+
+def test_pieces_of_different_dimensions_are_refused():
+    t = np.linspace(0, 6, 1200)
+    ring = np.column_stack([np.cos(t), np.sin(t), 0 * t]) + 5
+    with pytest.raises(ValueError, match="different dimensions, 1 and 2"):
+        bt.curvature(np.vstack([sphere(600), ring]))
+    found = bt.curvature(np.vstack([sphere(600), 2 * sphere(600, seed=1) + 9]))
+    assert np.median(found.reshape(2, -1), axis=1) == pytest.approx([2, 0.5], rel=0.08)

@@ -8,13 +8,16 @@ from scipy.stats import trim_mean
 from beltrami.diagnostics.spreading import spread
 from beltrami.geometry.charts import Charts, monomials, powers
 from beltrami.geometry.mesh import Mesh
+from beltrami.graph.adjacency import label_components, members
 from beltrami.graph.patches import ROUNDING
+from beltrami.graph.paths.edges import edge_lengths
 from beltrami.graph.repair.stage import repair
 from beltrami.neighbors.lengths import FEW
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
+from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data
-from beltrami.runtime.seeds import RandomState, as_seed
+from beltrami.runtime.seeds import RandomState, as_seed, sample
 from beltrami.runtime.threads import threads
 
 # Points that patches are made of, at most.
@@ -44,6 +47,10 @@ _DEGREES = (2, 4)
 _POINTS_PER_TERM = 3
 # The search for a scale ends when the change between scales is this many times its least.
 _RISEN = 1.3
+# The dimensions of so many of the largest pieces are compared, which bounds the work.
+_MOST_PIECES = 10
+# A piece shows a dimension of its own with this many points: a dozen of the smallest patches.
+_LEAST_PIECE = 200
 
 
 def _fundamental_forms(design: Array, places: Array, signs: Array, d: int) -> tuple[Array, Array]:
@@ -119,6 +126,24 @@ def _steadiest_fit(charts: Charts, dimension: int, least: int, largest: int) -> 
     return min(changes, key=lambda fit: changes[fit])
 
 
+def _refuse_mixed_dimensions(cloud: Points, dimension: int, largest: int, seed: int) -> None:
+    """Charts take the dimension of most points, which would call a sphere beside a ring flat."""
+    pieces = members(label_components(edge_lengths(cloud, FEW)))
+    if len(pieces) == 1:
+        return
+    for points in sorted(pieces, key=len, reverse=True)[:_MOST_PIECES]:
+        if len(points) < _LEAST_PIECE:
+            break
+        piece = cloud.subset(points[sample(len(points), _MOST_POINTS, seed)], FEW, seed)
+        scale = Charts.of(piece, _MOST_POINTS, seed).flat_scale(largest)
+        if scale and scale[0] != dimension:
+            low, high = sorted([dimension, scale[0]])
+            raise ValueError(
+                f"The rows lie in pieces of different dimensions, {low} and {high}. "
+                "Measure each alone; see the pieces of topology."
+            )
+
+
 def _of_mesh(mesh: Mesh) -> Array:
     """Twice the angle defect over the area. On the boundary the defect is the turning of the
     edge, so values there are carried out from the inside."""
@@ -177,6 +202,7 @@ def curvature(
                 "They are too few or too noisy, or have no such shape; see intrinsic_dimension."
             )
         dimension, least = scale
+        _refuse_mixed_dimensions(cloud, dimension, largest, seed)
         if dimension == 1:
             return np.zeros(cloud.n_rows)
         degree, size = _steadiest_fit(charts, dimension, min(least, largest // 2), largest)
