@@ -110,3 +110,12 @@ def test_a_loop_in_two_columns_of_many(n):
     t = angles(n, 8)[0]
     X = np.hstack([blob(n, 3), noisy(circle(t), 0.05), blob(n, 2, seed=1)])
     assert degrees_off(bt.circular_coordinates(X)[:, 0], t) < 10
+
+
+def test_a_short_loop_is_found_beside_a_long_one():
+    t = angles(1500, 9)[0]
+    X = np.vstack([5 * circle(t[:1250]), circle(t[1250:]) + np.array([6, 0])])
+    found = bt.circular_coordinates(noisy(X, 0.02))
+    assert found.shape[1] == 2
+    for rows in slice(1250), slice(1250, None):
+        assert min(degrees_off(column, t[rows]) for column in found[rows].T) < 15

@@ -15,6 +15,10 @@ _LANDMARKS = 400
 _OF_WIDTH = 1 / 150
 # ...or to this share of a neighbourhood's radius, below which the graph knows nothing.
 _OF_NEIGHBORHOOD = 1 / 4
+# Where only loops are sought, so many landmarks follow the long ones to their deaths.
+_FEW_LANDMARKS = 100
+# A loop is long if it outlives this many of their covering radii.
+_LONG = 8.0
 # Triangles that ripser gets through in about a fifth of a second.
 _TRIANGLES = 200_000
 # Voids are born by about 4 covering radii and are followed to this many, which bounds the work.
@@ -103,6 +107,25 @@ def _spacing_at(paths: Array, deaths: Array, spacing: Array) -> Array:
     return np.asarray(np.minimum(spacing[left], spacing[right]))
 
 
+def _quick_diagrams(paths: Array, radii: Array) -> list[Array]:
+    """Pieces and loops, with the deaths of long loops read from the first few landmarks.
+
+    Ripser's work on a loop grows as the cube of the landmarks along it. Those deaths move by at
+    most twice the covering radius of the few.
+    """
+    from ripser import ripser
+
+    m = min(_FEW_LANDMARKS, len(paths))
+    horizon = _LONG * radii[m - 1]
+    pieces, loops = ripser(paths, 1, horizon, distance_matrix=True)["dgms"]
+    coarse = ripser(paths[:m, :m], 1, distance_matrix=True)["dgms"][1]
+    coarse, alive = coarse[coarse[:, 1] > horizon], np.flatnonzero(np.isinf(loops[:, 1]))
+    if len(coarse) != len(alive) or np.isinf(pieces).sum() > 1:
+        return list(ripser(paths, 1, distance_matrix=True)["dgms"])
+    loops[alive[np.argsort(loops[alive, 0])], 1] = coarse[np.argsort(coarse[:, 0]), 1]
+    return [pieces, loops]
+
+
 def _triangles(paths: Array, scale: float) -> float:
     joined = (paths <= scale).astype(np.float32)
     return float(np.sum(joined @ joined * joined, dtype=np.float64)) / 6
@@ -139,8 +162,12 @@ def persistence(
     graph, spacing, unit = _path_graph(indices, lengths)
     landmarks, paths, radii, cell = _landmark_paths(graph, _LANDMARKS * share**0.25, seed)
     radii = np.maximum(radii, 1)
-    pieces, loops = ripser(paths, 1, distance_matrix=True)["dgms"]
-    voids, of_voids = _voids(paths, radii, share) if with_voids else (np.empty((0, 2)), np.empty(0))
+    if with_voids:
+        pieces, loops = ripser(paths, 1, distance_matrix=True)["dgms"]
+        voids, of_voids = _voids(paths, radii, share)
+    else:
+        pieces, loops = _quick_diagrams(paths, radii)
+        voids, of_voids = np.empty((0, 2)), np.empty(0)
     # A loop among sparse points, or born across a wide gap, is held to that coarser resolution.
     local = np.maximum(_spacing_at(paths, loops[:, 1], spacing[landmarks]), loops[:, 0] / 2)
     strengths = [
