@@ -38,6 +38,15 @@ def test_a_rating_a_batch_and_a_path_are_named():
     assert "along a path" in notes(X.cumsum(axis=0))
 
 
+@pytest.mark.parametrize("count", [None, 2])
+def test_groups_that_a_shuffled_table_shares_are_put_down_to_their_column(count):
+    X, y = make_blobs(400, centers=[[0, 0, 0], [0, 12, 0]], random_state=0)
+    table = pd.DataFrame(X * [1, 10, 100], columns=["length", "mass", "price"])
+    found = bt.cluster(table, clusters=count)
+    assert ari(y, found["cluster"]) == 1
+    assert "only restate the values of “mass”" in " ".join(found.attrs["notes"])
+
+
 def test_explore_takes_a_count():
     found = bt.explore(two_batches(), methods="pca", clusters=5).survey.clustering
     assert (found.n_clusters, found.verdict) == (5, "none")

@@ -4,8 +4,9 @@ import numpy as np
 
 from beltrami.base.null import Provenance
 from beltrami.clustering.assignment import entropy, means
+from beltrami.clustering.communities import renumbered
 from beltrami.clustering.kmeans import drawn_evenly
-from beltrami.clustering.segments import MOST_SEGMENTS
+from beltrami.clustering.segments import MOST_SEGMENTS, explained
 from beltrami.clustering.terrain import NEIGHBORS, Terrain
 from beltrami.neighbors.lengths import as_lengths
 from beltrami.neighbors.points import Points
@@ -72,6 +73,15 @@ def restated_column(terrain: Terrain, labels: Array, provenance: Provenance) -> 
     if 2 * entropy(pattern[clusters], mass) < entropy(clusters, mass):
         return None
     return int(codes[restated[np.argmax([entropy(each[clusters], mass) for each in typical.T])]])
+
+
+def parting_column(terrain: Terrain, labels: Array) -> int | None:
+    """The feature with the greatest share of its variance between the clusters, if that is most."""
+    some = drawn_evenly(len(labels), _SAMPLE)
+    rows, mass = terrain.cloud.coordinates(some), terrain.mass[some]
+    clusters = renumbered(labels[some])
+    shares = [explained(values[:, None], mass, clusters) for values in (rows - rows[0]).T]
+    return int(np.argmax(shares)) if max(shares) > 1 / 2 else None
 
 
 def _nearest_value(values: Array, targets: Array) -> Array:

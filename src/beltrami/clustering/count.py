@@ -5,7 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from beltrami.base.null import Provenance
-from beltrami.clustering.artefacts import are_combinations, are_repeats, is_path, restated_column
+from beltrami.base.related_columns import related_columns
+from beltrami.clustering.artefacts import (
+    are_combinations,
+    are_repeats,
+    is_path,
+    parting_column,
+    restated_column,
+)
 from beltrami.clustering.assignment import indicator
 from beltrami.clustering.communities import renumbered, staying
 from beltrami.clustering.gaps import separate_clusters, without_crumbs
@@ -48,7 +55,14 @@ def find_clusters(terrain: Terrain, provenance: Provenance) -> Grouping:
     labels = without_crumbs(terrain, labels)
     labels = without_crumbs(terrain, split_at_peaks(terrain, labels))
     column = restated_column(terrain, labels, provenance) if labels.any() else None
-    if column is not None or are_combinations(terrain, labels, provenance):
+    has_false_gaps = column is not None or are_combinations(terrain, labels, provenance)
+    if provenance.column is not None and related_columns(cloud, provenance, terrain.seed) == []:
+        # The table is its own null: shuffling its columns would leave the same groups.
+        column = parting_column(terrain, labels) if column is None else column
+        if column is None:
+            return Grouping(one, "none", has_false_gaps=has_false_gaps)
+        return Grouping(labels, "column", column, has_false_gaps)
+    if has_false_gaps:
         by_codes = Grouping(labels, "weak" if column is None else "column", column)
         return replace(_with_segments(terrain, one, provenance) or by_codes, has_false_gaps=True)
     # Segments of a curve or a sheet would only tell how it is bent.

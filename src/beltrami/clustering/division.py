@@ -36,7 +36,7 @@ def divide(terrain: Terrain, found: Grouping, count: int) -> tuple[Array, bool]:
         return float(share / np.exp(entropy(labels, terrain.mass)))
 
     trees = [Hierarchy.around(terrain, np.zeros_like(found.labels))]
-    if found.verdict == "clear":
+    if found.verdict in ("clear", "column") and not found.has_false_gaps:
         trees.insert(0, Hierarchy.around(terrain, found.labels))
     levels = [tree.cut(count) for tree in trees]
     along = min(*levels, *(smoothed(terrain.graph, each) for each in levels), key=cut)

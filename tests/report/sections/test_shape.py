@@ -13,9 +13,8 @@ def headline(table):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_a_table_of_independent_columns_has_no_pieces_loops_or_odd_rows(seed):
-    found = findings(independent_table(seed, most_rows=1500))
-    assert not (found["pieces"] or found["loops"] or found["odd rows"])
+def test_a_table_of_independent_columns_has_no_finding(seed):
+    assert not findings(independent_table(seed, most_rows=1500))["any"]
 
 
 @pytest.mark.parametrize("seed", range(3))
