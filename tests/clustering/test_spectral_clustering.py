@@ -154,10 +154,7 @@ def test_the_three_penguin_species(n_clusters):
     table = pd.read_csv(shared_file("penguins-raw.csv")).dropna(subset="Body Mass (g)")
     columns = table.select_dtypes("number").drop(columns="Sample Number")
     model = bt.SpectralClustering(n_clusters).fit(scale(columns.fillna(columns.median())))
-    # A gap in the isotopes sets the Gentoos of the first season apart, and counting finds it.
-    apart = table["Species"].str.startswith("Gentoo") & (table["studyName"] == "PAL0708")
-    truth = table["Species"].mask(apart & (n_clusters == "auto"), "first season")
-    assert ari(truth, model.labels_) >= 0.95
+    assert ari(table["Species"], model.labels_) >= 0.95
 
 
 def test_red_wine_is_not_cleanly_clustered():

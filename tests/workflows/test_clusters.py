@@ -29,6 +29,11 @@ def test_five_usable_segments_of_customers():
     assert churn["mean"].max() > 0.45
 
 
+def test_penguins_are_counted_as_three_species():
+    table = bt.cluster(shared_file("penguins-raw.csv")).dropna(subset="cluster")
+    assert ari(table["Species"], table["cluster"]) >= 0.95
+
+
 def test_a_rating_a_batch_and_a_path_are_named():
     X = np.random.default_rng(0).normal(size=(1500, 3))
     rated = pd.DataFrame({"mass": 70 + 9 * X[:, 0], "height": 1.7 + X[:, 1] / 9})

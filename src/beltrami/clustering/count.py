@@ -16,7 +16,7 @@ from beltrami.clustering.artefacts import (
 from beltrami.clustering.assignment import indicator
 from beltrami.clustering.communities import renumbered, staying
 from beltrami.clustering.gaps import separate_clusters, without_crumbs
-from beltrami.clustering.peaks import split_at_peaks
+from beltrami.clustering.peaks import split_at_peaks, suits_mixture
 from beltrami.clustering.segments import MOST_SEGMENTS, useful_segments
 from beltrami.clustering.terrain import NEIGHBORS, Terrain
 from beltrami.runtime.arrays import Array
@@ -49,7 +49,8 @@ def find_clusters(terrain: Terrain, provenance: Provenance) -> Grouping:
     cloud, one = terrain.cloud, np.zeros(len(terrain.mass), np.int64)
     if is_path(cloud):
         return Grouping(one, "path", has_false_gaps=True)
-    labels = separate_clusters(terrain)
+    # Where a mixture will look at each cluster again, the graph leaves its doubtful gaps to that.
+    labels = separate_clusters(terrain, errors=2 if suits_mixture(terrain) else 1)
     if cloud.has_distances and are_repeats(labels):
         return _among_repeats(terrain, labels, provenance)
     labels = without_crumbs(terrain, labels)

@@ -68,8 +68,11 @@ def chance(crossing: Array) -> Array:
     return np.asarray(_NOISE / np.sqrt(0.5 + crossing))
 
 
-def separate_clusters(terrain: Terrain) -> Array:
-    """Each point's cluster, starting from a fine level of the graph's own hierarchy."""
+def separate_clusters(terrain: Terrain, errors: float) -> Array:
+    """Each point's cluster, starting from a fine level of the graph's own hierarchy.
+
+    A boundary stays if it is above the bar by so many standard ``errors``.
+    """
     graph, hierarchy = terrain.graph, Hierarchy.around(terrain, np.zeros(len(terrain.mass), int))
     labels = hierarchy.cut(int(np.count_nonzero(hierarchy.heights < _RESOLUTION)))
     labels = moved(graph, labels, _RESOLUTION)
@@ -80,7 +83,7 @@ def separate_clusters(terrain: Terrain) -> Array:
     while labels.any():
         labels = smoothed(graph, labels)
         found = boundaries(graph, labels, staying(graph, labels), sparseness)
-        noise = chance(found.cut / graph.degrees.mean())
+        noise = errors * chance(found.cut / graph.degrees.mean())
         strength = _WALK * found.barrier + found.valley - noise
         weak = np.flatnonzero(strength < min(bar, strength.min(initial=np.inf) + _ROUND))
         if not len(weak):

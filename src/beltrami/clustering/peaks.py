@@ -30,6 +30,12 @@ _ERRORS = 2.0
 _BAR = 0.3
 
 
+def suits_mixture(terrain: Terrain) -> bool:
+    """Whether the rows fill a few principal axes. A mixture fits a curve or a sheet badly."""
+    variances = terrain.coordinates[drawn_evenly(len(terrain.mass), _SAMPLE)].var(axis=0)
+    return terrain.is_solid and bool(variances[:_AXES].sum() > HELD * variances.sum())
+
+
 def split_at_peaks(terrain: Terrain, labels: Array) -> Array:
     """``labels``, with each cluster divided among its peaks."""
     if not terrain.cloud.has_distances:
