@@ -56,6 +56,6 @@ def test_a_measurement_that_fails_is_named_and_the_page_is_still_made(monkeypatc
 @pytest.mark.parametrize("verdict", ["clear", "weak"])
 def test_only_weak_clusters_carry_a_caveat(monkeypatch, verdict):
     found = clusters.Clustering
-    monkeypatch.setattr(clusters, "Clustering", lambda y, _, values: found(y, verdict, values))
+    monkeypatch.setattr(clusters, "Clustering", lambda y, _, *rest: found(y, verdict, *rest))
     text = page.render(bt.explore(BLOBS, methods="pca").report)
     assert ("not cleanly separated" in text) == (verdict == "weak")
