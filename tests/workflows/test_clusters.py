@@ -52,6 +52,11 @@ def test_groups_that_a_shuffled_table_shares_are_put_down_to_their_column(count)
     assert "only restate the values of “mass”" in " ".join(found.attrs["notes"])
 
 
+def test_a_few_rows_in_groups_that_need_two_columns_are_clear():
+    X = make_blobs(30, centers=[[0, 0], [20, 0], [10, 20]], random_state=0)[0]
+    assert "are clear" in notes(pd.DataFrame(X * [1, 100], columns=["length", "mass"]))
+
+
 def test_explore_takes_a_count():
     found = bt.explore(two_batches(), methods="pca", clusters=5).survey.clustering
     assert (found.n_clusters, found.verdict) == (5, "none")

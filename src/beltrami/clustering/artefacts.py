@@ -75,13 +75,13 @@ def restated_column(terrain: Terrain, labels: Array, provenance: Provenance) -> 
     return int(codes[restated[np.argmax([entropy(each[clusters], mass) for each in typical.T])]])
 
 
-def parting_column(terrain: Terrain, labels: Array) -> int | None:
-    """The feature with the greatest share of its variance between the clusters, if that is most."""
+def parting_columns(terrain: Terrain, labels: Array) -> list[int]:
+    """The features with most of their variance between the clusters, the greatest share first."""
     some = drawn_evenly(len(labels), _SAMPLE)
     rows, mass = terrain.cloud.coordinates(some), terrain.mass[some]
     clusters = renumbered(labels[some])
     shares = [explained(values[:, None], mass, clusters) for values in (rows - rows[0]).T]
-    return int(np.argmax(shares)) if max(shares) > 1 / 2 else None
+    return [int(j) for j in np.argsort(shares)[::-1] if shares[j] > 1 / 2]
 
 
 def _nearest_value(values: Array, targets: Array) -> Array:

@@ -10,7 +10,7 @@ from beltrami.clustering.artefacts import (
     are_combinations,
     are_repeats,
     is_path,
-    parting_column,
+    parting_columns,
     restated_column,
 )
 from beltrami.clustering.assignment import indicator
@@ -25,6 +25,8 @@ from beltrami.runtime.arrays import Array
 _CLARITIES = {"clear": (0.5, 1.0), "weak": (0.2, 0.5), "none": (0.0, 0.2)}
 # Among a few clusters, one with this many times the mean mass may be two that run together.
 _BULK = 1.5
+# Under this many rows, `related_columns` has three bins at most, which can hide a relation.
+_FEW_ROWS = 160
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,12 @@ def find_clusters(terrain: Terrain, provenance: Provenance) -> Grouping:
     has_false_gaps = column is not None or are_combinations(terrain, labels, provenance)
     if provenance.column is not None and related_columns(cloud, provenance, terrain.seed) == []:
         # The table is its own null: shuffling its columns would leave the same groups.
-        column = parting_column(terrain, labels) if column is None else column
-        if column is None:
+        parting = parting_columns(terrain, labels) if column is None else [column]
+        if not parting:
             return Grouping(one, "none", has_false_gaps=has_false_gaps)
-        return Grouping(labels, "column", column, has_false_gaps)
+        # Gaps that need several measurements show a relation, which that test can miss in few rows.
+        if has_false_gaps or len(parting) == 1 or terrain.mass.sum() >= _FEW_ROWS:
+            return Grouping(labels, "column", parting[0], has_false_gaps)
     if has_false_gaps:
         by_codes = Grouping(labels, "weak" if column is None else "column", column)
         return replace(_with_segments(terrain, one, provenance) or by_codes, has_false_gaps=True)
