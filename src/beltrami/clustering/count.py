@@ -27,6 +27,8 @@ _CLARITIES = {"clear": (0.5, 1.0), "weak": (0.2, 0.5), "none": (0.0, 0.2)}
 _BULK = 1.5
 # Under this many rows, `related_columns` has three bins at most, which can hide a relation.
 _FEW_ROWS = 160
+# A cluster is kept whole if one part has this share of it: halfway from an even split to none.
+_WHOLE = 0.75
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,10 @@ def judged(terrain: Terrain, found: Grouping, labels: Array) -> Grouping:
         unfounded = count == 1 < found.count
         return Grouping(labels, "none") if unfounded else replace(found, labels=labels)
     shared = indicator(labels, count, terrain.mass) @ indicator(found.labels, found.count).T
-    real = len(np.unique(shared.argmax(axis=1))) - 1
+    # A boundary is false if one found cluster fills both its sides, or if it cuts through one.
+    distinct = len(np.unique(shared.argmax(axis=1)))
+    cut = np.count_nonzero(shared.max(axis=0).toarray() < _WHOLE * shared.sum(axis=0))
+    real = min(distinct, count - cut) - 1
     if real == count - 1:
         return Grouping(labels, "clear")
     return Grouping(labels, "weak" if 2 * real >= count - 1 else "none")
