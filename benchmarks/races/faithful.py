@@ -71,7 +71,7 @@ def _update(method):
 
 RACES = [
     Race(
-        "faithful",
+        "faithful-fashion",
         "The faithful map and t-SNE of Fashion-MNIST in 50 components",
         lambda scale: _in_50_components(*data.fashion_mnist(scale)),
         [_ours(bt.FaithfulMap), _ours(bt.TSNE), Contestant("tsne-h2pack", _h2pack, True)],

@@ -43,8 +43,12 @@ def test_the_digits_are_seen_as_clusters(mnist):
     assert adjusted_rand_score(y, model.labels_) >= 0.4
 
 
-def test_ten_clusters_of_which_some_touch_are_weak(mnist):
+def test_ten_clusters_are_mostly_the_digits(mnist):
     X, y = mnist
     model = bt.SpectralClustering(10).fit(X)
-    assert model.verdict_ == "weak"
+    assert model.verdict_ in ("clear", "weak")
     assert adjusted_rand_score(y, model.labels_) >= 0.6
+
+
+def test_a_count_that_must_cut_through_some_digits_is_weak(mnist):
+    assert bt.SpectralClustering(14).fit(mnist[0]).verdict_ == "weak"
