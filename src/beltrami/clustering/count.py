@@ -112,7 +112,7 @@ def judged(terrain: Terrain, found: Grouping, labels: Array) -> Grouping:
     shared = indicator(labels, count, terrain.mass) @ indicator(found.labels, found.count).T
     # A boundary is false if one found cluster fills both its sides, or if it cuts through one.
     distinct = len(np.unique(shared.argmax(axis=1)))
-    cut = np.count_nonzero(shared.max(axis=0).toarray() < _WHOLE * shared.sum(axis=0))
+    cut = int(np.count_nonzero(shared.max(axis=0).toarray() < _WHOLE * shared.sum(axis=0)))
     real = min(distinct, count - cut) - 1
     if real == count - 1:
         return Grouping(labels, "clear")
