@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from beltrami.base.embedding import Embedding
+from beltrami.base.peer_arguments import ignoring
 from beltrami.base.pieces import arrange
 from beltrami.embedding.distance.neighbor_count import SEARCHED, best_neighbor_count
 from beltrami.embedding.distance.unrolling import (
@@ -87,6 +88,7 @@ class Isomap(Embedding):
         "adds_lengths_": saved.FLAG,
     }
 
+    @ignoring("tol", "max_iter", "neighbors_algorithm")
     def __init__(
         self,
         *,

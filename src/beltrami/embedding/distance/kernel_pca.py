@@ -7,6 +7,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from beltrami.base.embedding import Embedding
+from beltrami.base.peer_arguments import ignoring
 from beltrami.embedding.distance.classical_mds import lists_distances
 from beltrami.embedding.distance.preimage import Preimage
 from beltrami.embedding.distance.principal import PrincipalMap
@@ -64,6 +65,7 @@ class KernelPCA(Embedding):
         "preimage_": saved.Maybe(saved.Part(Preimage)),
     }
 
+    @ignoring("tol", "max_iter", "iterated_power", "copy_X")
     def __init__(
         self,
         n_components: int | None = None,

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.base.embedding import Embedding
+from beltrami.base.peer_arguments import ignoring
 from beltrami.base.pieces import arrange
 from beltrami.embedding.harmonics import chosen_modes
 from beltrami.embedding.local.alignment import alignment_matrix
@@ -94,6 +95,7 @@ class LocallyLinearEmbedding(Embedding):
         "reconstruction_error_": saved.NUMBER,
     }
 
+    @ignoring("max_iter", "hessian_tol", "modified_tol", "neighbors_algorithm")
     def __init__(
         self,
         *,

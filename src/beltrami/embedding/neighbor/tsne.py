@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from beltrami.base.peer_arguments import ignoring
 from beltrami.embedding.neighbor.growing import GrowingMap
 from beltrami.embedding.neighbor.perplexity import (
     PLACE_NEIGHBORS,
@@ -123,6 +124,19 @@ class TSNE(GrowingMap):
 
     _dtype = np.float32
 
+    @ignoring(
+        "neighbors",
+        "knn_kwargs",
+        "negative_gradient_method",
+        "theta",
+        "n_interpolation_points",
+        "min_num_intervals",
+        "ints_in_interval",
+        "initial_momentum",
+        "final_momentum",
+        "max_grad_norm",
+        "max_step_norm",
+    )
     def __init__(
         self,
         n_components: int = 2,

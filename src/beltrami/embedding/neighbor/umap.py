@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from scipy.optimize import curve_fit
 from sklearn.utils.validation import check_is_fitted
 
+from beltrami.base.peer_arguments import ignoring
 from beltrami.embedding.neighbor.growing import GrowingMap
 from beltrami.embedding.neighbor.inverse import rows_at
 from beltrami.embedding.neighbor.radii import density_targets, local_radii
@@ -124,6 +125,19 @@ class UMAP(GrowingMap):
 
     _dtype = np.float32
 
+    @ignoring(
+        "low_memory",
+        "tqdm_kwds",
+        "unique",
+        "transform_seed",
+        "transform_queue_size",
+        "angular_rp_forest",
+        "force_approximation_algorithm",
+        "nearest_neighbor_backend",
+        "compatibility_layout",
+        "optimizer",
+        "negative_selection_range",
+    )
     def __init__(
         self,
         n_neighbors: int = 15,
