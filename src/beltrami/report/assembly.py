@@ -94,7 +94,6 @@ def _view(one: ScoredMap, study: Study) -> MapView:
         kept=one.quality.per_point[study.drawn],
         area=one.distortion.area[study.drawn],
         angle=one.distortion.angle[study.drawn],
-        shepard=one.quality.shepard,
         axes=study.columns.followed_by(one.coordinates),
     )
 

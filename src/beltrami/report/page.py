@@ -24,11 +24,10 @@ def _digest(script: str) -> str:
 
 
 def render(report: Report, room: int = ROOM) -> str:
-    """The page. Its policy lets the browser run these two scripts, and fetch nothing."""
+    """The page. Its policy lets the browser run this one script, and fetch nothing."""
     assets = files("beltrami.report") / "assets"
     parts = [(assets / "js" / f"{name}.js").read_text("utf-8") for name in _SCRIPTS]
     script = "\n".join(['(() => {"use strict";', *parts, "})();"])
-    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
     with threads():
         data = payload(report, room)
     panels = [(section, section.panel) for section in SECTIONS if section.panel]
@@ -42,6 +41,5 @@ def render(report: Report, room: int = ROOM) -> str:
         # No "<" is left to end the script element that holds the data.
         data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
         script=script,
-        plotly=plotly,
-        digests=f"{_digest(script)} {_digest(plotly)}",
+        digests=_digest(script),
     )

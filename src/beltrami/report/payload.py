@@ -10,11 +10,10 @@ from beltrami.report.column_packing import pack_columns
 from beltrami.report.packing import Packed, pack_array, pack_bytes, size_of
 from beltrami.report.pictures import pack_pictures
 from beltrami.report.results import MapView, Report
-from beltrami.report.sections.distortion import shepard_chart
 from beltrami.runtime.arrays import Array
 
-#: The bytes of data in a page. With the 5 MB of plotly.js, it stays under the 25 MB of most mail.
-ROOM = 19_500_000
+#: The bytes of data in a page. The page then stays under the 25 MB of most mail.
+ROOM = 24_000_000
 # The share of the remaining room that pictures may take, before the columns get theirs.
 _FOR_PICTURES = 0.9
 # The frame leaves out this share of rows at each end, if they lie further than one frame beyond.
@@ -54,7 +53,6 @@ def _map(view: MapView) -> Packed:
         "kept": pack_bytes(view.kept, 0, 1),
         "area": _octaves(view.area, -_OCTAVES),
         "angle": _octaves(view.angle, 0),
-        "shepard": shepard_chart(view.shepard),
     }
 
 
@@ -73,7 +71,6 @@ def payload(report: Report, room: int = ROOM) -> dict[str, Any]:
         "colour": report.colour,
         "columnCount": report.n_columns,
         "maps": [_map(view) for view in report.maps],
-        "charts": {figure.name: figure.chart for figure in report.figures if figure.chart},
         "pictures": None,
         "formulas": formulas.RULE,
     }

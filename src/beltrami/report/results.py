@@ -1,13 +1,11 @@
 """What a report shows, as plain values. Arrays have one entry for each row that is drawn."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 from beltrami.formats.columns import Column as Cells
+from beltrami.report.charts import Chart
 from beltrami.runtime.arrays import Array
-
-#: Plotly's JSON for a small chart.
-Chart: TypeAlias = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -24,14 +22,15 @@ class Finding:
 class Figure:
     """A chart among the evidence, where they are in order of ``place``.
 
-    ``chart`` is None for one that changes with the map.
+    With ``map``, a place among the maps, it is shown only while that map is.
     """
 
     name: str
     title: str
     caption: str
-    chart: Chart | None
+    chart: Chart
     place: int
+    map: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,7 +104,6 @@ class MapView(Origin):
     kept: Array
     area: Array
     angle: Array
-    shepard: Array
     axes: list[list[tuple[str, float]]]
 
 

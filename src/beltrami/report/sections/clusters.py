@@ -131,10 +131,14 @@ def _finding(
 
 def _figure(found: Clustering) -> Figure:
     """How many neighbours each level of the tree keeps together, with the chosen one in colour."""
-    colours = [charts.BLUE if count == found.n_clusters else charts.GREY for count in found.levels]
-    marker = {"color": colours, "size": 8}
-    dots = charts.dots(found.levels, found.levels.values(), marker, cliponaxis=False)
-    chart = charts.chart([dots], "Clusters", "Share of neighbours kept together", type="log")
+    counts, kept = list(found.levels), list(found.levels.values())
+    places = range(len(counts))
+    marks = [charts.Marks(places, kept, size=1.5, joined=True), charts.Marks(places, kept)]
+    if found.n_clusters in counts:
+        at = counts.index(found.n_clusters)
+        marks.append(charts.Marks([at], [kept[at]], charts.BLUE, size=11))
+    x, y = charts.in_turn("Clusters", counts), charts.from_zero("Neighbours kept together", 1)
+    chart = charts.Chart(x, y, marks)
     caption = (
         "Each dot divides the clusters of the one before. It stays near 1 while the divisions "
         "follow gaps, and falls once they cut through groups."

@@ -102,14 +102,15 @@ def _for_flat_maps(dimension: float) -> str:
 
 def _figure(found: Dimension) -> Figure:
     """The estimate from samples of each size, with the one that was chosen in colour."""
-    chosen = found.plateau if found.clear else None
-    sizes = [f"{size:,}" for size in found.sizes]
-    colours = [charts.BLUE if at == chosen else charts.GREY for at in range(len(sizes))]
-    line = {"x": sizes, "mode": "lines+markers", "line": {"color": charts.GREY, "width": 1.5}}
-    dots = charts.dots([], found.corrected, {"color": colours, "size": 9}) | line
-    x_title = "Rows in the sample (fine to coarse)"
-    chart = charts.chart([dots], x_title, "Dimension", type="category")
-    chart["layout"]["yaxis"]["range"] = [0, 1.2 * float(found.corrected.max())]
+    places, values = np.arange(len(found.sizes)), found.corrected
+    marks = [charts.Marks(places, values, size=1.5, joined=True), charts.Marks(places, values)]
+    if found.clear:
+        marks.append(charts.Marks([found.plateau], [values[found.plateau]], charts.BLUE, size=11))
+    chart = charts.Chart(
+        charts.in_turn("Rows in the sample (fine to coarse)", list(found.sizes)),
+        charts.from_zero("Dimension", 1.1 * values.max()),
+        marks,
+    )
     caption = (
         "Smaller samples see only coarser detail, so the left end includes noise, and a level "
         "stretch is the number of independent ways in which the rows vary."

@@ -4,10 +4,9 @@ import numpy as np
 
 from beltrami.report import charts
 from beltrami.report.ranking import ScoredMap
-from beltrami.report.results import Chart, Content, Figure, Finding
+from beltrami.report.results import Content, Figure, Finding
 from beltrami.report.section import Section, Study
 from beltrami.report.wording import number, percent
-from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
 
 # The limits below only choose between words. None enters a score or a rank.
@@ -29,24 +28,17 @@ _UNEVEN = 4.0
 _POOR = 0.25
 # Its trustworthiness must be low too: of a million rows, a good map keeps few of the very nearest.
 _UNTRUSTED = 0.85
-# More pairs only darken the Shepard plot, and each is a node that the browser must keep.
+# More pairs only darken the Shepard plot.
 _PAIRS = 800
 
 _TOPIC = "What it distorts"
-_SHEPARD = Figure(
-    "shepard",
-    "Shepard plot",
-    "Each dot is a pair of rows, and the thinner the rising band, the more safely distances can "
-    "be read off the map.",
-    chart=None,
-    place=40,
-)
 
 
 def describe(study: Study) -> Content:
     shape = study.found.topology
     in_pieces = shape is not None and shape.betti[0] > 1
-    return Content(findings=[_finding(study.maps[0], in_pieces)], figures=[_SHEPARD])
+    figures = [_shepard(one, at) for at, one in enumerate(study.maps)]
+    return Content(findings=[_finding(study.maps[0], in_pieces)], figures=figures)
 
 
 def verdict(one: ScoredMap) -> str:
@@ -56,11 +48,19 @@ def verdict(one: ScoredMap) -> str:
     return f"Here it keeps {percent(one.recall)} of neighbours, and the layout {layout}."
 
 
-def shepard_chart(pairs: Array) -> Chart:
-    """``pairs`` holds a distance in the data, and the same on the map, in each row."""
-    pairs = pairs[sample(len(pairs), _PAIRS, 0)]
-    dots = charts.dots(pairs[:, 0], pairs[:, 1], {"color": charts.BLUE, "size": 4, "opacity": 0.35})
-    return charts.chart([dots], "Distance in the data", "Distance on the map", rangemode="tozero")
+def _shepard(one: ScoredMap, at: int) -> Figure:
+    pairs = one.quality.shepard[sample(len(one.quality.shepard), _PAIRS, 0)]
+    in_data, on_map = pairs[np.isfinite(pairs).all(axis=1)].T
+    chart = charts.Chart(
+        charts.from_zero("Distance in the data", in_data.max(initial=0)),
+        charts.from_zero("Distance on the map", on_map.max(initial=0)),
+        [charts.Marks(in_data, on_map, charts.BLUE, size=2.8, opacity=0.6)],
+    )
+    caption = (
+        "Each dot is a pair of rows, and the thinner the rising band, the more safely distances "
+        "can be read off the map."
+    )
+    return Figure("shepard", f"Shepard plot of {one.title}", caption, chart, place=40, map=at)
 
 
 def _unevenness(one: ScoredMap) -> float:

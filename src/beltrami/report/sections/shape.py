@@ -1,7 +1,5 @@
 """The data's pieces, loops and hollows: its Betti numbers, in plain words."""
 
-from typing import Any
-
 import numpy as np
 
 from beltrami.base.related_columns import related_columns
@@ -101,16 +99,18 @@ def _figure(found: Topology) -> Figure:
     """The birth and death of each loop and void. Those that count as real are drawn large."""
     diagrams, counts_as_real = found.diagrams[1:], found.features[1:]
     top = max([float(lives.max()) for lives in diagrams if len(lives)], default=1.0)
-    line = {"color": charts.GREY, "width": 1}
-    traces = [charts.dots([0, top], [0, top], {}, mode="lines", line=line)]
-    kinds = ("Loops", FEW[0], "circle"), ("Hollows", FEW[1], "diamond")
-    for (name, colour, mark), lives, real in zip(kinds, diagrams, counts_as_real, strict=False):
+    marks = [charts.Marks([0, top], [0, top], size=1, joined=True)]
+    kinds = ("Loops", FEW[0]), ("Hollows", FEW[1])
+    for (name, colour), lives, real in zip(kinds, diagrams, counts_as_real, strict=False):
         shown = np.argsort(lives[:, 0] - lives[:, 1], kind="stable")[:_SHOWN]
-        marker: dict[str, Any] = {"color": colour, "symbol": mark, "line": {"width": 0}}
-        marker |= {"size": np.where(real[shown], 12, 5).tolist(), "opacity": 0.75}
-        births, deaths = lives[shown].T
-        traces.append(charts.dots(births, deaths, marker, name=name, showlegend=True))
-    chart = charts.chart(traces, "Appears at distance", "Fills in at distance")
+        births, deaths = lives.T
+        marks.append(charts.Marks(births[shown], deaths[shown], colour, 4.5, 0.7, name=name))
+        marks.append(charts.Marks(births[real], deaths[real], colour, size=12))
+    chart = charts.Chart(
+        charts.from_zero("Appears at distance", top),
+        charts.from_zero("Fills in at distance", top),
+        marks,
+    )
     caption = (
         "Each mark is a loop or a hollow in the data: those near the line are noise, and any large "
         "marks lasted long enough, for their scale, to count as real."

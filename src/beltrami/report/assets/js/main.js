@@ -18,8 +18,6 @@ async function start() {
       reveal($(link.getAttribute("href")));
     };
   }
-  // plotly.js comes after this script, so that the map need not wait for it.
-  if (document.readyState === "loading") await new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
   startCharts();
   document.body.dataset.ready = "";
 }
