@@ -1,7 +1,10 @@
+import io
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from matplotlib.colors import to_hex
 
 import beltrami as bt
 from beltrami.report import wording
@@ -58,3 +61,42 @@ def test_numbers_are_short_but_never_misleading():
     assert wording.contrast(0.99612, 0.99648) == ("0.9961", "0.9965")
     shares = [wording.percent(x) for x in (0, 0.001, 0.5, 0.999, 1)]
     assert shares == ["0%", "under 1%", "50%", "over 99%", "100%"]
+
+
+def test_skewed_amounts_and_dates_get_scales_in_their_own_units():
+    pay = pd.Series(np.geomspace(1, 10_000, 60), name="pay")
+    bar = bt.plot(Y[:, :2], color=pay).data[0].marker.colorbar
+    assert (bar.title.text, bar.ticktext[2]) == ("pay (log scale)", "100")
+    days = pd.Series(pd.date_range("2024-01-01", periods=60, tz="Asia/Tokyo"))
+    marker = bt.plot(Y[:, :2], color=days).data[0].marker
+    np.testing.assert_allclose(marker.color, np.linspace(0, 1, 60))
+    assert marker.colorbar.ticktext[::4] == ("2024-01-01", "2024-02-29")
+
+
+def test_rows_without_a_number_are_drawn_in_grey():
+    graded, absent = bt.plot(Y[:, :2], color=np.where(CLASSES, Y[:, 0], np.nan)).data
+    assert (len(graded.x), len(absent.x), absent.name) == (40, 20, "no value")
+
+
+def test_a_printed_figure_has_every_row_true_proportions_and_a_titled_legend():
+    names = pd.Series(np.array(["_a", "$1 to $2", r"$\bad$"])[CLASSES], name="kind")
+    figure = bt.plot(Y[:, :2], color=names, title="$^$", backend="matplotlib")
+    figure.savefig(io.BytesIO())
+    [axes] = figure.axes
+    [dots] = axes.collections
+    order = np.argsort(dots.get_offsets()[:, 0])
+    np.testing.assert_array_equal(dots.get_offsets()[order], Y[np.argsort(Y[:, 0]), :2])
+    legend = axes.get_legend()
+    keys = zip(legend.get_texts(), legend.legend_handles, strict=True)
+    colour_of = {text.get_text(): handle.get_color() for text, handle in keys}
+    wanted = names[np.argsort(Y[:, 0])].map(colour_of).tolist()
+    assert [to_hex(colour) for colour in dots.get_facecolors()[order]] == wanted
+    assert (legend.get_title().get_text(), axes.get_aspect()) == ("kind", 1)
+
+
+def test_a_printed_figure_in_three_dimensions_has_a_colour_bar():
+    figure = bt.plot(Y, color=pd.Series(Y[:, 0], name="depth"), backend="matplotlib")
+    figure.savefig(io.BytesIO())
+    assert (figure.axes[0].name, figure.axes[1].get_ylabel()) == ("3d", "depth")
+    with pytest.raises(ValueError, match="backend"):
+        bt.plot(Y, backend="bokeh")

@@ -56,7 +56,7 @@ def assemble(
     if colour is None and along_axes and not clustered:
         colour = columns.column_of(along_axes[0])
     mentioned = {name for content in sections.values() for name in content.columns}
-    layout = columns.image_layout
+    layout, times, against = columns.image_layout, columns.prepared.times, subject.against
     return Report(
         title=title,
         sections=sections,
@@ -70,6 +70,8 @@ def assemble(
         n_columns=columns.count,
         colour=colour,
         pictures=None if layout is None else layout.pictures(columns.original, drawn),
+        path=None if times is None else np.argsort(times[drawn], kind="stable"),
+        is_old=None if against is None else against.is_old(columns.prepared.rows[drawn]),
     )
 
 

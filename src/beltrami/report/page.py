@@ -31,6 +31,7 @@ def render(report: Report, room: int = ROOM) -> str:
     with threads():
         data = payload(report, room)
     panels = [(section, section.panel) for section in SECTIONS if section.panel]
+    panels = [(s, p) for s, p in panels if report.sections[s.name].values or not p.optional]
     return template("page.html").render(
         report=report,
         panels=sorted(panels, key=lambda pair: pair[1].place),

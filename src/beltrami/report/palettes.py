@@ -2,7 +2,7 @@
 
 #: Okabe and Ito's set, without the yellow and black that suit small dots badly.
 FEW = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
-#: Petroff's ten. Further categories repeat them with other marks.
+#: Petroff's ten. Each further ten categories also get another mark.
 MANY = (
     *("#3f90da", "#ffa90e", "#bd1f01", "#832db6", "#92dadd"),
     *("#a96b59", "#e76300", "#b9ac70", "#4a4e5a", "#94a4a2"),

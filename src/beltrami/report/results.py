@@ -57,6 +57,7 @@ class Column:
     """One of the user's columns: its ``cells`` as text, its ``numbers``, or both.
 
     ``position`` is its place in the table. ``graded`` asks for a colour scale, not categories.
+    The numbers of a ``dated`` column are days since 1970.
     """
 
     name: str
@@ -65,6 +66,7 @@ class Column:
     graded: bool
     cells: Cells | None = None
     numbers: Array | None = None
+    dated: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,8 @@ class Recipe:
 class Origin:
     """What made a map: the words of its method's entry in the registry, and its recipe.
 
-    A map that was made elsewhere has no recipe.
+    A map that was made elsewhere has no recipe. ``guides`` are lines to draw under the rows, such
+    as meridians: each an array of points in the map's coordinates.
     """
 
     name: str
@@ -88,6 +91,7 @@ class Origin:
     about: str
     caveat: str = ""
     recipe: Recipe | None = None
+    guides: list[Array] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +125,8 @@ class Report:
         n_columns: How many the data has, with those that are not in ``columns``.
         colour: The column to colour by at first, or None for the clusters.
         pictures: (n, height, width, channels) the rows as images.
+        path: The drawn rows in order of time, if the user named a column for it.
+        is_old: Whether each row is from the earlier file of ``against``, where it has its number.
     """
 
     title: str
@@ -135,6 +141,8 @@ class Report:
     n_columns: int
     colour: str | None
     pictures: Array | None
+    path: Array | None = None
+    is_old: Array | None = None
 
     @property
     def findings(self) -> list[Finding]:

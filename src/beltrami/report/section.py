@@ -5,13 +5,37 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 from beltrami.base.null import Provenance
+from beltrami.diagnostics.rows.drift import Drift
 from beltrami.neighbors.neighbors import Neighbors
 from beltrami.report.attempts import Attempts
 from beltrami.report.ranking import ScoredMap
 from beltrami.report.results import Content
 from beltrami.report.user_columns import Columns
 from beltrami.runtime.arrays import Array
+
+
+@dataclass(frozen=True)
+class Against:
+    """The ``n_old`` earlier rows, called ``name``, with which the table ends.
+
+    ``column`` says of each row whether it is old or new. ``drift`` is that of the new rows.
+    """
+
+    name: str
+    column: str
+    drift: Drift
+    n_old: int
+
+    @property
+    def novelty(self) -> Array:
+        """For each row of the table; NaN for the old ones."""
+        return np.append(self.drift.score, np.full(self.n_old, np.nan))
+
+    def is_old(self, rows: Array) -> Array:
+        return rows >= len(self.drift.score)
 
 
 @dataclass(frozen=True)
@@ -26,6 +50,7 @@ class Subject:
     neighbors: Neighbors
     seed: int
     clusterer: Any
+    against: Against | None
 
     @property
     def provenance(self) -> Provenance:
@@ -56,11 +81,13 @@ class Panel:
     """A part of the page below the map, with a link in the header.
 
     Its template is ``sections/<anchor>.html``, which is given the ``report`` and, as ``section``,
-    the ``values`` of its section's ``Content``. Panels are in order of ``place``.
+    the ``values`` of its section's ``Content``. Panels are in order of ``place``, and one without
+    values is left out if it is ``optional``.
     """
 
     anchor: str
     place: int
+    optional: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

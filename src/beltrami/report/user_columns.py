@@ -23,6 +23,7 @@ from beltrami.tables.preparation import Prepared
 from beltrami.tables.read import read_table
 from beltrami.tables.rules.families import BLOCK
 from beltrami.tables.table import Table, at_rows
+from beltrami.tables.windows import read_days
 
 # Rows behind each correlation and spread: enough for two digits.
 _ROWS = 2000
@@ -209,11 +210,26 @@ class Columns:
         read, role = self.prepared.table.numbers[name], self.prepared.schema.roles[name]
         if self.prepared.roles[name] == "feature":
             return role not in ("category", "prose")
+        if name == self.prepared.schema.time:
+            return read.count > len(read.words)
         if read.form != "number" or len(read.words) or role in ("id", "class", "empty"):
             return False
         values = np.unique(read.values[np.isfinite(read.values)])
         few = len(values) <= min(MOST_CATEGORIES, max(2, read.count // 4))
         return not (few and np.all(values == np.rint(values)))
+
+    def days(self, name: str, rows: Array) -> Array | None:
+        """A column of dates at ``rows``, as days since 1970. None for any other column."""
+        prepared = self.prepared
+        if prepared.roles[name] == "feature" or self.is_graded(name):
+            return None
+        if name == prepared.schema.time and prepared.times is not None:
+            return prepared.times[rows]
+        read = prepared.table.numbers[name]
+        if prepared.roles[name] != "date" or read.count > len(read.words):
+            return None
+        days = read_days(prepared.table, name, prepared.rows[rows])
+        return None if np.isnan(days).all() else days
 
     @cached_property
     def _varying(self) -> Array:
@@ -285,9 +301,8 @@ class Columns:
 
         def of_table(name: str) -> Column:
             graded, cells = self.is_graded(name), table.columns[name].take(at)
-            times = self.prepared.times if name == self.prepared.schema.time else None
-            if times is not None and not graded:
-                return Column(name, positions[name], False, True, as_text(cells), times[rows])
+            if (days := self.days(name, rows)) is not None:
+                return Column(name, positions[name], False, True, as_text(cells), days, dated=True)
             numbers = table.numbers[name].values[at] if graded else None
             exact = numbers is not None and str(cells.type) in _EXACT_TYPES
             if numbers is not None and np.isinf(numbers).any():

@@ -102,7 +102,7 @@ class Prepared:
 
     @cached_property
     def times(self) -> Array | None:
-        """The time of each row of ``X``, if a column was named for it. Dates count in days."""
+        """The time of each row of ``X``, if a column has it; for dates, days since 1970."""
         name = self.schema.time and self.table.match(self.schema.time)
         return read_times(self.table, name, self.rows) if name else None
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from beltrami.neighbors.metrics import rule_of
+from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import option
 from beltrami.tables import account
 from beltrami.tables.axes import axes_of
@@ -25,12 +26,17 @@ from beltrami.tables.windows import read_times
 
 
 def prepare(
-    table: Table, *, metric: object = None, reserved: Sequence[str] = (), **options: Any
+    table: Table,
+    *,
+    metric: object = None,
+    reserved: Sequence[str] = (),
+    body: Array | None = None,
+    **options: Any,
 ) -> Prepared:
     """Turn a table into features. The ``options`` are the fields of ``Choices``.
 
     ``metric`` is the one that the features are for, and ``reserved`` lists columns with another
-    use, such as a target.
+    use, such as a target. ``body`` lists the rows that are not totals, if they are known.
     """
     choices = Choices(**options)
     table = turned(table) if choices.rows_are == "features" else table
@@ -39,7 +45,7 @@ def prepare(
     time = None if choices.time is None else _named(table, choices.time, "time", ignored)
     aside = {*table.select(choices.carry, option("carry")), *reserved, *([time] if time else [])}
     table = without_sentinels(table, names) if table.matrix is None else table
-    body = body_rows(table)
+    body = body_rows(table) if body is None else body
     columns = {name: Profile(table, name, body) for name in names}
     asked = _asked_roles(table, choices, ignored)
     free = Candidates({n: columns[n] for n in names if n not in aside}, roles_of(columns) | asked)

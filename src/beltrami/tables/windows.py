@@ -15,9 +15,11 @@ from beltrami.tables.table import Table
 
 
 def read_times(table: Table, name: str, rows: Array) -> Array:
-    """A column's numbers, or its dates as days since the first."""
+    """A column's numbers, or its dates as days since 1970."""
     read = table.numbers[name]
-    times = table.measured(name, rows) if read.count > len(read.words) else _days(table, name, rows)
+    times = (
+        table.measured(name, rows) if read.count > len(read.words) else read_days(table, name, rows)
+    )
     for row in rows[np.isnan(times)][:1]:
         raise ValueError(
             f"{table.cell(name, row)} is no time, and {option('time')} needs one in every row. "
@@ -26,19 +28,25 @@ def read_times(table: Table, name: str, rows: Array) -> Array:
     return times
 
 
-def _days(table: Table, name: str, rows: Array) -> Array:
-    """Dates such as 03/04/2024 are read day first if only that reads them all."""
+def read_days(table: Table, name: str, rows: Array) -> Array:
+    """Days since 1970, or NaN. Dates such as 03/04/2024 are read day first if that reads more."""
     import pandas as pd
 
     cells, readings = pd.Series(table.text(name)[rows]), []
+    epoch = pd.Timestamp("1970-01-01", tz="UTC")
     for how in ({"format": "ISO8601"}, {"dayfirst": False}, {"dayfirst": True}):
         with warnings.catch_warnings(action="ignore"):  # pandas warns of the format that it infers.
             moments = pd.to_datetime(cells, errors="coerce", utc=True, **how)
-        readings.append(((moments - moments.min()) / pd.Timedelta(days=1)).to_numpy(float))
+        readings.append(((moments - epoch) / pd.Timedelta(days=1)).to_numpy(float))
         if "format" in how and not moments.hasnans:
             break
     # Of two readings that both fit, the right one has its times closer together.
-    return np.asarray(min(readings, key=lambda d: (np.isnan(d).sum(), np.nanmax(d, initial=0))))
+    return np.asarray(min(readings, key=lambda days: (np.isnan(days).sum(), _span(days))))
+
+
+def _span(days: Array) -> float:
+    known = days[~np.isnan(days)]
+    return float(np.ptp(known)) if len(known) else 0.0
 
 
 def windowed(encoded: Encoded, order: Array, window: int) -> Encoded:

@@ -187,6 +187,12 @@ class ExploreOptions:
         How many clusters, or the column that holds your own; chosen from the data by default.
     neighbors
         Neighbours of each row.
+    against
+        A file of earlier rows. They join the map, and the report says what has drifted since.
+    table
+        Also write every row with its place on the best map, cluster, trust and oddness.
+    figure
+        Also draw the best map for print: a .pdf, .svg or .png file.
     save_model
         Also write the best map and the clusters as a model file, for beltrami transform. It holds
         the rows' features.
@@ -198,4 +204,7 @@ class ExploreOptions:
     color: str | None = None
     clusters: str | None = None
     neighbors: int | None = None
+    against: Path | None = None
+    table: Path | None = None
+    figure: Path | None = None
     save_model: Path | None = None

@@ -21,7 +21,8 @@ def as_data_frame(job: Job, outcome: Outcome) -> Any:
     prepared = outcome.prepared
     # A frame from pandas, or an AnnData's, keeps its own index, headings and types.
     own = getattr(prepared.table.annotated, "obs", job.data)
-    if isinstance(own, pd.DataFrame) and not (own is job.data and prepared.table.turned):
+    same_rows = isinstance(own, pd.DataFrame) and len(own) == prepared.table.n_rows
+    if same_rows and not (own is job.data and prepared.table.turned):
         frame = own.copy()
     else:
         columns = {name: _values(typed_column(prepared, name)) for name in prepared.table.columns}

@@ -60,7 +60,8 @@ def drift(
             score = prepared.with_unseen(old.estimator.novelty(prepared.X))
             return table_drift(old.cloud, prepared, score, seed)
         if is_table and not isinstance(old, Neighbors):
-            return _of_tables(old, new, metric, seed, options)
+            reading = {name: value for name, value in options.items() if not hasattr(Choices, name)}
+            return drift_since(prepare_old(old, metric, options), new, metric, seed, **reading)
         if options:
             raise TypeError(f"{next(iter(options))}= is for tables, and the old rows are not one.")
         if isinstance(old, Estimator):
@@ -100,14 +101,19 @@ def _novelty(cloud: Points, new: Data) -> Array:
     return novelty.novelty_scores(cloud, *cloud.query(new, novelty.SEARCHED))
 
 
-def _of_tables(
-    old: Any, new: Data, metric: MetricLike, seed: int, options: dict[str, Any]
-) -> Drift:
+def prepare_old(old: Any, metric: MetricLike | None, options: dict[str, Any]) -> Prepared:
+    """The features of a table that others are to be held against."""
     before = read_features(old, metric=metric, **options)
-    if before.schema.geometry in ("columns", "family") and "categories" not in options:
+    by_column = before.schema.geometry in ("columns", "family")
+    if by_column and options.get("categories", "auto") == "auto":
         # A map does well without its one or two categories, but a change in them is drift.
-        before = read_features(old, metric=metric, categories="use", **options)
+        return read_features(old, metric=metric, **options | {"categories": "use"})
+    return before
+
+
+def drift_since(
+    before: Prepared, new: Data, metric: MetricLike, seed: int, **reading: Any
+) -> Drift:
     cloud = as_cloud(before.X, novelty.SEARCHED, before.metric or metric, seed)
-    reading = {name: value for name, value in options.items() if not hasattr(Choices, name)}
     after = TableModel("", before.schema, None).prepare(new, **reading)
     return table_drift(cloud, after, after.with_unseen(_novelty(cloud, after.X)), seed)

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -22,6 +22,7 @@ from beltrami.report.assembly import assemble, survey
 from beltrami.report.attempts import Attempts
 from beltrami.report.image_layout import image_layout, parse_shape
 from beltrami.report.page import render
+from beltrami.report.printed import check_figure_path, write_figure
 from beltrami.report.ranking import ScoredMap, ranked, score_map
 from beltrami.report.results import Origin, Report
 from beltrami.report.section import Subject
@@ -30,12 +31,17 @@ from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import option
 from beltrami.tables.demos import IMAGE_SHAPES
 from beltrami.tables.preparation import Prepared
+from beltrami.tables.write import output_format
+from beltrami.workflows.against import prepare_against
 from beltrami.workflows.command_options import ExploreOptions
+from beltrami.workflows.data_frames import as_data_frame
 from beltrami.workflows.foreign_maps import foreign_maps, map_sources
-from beltrami.workflows.job import Job, paths_among, table_model
+from beltrami.workflows.handouts import best_drawing, row_results
+from beltrami.workflows.job import Job, Outcome, paths_among, table_model
 from beltrami.workflows.keywords import sort_keywords
 from beltrami.workflows.options import check_counts
-from beltrami.workflows.outputs import check_outputs
+from beltrami.workflows.outputs import check_outputs, check_table_path
+from beltrami.workflows.places import place_maps
 from beltrami.workflows.planning import Plan, asked_plans, default_plans, neighbors_needed
 from beltrami.workflows.recipes import Recipes, without_ignored
 from beltrami.workflows.registry import CLUSTERER
@@ -61,6 +67,9 @@ class Exploration:
         survey: The ``dimension``, ``topology``, ``clustering`` and ``outliers`` of those rows,
             and their ``angles`` along any loops: radians under "angle" and "angle_2", or "phase".
         report: The page's content.
+        table: A pandas DataFrame of the input's rows and columns, with the best map as ``dim_1``
+            and ``dim_2``, ``cluster``, ``cluster_name``, ``trust`` (the share of the row's
+            neighbours that the map keeps), ``oddness`` (odd above 3) and any angles.
     """
 
     maps: dict[str, Array]
@@ -70,6 +79,7 @@ class Exploration:
     rows: Array
     survey: SimpleNamespace
     report: Report
+    table: Any = None
     _inputs: tuple[Path, ...] = ()
 
     @property
@@ -133,6 +143,10 @@ def explore(
         random_state (int): Seeds every step, so that the same call gives the same report.
         n_jobs (int): The number of threads; all cores by default.
         backend (str): With ``device``, where the heavy steps run; as in ``find_neighbors``.
+        against (array, DataFrame or str): Earlier rows to compare with. They follow the data's
+            own in every result, and the column ``batch`` is ``"new"`` or ``"old"``.
+        table (str): A file to write ``result.table`` to.
+        figure (str): A .pdf, .svg or .png file to draw the best map in.
         output (str): An .html file to write the report to. It is checked before the work.
         save_model (str): A model file to write, with the best map and the clusters.
 
@@ -143,26 +157,34 @@ def explore(
         ('isomap', (1000, 2))
     """
     own, shared = sort_keywords("explore", ExploreOptions, options | {"methods": methods})
-    return run_explore(Job(data, shared), own)
+    job = Job(data, shared)
+    result, outcome = run_explore(job, own)
+    return replace(result, table=as_data_frame(job, outcome))
 
 
 def run_explore(
     job: Job, own: ExploreOptions, announce: Callable[[str], None] = lambda step: None
-) -> Exploration:
-    """``announce`` is told the title of each step as it starts."""
+) -> tuple[Exploration, Outcome]:
+    """The findings, and each row's results. ``announce`` is told the title of each step."""
     shared, sources = job.shared, map_sources(own.embedding)
-    inputs = paths_among([job.data, *(source for _, source in sources)])
+    inputs = paths_among([job.data, own.against, *(source for _, source in sources)])
     check_counts(neighbors=own.neighbors)
-    _check_report_path(shared.output, inputs)
-    job.check_model(own.save_model, [shared.output], inputs)
+    _check_paths(job, own, inputs)
     plans = asked_plans(own.methods)
     shape = parse_shape(own.images.image_shape) or IMAGE_SHAPES.get(shared.demo or "")
     with shared.computing.active():
-        prepared = job.prepare(job.read())
+        if own.against is None:
+            prepared, against = job.prepare(job.read()), None
+        else:
+            prepared, against = prepare_against(job, own.against)
+        if own.table is not None:
+            output_format(own.table, prepared.table)
         layout = image_layout(prepared, shape, own.images.transpose)
         columns = Columns(prepared, layout, job.metric)
-        colour = prepared.schema.time if own.color is None else columns.find(own.color)
+        colour = prepared.schema.time if against is None else against.column
+        colour = colour if own.color is None else columns.find(own.color)
         clusterer = _clusterer(own.clusters, columns, shared.seed)
+        on_earth = [] if plans else place_maps(prepared)
         foreign = foreign_maps(sources, prepared)
 
         announce("Neighbours")
@@ -174,10 +196,11 @@ def run_explore(
                 f"{prepared.table.name} has only {points.n_points} different rows, which is too "
                 f"few to have a shape. Give at least {_FEWEST}."
             )
-        subject = Subject(columns, neighbors, shared.seed, clusterer)
+        subject = Subject(columns, neighbors, shared.seed, clusterer, against)
         attempts = Attempts(announce)
         found = survey(subject, attempts)
-        if not plans:
+        # No method shows places better than the Earth does, but a model file needs one.
+        if not plans and (prepared.schema.geometry != "place" or own.save_model):
             plans, skipped = default_plans(points, found.dimension, found.topology)
             attempts.left_out |= skipped
         file = job.file.name if job.file else None
@@ -185,7 +208,7 @@ def run_explore(
         recipes = Recipes(file, shown, own.neighbors, neighbors.n_neighbors)
         # The estimators are large, so they are kept only for a model file.
         fitted: Fitted | None = {} if own.save_model else None
-        maps = _ranked_maps(subject, plans, foreign, recipes, attempts, fitted)
+        maps = _ranked_maps(subject, plans, on_earth, foreign, recipes, attempts, fitted)
 
         announce("Report")
         name = prepared.table.name  # Data in memory is called "the table" or "the array".
@@ -198,14 +221,20 @@ def run_explore(
             prepared.rows,
             found,
             assemble(title, subject, found, maps, colour, attempts),
-            tuple(path.absolute() for path in inputs),
+            _inputs=tuple(path.absolute() for path in inputs),
         )
         model = None if fitted is None else _best_model(prepared, subject, maps, fitted)
+        outcome = row_results(subject, found, maps[0])
         with job.saving(model, own.save_model):
             if shared.output is not None:
                 result.to_html(shared.output)
             _tell_findings(job, result.report)
-    return result
+            if own.table is not None:
+                job.write_table(outcome, own.table)
+            if own.figure is not None:
+                write_figure(best_drawing(result.report, outcome), own.figure)
+                job.say(f"Drew {maps[0].title} in {own.figure}.")
+    return result, outcome
 
 
 def _clusterer(wanted: str | None, columns: Columns, seed: int) -> Any:
@@ -224,7 +253,9 @@ def _clusterer(wanted: str | None, columns: Columns, seed: int) -> Any:
     return name
 
 
-def _check_report_path(path: Path | None, inputs: list[Path]) -> None:
+def _check_paths(job: Job, own: ExploreOptions, inputs: list[Path]) -> None:
+    """Refuse, before the work, any output that could not be written."""
+    path = job.shared.output
     if (
         path is not None
         and path != STANDARD_STREAM
@@ -232,24 +263,34 @@ def _check_report_path(path: Path | None, inputs: list[Path]) -> None:
     ):
         raise ValueError(
             f"The report is a web page, so {path.name} should end in .html. "
-            "For a table of coordinates, use embed."
+            f"For a table of coordinates, pass {option('table')}."
         )
-    check_outputs([path], inputs)
+    outputs = [path, own.table, own.figure]
+    if outputs.count(STANDARD_STREAM) > 1:
+        raise ValueError("Only one output can go to standard output.")
+    if own.table is not None:
+        check_table_path(own.table)
+    if own.figure is not None:
+        check_figure_path(own.figure)
+    check_outputs(outputs, inputs)
+    job.check_model(own.save_model, outputs, inputs)
 
 
 def _ranked_maps(
     subject: Subject,
     plans: list[Plan],
+    on_earth: list[tuple[Origin, Array]],
     foreign: dict[str, Array],
     recipes: Recipes,
     attempts: Attempts,
     fitted: Fitted | None,
 ) -> list[ScoredMap]:
-    """The maps of ``plans`` that succeed, and the ``foreign`` ones, best first."""
+    """The ``plans`` that succeed, the maps ``on_earth`` and the ``foreign`` ones, best first."""
     tried = [
         attempts.run(plan.title, partial(_made, subject, plan, recipes, fitted)) for plan in plans
     ]
     maps = [one for one in tried if one is not None]
+    maps += [score_map(origin, Y, subject.neighbors, subject.seed) for origin, Y in on_earth]
     for title, Y in foreign.items():
         while any(title in (one.origin.name, one.origin.title) for one in maps):
             title += " (given)"

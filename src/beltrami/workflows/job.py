@@ -120,15 +120,19 @@ class Job:
         if self.shared.output is not None:
             output_format(self.shared.output, table)
 
-    def read(self) -> Table:
-        source = self.data if self.shared.demo is None else demo_table(self.shared.demo)
+    def read(self, source: Any = None) -> Table:
+        """The job's data, or another ``source`` that is read in the same way."""
+        if source is None:
+            source = self.data if self.shared.demo is None else demo_table(self.shared.demo)
         table = read_table(source, **vars(self.shared.reading))
         return turned(table) if self.shared.features.rows_are == "features" else table
 
-    def prepare(self, table: Table, reserved: Sequence[str] = ()) -> Prepared:
+    def prepare(
+        self, table: Table, reserved: Sequence[str] = (), body: Array | None = None
+    ) -> Prepared:
         """Apply the table rules. ``reserved`` columns have another use, and are not features."""
-        features = vars(self.shared.features)
-        prepared = prepare(table, **features, metric=self.shared.metric, reserved=reserved)
+        features, metric = vars(self.shared.features), self.shared.metric
+        prepared = prepare(table, **features, metric=metric, reserved=reserved, body=body)
         self.shared = replace(self.shared, metric=self.shared.metric or prepared.metric)
         self.say(*prepared.notes)
         return prepared
@@ -139,14 +143,16 @@ class Job:
 
     def write(self, outcome: Outcome, save_model: Path | None = None) -> None:
         """Write the table and the model, where each is asked for."""
-        output, only = self.shared.output, outcome.only
         with self.saving(outcome.model, save_model):
-            if output is not None:
-                verbatim = self.shared.verbatim
-                self.say(*write_results(outcome.prepared, outcome.results, output, only, verbatim))
-            if output not in (None, STANDARD_STREAM):
-                n_rows = outcome.prepared.table.n_rows if only is None else len(only)
-                self.say(f"Wrote {counted(n_rows, 'row')} to {output}.")
+            if self.shared.output is not None:
+                self.write_table(outcome, self.shared.output)
+
+    def write_table(self, outcome: Outcome, path: Path) -> None:
+        prepared, only = outcome.prepared, outcome.only
+        self.say(*write_results(prepared, outcome.results, path, only, self.shared.verbatim))
+        if path != STANDARD_STREAM:
+            n_rows = prepared.table.n_rows if only is None else len(only)
+            self.say(f"Wrote {counted(n_rows, 'row')} to {path}.")
 
     @contextmanager
     def saving(self, model: TableModel | None, path: Path | None) -> Iterator[None]:

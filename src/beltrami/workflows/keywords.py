@@ -55,7 +55,7 @@ def _filled(group: Any, given: dict[str, Any]) -> Any:
 
 def _converted(value: Any, kind: Any) -> Any:
     """A value in the form that the command line gives: a path, or a tuple of names."""
-    if kind == Path | None:
+    if kind == Path | None and not hasattr(value, "shape"):  # Data in memory stays as it is.
         return Path(value).expanduser()
     if kind == tuple[str, ...]:
         if isinstance(value, Mapping):

@@ -2,6 +2,7 @@
 
 from beltrami.report.sections import (
     angles,
+    change,
     clusters,
     data,
     dimension,
@@ -16,6 +17,7 @@ from beltrami.report.sections import (
 #: In the order of their measurements, and of their findings at the top of the page.
 SECTIONS = [
     data.SECTION,
+    change.SECTION,
     dimension.SECTION,
     shape.SECTION,
     angles.SECTION,

@@ -1,0 +1,80 @@
+"""What ``explore`` hands on besides its page: a table of all rows, and a figure of the best map."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from beltrami.formats.columns import as_array
+from beltrami.report.drawing import Drawing, paint
+from beltrami.report.group_portraits import group_portraits
+from beltrami.report.ranking import ScoredMap
+from beltrami.report.results import Column, Report
+from beltrami.report.section import Subject
+from beltrami.report.wording import percent, score
+from beltrami.tables.write import Results
+from beltrami.workflows.job import Outcome
+
+
+def row_results(subject: Subject, found: SimpleNamespace, best: ScoredMap) -> Outcome:
+    """Each row's place on the best map, and what was measured of it."""
+    prepared, columns, names = subject.columns.prepared, dict[str, Any](), list[str]()
+    if found.clustering is not None:
+        labels = found.clustering.labels
+        # Where there are no clusters every row is in cluster 0, as with the command ``cluster``.
+        columns["cluster"] = np.zeros(len(prepared.rows), np.int64) if labels is None else labels
+        if labels is not None:
+            names = found.clustering.names or [
+                one.name for one in group_portraits(subject.columns, labels, subject.seed)
+            ]
+        if any(names):
+            columns["cluster_name"] = pa.DictionaryArray.from_arrays(labels, names).cast(
+                pa.string()
+            )
+    columns["trust"] = best.quality.per_point
+    if found.outliers is not None:
+        columns["oddness"] = found.outliers.score
+    columns |= found.angles or {}
+    if subject.against is not None:
+        columns["novelty"] = subject.against.novelty[prepared.rows]
+    return Outcome(prepared, Results(columns, best.coordinates, best.origin.name), names=names)
+
+
+def best_drawing(report: Report, outcome: Outcome) -> Drawing:
+    """The best map in the page's first colours, with a caption on how far to trust it."""
+    best, n = report.maps[0], len(report.row_numbers)
+    column = next((one for one in report.columns if one.name == report.colour), None)
+    labels = report.sections["clustering"].by_row.get("clusters")
+    values, names = None, []
+    if column is not None:
+        values = _as_series(column)
+    elif labels is not None:
+        legend = [f"{k}: {name}" if name else str(k) for k, name in enumerate(outcome.names)]
+        values = pd.Series(pd.Categorical.from_codes(labels, legend), name="Cluster")
+    colours = paint(values, n)
+    if column is None and labels is not None:
+        numbered = [group for group in colours.groups if group.name[:1].isdigit()]
+        names = [(g.name.split(":")[0], _middle(best.coordinates[g.rows])) for g in numbered]
+    rows = f"{n:,} rows" if n == report.n_rows else f"a sample of {n:,} of {report.n_rows:,} rows"
+    caption = (
+        f"{best.title} of {rows}. It keeps {percent(best.scores['neighbor_recall'])} of each row's "
+        f"{report.n_neighbors} nearest neighbours, and scores "
+        f"{score(best.scores['geodesic_correlation'])} out of 1 for the overall layout."
+    )
+    return Drawing(best.coordinates, colours, report.title, caption, best.guides, names)
+
+
+def _middle(places: Any) -> Any:
+    """The row nearest to the median, which unlike the median is never in a gap between parts."""
+    return places[np.square(places - np.median(places, axis=0)).sum(axis=1).argmin()]
+
+
+def _as_series(column: Column) -> Any:
+    if column.numbers is None:
+        assert column.cells is not None
+        cells = pd.Series(as_array(column.cells), name=column.name).str.strip()
+        return cells.mask(cells == "")
+    values = pd.Series(column.numbers, name=column.name, dtype=float)
+    return pd.to_datetime(values, unit="D") if column.dated else values

@@ -1,0 +1,66 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import beltrami as bt
+from beltrami.report.page import render
+
+
+def week(seed, n=300, warmer=0.0):
+    random = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "heat": random.normal(20 + warmer, 1, n).round(2),
+            "load": random.normal(500, 90, n).round(1),
+            "line": random.choice(["north", "south"], n),
+        }
+    )
+
+
+def change(result):
+    [finding] = [one for one in result.report.findings if one.topic == "Change"]
+    return f"{finding.headline} {finding.detail}"
+
+
+def test_new_and_old_rows_share_a_map_and_the_column_that_moved_is_named(tmp_path):
+    old, new = week(0), week(1, 200, warmer=5)
+    old[["line", "load", "heat"]].to_csv(tmp_path / "old.csv", index=False)
+    new.to_csv(tmp_path / "new.csv", index=False)
+    result = bt.explore(tmp_path / "new.csv", against=tmp_path / "old.csv", methods="pca")
+    table = result.table
+    assert table["batch"].tolist() == ["new"] * 200 + ["old"] * 300
+    np.testing.assert_allclose(table["heat"], np.r_[new["heat"], old["heat"]])
+    assert table["novelty"].notna().tolist() == [True] * 200 + [False] * 300
+    assert "differs from old.csv" in change(result)
+    medians = f"from {old['heat'].median():.3g} to {new['heat'].median():.3g}"
+    assert f"is “heat” ({medians})." in change(result)
+    assert (result.report.colour, result.report.is_old.sum()) == ("batch", 300)
+    assert 'id="change"' in render(result.report)
+
+
+def test_a_batch_from_the_same_source_is_said_to_be_alike():
+    assert "is like the old rows" in change(bt.explore(week(1), against=week(0), methods="pca"))
+    assert 'id="change"' not in render(bt.explore(week(1), methods="pca").report)
+
+
+def test_a_change_in_a_category_is_given_as_shares():
+    result = bt.explore(week(1).assign(line="north"), against=week(0), methods="pca")
+    assert "“line” (from " in change(result)
+
+
+def test_arrays_are_compared_too_and_a_total_stays_out_of_the_map():
+    old, new = np.random.default_rng(0).normal(size=(2, 200, 4))
+    assert "differs" in change(bt.explore(new + 2, against=old, methods="pca"))
+    new = week(1)
+    new.loc[300] = new["heat"].sum(), new["load"].sum(), "Total"
+    table = bt.explore(new, against=week(0), methods="pca").table
+    assert np.flatnonzero(table["dim_1"].isna()).tolist() == [300]
+
+
+def test_rows_of_another_kind_are_refused():
+    with pytest.raises(ValueError, match=r"lacks 1 column.*'load'"):
+        bt.explore(week(1).drop(columns="load"), against=week(0))
+    line = np.arange(20.0)
+    distances = np.abs(line[:, None] - line)
+    with pytest.raises(ValueError, match="needs measurements"):
+        bt.explore(distances, against=distances, metric="precomputed")
