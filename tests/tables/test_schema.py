@@ -286,3 +286,16 @@ def test_the_first_row_of_a_table_of_words_is_data_if_its_values_come_again(
 ):
     table = features(tmp_path, as_csv(rows)).table
     assert (table.n_rows, next(iter(table.columns))) == (n_rows, first)
+
+
+def test_a_duration_is_a_measurement_in_seconds(tmp_path):
+    minutes, km = np.random.default_rng(0).uniform(10, 50, (2, 60)).round(1)
+    frame = pd.DataFrame({"time": pd.to_timedelta(minutes, "min"), "km": km})
+    frame.loc[3, "time"] = pd.NaT
+    prepared = bt.read_features(frame)
+    assert prepared.feature_names == ["time", "km"]
+    np.testing.assert_allclose(prepared.original()[4:, 0], 60 * minutes[4:])
+    assert np.argwhere(prepared.gaps).tolist() == [[3, 0]]
+    bt.embed(frame, method="pca", output=tmp_path / "out.parquet")
+    pd.testing.assert_series_equal(pd.read_parquet(tmp_path / "out.parquet")["time"], frame["time"])
+    assert len(bt.embed(frame, method="pca", output=tmp_path / "out.xlsx")) == 60

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from beltrami.base import novelty
 from beltrami.base.interpolation import mixture, shepard_weights
 from beltrami.graph.graph import Graph
+from beltrami.neighbors.input.annotated import AnnotatedFeatures
 from beltrami.neighbors.input.checks import as_matrix
 from beltrami.neighbors.input.sources import unwrapped
 from beltrami.neighbors.metrics import MetricLike
@@ -58,7 +59,7 @@ class Estimator(BaseEstimator):
         Above 1 means outside the data: about 2% of fresh rows from the same source score that.
         """
         with self._running():
-            self._check_new(X)
+            X = self._check_new(X)
             return novelty.novelty_scores(self.cloud_, *self.cloud_.query(X, novelty.SEARCHED))
 
     def __sklearn_tags__(self) -> Any:
@@ -114,21 +115,27 @@ class Estimator(BaseEstimator):
             self.feature_names_in_ = X.columns
         self.n_features_in_ = cloud.n_columns
 
-    def _check_new(self, X: Data) -> None:
+    @property
+    def _annotated(self) -> AnnotatedFeatures | None:
+        """How the fitted rows were taken from an AnnData, if they were."""
+        return self.cloud_.annotated
+
+    def _check_new(self, X: Data) -> Data:
+        """New rows with the fitted columns: ``X`` itself, or the features of an AnnData."""
         check_is_fitted(self)
         if X is None or isinstance(X, Neighbors | Graph):
             raise ValueError(
                 f"New data must be rows, not {type(X).__name__}. After a fit without rows, "
                 "pass each new row's distances or weights to the fitted ones."
             )
-        X = unwrapped(X)
+        X = unwrapped(X if self._annotated is None else self._annotated.of_new(X))
         is_table = len(getattr(X, "shape", ())) == 2
         validate_data(self, X if is_table else as_matrix(X), reset=False, skip_check_array=True)
+        return X
 
     def _near(self, X: Data, k: int = N_MIXED) -> tuple[Array, Array]:
         """Check new rows, find their ``k`` nearest points, and warn if any lie far outside."""
-        self._check_new(X)
-        indices, distances = self.cloud_.query(X, max(k, novelty.SEARCHED))
+        indices, distances = self.cloud_.query(self._check_new(X), max(k, novelty.SEARCHED))
         novelty.warn_if_far(novelty.novelty_scores(self.cloud_, indices, distances))
         return indices[:, :k].copy(), distances[:, :k].copy()
 

@@ -41,7 +41,7 @@ def weightless_rows(cloud: Points, X: Data) -> Data:
         return None
     if isinstance(X, Neighbors | Graph) or on_dask(X):
         return None
-    return as_matrix(X)[np.flatnonzero(cloud.row_mass == 0)]
+    return as_matrix(cloud.new_rows(X))[np.flatnonzero(cloud.row_mass == 0)]
 
 
 def row_results(cloud: Points, at_points: Array, at_weightless: Array | None) -> Array:

@@ -13,6 +13,7 @@ from beltrami.base.novelty import warn_if_far
 from beltrami.base.targets import read_labels
 from beltrami.embedding.subspace_novelty import SAMPLE, Subspace, projected
 from beltrami.graph.graph import Graph
+from beltrami.neighbors.input.annotated import AnnotatedFeatures
 from beltrami.neighbors.input.checks import as_matrix, check_finite, check_measurable, rows_per_tile
 from beltrami.neighbors.input.intake import better_dense
 from beltrami.neighbors.metrics import change_rows, rule_of
@@ -70,6 +71,7 @@ class LinearMap(Embedding):
         "mean_": saved.Numbers("width"),
         "subspace_": saved.Maybe(saved.Part(Subspace)),
         "rows_metric_": saved.Maybe(saved.TEXT),
+        "annotated_": saved.Maybe(saved.Part(AnnotatedFeatures)),
     }
 
     _interpolates = True
@@ -145,6 +147,10 @@ class LinearMap(Embedding):
         return len(self.components_)
 
     @property
+    def _annotated(self) -> AnnotatedFeatures | None:
+        return self.cloud_.annotated if hasattr(self, "cloud_") else vars(self).get("annotated_")
+
+    @property
     def _tile(self) -> int:
         return max(64, rows_per_tile(len(self.mean_)))
 
@@ -153,9 +159,11 @@ class LinearMap(Embedding):
         if isinstance(X, Neighbors | Graph):
             cloud = self._take(X, 1)
             del self.cloud_
+            self.annotated_ = cloud.annotated
             if not callable(cloud.metric):
                 self.rows_metric_ = cloud.metric
             return lambda rows: cloud.coordinates(cloud.inverse[rows]), cloud.n_rows
+        X, self.annotated_ = AnnotatedFeatures.take(X, self.metric)
         matrix = _checked(X)
         check_measurable(matrix)
         if matrix.shape[0] < 2:
@@ -165,7 +173,7 @@ class LinearMap(Embedding):
 
     def _new_rows(self, X: Data) -> tuple[Callable[[int, int], Data], int]:
         """A function that gives a range of new rows in the form that was fitted, and how many."""
-        self._check_new(X)
+        X = self._check_new(X)
         matrix, rule = _checked(X), rule_of(getattr(self, "rows_metric_", self.metric))
         if (width := change_rows(rule, matrix[:1], 0).shape[1]) != len(self.mean_):
             raise ValueError(
@@ -191,7 +199,7 @@ class LinearMap(Embedding):
         return self._project(lambda a, b: cloud.coordinates(np.arange(a, b)), cloud.n_points)
 
     def _place(self, X: Data, indices: Array, distances: Array) -> Array:
-        cloud, matrix = self.cloud_, as_matrix(X)
+        cloud, matrix = self.cloud_, as_matrix(self.cloud_.new_rows(X))
         return self._project(lambda a, b: cloud.new_coordinates(matrix[a:b]), len(indices))
 
     def _find_axes(self, take: Any, n: int, width: int, y: Data) -> None:

@@ -159,7 +159,9 @@ def write(contents: Contents, path: Path) -> None:
 
 def _storable(data: Any, frame: Any) -> Any:
     """A copy in which repeated Python strings are categories, since only those can have gaps."""
-    frame, plain = frame.copy(), frame.select_dtypes(object).copy()
+    # pandas' own text type has NaN for gaps, which older versions of anndata cannot write.
+    texts = [name for name, kind in frame.dtypes.items() if str(kind) in ("object", "str")]
+    frame, plain = frame.copy(), frame[texts].astype(object)
     data.strings_to_categoricals(plain)
     for name in plain:
         frame[name] = plain[name].array

@@ -64,7 +64,7 @@ def grown(cloud: Points, X_new: Data, k: int, seed: int) -> Growth:
             "update needs a fit to rows or to a full matrix of distances, and this one had only "
             "some distances. Fit again with the new rows included."
         )
-    matrix = as_matrix(X_new)
+    matrix = as_matrix(cloud.new_rows(X_new))
     check_finite(matrix)
     check_measurable(matrix)
     space, earliest = (_with_rows if cloud.has_coordinates else _with_distances)(cloud, matrix)
@@ -84,7 +84,9 @@ def grown(cloud: Points, X_new: Data, k: int, seed: int) -> Growth:
     mass = cloud.row_mass
     if mass is not None:
         mass = np.append(mass, np.ones(matrix.shape[0]))
-    growth = Growth(Points(search, inverse, *lists, mass), old, new, indices, distances)
+    growth = Growth(
+        Points(search, inverse, *lists, mass, cloud.annotated), old, new, indices, distances
+    )
     _list_in_return(growth)
     return growth
 

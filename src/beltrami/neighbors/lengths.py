@@ -65,7 +65,10 @@ class _InLengths(Points):
     @classmethod
     def over(cls, plain: Points) -> Self:
         lengths = as_lengths(plain, plain.distances)
-        return cls(plain.search, plain.inverse, plain.indices, lengths, plain.row_mass, plain=plain)
+        lists = plain.indices, lengths
+        return cls(
+            plain.search, plain.inverse, *lists, plain.row_mass, plain.annotated, plain=plain
+        )
 
 
 def in_lengths(cloud: Points) -> Points:

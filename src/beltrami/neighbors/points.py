@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from beltrami.neighbors.distributed.cluster import Blocks, Cluster
 from beltrami.neighbors.distributed.remote import RemoteSearch, query_on
 from beltrami.neighbors.distributed.spread import as_spreadable, take_in_anywhere
+from beltrami.neighbors.input.annotated import AnnotatedFeatures
 from beltrami.neighbors.input.checks import as_masses, as_matrix, check_finite, rows_per_tile
 from beltrami.neighbors.input.sources import opened
 from beltrami.neighbors.metrics import Metric, MetricLike, check_metric
@@ -53,13 +54,17 @@ class Points:
     distances: Array
     #: The caller's ``sample_weight``. None stands for a mass of one in every row.
     row_mass: Array | None = None
+    #: How the rows were taken from an AnnData, if they were.
+    annotated: AnnotatedFeatures | None = None
 
     @classmethod
     def of(cls, X: Data, k: int, metric: MetricLike, seed: int, method: str = "auto") -> Self:
         """Check ``X``, set copies aside and find ``k`` neighbours."""
         check_choice("method", method, METHODS)
-        space, earliest = take_in_anywhere(X, check_metric(metric))
-        return cls._searched(space, earliest, k, method, seed)
+        metric = check_metric(metric)
+        X, annotated = AnnotatedFeatures.take(X, metric)
+        space, earliest = take_in_anywhere(X, metric)
+        return replace(cls._searched(space, earliest, k, method, seed), annotated=annotated)
 
     @classmethod
     def _searched(cls, space: Space, earliest: Array, k: int, method: str, seed: int) -> Self:
@@ -82,6 +87,7 @@ class Points:
         """
         space = self.space.select(points)
         found = self._searched(space, space.origin, k, "auto", seed)
+        found = replace(found, annotated=self.annotated)
         return found if self.has_unit_mass else replace(found, row_mass=self.mass[points])
 
     def merged(self, leaders: Array, group: Array, k: int, seed: int = 0) -> Self:
@@ -231,9 +237,13 @@ class Points:
             require_memory(24 * each * n, f"A search to radius {radius:g}", "Use a smaller radius.")
         return sp.vstack(run_tiles(search, n, tile, "Finding neighbours"), format="csr")
 
+    def new_rows(self, X_new: Data) -> Data:
+        """New rows with the columns of the points. Only new cells for an AnnData's change."""
+        return X_new if self.annotated is None else self.annotated.of_new(X_new)
+
     def query(self, X_new: Data, k: int) -> tuple[Array, Array]:
         """Each new row's ``k`` nearest points (all, if there are fewer), and their distances."""
-        k = min(k, self.n_points)
+        k, X_new = min(k, self.n_points), self.new_rows(X_new)
         remote = isinstance(self.search, RemoteSearch)
         cluster = (
             Cluster.current() if on_dask(X_new) and isinstance(self.space, DenseSpace) else None
@@ -320,7 +330,7 @@ class Points:
         """The number of queries and a source of tiles of them: the new rows, or else the points."""
         if X_new is None:
             return self.n_points, lambda start, stop: self.space.take(np.arange(start, stop))
-        return self._tiles(self._checked_width(as_matrix(X_new)))
+        return self._tiles(self._checked_width(as_matrix(self.new_rows(X_new))))
 
     def _require_coordinates(self) -> None:
         if not self.has_coordinates:

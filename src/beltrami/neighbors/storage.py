@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.neighbors.distributed.remote import RemoteSearch
+from beltrami.neighbors.input.annotated import AnnotatedFeatures
 from beltrami.neighbors.input.checks import check_finite, check_not_negative
 from beltrami.neighbors.input.intake import has_long_rows
 from beltrami.neighbors.metrics import Base, rule_of
@@ -28,6 +29,7 @@ _OF_GRAPH = _LISTS | {"fingerprints": saved.Numbers("points"), "peak": saved.NUM
 _OF_ROWS = _LISTS | {
     "point_of_row": saved.Integers("rows", below="points"),
     "row_mass": saved.Maybe(saved.Numbers("rows")),
+    "annotated": saved.Maybe(saved.Part(AnnotatedFeatures)),
     "first_row": saved.Integers("points", below="rows"),
     "metric": saved.TEXT,
     "n_columns": saved.WHOLE,
@@ -54,6 +56,7 @@ class SavedPoints(saved.Field):
             state,
             point_of_row=value.inverse,
             row_mass=value.row_mass,
+            annotated=_OF_ROWS["annotated"].store(value.annotated),
             first_row=space.origin,
             metric=space.metric,
             n_columns=space.n_columns,
@@ -75,7 +78,9 @@ class SavedPoints(saved.Field):
             cloud = Nodes.of_lists(parts["fingerprints"], parts["peak"], *lists)
         else:
             search = restored_search(parts["search"], _space(parts, name), f"{name}.search")
-            cloud = Points(search, _places(parts["point_of_row"]), *lists)
+            cloud = Points(
+                search, _places(parts["point_of_row"]), *lists, annotated=parts.get("annotated")
+            )
             cloud = cloud.weighted(parts.get("row_mass"))
             if not np.bincount(cloud.inverse, minlength=max(cloud.n_points, 1)).all():
                 raise ValueError(f"{name} has a point that no row equals")

@@ -6,11 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from beltrami.neighbors.input.annotated import AnnotatedFeatures
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.threads import threads
 from beltrami.tables.axes import check_axes
+from beltrami.tables.encoders.counts import Counts
 from beltrami.tables.encoders.matrix import Matrix
 from beltrami.tables.preparation import Prepared
 from beltrami.tables.read import has_named_arrays, read_table
@@ -58,11 +60,14 @@ class TableModel:
             return model
         if not hasattr(model, "n_features_in_"):
             raise ValueError(f"{name} holds a {type(model).__name__}, not a fitted estimator.")
+        method = type(model).__name__.lower()
+        if (cells := model._annotated) is not None:
+            return cls(method, _schema_of_cells(cells, model.n_features_in_), model)
         # The schema matches the names from here on, and passes the estimator plain arrays.
         names = vars(model).pop("feature_names_in_", None)
         columns = None if names is None else tuple(map(str, names))
         schema = Schema(Matrix(model.n_features_in_, columns, in_table=names is not None))
-        return cls(type(model).__name__.lower(), schema, model)
+        return cls(method, schema, model)
 
     def prepare(self, source: Any, **reading: Any) -> Prepared:
         """Read ``source`` and prepare it as the training table was."""
@@ -116,3 +121,10 @@ class TableModel:
     def novelty(self, source: Any, **reading: Any) -> Array:
         prepared = self.prepare(source, **reading)
         return prepared.spread(prepared.with_unseen(self.estimator.novelty(prepared.X)))
+
+
+def _schema_of_cells(cells: AnnotatedFeatures, n_features: int) -> Schema:
+    if cells.counts is None:
+        return Schema(Matrix(n_features, cells.genes), matrix_key=cells.key, axes=cells.loadings)
+    encoding = Counts(Matrix(cells.counts.n_genes, cells.genes), cells.counts)
+    return Schema(encoding, "counts", matrix_key=cells.key)

@@ -1,25 +1,13 @@
 """Whether the computed features of two AnnData objects, such as components, share their axes."""
 
-import hashlib
-
-import numpy as np
-
 from beltrami.formats.limits import Refusal
+from beltrami.neighbors.input.annotated import loadings_of
 from beltrami.runtime.errors import option
 from beltrami.tables.table import Table
 
 
 def axes_of(table: Table) -> str | None:
-    """What identifies the axes of features from ``obsm``; None for features that have names.
-
-    It is a digest of the loadings where the AnnData keeps them, and otherwise empty.
-    """
-    data = table.annotated
-    if data is None or table.matrix_key not in data.obsm:
-        return None
-    if table.matrix_key != "X_pca" or "PCs" not in data.varm:
-        return ""
-    return hashlib.sha256(np.asarray(data.varm["PCs"], "<f4").tobytes()).hexdigest()
+    return None if table.annotated is None else loadings_of(table.annotated, table.matrix_key)
 
 
 def check_axes(table: Table, fitted: str | None, vouched: bool) -> None:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
+from beltrami.neighbors.input.counts import CountAxes, are_raw_counts
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import option
 from beltrami.runtime.threads import run_tiles
@@ -19,7 +20,7 @@ from beltrami.tables.encoders.points import Place, Vector
 from beltrami.tables.encoders.protocol import Encoding, Geometry
 from beltrami.tables.encoders.words import Words
 from beltrami.tables.rules import vocabulary
-from beltrami.tables.rules.families import are_distances, are_raw_counts, cell_sample
+from beltrami.tables.rules.families import are_distances, cell_sample
 from beltrami.tables.rules.patterns import FEW_ROWS
 from beltrami.tables.rules.selection import MEASURED, Candidates
 from beltrami.tables.table import Table
@@ -46,7 +47,7 @@ def of_matrix(table: Table, choices: Choices, scale: str, metric: object) -> Fit
         )
         notes.append("Left out the first column, which counts the rows (--columns '*').")
     if scale == "auto" and table.block_shape is None and are_raw_counts(matrix):
-        return Fitted(Counts.of(plain, matrix), "counts", notes)
+        return Fitted(Counts(plain, CountAxes.of(matrix)), "counts", notes)
     return Fitted(plain.standardised(matrix) if scale == "standard" else plain, "array", notes)
 
 
@@ -72,7 +73,7 @@ def of_columns(features: Candidates, scale: str, on_arcs: bool) -> Fitted:
     family = scale == "auto" and _is_family(features)
     if family and _hold_raw_counts(features):
         counts = Matrix(len(names), tuple(names), in_table=True)
-        return Fitted(Counts.of(counts, counts.gathered(table, rows)), "counts", [])
+        return Fitted(Counts(counts, CountAxes.of(counts.gathered(table, rows))), "counts", [])
     encoders = _unscaled(features, family, on_arcs)
     values = [encoder.read(table, list(encoder.columns), rows) for encoder in encoders]
     lone = _LONE.get(type(encoders[0])) if len(encoders) == 1 else None

@@ -144,6 +144,8 @@ def read_unmarked(column: Column, missing: Collection[str] = ()) -> Numbers | No
         return Numbers(as_array(column))
     if pa.types.is_decimal(kind) or pa.types.is_null(kind):
         return Numbers(as_array(pc.cast(column, pa.float64())))
+    if pa.types.is_duration(kind):
+        return Numbers(as_array(column) / np.timedelta64(1, "s"), unit="s")
     filled = np.flatnonzero(as_array(pc.is_valid(column)))
     nothing = np.full(len(column), np.nan, np.float32)
     return Numbers(nothing, filled, "date" if pa.types.is_temporal(kind) else "other")

@@ -1,6 +1,6 @@
 """A table together with its features."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +33,8 @@ class Prepared:
         notes: One line for each decision, with the flag that changes it.
         gaps: (rows of ``X``, sources): true where ``X`` holds an estimate. None if it never does.
         unseen: How many of each row's categories are new to the schema. None if none are.
+        twins: Many equal rows with a gap get different estimates, since a pile of them would be
+            found as a cluster. This then holds each row's first equal.
     """
 
     table: Table
@@ -42,6 +44,7 @@ class Prepared:
     notes: list[str] = field(default_factory=list)
     gaps: Array | None = None
     unseen: Array | None = None
+    twins: Array | None = None
 
     @property
     def preparation(self) -> "Schema":
@@ -157,6 +160,14 @@ class Prepared:
             values = read.values.astype(float) if numeric else self.table.labels(name)
             frame[name] = values[self.rows]
         return pd.DataFrame(frame, index=pd.RangeIndex(len(self.rows)))
+
+    def alike(self, values: Any) -> Any:
+        """Results for the rows of ``X``, in which equal rows have that of the first."""
+        return values if self.twins is None else values[self.twins]
+
+    def piled(self) -> "Prepared":
+        """With the same estimates for equal rows, so that no row depends on the others."""
+        return replace(self, X=self.alike(self.X), twins=None)
 
     def spread(self, values: Array) -> Array:
         """Results for the rows of ``X``, put at the table's rows, with NaN for the others."""

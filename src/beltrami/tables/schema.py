@@ -73,7 +73,7 @@ class Schema:
         if self.decimal_commas and not table.commas_likely:
             table = replace(table, commas_likely=True)
         table = turned(table) if self.turned else table
-        return self.prepared(table, body_rows(table))
+        return self.prepared(table, body_rows(table)).piled()
 
     def prepared(self, table: Table, body: Array) -> Prepared:
         """``apply`` for a table that is turned already, whose ``body`` rows are not totals."""
@@ -88,9 +88,12 @@ class Schema:
             times = encoded.rows
             if self.time is not None:
                 times = read_times(table, table.require([self.time])[0], encoded.rows)
+            if encoded.twins is not None:  # The rows around them keep such points apart.
+                encoded = replace(encoded, X=encoded.X[encoded.twins], twins=None)
             encoded = windowed(encoded, np.argsort(times, kind="stable"), self.window)
         notes += encoded.notes
-        return Prepared(table, encoded.X, encoded.rows, self, notes, encoded.gaps, encoded.unseen)
+        X, rows, gaps = encoded.X, encoded.rows, encoded.gaps
+        return Prepared(table, X, rows, self, notes, gaps, encoded.unseen, encoded.twins)
 
     def __repr__(self) -> str:
         done = self.encoding.describe()

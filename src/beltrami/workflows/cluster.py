@@ -80,18 +80,19 @@ def _on_graph(job: Job, own: ClusterOptions, table: Table) -> Outcome:
     )
     columns = Columns(prepared, None, job.metric)
     model.fit(prepared.X, provenance=columns.provenance)
+    labels = prepared.alike(model.labels_)
     verdict = verdict_in_words(model, columns)
     names = [portrait.name for portrait in group_portraits(columns, model.labels_, job.shared.seed)]
     if model.n_clusters_ == 1 and own.clusters is None:
         anyway = f"{option('clusters')} splits them anyway"
         job.say(f"{verdict}, so every row is in cluster 0 ({anyway}).")
     else:
-        job.say(*_listed(model.labels_, [name and f": {name}" for name in names]))
+        job.say(*_listed(labels, [name and f": {name}" for name in names]))
     if model.n_clusters_ > 1:
         arbitrary = ", so this split is arbitrary" if model.verdict_ == "none" else ""
         job.say(f"{verdict} (clarity {model.clarity_:.2f} of 1){arbitrary}.")
         job.say(*batch_caution(model.labels_, columns))
-    results = Results({"cluster": model.labels_})
+    results = Results({"cluster": labels})
     return Outcome(prepared, results, table_model("cluster", prepared, model), names=names)
 
 

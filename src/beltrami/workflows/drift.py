@@ -7,6 +7,7 @@ from typing import Any
 from beltrami.base import novelty
 from beltrami.base.estimator import Estimator
 from beltrami.diagnostics.rows.drift import Drift, by_novelty, find_drift, with_words
+from beltrami.neighbors.input.components import SAMPLE
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import Neighbors, as_cloud, check_columns
 from beltrami.neighbors.points import Points
@@ -15,7 +16,6 @@ from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.seeds import RandomState, as_seed, sample
 from beltrami.runtime.threads import threads
 from beltrami.tables.choices import Choices
-from beltrami.tables.encoders.components import SAMPLE
 from beltrami.tables.encoders.words import Words
 from beltrami.tables.features import read_features
 from beltrami.tables.preparation import Prepared
@@ -74,7 +74,8 @@ def drift(
             names = old.columns if isinstance(old, Neighbors) else None
             check_columns(names, new)
             score = _novelty(cloud, new)
-        found = find_drift(cloud, new, score, seed, fitted_axes=False)
+        fitted_axes = cloud.annotated is not None and cloud.annotated.counts is not None
+        found = find_drift(cloud, new, score, seed, fitted_axes)
     return found if names is None else replace(found, columns=[names[j] for j in found.columns])
 
 

@@ -63,7 +63,7 @@ def run_embed(job: Job, own: EmbedOptions) -> Outcome:
             supervised=y is not None,
         )
         X = job.search(prepared, own.search) if own.search else prepared.X
-        results = Results({}, estimator.fit_transform(X, y), own.method)
+        results = Results({}, prepared.alike(estimator.fit_transform(X, y)), own.method)
         model = TableModel(own.method, prepared.schema, estimator)
         outcome = Outcome(prepared, results, model)
         job.write(outcome, own.save_model)

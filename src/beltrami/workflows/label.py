@@ -78,11 +78,11 @@ def _prepare(job: Job, own: LabelOptions, table: Table) -> tuple[Prepared, str, 
     """The features, the name of the column of labels, and its labels if there are any yet."""
     if own.labels:
         answers, name = with_answers(table, own.labels, own.target)
-        prepared = job.prepare(table, [name])
+        prepared = job.prepare(table, [name]).piled()
         source = replace(prepared, table=replace(answers, missing=prepared.table.missing))
     elif own.target is not None:
         name = table.find(own.target, option("target"))
-        source = prepared = job.prepare(table, [name])
+        source = prepared = job.prepare(table, [name]).piled()
     else:
         return job.prepare(table), "", None
     target = read_target(source, name, own.kind)

@@ -91,3 +91,16 @@ def test_a_mostly_empty_column_is_carried_unless_most_are():
     rare = np.where(np.arange(400) % 4, np.nan, np.arange(400) ** 0.5)
     assert bt.read_features(FRAME.assign(rare=rare)).carried == ["rare"]
     assert bt.read_features(with_gaps(FRAME, 0.6, 5)).carried == []
+
+
+def test_equal_rows_with_a_gap_get_equal_results_in_any_batch(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"stars": rng.integers(1, 6, 400), "spend": rng.normal(90, 20, 400)})
+    frame.loc[:119, "spend"] = np.nan
+    placed = bt.embed(frame, method="pca", save_model=tmp_path / "map.bt")[["dim_1", "dim_2"]]
+    assert len(placed[:120].drop_duplicates()) == 5
+    model = bt.load(tmp_path / "map.bt")
+    for rows in slice(None), slice(None, None, -1), slice(100, 101):
+        np.testing.assert_allclose(model.transform(frame[rows]), placed[rows], atol=1e-6)
+    found = bt.cluster(frame, clusters=3, save_model=tmp_path / "clusters.bt")["cluster"]
+    assert bt.load(tmp_path / "clusters.bt").predict(frame[::-1]).tolist() == found[::-1].tolist()

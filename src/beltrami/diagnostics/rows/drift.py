@@ -164,7 +164,7 @@ def find_drift(cloud: Points, X_new: Data, score: Array, seed: int, fitted_axes:
     ``fitted_axes`` says that the coordinates are principal components of the old rows. Any new row
     then lies nearer to their middle, so only rows that lie farther out are evidence.
     """
-    matrix = as_matrix(X_new)
+    matrix = as_matrix(cloud.new_rows(X_new))
     old, new = draw_rows(cloud, _ROWS, seed), matrix[sample(matrix.shape[0], _ROWS, seed)]
     by_distance = _by_distance(cloud, old, new, seed)
     if by_distance is None:

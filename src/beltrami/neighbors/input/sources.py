@@ -80,14 +80,17 @@ def in_memory(matrix: Data) -> Data:
     return matrix.to_memory() if hasattr(matrix, "to_memory") else matrix
 
 
+def annotated_matrix(data: Any, key: str) -> Data:
+    """An AnnData's ``X``, or its ``obsm[key]``."""
+    matrix = data.X if key == "X" else data.obsm.get(key)
+    if matrix is None:
+        raise ValueError(f"The AnnData has no {key!r}. Pass the matrix to be used.")
+    return in_memory(matrix)
+
+
 def unwrapped(X: Data) -> Data:
-    """The features of an AnnData; anything else as it is."""
-    if not hasattr(X, "obsm"):
-        return X
-    key = features_key(X)
-    if key == "X" and X.X is None:
-        raise ValueError("The AnnData has no X and no obsm['X_pca']. Pass the matrix to be used.")
-    return in_memory(X.X if key == "X" else X.obsm[key])
+    """The matrix of an AnnData; anything else as it is."""
+    return annotated_matrix(X, features_key(X)) if hasattr(X, "obsm") else X
 
 
 def opened(X: Data) -> Data:

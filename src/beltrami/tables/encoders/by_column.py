@@ -88,9 +88,9 @@ class ByColumn:
         absent = np.array([e.absent(v) for e, v in zip(self.encoders, values, strict=True)])
         kept = np.flatnonzero(~absent.all(axis=0))
         values, rows = [at_rows(each, kept) for each in values], at_rows(rows, kept)
-        gaps, notes = at_rows(absent.T, kept), []
+        gaps, notes, twins = at_rows(absent.T, kept), [], None
         if gappy := [self.sources[0][j] for j in np.flatnonzero(gaps.any(axis=0))]:
-            values = self._estimated(values, gaps)
+            values, twins = self._estimated(values, gaps)
             how = "Estimated {} from similar rows" if self.similar else "Filled {} with the median"
             notes.append(f"{how.format(counted(gaps.sum(), 'missing cell'))}: {listing(gappy)}.")
         unseen = {
@@ -104,13 +104,13 @@ class ByColumn:
                 f"Novelty is raised for {counted(int(np.count_nonzero(counts)), 'row')} with a "
                 f"category that the model has not seen, in {listing(unseen)}."
             )
-        return Encoded(self._stacked(values), rows, gaps if gappy else None, counts, notes)
+        return Encoded(self._stacked(values), rows, gaps if gappy else None, counts, notes, twins)
 
     def original(self, table: Table, rows: Array, estimates: bool) -> Array:
         values = self._read(table, rows)
         if estimates:
             absent = [e.absent(v) for e, v in zip(self.encoders, values, strict=True)]
-            values = self._estimated(values, np.array(absent).T)
+            values, _ = self._estimated(values, np.array(absent).T)
         blocks = [e.original(v) for e, v in zip(self.encoders, values, strict=True)]
         dtype = np.result_type(np.float32, *{block.dtype for block in blocks})
         return np.concatenate([block.T for block in blocks], dtype=dtype).T
@@ -137,8 +137,8 @@ class ByColumn:
             X[encoder.absent(each[rows]), span] = np.nan
         return X
 
-    def _estimated(self, values: list[Array], gaps: Array) -> list[Array]:
-        """The values, with an estimate in each of the ``gaps``."""
+    def _estimated(self, values: list[Array], gaps: Array) -> tuple[list[Array], Array | None]:
+        """The values, with an estimate in each of the ``gaps``; and ``Encoded.twins``."""
         sources, rows = np.flatnonzero(gaps.any(axis=0)), np.flatnonzero(gaps.any(axis=1))
         filled, similar = list(values), self.similar
         for j in sources:
@@ -146,12 +146,13 @@ class ByColumn:
         if similar is None or not len(rows):
             for j in sources:
                 filled[j][gaps[:, j]] = getattr(self.encoders[j], "fill", np.nan)
-            return filled
+            return filled, None
 
         def seed(start: int, stop: int) -> Array:
             return similar.seeds(self._with_gaps(values, rows[start:stop]))
 
-        all_seeds = without_piles(np.concatenate(run_tiles(seed, len(rows), _TILE)))
+        own_seeds = np.concatenate(run_tiles(seed, len(rows), _TILE))
+        all_seeds, first = without_piles(own_seeds, gaps[rows])
 
         def work(start: int, stop: int) -> None:
             some, seeds = rows[start:stop], all_seeds[start:stop]
@@ -162,7 +163,9 @@ class ByColumn:
                 filled[j][some[here]] = self.encoders[j].draw(*draws)
 
         run_tiles(work, len(rows), _TILE)
-        return filled
+        twins = np.arange(len(gaps))
+        twins[rows] = rows[first]
+        return filled, None if np.array_equal(all_seeds, own_seeds) else twins
 
     def _stacked(self, values: list[Array]) -> Array:
         """Single precision where that loses nothing, as with pixels."""

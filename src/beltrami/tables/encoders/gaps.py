@@ -37,7 +37,7 @@ _FLOOR = 1e-4
 # change of units leaves the draw alone.
 _GRAIN = 2.0**-24
 # So many equal rows with a gap are taken for copies. More are different rows that only the gap
-# makes equal, and one estimate for all would pile them up.
+# makes equal, and one estimate for all would pile them up into a false cluster.
 _COPIES = 3
 
 
@@ -114,12 +114,14 @@ class Mixture:
         return mean, spread, _unit_interval(scrambled(seeds[:, None] + counters))
 
 
-def without_piles(seeds: Array) -> Array:
-    """The seeds, with new ones for all but the first few of each."""
-    order = np.argsort(seeds, kind="stable")
-    earlier = np.empty(len(seeds), np.uint64)
-    earlier[order] = np.arange(len(seeds)) - np.searchsorted(seeds[order], seeds[order])
-    return np.where(earlier < _COPIES, seeds, scrambled(seeds ^ scrambled(earlier)))
+def without_piles(seeds: Array, gaps: Array) -> tuple[Array, Array]:
+    """The seeds, with new ones for all but the first few equal rows; and each row's first equal."""
+    keys = seeds + gaps @ scrambled(np.arange(gaps.shape[1]))
+    order = np.argsort(keys, kind="stable")
+    starts = np.searchsorted(keys[order], keys[order])
+    earlier, first = np.empty(len(seeds), np.uint64), np.empty_like(order)
+    earlier[order], first[order] = np.arange(len(seeds)) - starts, order[starts]
+    return np.where(earlier < _COPIES, seeds, scrambled(seeds ^ scrambled(earlier))), first
 
 
 def _terms(Z: Array, known: Array) -> Array:

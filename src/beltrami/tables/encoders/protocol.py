@@ -19,6 +19,8 @@ class Encoded:
     Attributes:
         gaps: (rows, sources): true where ``X`` holds an estimate. None if it never does.
         unseen: For each row, how many of its categories the schema does not know, if any.
+        twins: Where equal rows have different estimates, each row's first equal. That one's
+            estimates follow from its own cells alone.
     """
 
     X: Array | Sparse
@@ -26,6 +28,7 @@ class Encoded:
     gaps: Array | None = None
     unseen: Array | None = None
     notes: list[str] = field(default_factory=list)
+    twins: Array | None = None
 
 
 class Encoding(Protocol):

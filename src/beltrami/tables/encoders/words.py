@@ -8,11 +8,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.formats.columns import as_array, as_text
+from beltrami.neighbors.input.components import SAMPLE, component_names, leading_axes, with_data
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.errors import option
 from beltrami.runtime.seeds import sample
-from beltrami.tables.encoders.components import SAMPLE, component_names, leading_axes, with_data
 from beltrami.tables.encoders.protocol import Encoded
 from beltrami.tables.table import Table
 

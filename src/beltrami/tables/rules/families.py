@@ -6,32 +6,19 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from beltrami.neighbors.input.counts import JUDGED_CELLS, are_counts, judged_rows
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
 
 #: So many columns of one kind are a block, such as a picture or a vector.
 BLOCK = 16
-# A family is judged from about this many cells.
-_CELLS = 1_000_000
-# However wide, from this many rows.
-_FEWEST_ROWS = 200
-# A table of counts has at least this many columns.
-_COUNTED = 50
-# The largest count is at least this many times the usual one. Pixels and ratings have no such tail.
-_TAIL = 5
-# Totals are uneven if their variance is this many times that of Poisson counts.
-_UNEVEN = 4
 # Distances there and back may differ by this share, from rounding.
 _ROUNDING = 1e-4
 
 
-def _some_rows(n_rows: int, n_columns: int) -> Array:
-    return sample(n_rows, max(_FEWEST_ROWS, _CELLS // n_columns), seed=0)
-
-
 def cell_sample(columns: Sequence[Array]) -> Array:
     """Some rows of these columns, as a matrix. A gap takes its column's median."""
-    some = _some_rows(len(columns[0]), len(columns))
+    some = judged_rows(len(columns[0]), len(columns))
     block = np.array([column[some] for column in columns], float)
     for column in np.flatnonzero(~np.isfinite(block).all(axis=1)):
         known = np.isfinite(block[column])
@@ -54,7 +41,7 @@ def one_family(X: Array, *, skewed: bool = False, named_axes: bool = False) -> b
     if not skewed and _coordinates(varying, named_axes):
         return True
     tests = (_vectors, are_pixels, _curves, _components, _shares)
-    return any(test(varying) for test in tests) or _are_counts(X)
+    return any(test(varying) for test in tests) or are_counts(X)
 
 
 def _coordinates(X: Array, any_origin: bool) -> bool:
@@ -108,43 +95,12 @@ def _shares(X: Array) -> bool:
     return bool(X.min() >= 0 and constant)
 
 
-def _are_counts(X: Any) -> bool:
-    """Counts of words or genes: many columns of whole numbers, mostly 0 or with a long tail.
-
-    Some are far commoner than most, but none stands apart as an income among answers does.
-    """
-    cells = X.data if sp.issparse(X) else X[X != 0]
-    if X.shape[1] < _COUNTED or not 0 < len(cells) < np.prod(X.shape) or not cells.min() >= 1:
-        return False
-    sparse = len(cells) < np.prod(X.shape) / 2 and np.mean(cells == 1) < 0.9
-    if np.any(cells != np.rint(cells)) or not (sparse or _has_tail(X)):
-        return False
-    top = np.sort(X.mean(axis=0))[-_COUNTED // 2 :]
-    return not np.any((top[1:] > 10 * top[:-1]) & (top[:-1] > 0))
-
-
-def _has_tail(X: Any) -> bool:
-    cells = X.data if sp.issparse(X) else X[X != 0]
-    return bool(cells.max() >= _TAIL * np.median(cells))
-
-
-def are_raw_counts(matrix: Any) -> bool:
-    """Whether the rows are counts whose totals differ by more than chance."""
-    if matrix.shape[1] < _COUNTED:
-        return False
-    X = matrix[_some_rows(*matrix.shape)].astype(float)
-    if sp.issparse(X):
-        X.eliminate_zeros()
-    totals = X.sum(axis=1)
-    return _are_counts(X) and _has_tail(X) and bool(totals.var() > _UNEVEN * totals.mean())
-
-
 def are_distances(matrix: Any) -> bool:
     """Whether a matrix is square and symmetric, with zeros on its diagonal and few elsewhere."""
     n = matrix.shape[0]
     if sp.issparse(matrix) or matrix.shape != (n, n) or n < 3:
         return False
-    some = sample(n, int(np.sqrt(_CELLS)), seed=0)
+    some = sample(n, int(np.sqrt(JUDGED_CELLS)), seed=0)
     D = np.asarray(matrix[np.ix_(some, some)], float)
     room = _ROUNDING * np.abs(D).max()
     symmetric = np.all(np.abs(D - D.T) <= room) and np.all(np.abs(np.diag(D)) <= room)
