@@ -57,6 +57,7 @@ nav:
   - From columns to features: tables.md
   - Command line: command-line.md
   - Model files: model-files.md
+  - Pipelines: pipelines.md
   - Large data: large-data.md
   - Coming from other libraries: migration.md
   - Benchmarks: benchmarks.md

@@ -20,6 +20,7 @@ from .embedding.neighbor.faithful import FaithfulMap as FaithfulMap
 from .embedding.neighbor.sne import SNE as SNE
 from .embedding.neighbor.tsne import TSNE as TSNE
 from .embedding.neighbor.umap import UMAP as UMAP
+from .embedding.neighbors_transformer import NeighborsTransformer as NeighborsTransformer
 from .embedding.spectral.diffusion import DiffusionMap as DiffusionMap
 from .embedding.spectral.eigenmaps import SpectralEmbedding as SpectralEmbedding
 from .embedding.spectral.lpp import LocalityPreservingProjection as LocalityPreservingProjection

@@ -29,6 +29,8 @@ def _configured():
     for cls in CLASSES:
         if cls is bt.ManifoldSampler:
             continue  # It gives no result for a row. Its promises are in test_sampler.py.
+        if cls is bt.NeighborsTransformer:
+            continue  # Its result is a graph. Its promises are in test_neighbors_transformer.py.
         yield cls(n_clusters=3) if is_clusterer(cls()) else cls()
         yield from (cls(**arguments) for arguments in _VARIANTS.get(cls.__name__, ()))
 

@@ -39,6 +39,8 @@ def outputs(model, new):
     found = {call: getattr(model, call)(new) for call in calls if hasattr(model, call)}
     if isinstance(model, bt.Neighbors):
         found["indices"], found["distances"] = model.query(new)
+    if isinstance(model, bt.NeighborsTransformer):
+        found["transform"] = found["transform"].toarray()
     if isinstance(model, bt.ManifoldSampler):
         found["sample"] = model.sample(len(new))
     if isinstance(model, bt.Graph):

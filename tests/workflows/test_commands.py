@@ -112,6 +112,15 @@ def test_scikit_learns_pandas_output_changes_nothing(command):
         assert sklearn.get_config()["transform_output"] == "pandas"
 
 
+def test_nor_does_it_change_what_a_saved_model_gives(tmp_path):
+    bt.embed(FRAME, method="pca", save_model=tmp_path / "m.bt")
+    model = bt.load(tmp_path / "m.bt")
+    with sklearn.config_context(transform_output="pandas"):
+        placed = model.transform(FRAME)
+    assert isinstance(placed, np.ndarray)
+    np.testing.assert_array_equal(placed, model.transform(FRAME))
+
+
 @pytest.mark.parametrize(
     ("command", "keywords", "in_python", "flags", "in_a_shell"),
     [

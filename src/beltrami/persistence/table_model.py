@@ -83,7 +83,7 @@ class TableModel:
 
     def transform(self, source: Any, **reading: Any) -> Array:
         prepared = self.prepare(source, **reading)
-        return prepared.spread(self.estimator.transform(prepared.X))
+        return prepared.spread(np.asarray(self.estimator.transform(prepared.X)))
 
     def predict(self, source: Any, **reading: Any) -> Array:
         """Each row's cluster or label. Among words, None marks a row with no measurements."""
