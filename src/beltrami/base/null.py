@@ -124,7 +124,9 @@ class Null:
             rows[:, block] = rng.permutation(rows[:, block])
         return Points.of(rows, k, self.cloud.metric, self.seed)
 
-    def bar(self, strengths: Array, strongest: Callable[[Points], float], k: int) -> float:
+    def bar(
+        self, strengths: Array, strongest: Callable[[Points], float], k: int, plain: float = np.inf
+    ) -> float:
         """The strength that a finding must exceed, so that chance does once in 200 data sets.
 
         ``strengths`` are those of the findings, and ``strongest`` gives the greatest in a null
@@ -133,11 +135,15 @@ class Null:
         Counting how many samples do as well would take 200 of them. Instead the logarithm of
         ``strongest`` is taken to be normal, and the bar is Student's prediction limit for one more
         sample, but never below the greatest seen. The drawing stops once all findings are decided.
+
+        Where chance is ruled out already, findings ``plain`` times the first sample's need no more.
         """
         seen: list[float] = []
         open_strengths = np.ravel(strengths)
         while len(open_strengths):
             seen.append(strongest(self.draw(len(seen), k)))
+            if len(seen) == 1 and open_strengths.min() > plain * seen[0]:
+                break
             open_strengths = open_strengths[open_strengths > seen[-1]]
             if len(seen) in _LOOKS and len(open_strengths):
                 limit = max(*seen, _prediction_limit(np.array(seen)))

@@ -21,6 +21,8 @@ _TILE_EDGES = 1_000_000
 _TILE_SOURCES = 2048
 # Puts a path this much beyond the longest given edge, so that it is not taken for a tie.
 _JUST_BEYOND = 1 + 1e-9
+# Nodes that share a bound in the search for the farthest.
+_BLOCK = 128
 _ZERO, _ONE, _TWO = np.uint64(0), np.uint64(1), np.uint64(2)
 
 #: A CSR matrix's indptr, indices and data.
@@ -111,6 +113,36 @@ def _lower_paths(edges: Edges, sources: Array, paths: Array) -> None:
             size = _relax(edges, node, -np.inf, known, heap, size, False)
 
 
+@inline_borrowing
+def _farthest(known: Array, bounds: Array) -> Any:
+    """The node with the greatest ``known``, given ``bounds`` on it in each block of nodes."""
+    while True:
+        block = bounds.argmax()
+        node = block * _BLOCK + known[block * _BLOCK : (block + 1) * _BLOCK].argmax()
+        if known[node] == bounds[block]:
+            return node
+        bounds[block] = known[node]
+
+
+@kernel
+def _add_centres(
+    edges: Edges, known: Array, cell: Array, centres: Array, radii: Array, fine: float
+) -> int:
+    heap, bounds = _empty_heap(len(known)), np.full(-(-len(known) // _BLOCK), np.inf)
+    for count in range(1, len(centres) + 1):
+        node = np.uint32(_farthest(known, bounds))
+        radii[count - 1] = known[node]
+        if count == len(centres) or known[node] <= fine:
+            break
+        centres[count], known[node], size = node, 0.0, _ONE
+        _rise(heap, size, 0.0, node, False)
+        while size:
+            node, size = _pop(heap, size, False)
+            cell[node] = count
+            size = _relax(edges, node, -np.inf, known, heap, size, False)
+    return count
+
+
 @kernel
 def _nearest_targets(
     given: Edges, edges: Edges, sources: Array, target_at: Array, lengths: Array, targets: Array
@@ -164,6 +196,19 @@ def lower_paths(lengths: Sparse, sources: Array, paths: Array) -> None:
     Each row must be infinite, or hold the path lengths from other sources.
     """
     _lower_paths(_edges_of(lengths), np.require(sources, np.int64, ["C", "W"]), paths)
+
+
+def farthest_cells(
+    lengths: Sparse, first: int, paths: Array, most: int, fine: float
+) -> tuple[Array, Array, Array]:
+    """Up to ``most`` centres, each the farthest from those before, until that is ``fine`` near.
+
+    ``paths`` come as those from the ``first``, and end as those from the nearest centre. Returns
+    the centres, the covering radius after each, and the number of each node's centre.
+    """
+    centres, radii, cell = np.full(most, first), np.empty(most), np.zeros(len(paths), np.int32)
+    count = _add_centres(_edges_of(lengths), paths, cell, centres, radii, fine)
+    return centres[:count], radii[:count], cell
 
 
 def shortest_paths(lengths: Sparse, sources: Array, dtype: type = np.float64) -> Array:

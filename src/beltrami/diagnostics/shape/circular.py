@@ -6,6 +6,7 @@ import scipy.sparse as sp
 from beltrami.base.null import Provenance
 from beltrami.diagnostics.shape.betti import Topology
 from beltrami.diagnostics.shape.persistence import Cover
+from beltrami.diagnostics.shape.rips import rips
 from beltrami.diagnostics.shape.topology import find_topology
 from beltrami.diagnostics.shape.tour import tour_angles
 from beltrami.diagnostics.spreading import spread
@@ -23,8 +24,9 @@ from beltrami.runtime.seeds import RandomState, as_seed, sample
 from beltrami.runtime.threads import run_tiles, threads
 from beltrami.solvers.linear import solve_positive
 
-# Points that the loops are sought on: a neighbourhood for each landmark.
-_MOST_POINTS = 6000
+# Points that the loops are sought on. On a surface, a neighbourhood is then as wide as a landmark's
+# cell, so more would resolve no smaller loop.
+_MOST_POINTS = 4000
 # Each other point takes the mean angle of this many of those.
 _NEAREST = 3
 # Cocycles are found modulo this prime. It is odd, so that a loop has a direction, and large enough
@@ -32,13 +34,10 @@ _NEAREST = 3
 _PRIME = 47
 # Lifetimes modulo 2 and modulo that prime are the same loop's if they agree to this share.
 _SAME_LIFE = 0.25
-# Landmarks cover the piece to this share of the shortest life. Births and deaths then move by at
-# most twice as much each, which is within the share above.
-_RESOLUTION = 0.05
 # Edges are used up to this share of the way from a loop's birth to its death.
 _ALIVE = 0.5
 # The residual that leaves an angle right to well under a degree.
-_TOLERANCE = 1e-5
+_TOLERANCE = 1e-4
 # An angle is reduced by another that it follows by more than this: a half, and a margin for ties.
 _REDUCED = 0.51
 # This share of the mean slope is added to each, so that a dead end, which has none, keeps a weight.
@@ -46,33 +45,21 @@ _LEAST_SLOPE = 0.05
 _TURN = 2 * np.pi
 
 
-def _coarsened(cover: Cover, sure: Array) -> Cover:
-    """The cover by as few of its first landmarks as resolve the sure loops. Ripser's work on a long
-    loop grows as the cube of their number."""
-    radii = np.minimum.accumulate(cover.paths, axis=0).max(axis=1)
-    m = 1 + int(np.sum(radii > _RESOLUTION * np.diff(cover.loops[sure]).min()))
-    return Cover(cover.paths[:m].argmin(axis=0)[cover.cell], cover.paths[:m, :m], cover.loops)
-
-
 def _cocycles(cover: Cover, sure: Array) -> list[tuple[Array, float]]:
     """For each sure loop, the turns made between any two landmarks, and the scale they hold to.
 
     A loop that exists only modulo 2, like the projective plane's, has no angle and is left out.
     """
-    from ripser import ripser
-
-    found = ripser(cover.paths, 1, coeff=_PRIME, do_cocycles=True, distance_matrix=True)
-    lives, cocycles = found["dgms"][1].copy(), []
+    found = rips(cover.paths, _PRIME)
+    lives, cocycles = found.loops.copy(), []
     for birth, death in sorted(cover.loops[sure].tolist(), key=lambda life: life[0] - life[1]):
         gaps = np.abs(lives - [birth, death]).sum(axis=1)
         if gaps.min(initial=np.inf) > _SAME_LIFE * (death - birth):
             continue
-        left, right, values = found["cocycles"][1][gaps.argmin()].T
-        turns = np.zeros(cover.paths.shape, np.int8)
-        turns[left, right] = (values + _PRIME // 2) % _PRIME - _PRIME // 2
-        start, end = lives[gaps.argmin()]
-        cocycles.append((turns - turns.T, start + _ALIVE * (end - start)))
-        lives[gaps.argmin()] = np.inf
+        same = int(gaps.argmin())
+        start, end = lives[same]
+        cocycles.append((found.turns(same), start + _ALIVE * (end - start)))
+        lives[same] = np.inf
     return cocycles
 
 
@@ -137,7 +124,6 @@ def _of_piece(cloud: Points, points: Array, cover: Cover, sure: Array, k: int) -
     if not sure.any():
         return np.empty((len(points), 0))
     edges = left, right, _, weights = _edges(cloud, points, k)
-    cover = _coarsened(cover, sure)
     cells, columns = (cover.cell[left], cover.cell[right]), []
     short = np.ones(len(left), bool)
     for turns, scale in _cocycles(cover, sure):
@@ -265,7 +251,7 @@ def circular_coordinates(
         X: Rows, or a ``Neighbors``.
         n_neighbors: The size of a neighbourhood, as in ``topology``.
         metric: As in ``find_neighbors``.
-        random_state: Seeds the landmarks, and the sample of 6,000 that large data is searched on.
+        random_state: Seeds the landmarks, and the sample of 4,000 that large data is searched on.
         n_jobs: The number of threads; all cores by default.
 
     Returns:

@@ -5,20 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from beltrami.diagnostics.shape.rips import rips
 from beltrami.graph.paths.edges import listed_lengths
 from beltrami.runtime.arrays import Array, Sparse
-from beltrami.solvers.dijkstra import lower_paths, shortest_paths
+from beltrami.runtime.compilation import kernel
+from beltrami.solvers.dijkstra import Edges, farthest_cells, shortest_paths
 
-# Enough landmarks to resolve a torus. With more, loops alone take over a tenth of a second.
+# Enough landmarks to resolve a torus.
 _LANDMARKS = 400
 # No more are added once they cover the piece to this share of its width...
 _OF_WIDTH = 1 / 150
 # ...or to this share of a neighbourhood's radius, below which the graph knows nothing.
 _OF_NEIGHBORHOOD = 1 / 4
-# Where only loops are sought, so many landmarks follow the long ones to their deaths.
-_FEW_LANDMARKS = 100
-# A loop is long if it outlives this many of their covering radii.
-_LONG = 8.0
 # Triangles that ripser gets through in about a fifth of a second.
 _TRIANGLES = 200_000
 # Voids are born by about 4 covering radii and are followed to this many, which bounds the work.
@@ -72,58 +70,33 @@ def _path_graph(indices: Array, lengths: Array) -> tuple[Sparse, Array, float]:
     )
 
 
+@kernel
+def _cross_cells(edges: Edges, cell: Array, nearest: Array, steps: Array) -> None:
+    """Lower ``steps`` between landmarks to the paths through each edge that joins their cells."""
+    starts, others, lengths = edges
+    for point in range(len(cell)):
+        for edge in range(starts[point], starts[point + 1]):
+            cells = cell[point], cell[others[edge]]
+            through = nearest[point] + lengths[edge] + nearest[others[edge]]
+            if cells[0] != cells[1] and through < steps[cells]:
+                steps[cells] = through
+
+
 def _landmark_paths(graph: Sparse, most: float, seed: int) -> tuple[Array, Array, Array, Array]:
     """Farthest-point landmarks, the paths between them, the covering radius after each, and cells.
 
     A point's cell is its nearest landmark. Paths run from landmark to landmark across the
     edges that join their cells, which costs a few searches of the graph instead of one for each.
     """
-    n = graph.shape[0]
-    nearest, cell, radii = np.full((1, n), np.inf), np.zeros(n, np.int32), list[float]()
-    landmarks, fine = [np.random.default_rng(seed).integers(n)], 0.0
-    while not radii or (len(radii) < most and radii[-1] > fine):
-        before = nearest[0].copy()
-        lower_paths(graph, np.array(landmarks[-1:]), nearest)
-        cell[nearest[0] < before] = len(radii)
-        landmarks.append(nearest.argmax())
-        radii.append(nearest[0, landmarks[-1]])
-        fine = fine or max(_OF_NEIGHBORHOOD, 2 * _OF_WIDTH * float(np.median(nearest)))
-    edges = graph.tocoo()
-    across = cell[edges.row] != cell[edges.col]
-    left, right = edges.row[across], edges.col[across]
+    first = int(np.random.default_rng(seed).integers(graph.shape[0]))
+    nearest = shortest_paths(graph, np.array([first]))[0]
+    fine = max(_OF_NEIGHBORHOOD, 2 * _OF_WIDTH * float(np.median(nearest)))
+    landmarks, radii, cell = farthest_cells(graph, first, nearest, int(np.ceil(most)), fine)
     steps = np.full((len(radii), len(radii)), np.inf)
-    through = nearest[0, left] + edges.data[across] + nearest[0, right]
-    np.minimum.at(steps, (cell[left], cell[right]), through)
+    _cross_cells((graph.indptr, graph.indices, graph.data), cell, nearest, steps)
     steps[np.isinf(steps)] = 0
     paths = shortest_paths(sp.csr_array(steps), np.arange(len(radii)))
-    return np.array(landmarks[:-1]), np.minimum(paths, paths.T), np.array(radii), cell
-
-
-def _spacing_at(paths: Array, deaths: Array, spacing: Array) -> Array:
-    """How far apart the points lie at each loop: at the denser end of the edge that fills it."""
-    order = np.argsort(paths, axis=None)
-    at = np.searchsorted(paths.ravel()[order].astype(np.float32), deaths.astype(np.float32))
-    left, right = np.divmod(order[at], len(paths))
-    return np.asarray(np.minimum(spacing[left], spacing[right]))
-
-
-def _quick_diagrams(paths: Array, radii: Array) -> list[Array]:
-    """Pieces and loops, with the deaths of long loops read from the first few landmarks.
-
-    Ripser's work on a loop grows as the cube of the landmarks along it. Those deaths move by at
-    most twice the covering radius of the few.
-    """
-    from ripser import ripser
-
-    m = min(_FEW_LANDMARKS, len(paths))
-    horizon = _LONG * radii[m - 1]
-    pieces, loops = ripser(paths, 1, horizon, distance_matrix=True)["dgms"]
-    coarse = ripser(paths[:m, :m], 1, distance_matrix=True)["dgms"][1]
-    coarse, alive = coarse[coarse[:, 1] > horizon], np.flatnonzero(np.isinf(loops[:, 1]))
-    if len(coarse) != len(alive) or np.isinf(pieces).sum() > 1:
-        return list(ripser(paths, 1, distance_matrix=True)["dgms"])
-    loops[alive[np.argsort(loops[alive, 0])], 1] = coarse[np.argsort(coarse[:, 0]), 1]
-    return [pieces, loops]
+    return landmarks, np.minimum(paths, paths.T), radii, cell
 
 
 def _triangles(paths: Array, scale: float) -> float:
@@ -154,22 +127,17 @@ def persistence(
 ) -> Persistence:
     """Vietoris–Rips persistence of a connected piece, given as lists of neighbours.
 
-    Each call to ripser, which cannot be interrupted, takes about half a second at most. A piece
+    The search for voids, which cannot be interrupted, takes about half a second at most. A piece
     that is a small ``share`` of the data gets fewer landmarks.
     """
-    from ripser import ripser
-
     graph, spacing, unit = _path_graph(indices, lengths)
     landmarks, paths, radii, cell = _landmark_paths(graph, _LANDMARKS * share**0.25, seed)
-    radii = np.maximum(radii, 1)
-    if with_voids:
-        pieces, loops = ripser(paths, 1, distance_matrix=True)["dgms"]
-        voids, of_voids = _voids(paths, radii, share)
-    else:
-        pieces, loops = _quick_diagrams(paths, radii)
-        voids, of_voids = np.empty((0, 2)), np.empty(0)
+    radii, found = np.maximum(radii, 1), rips(paths)
+    pieces, loops = found.pieces, found.loops
+    voids, of_voids = _voids(paths, radii, share) if with_voids else (np.empty((0, 2)), np.empty(0))
     # A loop among sparse points, or born across a wide gap, is held to that coarser resolution.
-    local = np.maximum(_spacing_at(paths, loops[:, 1], spacing[landmarks]), loops[:, 0] / 2)
+    fillers = landmarks[found.edges[found.spans[:, 1]]]
+    local = np.maximum(spacing[fillers].min(axis=1), loops[:, 0] / 2)
     strengths = [
         np.diff(pieces)[:, 0] / radii[-1],
         np.diff(loops)[:, 0] / np.maximum(radii[-1], local),

@@ -41,6 +41,9 @@ _ACROSS = 6.0
 _SLACK = 2.0
 # A null sample with no hole counts as having one of this share of a sure strength.
 _WEAKEST = 0.25
+# Between related columns, a hole this many times as strong as one null sample's is beyond doubt.
+# That sample shows the holes that the columns' own values make, as ratings and filled gaps do.
+_PLAIN = 3.0
 # A group of related columns is studied alone if it has no more than a flat torus needs.
 _PART_COLUMNS = 4
 # So many such groups are, at most.
@@ -96,14 +99,15 @@ def _bar(
         return 1.0
     # Where the columns are known to be related, holes too weak to be possible ones are not told
     # apart. Their scatter would raise the bar, and take many more samples to settle.
-    may_be_null = related_columns(cloud, provenance, seed) == []
-    least = _WEAKEST if may_be_null else POSSIBLE[0] / _SURE[0]
+    related = related_columns(cloud, provenance, seed)
+    least = _WEAKEST if related == [] else POSSIBLE[0] / _SURE[0]
 
     def strongest(sample: Points) -> float:
         holes = _search(sample, sample.inverse, k, share, seed, bool(np.any(voids >= 1)))
         return float(np.concatenate(holes.strengths()).max(initial=least))
 
-    return Null.at_full_size(cloud, provenance, seed).bar(strengths, strongest, k)
+    null = Null.at_full_size(cloud, provenance, seed)
+    return null.bar(strengths, strongest, k, _PLAIN if related else np.inf)
 
 
 def _of_piece(found: Persistence | None, n_rows: int, bar: float) -> Topology:
