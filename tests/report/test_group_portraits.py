@@ -85,3 +85,19 @@ def test_names_reach_the_result_and_the_page_as_text():
     assert "high &lt;b&gt;u, high v" in page
     assert ">pears</bdi>" in page
     assert "<script>alert" not in page
+
+
+def test_places_are_named_by_their_country_and_centre_not_by_a_slight_difference():
+    random = np.random.default_rng(0)
+    labels = np.arange(1200) % 3
+    centres = np.array([[48.0, 2.0], [-17.0, 180.0], [-17.0, 30.0]])[labels]
+    lat, lon = (centres + random.normal(0, 1.5, (1200, 2))).T
+    country = np.where(labels == 2, random.integers(0, 300, 1200).astype(str), labels.astype(str))
+    frame = pd.DataFrame({"lat": lat, "lon": (lon + 180) % 360 - 180})
+    frame["country"], frame["people"] = "c" + country, random.normal(size=1200) + 0.4 * labels
+    names = [
+        one.name for one in group_portraits(Columns(bt.read_features(frame), None, ""), labels, 0)
+    ]
+    assert names[0] == "country: c0, near 48°N 2°E"
+    assert names[1][:-1] == "country: c1, near 17°S 180°"
+    assert names[2] == "near 17°S 30°E"

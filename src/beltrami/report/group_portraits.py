@@ -9,7 +9,9 @@ from beltrami.diagnostics.rows.separation import rows_to_sort
 from beltrami.diagnostics.rows.traits import Category, Numbers
 from beltrami.diagnostics.rows.words import Texts
 from beltrami.formats.columns import as_text
+from beltrami.report.projection import on_sphere
 from beltrami.report.user_columns import Columns
+from beltrami.report.wording import position
 from beltrami.runtime.arrays import Array
 from beltrami.tables.encoders.words import texts_of
 from beltrami.tables.levels import read_levels
@@ -17,7 +19,7 @@ from beltrami.tables.rules.families import BLOCK
 from beltrami.tables.table import Table, at_rows
 
 # Roles of columns that are neither numbers nor categories.
-_SILENT = ("id", "empty", "constant", "vectors", "lists", "prose", "text")
+_SILENT = ("id", "empty", "constant", "vectors", "lists", "prose")
 # Geometries whose features are columns of the table, one by one.
 _BY_COLUMN = ("columns", "family", "place")
 
@@ -43,9 +45,21 @@ def group_portraits(columns: Columns, labels: Array, seed: int) -> list[Portrait
         counts = prepared.schema.geometry == "counts"
         features = Evidence(Numbers(matrix, columns.feature_name, columns.are_components, counts))
     carried = _of_table(columns, prepared.shown, at)
-    # A carried country names a place better than its latitude does.
-    anonymous |= prepared.schema.geometry == "place"
-    return portraits(grouping, features, carried, texts, anonymous=anonymous, seed=seed)
+    places = _places(columns, rows, grouping) if prepared.schema.geometry == "place" else []
+    return portraits(
+        grouping, features, carried, texts, anonymous=anonymous, seed=seed, places=places
+    )
+
+
+def _places(columns: Columns, rows: Array, grouping: Grouping) -> list[str]:
+    """Where each group's centre is, to as many decimals as its spread has."""
+    unit = on_sphere(*columns.original[rows].T)
+    centres = (grouping.members @ unit / grouping.sizes.clip(1)[:, None])[: grouping.n_groups]
+    x, y, z = centres.T
+    lat, lon = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
+    spread = np.degrees(np.sqrt((1 - np.sum(centres**2, axis=1)).clip(1e-12)))
+    decimals = np.ceil(-np.log10(spread)).clip(0).astype(int)
+    return [f"near {position(*one)}" for one in zip(lat, lon, decimals, strict=True)]
 
 
 def _are_anonymous(columns: Columns) -> bool:

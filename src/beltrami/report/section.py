@@ -50,7 +50,7 @@ class Subject:
     neighbors: Neighbors
     seed: int
     clusterer: Any
-    against: Against | None
+    against: Against | None = None
 
     @property
     def provenance(self) -> Provenance:
@@ -58,7 +58,7 @@ class Subject:
         return self.columns.provenance
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Study(Subject):
     """The data and all that was made of it, for the sections to describe.
 

@@ -1,23 +1,12 @@
 """Numbers and lists as a reader wants them."""
 
-import math
-
 import numpy as np
 
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.wording import number as number
 
 # The sizes of up to this many groups are spelt out; a longer list is given as its range.
 _SPELT = 4
-
-
-def number(value: float, digits: int = 3) -> str:
-    """About ``digits`` significant digits, but never fewer than the whole part has."""
-    if not math.isfinite(value):
-        return "none"
-    if value == 0 or not 1e-4 <= abs(value) < 1e15:
-        return f"{value + 0:.{digits}g}".replace("-", "−")
-    text = f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
-    return (text.rstrip("0").rstrip(".") if "." in text else text).replace("-", "−")
 
 
 def contrast(first: float, second: float) -> tuple[str, str]:
@@ -35,6 +24,11 @@ def percent(share: float) -> str:
 
 def score(value: float) -> str:
     return f"{round(value, 2) + 0:.2f}".replace("-", "−")
+
+
+def position(lat: float, lon: float, decimals: int) -> str:
+    north, east = "S" if lat < 0 else "N", "W" if lon < 0 else "E"
+    return f"{abs(lat):.{decimals}f}°{north} {abs(lon):.{decimals}f}°{east}"
 
 
 def quoted(text: object, most: int = 60) -> str:

@@ -9,6 +9,7 @@ from beltrami.clustering.spherical_kmeans import EARTH_RADIUS_KM
 from beltrami.report.group_portraits import group_portraits
 from beltrami.report.user_columns import Columns
 from beltrami.report.verdicts import batch_caution, verdict_in_words
+from beltrami.report.wording import position
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import option
 from beltrami.runtime.wording import counted
@@ -122,10 +123,9 @@ def _on_globe(job: Job, own: ClusterOptions, table: Table) -> Outcome:
 
 def _about_centre(centre: Array, km: Array) -> str:
     """``km`` is the distance from it of each place in its cluster."""
-    lat, lon = centre
-    position = f"{abs(lat):.3f}°{'S' if lat < 0 else 'N'} {abs(lon):.3f}°{'W' if lon < 0 else 'E'}"
+    where = position(centre[0], centre[1], 3)
     mean, most = km.sum() / max(len(km), 1), km.max(initial=0)
-    return f", centre {position}, {mean:,.1f} km from it on average and {most:,.1f} km at most"
+    return f", centre {where}, {mean:,.1f} km from it on average and {most:,.1f} km at most"
 
 
 def _listed(labels: Array, details: list[str] | None = None) -> list[str]:

@@ -177,3 +177,8 @@ def test_a_group_that_nothing_sets_apart_still_has_a_row():
     table = bt.explain(np.ones((20, 2)), np.arange(20) % 2, summary=True)
     assert names(table) == {0: "group 0", 1: "group 1"}
     assert table["kind"].isna().all()
+
+
+def test_groups_that_are_all_high_in_one_column_are_told_apart_by_their_figures():
+    traits = [[Trait("number", "heat", None, 0.9, usual, 10.0)] for usual in (500.0, 1200.0)]
+    assert group_names(traits) == ["heat ≈ 500", "heat ≈ 1,200"]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from beltrami.diagnostics.rows.traits import Trait
+from beltrami.runtime.wording import number
 
 # The traits in a name: as many as are taken in at a glance.
 _TRAITS = 2
@@ -13,24 +14,32 @@ _WORDS = 3
 _CHARACTERS = 28
 
 
-def group_names(traits: Sequence[Sequence[Trait]]) -> list[str]:
-    """A name from each group's first traits; "" for a group that has none.
+def group_names(traits: Sequence[Sequence[Trait]], asides: Sequence[str] = ()) -> list[str]:
+    """A name from each group's first traits, and its entry of ``asides``; "" if it has neither.
 
-    Groups that would share a name each add a trait that the others lack, or else a number.
+    Groups that would share a name each add a trait that the others lack. Failing that they give
+    figures in place of "high" and "low", and at last a number.
     """
-    terms = [list(dict.fromkeys(map(_term, own))) for own in traits]
+    terms = [{_term(trait): trait for trait in own} for own in traits]
     chosen = [
-        words[: _WORDS if own and own[0].kind == "word" else _TRAITS]
-        for own, words in zip(traits, terms, strict=True)
+        list(dict.fromkeys(map(_term, own)))[: _WORDS if own and own[0].kind == "word" else _TRAITS]
+        for own in traits
     ]
+    for own, aside in zip(chosen, asides, strict=False):
+        own.append(aside)
     for alike in _clashes(chosen):
         common = set.intersection(*(set(terms[group]) for group in alike))
         for group in alike:
-            chosen[group] += [term for term in terms[group] if term not in common][:1]
+            chosen[group] += [term for term in map(_term, traits[group]) if term not in common][:1]
+    for alike in _clashes(chosen):
+        figured = [[_with_figure(t, terms[group].get(t)) for t in chosen[group]] for group in alike]
+        if len(set(map(frozenset, figured))) > 1:
+            for group, own in zip(alike, figured, strict=True):
+                chosen[group] = own
     names = [", ".join(own) for own in chosen]
     for alike in _clashes(chosen):
-        for number, group in enumerate(alike, 1):
-            names[group] += f" ({number})"
+        for count, group in enumerate(alike, 1):
+            names[group] += f" ({count})"
     return names
 
 
@@ -40,6 +49,13 @@ def _clashes(chosen: list[list[str]]) -> list[list[int]]:
     for group, terms in enumerate(chosen):
         groups[frozenset(terms)].append(group)
     return [alike for terms, alike in groups.items() if terms and len(alike) > 1]
+
+
+def _with_figure(term: str, trait: Trait | None) -> str:
+    if trait is None or trait.kind not in ("number", "between"):
+        return term
+    usual = trait.inside if trait.kind == "number" else sum(trait.value) / 2
+    return f"{term.split(' ', 1)[1]} ≈ {number(usual)}"
 
 
 def _term(trait: Trait) -> str:

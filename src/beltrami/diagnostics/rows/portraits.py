@@ -16,6 +16,8 @@ from beltrami.diagnostics.rows.words import Texts, word_traits
 
 #: The rows that a portrait is drawn from: a share of a tenth of them is then right to a point.
 PORTRAIT_ROWS = 50_000
+# The least AUC beyond one half of a carried column in a name: Cohen's large effect, d = 0.8.
+_TELLING = 0.21
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,13 @@ def portraits(
     *,
     anonymous: bool,
     seed: int,
+    places: Sequence[str] = (),
 ) -> list[Portrait]:
     """The portrait of each group.
 
     A name comes from the features, which made the groups; failing those from words, and then from
     carried columns. ``anonymous`` features, such as an embedding's, say little and come last.
+    ``places`` says where each group is, if the features are no more than that.
     """
     own = _traits(features, grouping, seed, as_rates=False)
     others = _traits(carried, grouping, seed, as_rates=True)
@@ -57,10 +61,12 @@ def portraits(
     naming = []
     for group, (words, _) in enumerate(written):
         first = [] if anonymous else without_echoes(own[group])
-        naming.append(first or words or without_echoes(others[group]) or own[group])
+        # A carried column did not make the group, so a slight difference in it is no name.
+        beside = [one for one in without_echoes(others[group]) if one.strength >= _TELLING]
+        naming.append(beside[:1] if places else first or words or beside or own[group])
     return [
         Portrait(name, own[group], others[group], *written[group])
-        for group, name in enumerate(group_names(naming))
+        for group, name in enumerate(group_names(naming, places))
     ]
 
 

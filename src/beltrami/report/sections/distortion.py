@@ -71,6 +71,9 @@ def _unevenness(one: ScoredMap) -> float:
 
 def _finding(best: ScoredMap, in_pieces: bool) -> Finding:
     """The layout is scored within pieces, so straight distances judge the gaps between them."""
+    if best.origin.guides:
+        detail = "Shapes and distances bend towards its edges, as on any flat map of the Earth."
+        return Finding(_TOPIC, f"The {best.title.lower()} keeps areas.", detail, "evidence")
     uneven, straight = _unevenness(best), best.quality.distance_correlation
     if best.layout >= _CLOSELY and best.recall >= _FAITHFUL and uneven <= _EVEN:
         headline = f"{best.title} distorts little."

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from beltrami.diagnostics.rows.outliers import ODD, Outliers, find_outliers
+from beltrami.formats.columns import as_text
 from beltrami.report.ranking import NEIGHBORS
 from beltrami.report.results import Content, Finding
 from beltrami.report.section import Panel, Section, Study, Subject
@@ -46,23 +47,37 @@ def describe(study: Study) -> Content:
         return Content(values={"rows": [], "measured": False}, by_row={"oddness": None})
     rows = [_odd_row(study, found, row) for row in listed(found)]
     return Content(
-        findings=[_finding(study.columns, found, rows[0])] if len(found.odd) else [],
+        findings=[_finding(study, found, rows[0])] if len(found.odd) else [],
         values={"rows": rows, "n_odd": len(found.odd), "measured": True},
         by_row={"oddness": found.score[study.drawn].round(1).astype(np.float32)},
     )
 
 
-def _finding(columns: Columns, found: Outliers, oddest: OddRow) -> Finding:
+def _finding(study: Study, found: Outliers, oddest: OddRow) -> Finding:
     count, share = len(found.odd), len(found.odd) / len(found.score)
     rows = counted(count, "row")
     if count >= 10 and share >= 0.01:  # The share of fewer would add nothing.
         rows += f" ({percent(share)})"
-    place = f"{columns.row_word} {columns.row_numbers[found.odd[0]]}"
+    place = _row_in_words(study, found.odd[0])
     if count == 1:
         return Finding("Odd rows", f"{rows} looks odd.", f"It is {place}. {oddest.reason}", "odd")
     return Finding(
         "Odd rows", f"{rows} look odd.", f"The oddest is {place}. {oddest.reason}", "odd"
     )
+
+
+def _row_in_words(study: Study, row: int) -> str:
+    """Its number, its file if there are two, and its cell in the first column that names rows."""
+    columns, against = study.columns, study.against
+    prepared, words = columns.prepared, f"{columns.row_word} {columns.row_numbers[row]}"
+    at = prepared.rows[row : row + 1]
+    if against is not None and against.is_old(at)[0]:
+        words += f" of {against.name}"
+    for name in prepared.shown:
+        if prepared.roles[name] in ("id", "text"):
+            cell = as_text(prepared.table.columns[name].take(at))[0].as_py().strip()
+            return f"{words} ({quoted(cell)})" if cell and not cell.isdigit() else words
+    return words
 
 
 def _odd_row(study: Study, found: Outliers, row: int) -> OddRow:

@@ -14,6 +14,8 @@ def describe(study: Study) -> Content:
     rivals = [one for one in study.maps[1:] if one.is_3d == best.is_3d]
     in_3d = [one for one in study.maps if one.is_3d and not best.is_3d]
     kind = "flat map" if in_3d else "map"
+    if best.origin.guides and not rivals:
+        return Content()  # Places are drawn where they are, and there was nothing to choose.
     if rivals:
         headline = f"{best.title} is the most faithful of {len(rivals) + 1} {kind}s"
     else:
