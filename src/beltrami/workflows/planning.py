@@ -1,5 +1,6 @@
 """Which maps ``explore`` makes. This follows from the data's size and shape, never the clock."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -62,10 +63,15 @@ def asked_plans(methods: Sequence[str]) -> list[Plan]:
 
 
 def neighbors_needed(asked: list[Plan], n_rows: int) -> int:
-    """How many neighbours to find, so that no step has to search again."""
+    """How many neighbours to find, so that no step that is sure to run has to search again."""
     methods = [plan.method for plan in asked]
     if not asked:
-        methods = [m for m in MAPS.values() if m.by_default and n_rows <= m.most_points]
+        methods = [
+            method
+            for method in MAPS.values()
+            if method.by_default
+            and n_rows <= min(method.most_points, method.most_points_in_many_ways)
+        ]
     return max([_LEAST_NEIGHBORS, *(method.neighbors_needed for method in methods)])
 
 
@@ -73,12 +79,11 @@ def default_plans(
     points: Points, dimension: Dimension | None, shape: Topology | None
 ) -> tuple[list[Plan], dict[str, str]]:
     """The plans that suit the data, and why each other method is left out, by title."""
-    sheet = dimension is not None and dimension.dimension < _SHEET
     methods, left_out = [], {}
     for method in MAPS.values():
         if not method.by_default or method.needs_target:
             continue
-        if reason := _why_not(method, points, sheet):
+        if reason := _why_not(method, points, dimension):
             left_out[method.title] = reason
         else:
             methods.append(method)
@@ -86,15 +91,20 @@ def default_plans(
     return [Plan(method) for method in methods] + [Plan(method, 3) for method in solid], left_out
 
 
-def _why_not(method: MapMethod, points: Points, sheet: bool) -> str | None:
-    n_columns = points.n_columns
+def _why_not(method: MapMethod, points: Points, dimension: Dimension | None) -> str | None:
+    n_columns, ways = points.n_columns, math.nan if dimension is None else dimension.dimension
     if method.needs_columns and not points.has_coordinates:
         return "Needs columns, and this data has only distances."
     if method.needs_columns and n_columns < 2:
         return "Needs two columns, and this data has one."
-    most_points = max(method.most_points, method.most_points_on_sheet if sheet else 0)
+    most_points = max(method.most_points, method.most_points_on_sheet if ways < _SHEET else 0)
     if points.n_points > most_points or points.n_points * n_columns > method.most_cells:
         return "On data of this size the wait is seldom worth it. Use --methods to ask for any map."
+    if ways >= _SOLID and points.n_points > method.most_points_in_many_ways:
+        return (
+            "With this many rows that vary in this many ways, it is unlikely to be the most "
+            "faithful. Use --methods to ask for any map."
+        )
     return None
 
 

@@ -57,11 +57,12 @@ class MapMethod(Method):
         needs_columns: Whether it cannot work from distances alone.
         neighbors_needed: How many neighbours ``explore`` must find, so that the method need not
             search again.
-        by_default: Whether ``explore`` tries it unasked. It does so within the next three limits,
+        by_default: Whether ``explore`` tries it unasked. It does so within the next four limits,
             which are where the method starts to take a large share of the run.
         most_points: The limit on distinct rows.
         most_points_on_sheet: A higher limit for data of dimension 2 or less, whose sparse matrices
             are quick to factor.
+        most_points_in_many_ways: A lower limit for data of five or more dimensions.
         most_cells: The limit on distinct rows × columns.
         tried_in_3d: Whether ``explore`` adds a 3-D map where the data seems to need one.
         rigid: Whether a map with as many dimensions as columns is the data itself, rotated.
@@ -77,6 +78,7 @@ class MapMethod(Method):
     by_default: bool = True
     most_points: float = math.inf
     most_points_on_sheet: float = 0
+    most_points_in_many_ways: float = math.inf
     most_cells: float = math.inf
     tried_in_3d: bool = False
     rigid: bool = False
@@ -88,6 +90,9 @@ class MapMethod(Method):
 _ON_GRAPH = ("neighbors", "metric")
 # Three times the default perplexity.
 _FOR_PERPLEXITY = 90
+# Among this many points in many dimensions, a smooth map keeps few neighbours, and t-SNE loses
+# the layout. The figures are in the manual's page on the report.
+_CANNOT_WIN = 20_000
 _OPENS_GAPS = "This method can open gaps that the data lacks, and evens out groups' sizes."
 
 # The simplest come first: when two maps score alike, the earlier one ranks higher.
@@ -109,6 +114,7 @@ _MAPS = (
         about="tries to keep distances measured along the data, which unrolls curved shapes.",
         estimator="Isomap",
         options=_ON_GRAPH,
+        most_points_in_many_ways=_CANNOT_WIN,
         tried_in_3d=True,
     ),
     MapMethod(
@@ -118,6 +124,7 @@ _MAPS = (
         about="draws neighbours together. Tight groups shrink to tips and spikes.",
         estimator="SpectralEmbedding",
         options=_ON_GRAPH,
+        most_points_in_many_ways=_CANNOT_WIN,
     ),
     MapMethod(
         name="diffusion",
@@ -127,6 +134,7 @@ _MAPS = (
         estimator="DiffusionMap",
         options=_ON_GRAPH,
         most_points=100_000,
+        most_points_in_many_ways=_CANNOT_WIN,
     ),
     MapMethod(
         name="mds",
@@ -191,6 +199,7 @@ _MAPS = (
         options=("perplexity", "metric"),
         neighbors_needed=_FOR_PERPLEXITY,
         most_points=250_000,
+        most_points_in_many_ways=_CANNOT_WIN,
     ),
     MapMethod(
         name="faithful",
