@@ -80,3 +80,12 @@ def test_a_search_brings_its_own_metric():
 def test_equal_rows_have_no_shape():
     with pytest.raises(ValueError, match="All rows are equal"):
         as_cloud(np.ones((100, 4)), 5)
+
+
+@pytest.mark.parametrize("width", [40, 1024, 1100])
+@pytest.mark.parametrize("shift", [0, 0.5, -300])
+def test_distances_to_rows_of_bytes_are_exact(width, shift):
+    X = 255.0 * (np.random.default_rng(0).random((60, width)) < np.linspace(0, 1, 60)[:, None])
+    cloud = Points.of(X, 3, "sqeuclidean", 0)
+    expected = np.sum((X[:, None] + shift - X[cloud.first]) ** 2, axis=2)
+    np.testing.assert_array_equal(cloud.distances_to(X + shift), expected)

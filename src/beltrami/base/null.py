@@ -16,6 +16,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import stdtrit
 
+from beltrami.graph.adjacency import members
 from beltrami.graph.lumping import multiplicity
 from beltrami.neighbors.lengths import as_lengths
 from beltrami.neighbors.points import Points
@@ -72,7 +73,7 @@ class Provenance:
     def blocks(self, width: int) -> list[Array]:
         """The features of each original column, in the order of the columns."""
         column = np.arange(width) if self.column is None else self.column
-        return [np.flatnonzero(column == one) for one in np.unique(column)]
+        return members(np.unique(column, return_inverse=True)[1])
 
 
 def draw_rows(cloud: Points, size: int, seed: int) -> Array:

@@ -1,11 +1,13 @@
 """Carries values from a sample of the points to all of them, along the neighbour graph."""
 
 import numpy as np
-import scipy.sparse as sp
 
+from beltrami.base.memo import remembered
 from beltrami.graph.paths.edges import edge_lengths
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.compilation import kernel
+from beltrami.runtime.threads import run_tiles
 
 # Enough neighbours to average over, and no more than any usual search has found.
 _NEIGHBORS = 10
@@ -13,30 +15,52 @@ _NEIGHBORS = 10
 _SWEEPS = 2
 
 
+@kernel
+def _sum_around(starts: Array, others: Array, values: Array, points: Array, sums: Array) -> None:
+    for i in range(len(points)):
+        for column in range(values.shape[1]):
+            sums[i, column] = values[points[i], column]
+        for edge in range(starts[points[i]], starts[points[i] + 1]):
+            for column in range(values.shape[1]):
+                sums[i, column] += values[others[edge], column]
+
+
+def _links(cloud: Points) -> tuple[Array, Array]:
+    graph = edge_lengths(cloud, _NEIGHBORS)
+    return graph.indptr, graph.indices
+
+
+def _average(links: tuple[Array, Array], known: Array, points: Array) -> None:
+    """Give each of these points the mean of the known values at it and its neighbours.
+
+    The last column of ``known`` is 1 where there is a value, and elsewhere all are 0.
+    """
+
+    def mean(start: int, stop: int) -> Array:
+        sums = np.empty((stop - start, known.shape[1]))
+        _sum_around(*links, known, points[start:stop], sums)
+        return np.asarray(sums / np.maximum(sums[:, -1:], 1))
+
+    known[points] = np.concatenate(run_tiles(mean, len(points), 4096))
+
+
 def spread(cloud: Points, points: Array, values: Array) -> Array:
     """(n_points, m) from the (len(points), m) ``values``, which stay as they are.
 
     Outward from the sample, layer by layer, each point takes the mean of its known neighbours.
     """
-    out, known = np.zeros((cloud.n_points, values.shape[1])), np.zeros(cloud.n_points)
-    out[points], known[points] = values, 1
-    rest = others = np.flatnonzero(known == 0)
+    known = np.zeros((cloud.n_points, values.shape[1] + 1))
+    known[points, :-1], known[points, -1] = values, 1
+    rest = others = np.flatnonzero(known[:, -1] == 0)
     if not len(rest):
-        return out
-    lengths = edge_lengths(cloud, _NEIGHBORS)
-    graph = sp.csr_array((np.ones(lengths.nnz), lengths.indices, lengths.indptr), lengths.shape)
+        return known[:, :-1]
+    links = remembered(_links, cloud)
     while len(rest):
-        counts = graph[rest] @ known
-        layer = rest[counts > 0]
-        if len(layer):
-            out[layer] = graph[layer] @ out / counts[counts > 0, None]
-        else:  # A piece with no point of the sample copies the nearest one.
-            layer = rest[:: 1 + len(rest) // 256]
-            out[layer] = values[cloud.between(layer, points).argmin(axis=1)]
-        known[layer] = 1
-        rest = rest[known[rest] == 0]
-    around = graph[others]
-    counts = 1 + np.diff(around.indptr)[:, None]
+        _average(links, known, rest)
+        if not known[rest, -1].any():  # A piece with no point of the sample copies the nearest one.
+            some = rest[:: 1 + len(rest) // 256]
+            known[some] = known[points[cloud.between(some, points).argmin(axis=1)]]
+        rest = rest[known[rest, -1] < 0.5]
     for _ in range(_SWEEPS):
-        out[others] = (out[others] + around @ out) / counts
-    return out
+        _average(links, known, others)
+    return known[:, :-1]

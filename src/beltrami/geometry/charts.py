@@ -93,7 +93,9 @@ class Charts:
         if len(self.among) < _FEWEST:
             return None
         largest = max(min(largest, len(self.among) // 4), _FEWEST)
-        patches = self.patches(self.some(_PROBES), largest)
+        # So few probes are not worth building a search for.
+        apart = self.cloud.between(self.some(_PROBES), self.among)
+        patches = self.among[np.argsort(apart, axis=1, kind="stable")[:, :largest]]
         rank = int(np.sum(self._variances(self.some(2 * largest)[None]) > ROUNDING))
         finest = local_dimension(self.cloud)
         fills = finest > _FILLING * rank

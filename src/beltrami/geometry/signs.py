@@ -1,16 +1,37 @@
 """Whether things that overlap in pairs, such as faces or charts, can all be turned the same way."""
 
 import numpy as np
-import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.compilation import kernel
+
+
+@kernel
+def _lowest_joined(n: int, left: Array, right: Array) -> Array:
+    """The lowest node in each node's piece, by Rem's union of sets."""
+    parent = np.arange(n)
+    for edge in range(len(left)):
+        high, low = left[edge], right[edge]
+        while parent[high] != parent[low]:
+            if parent[high] < parent[low]:
+                high, low = low, high
+            above = parent[high]
+            parent[high], high = parent[low], above
+    for node in range(n):
+        parent[node] = parent[parent[node]]
+    return parent
 
 
 def pieces_of(n: int, left: Array, right: Array) -> Array:
     """The connected piece of each of ``n`` nodes, given the two ends of each edge."""
-    graph = sp.csr_array((np.ones(len(left)), (left, right)), (n, n))
-    return np.asarray(connected_components(graph, directed=False)[1])
+    lowest = _lowest_joined(n, np.array(left, np.int64), np.array(right, np.int64))
+    return np.asarray(np.cumsum(lowest == np.arange(n), dtype=np.int32)[lowest] - 1)
+
+
+def listed_pieces(indices: Array, is_edge: Array) -> Array:
+    """The connected piece of each point, given its neighbours and which of them it is joined to."""
+    owners = np.broadcast_to(np.arange(len(indices))[:, None], indices.shape)
+    return pieces_of(len(indices), owners[is_edge], indices[is_edge])
 
 
 def consistent_signs(n: int, left: Array, right: Array, opposed: Array) -> Array:

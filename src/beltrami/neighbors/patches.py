@@ -93,22 +93,25 @@ def gaps_from_neighbors(cloud: Points, patches: Array) -> Data:
     space, k = cloud.space, patches.shape[1] - 1
     if isinstance(space, DenseSpace):
         gaps = np.empty((len(patches), space.rows.shape[1]))
-        _gaps(*space.locate(patches), gaps)
+        rows, at = space.locate(patches)
+        _gaps(
+            rows, at, np.empty(rows.shape[1], np.int32 if rows.dtype == np.uint8 else float), gaps
+        )
         return gaps
     mix = sp.kron(sp.eye_array(len(patches)), [[1] + [-1 / k] * k], format="csr")
     return sp.csr_array(mix) @ space.take(patches.ravel())
 
 
 @kernel
-def _gaps(rows: Array, at: Array, out: Array) -> None:
+def _gaps(rows: Array, at: Array, total: Array, out: Array) -> None:
     k = at.shape[1] - 1
     for i in range(len(at)):
         own, gap = rows[at[i, 0]], out[i]
         for column in range(len(gap)):
-            gap[column] = k * np.float64(own[column])
+            total[column] = k * np.float64(own[column])
         for slot in range(1, k + 1):
             other = rows[at[i, slot]]
             for column in range(len(gap)):
-                gap[column] -= other[column]
+                total[column] -= other[column]
         for column in range(len(gap)):
-            gap[column] /= k
+            gap[column] = total[column] / k

@@ -110,9 +110,14 @@ class Ranks:
         order = np.empty((count, len(reference) - 1), np.uint32)
         distances = np.empty(order.shape)
 
+        # One sort gives both: a distance's last bits, far below a tie, carry its place.
+        places, mask = np.arange(len(reference)), 2 ** len(reference).bit_length() - 1
+
         def sort(start: int, stop: int) -> None:
-            order[start:stop] = np.argsort(measured[start:stop], axis=1)[:, 1:]
-            distances[start:stop] = np.sort(measured[start:stop], axis=1)[:, 1:]
+            keys = measured[start:stop].view(np.int64) & ~mask | places
+            keys.sort(axis=1)
+            order[start:stop] = keys[:, 1:] & mask
+            distances[start:stop] = (keys[:, 1:] & ~mask).view(np.float64)
 
         run_tiles(sort, count, _TILE)
         return cls(reference, order, distances, (n - 1) / (len(reference) - 1))

@@ -6,9 +6,10 @@ tree adds only edges that close no cycle. No method's graph is used, so tuning o
 """
 
 import numpy as np
+import scipy.sparse as sp
 
-from beltrami.graph.adjacency import label_components
-from beltrami.graph.paths.edges import listed_lengths, mutual
+from beltrami.geometry.signs import listed_pieces
+from beltrami.graph.paths.edges import mutual
 from beltrami.graph.repair.bridges import spanning_edges, with_edges
 from beltrami.graph.repair.stage import repair
 from beltrami.neighbors.lengths import FEW, nearest_lengths
@@ -25,8 +26,10 @@ def reference_graph(cloud: Points) -> Sparse:
     """The lengths between mutual neighbours, and the shortest edges that join their groups."""
     k = int(np.clip(np.log2(cloud.n_points) - 2, *_NEIGHBORS))
     indices, lengths = nearest_lengths(cloud, k)
-    graph = listed_lengths(indices, np.where(mutual(indices, lengths), lengths, np.inf))
-    group = label_components(graph)
+    is_mutual = mutual(indices, lengths) & np.isfinite(lengths)
+    starts = np.append(0, np.cumsum(is_mutual.sum(axis=1))).astype(np.int32)
+    graph = sp.csr_array((lengths[is_mutual], indices[is_mutual], starts), (len(indices),) * 2)
+    group = listed_pieces(indices, is_mutual)
     a, place = np.nonzero((group[:, None] != group[indices]) & np.isfinite(lengths))
     b, length = indices[a, place], lengths[a, place]
     tree = spanning_edges(group[a], group[b], length, group.max() + 1)[0]

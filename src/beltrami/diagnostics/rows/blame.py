@@ -7,6 +7,7 @@ from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.patches import gaps_from_neighbors
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.compilation import kernel
 from beltrami.runtime.seeds import sample
 from beltrami.runtime.threads import run_tiles
 
@@ -51,11 +52,19 @@ def _column_units(cloud: Points, indices: Array, seed: int) -> tuple[Array, Arra
     return widest, np.clip(high, least, widest), np.clip(-low, least, widest)
 
 
-def _muted(deviations: Array) -> Array:
-    """The same up to ``_RARE_CELL``, then levelling off short of ``_MOST_MUTED``."""
-    room = _MOST_MUTED - _RARE_CELL
-    beyond = np.maximum(deviations - _RARE_CELL, 0)
-    return np.asarray(deviations - beyond + room * beyond / (room + beyond))
+@kernel
+def _sizes(gaps: Array, sure: Array, up: Array, down: Array, sizes: Array) -> None:
+    """Each gap in its column's sure unit or, if that is more, in its least unit but muted.
+
+    Muting changes nothing up to ``_RARE_CELL``, then levels off short of ``_MOST_MUTED``.
+    """
+    room, per_sure, per_up, per_down = _MOST_MUTED - _RARE_CELL, 1 / sure, 1 / up, -1 / down
+    for i in range(len(gaps)):
+        for j in range(len(sure)):
+            faint = max(gaps[i, j] * per_up[j], gaps[i, j] * per_down[j])
+            beyond = max(faint - _RARE_CELL, 0.0)
+            muted = faint - beyond + room * beyond / (room + beyond)
+            sizes[i, j] = max(abs(gaps[i, j]) * per_sure[j], muted)
 
 
 def worst_cells(
@@ -68,23 +77,21 @@ def worst_cells(
     sure, up, down = _column_units(cloud, indices, seed)
     columns, deviations = np.empty(cloud.n_points, np.int64), np.empty(cloud.n_points)
 
-    steady = np.flatnonzero(np.minimum(up, down) < sure)
-
     def blame(start: int, stop: int) -> None:
         gaps = gaps_from_neighbors(
             cloud, np.column_stack([np.arange(start, stop), indices[start:stop]])
         )
         if sp.issparse(gaps):
-            gaps.data /= sure[gaps.indices]
+            sizes = abs(gaps)
+            sizes.data /= sure[sizes.indices]
         else:
-            rare = gaps[:, steady]
-            faint = _muted(np.maximum(rare / up[steady], -rare / down[steady]))
-            gaps /= sure
-            gaps[:, steady] = np.copysign(np.maximum(abs(gaps[:, steady]), faint), rare)
+            sizes = np.empty(gaps.shape)
+            _sizes(gaps, sure, up, down, sizes)
             if filled is not None:
-                gaps[filled[cloud.first[start:stop]]] = 0
-        columns[start:stop] = abs(gaps).argmax(axis=1)
-        deviations[start:stop] = gaps[np.arange(stop - start), columns[start:stop]]
+                sizes[filled[cloud.first[start:stop]]] = 0
+        columns[start:stop] = sizes.argmax(axis=1)
+        cells = np.arange(stop - start), columns[start:stop]
+        deviations[start:stop] = np.copysign(sizes[cells], gaps[cells])
 
     run_tiles(blame, cloud.n_points, np.clip(rows_per_tile(len(up), 2**17), 128, 4096))
     return columns, deviations

@@ -1,11 +1,12 @@
 """The dimension in ever smaller subsamples, and the scale at which to believe it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from beltrami.diagnostics.shape.dimension_bias import sphere_dimension
+from beltrami.geometry.signs import listed_pieces
 from beltrami.neighbors.lengths import log_ratios
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
@@ -27,6 +28,8 @@ _STEEP = 0.12
 _SPARE = 3
 # Scales that a trend is fitted to: more would reach beyond its first term.
 _TREND = 4
+# Anchors whose distances are searched at a time, which then stay in the cache.
+_TILE = 50
 
 
 @dataclass(frozen=True)
@@ -69,21 +72,27 @@ def estimate(size: int, lengths: Array, most: int) -> Scale:
 def coarser_scales(cloud: Points, order: Array, lengths: Array, k: int, most: int) -> list[Scale]:
     """Estimates from subsamples of a half, a quarter and so on, until they no longer resolve the
     pieces. ``lengths`` run from the first points of ``order`` to the first of it, self excluded."""
-    piece = connected_components(cloud.edges(k), connection="weak")[1][order[: lengths.shape[1]]]
-    apart = piece[: len(lengths), None] != piece
+    indices, distances = cloud.nearest(k)
+    piece = listed_pieces(indices, np.isfinite(distances))[order[: lengths.shape[1]]]
     sizes = cloud.n_points >> np.arange(1, 32)
     sizes = sizes[(sizes >= _SMALLEST * k) & (sizes <= lengths.shape[1])]
 
-    def measure(index: int, _: int) -> Scale | None:
-        size = int(sizes[index])
-        draws = min(lengths.shape[1] // size, _DRAWS, max(1, _DRAWN // size))
-        rows = lengths[:, : draws * size].reshape(-1, size)
+    def nearest(start: int, stop: int, size: int) -> Array:
+        """These anchors' lists in each draw of this size; infinite if they leave their piece."""
+        drawn = size * min(lengths.shape[1] // size, _DRAWS, max(1, _DRAWN // size))
+        rows = lengths[start:stop, :drawn].reshape(-1, size)
         near = np.sort(np.partition(rows, k - 1, axis=1)[:, :k], axis=1)
-        strangers = apart[:, : draws * size].reshape(-1, size) & (rows <= near[:, -1:])
-        usable = usable_rows(near) & ~strangers.any(axis=1)
-        return estimate(size, near[usable], most) if usable.mean() > 0.5 else None
+        if piece.any():
+            apart = (piece[start:stop, None] != piece[:drawn]).reshape(-1, size)
+            near[(apart & (rows <= near[:, -1:])).any(axis=1)] = np.inf
+        return near
 
-    return [scale for scale in run_tiles(measure, len(sizes), 1) if scale]
+    scales = []
+    for size in sizes.tolist():
+        near = np.concatenate(run_tiles(partial(nearest, size=size), len(lengths), _TILE))
+        if (usable := usable_rows(near)).mean() > 0.5:
+            scales.append(estimate(size, near[usable], most))
+    return scales
 
 
 def plateau(scales: list[Scale]) -> tuple[int, bool]:

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from beltrami.diagnostics.maps.ranks import anchor_count
 from beltrami.diagnostics.spreading import spread
 from beltrami.geometry.mesh import Mesh
+from beltrami.graph.adjacency import scaled
 from beltrami.graph.graph import Graph
 from beltrami.graph.landmarks import farthest_points
 from beltrami.graph.paths.edges import listed_lengths
@@ -19,7 +20,7 @@ from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_count, check_number, warn
 from beltrami.runtime.seeds import RandomState, as_seed
-from beltrami.runtime.threads import threads
+from beltrami.runtime.threads import run_tiles, run_together, threads
 from beltrami.solvers.eigen import smallest_eigenpairs
 
 # The kernel is cut at this many bandwidths, where it has fallen to 0.0001.
@@ -48,6 +49,8 @@ _ANCHORS = 200
 _RESOLVED = 1.0
 # A kernel that joins more than this share of all pairs is not local.
 _LOCAL = 0.5
+# Rows of the kernel that are measured at a time.
+_TILE = 256
 
 
 class Spectrum(NamedTuple):
@@ -94,29 +97,43 @@ def _sample_and_bandwidth(
         size = int(0.95 * size * np.sqrt(_ENTRIES / entries))
 
 
-def _far_along(cloud: Points, left: Array, right: Array, sigma: float, seed: int) -> Array:
-    """Whether each pair is surely over twice the kernel's reach apart along the manifold."""
+def _landmark_paths(cloud: Points, seed: int) -> Array:
+    """Paths from a few far points. Two points are at least as far apart as their paths differ."""
     graph = listed_lengths(*Repaired(in_lengths(cloud)).neighbors(_NEIGHBORS))
-    far = np.zeros(len(left), bool)
-    for paths in farthest_points(graph, _LANDMARKS, seed)[1] / (2 * _CUT * sigma):
-        paths[np.isinf(paths)] = -2
-        far |= np.abs(paths[left] - paths[right]) > 1
-    return far
+    return farthest_points(graph, _LANDMARKS, seed)[1]
+
+
+def _pairs_within(cloud: Points, points: Array, radius: float, seed: int) -> Sparse:
+    """The upper triangle of the distances among ``points``, up to the ``radius``."""
+    if len(points) ** 2 > 4 * _ENTRIES and cloud.knows_all_pairs:
+        part = cloud.subset(points, 1, seed)
+        return sp.triu(part.within(radius)[part.inverse][:, part.inverse], 1, format="csr")
+
+    def measure(start: int, stop: int) -> Sparse:
+        distances = cloud.between(points[start:stop], points[start:])
+        near = np.triu((distances <= radius) & (distances > 0), 1)
+        starts = np.append(0, np.cumsum(near.sum(axis=1)))
+        columns = start + np.flatnonzero(near) % near.shape[1]
+        places = columns.astype(np.int32), starts.astype(np.int32)
+        return sp.csr_array((distances[near], *places), (stop - start, len(points)))
+
+    return sp.vstack(run_tiles(measure, len(points), _TILE), format="csr")
 
 
 def _kernel(cloud: Points, points: Array, sigma: float, seed: int) -> Sparse:
     """exp(−d²/σ²) between different ones of ``points``, cut at 3σ and where it spans a fold."""
     radius = from_length(cloud, _CUT * sigma)
-    if len(points) ** 2 <= 4 * _ENTRIES or not cloud.knows_all_pairs:
-        distances = np.triu(cloud.between(points, points), 1)
-        near = sp.csr_array(np.where(distances <= radius, distances, 0))
-    else:
-        part = cloud.subset(points, 1, seed)
-        near = sp.triu(part.within(radius)[part.inverse][:, part.inverse], 1, format="csr")
-    near = near.tocoo()
-    lengths = as_lengths(cloud, near.data)
-    across = (lengths > sigma) & _far_along(cloud, points[near.row], points[near.col], sigma, seed)
-    near.data = np.where(across, 0, np.exp(-((lengths / sigma) ** 2)))
+    paths, near = run_together(
+        lambda: _landmark_paths(cloud, seed), lambda: _pairs_within(cloud, points, radius, seed)
+    )
+    lengths, counts = as_lengths(cloud, near.data) / sigma, np.diff(near.indptr)
+    near.data = np.exp(-(lengths**2))
+    # A pair spans a fold if it is over twice the kernel's reach apart along the manifold.
+    for along in paths[:, points] / (2 * _CUT * sigma):
+        along[np.isinf(along)] = -2
+        if np.ptp(along) > 1:
+            far = np.abs(np.repeat(along, counts) - along[near.indices]) > 1
+            near.data[far & (lengths > 1)] = 0
     return sp.csr_array(near + near.T)
 
 
@@ -126,7 +143,8 @@ def _own_weight(kernel: Sparse) -> float:
     Among random points the others already sum to the kernel's integral; on a grid they leave a gap.
     Integrals at σ, σ/√2 and σ/2 fall in a constant ratio, and this weight makes the sums do so.
     """
-    a, b, c = (np.sum(kernel.data**power) / kernel.shape[0] for power in (1, 2, 4))
+    squares = kernel.data**2
+    a, b, c = np.array([kernel.data.sum(), squares.sum(), squares @ squares]) / kernel.shape[0]
     return float(np.clip((b * b - a * c) / (a + c - 2 * b), 0, 1)) if a + c > 2 * b else 1.0
 
 
@@ -202,9 +220,9 @@ def laplace_beltrami(
                 f"{len(points)} distinct rows with others near them cannot give {k} eigenvalues. "
                 "Ask for fewer, or raise sigma."
             )
-        volumes = sp.diags_array(1 / (1 + kernel.sum(axis=1)))
+        volumes = 1 / (1 + kernel.sum(axis=1))
         kernel = kernel + _own_weight(kernel) * sp.eye_array(len(points))
-        graph = Graph.trusted(volumes @ kernel @ volumes)
+        graph = Graph.trusted(scaled(kernel, volumes, volumes))
         rates, vectors = graph.spectrum(k, "random_walk", tol=1e-3, random_state=seed)
         vectors = spread(cloud, points, vectors * np.sqrt(graph.degrees.sum()))
     damping = -np.log1p(-np.minimum(rates, 1 - 1e-12))

@@ -18,8 +18,8 @@ from beltrami.diagnostics.shape.betti import (
 )
 from beltrami.diagnostics.shape.persistence import Persistence, persistence
 from beltrami.diagnostics.shape.surfaces import classified
-from beltrami.graph.adjacency import by_size, label_components, members
-from beltrami.graph.paths.edges import listed_lengths
+from beltrami.geometry.signs import listed_pieces
+from beltrami.graph.adjacency import by_size, members
 from beltrami.graph.repair.stage import Repaired, repair
 from beltrami.neighbors.lengths import in_lengths
 from beltrami.neighbors.metrics import MetricLike
@@ -76,7 +76,7 @@ def _search(
     listed = np.isfinite(lengths)
     indices = np.where(listed, indices, np.arange(len(indices), dtype=np.int32)[:, None])
     piece, place = np.empty((2, cloud.n_points), np.int32)
-    piece[point_of_row] = by_size(label_components(listed_lengths(indices, lengths))[point_of_row])
+    piece[point_of_row] = by_size(listed_pieces(indices, listed)[point_of_row])
 
     def search(number: int, _: int) -> Persistence | None:
         points = np.flatnonzero(piece == number)

@@ -30,6 +30,8 @@ _NARROW = 16
 _GATHERED = 2**25
 # Sums of squared differences of bytes fit 32 bits up to this width.
 _BYTE_COLUMNS = 2**15
+# Up to this width, sums of products of bytes less 128 are exact in float32.
+_EXACT_COLUMNS = 2**10
 
 
 @kernel
@@ -64,6 +66,15 @@ def _project(rows: Array, at: Array, centre: Array, axes: Array, out: Array) -> 
             for column in range(len(centre)):
                 total += (rows[j, column] - centre[column]) * axes[axis, column]
             out[i, axis] = total
+
+
+def _between_bytes(queries: Array, rows: Array) -> Array:
+    """The exact squared distances between rows of bytes, by a product in single precision."""
+    left, right = (np.subtract(some, 128, dtype=np.float32) for some in (queries, rows))
+    raw = np.multiply(left @ right.T, -2, dtype=np.float64)
+    raw += np.einsum("ij,ij->i", left, left)[:, None]
+    raw += np.einsum("ij,ij->i", right, right)
+    return np.asarray(raw)
 
 
 def product_slack(width: int) -> float:
@@ -168,6 +179,10 @@ class DenseSpace(Space):
     def measure(self, queries: Array, points: Array) -> Array:
         if self.absolute or min(queries.shape) < _NARROW:
             return self.pairs(queries, np.broadcast_to(points, (len(queries), len(points))))
+        if self.rows.dtype == np.uint8 and queries.shape[1] <= _EXACT_COLUMNS:
+            whole = np.clip(queries, 0, 255).astype(np.uint8)
+            if np.array_equal(whole, queries) and not self.unchanged:
+                return _between_bytes(whole, self.read(points))
         centre = np.median(queries[:9], axis=0)
         left, right = queries - centre, self.read(points) - centre
         lengths = np.einsum("ij,ij->i", left, left)[:, None] + np.einsum("ij,ij->i", right, right)
