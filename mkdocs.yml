@@ -23,6 +23,7 @@ nav:
   - Getting started: index.md
   - Choosing a method: choosing.md
   - Reading the report: report.md
+  - Tables and figures: handing-on.md
   - Clusters: clusters.md
   - Few labels: few-labels.md
   - Diagnostics:
