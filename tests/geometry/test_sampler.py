@@ -9,6 +9,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import cKDTree
+from scipy.special import ndtri
 from sklearn.exceptions import NotFittedError
 
 import beltrami as bt
@@ -109,3 +110,15 @@ def test_unfit_input_is_refused_with_the_cause():
         drawn(bt.find_neighbors(X, metric="cosine"))
     with pytest.raises(MemoryError, match="GB"):
         drawn(X, 10**12)
+
+
+def test_a_path_through_the_noise_crosses_the_data_and_jumps_its_gaps():
+    X = np.repeat([[0, 0], [5, 0], [10, 0]], [200, 500, 300], axis=0) + 0.1 * blob(1000, 2)
+    model, shares = bt.ManifoldSampler().fit(X), np.arange(0.0005, 1, 0.001)
+    new = model.from_noise(np.column_stack([ndtri(shares), np.zeros(1000)]))
+    assert cKDTree(X).query(new)[0].max() < 0.2
+    mode = np.rint(new[:, 0] / 5)
+    mode = mode if mode[0] == 0 else mode[::-1]
+    assert np.mean(mode == np.searchsorted([0.2, 0.7], shares)) > 0.97
+    with pytest.raises(ValueError, match="needs 2 columns"):
+        model.from_noise(blob(5, 3))

@@ -5,11 +5,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import depth_first_order, minimum_spanning_tree
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from beltrami.base.estimator import Estimator
+from beltrami.base.principal_components import principal_components
 from beltrami.geometry.charts import Charts, monomials, powers
 from beltrami.geometry.signs import pieces_of
+from beltrami.geometry.transport import Transport
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
@@ -18,6 +20,10 @@ from beltrami.runtime.memory import require_memory
 from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.threads import run_tiles
 
+# The noise has as many dimensions as this many principal components.
+_LATENT = 4
+# Sites of the transport, each the mean of a stretch of rows. Its work grows as their square.
+_SITES = 256
 # A point's spacing is its distance to this neighbour, so a mode of one more row has its own.
 _SPACING_RANK = 3
 # Two points are across a gap if they are this many times the smaller of their spacings apart.
@@ -50,15 +56,21 @@ def _route(cloud: Points, k: int) -> Array:
     return np.asarray(depth_first_order(tree, 0, directed=False, return_predecessors=False))
 
 
-def _transported(mass: Array, count: int, rng: np.random.Generator) -> Array:
-    """The place on a line of masses that each of ``count`` draws of uniform noise is carried to.
+def _sites(places: Array, mass: Array) -> Array:
+    """The mean place in each of ``_SITES`` stretches of equal mass."""
+    ends = np.append(0, np.cumsum(mass))
+    cuts = np.linspace(0, ends[-1], _SITES + 1)
+    sums = [np.interp(cuts, ends, np.append(0, np.cumsum(mass * axis))) for axis in places.T]
+    return np.diff(sums).T * (_SITES / ends[-1])
 
-    On a line, optimal transport gives each place an interval as long as its mass. One draw is made
-    in each of ``count`` equal strata, so that every stretch gets its share to within two draws.
+
+def _balanced(shares: Array, rng: np.random.Generator) -> Array:
+    """Uniform draws, moved in order until each of as many equal strata has one.
+
+    Every stretch then gets its share to within two draws. The moves shrink as 1/√draws.
     """
-    ends = np.cumsum(mass)
-    noise = (np.arange(count) + rng.random(count)) * (ends[-1] / count)
-    return np.asarray(np.searchsorted(ends, np.minimum(noise, ends[-1])))
+    ranks = np.argsort(np.argsort(shares, kind="stable"))
+    return np.asarray((ranks + rng.random(len(ranks))) / len(ranks))
 
 
 def _triangle_shares(cloud: Points, centres: Array, k: int, rng: np.random.Generator) -> Array:
@@ -99,11 +111,11 @@ def _bent(shares: Array, places: Array) -> Array:
 class ManifoldSampler(Estimator):
     """Makes new rows on the manifold of the fitted ones, losing no mode and filling no gap.
 
-    Uniform noise is carried to the fitted rows by optimal transport in one dimension, along a walk
-    through neighbours, so each row and each mode has its share. The new row is then drawn from a
-    triangle of that row and two neighbours, never across a gap (after An, Guo, Lei, Luo, Yau and
-    Gu, 2020), and lifted from the triangle onto the curved manifold. New rows are mixes of a few
-    real ones, so they do not hide them.
+    Normal noise is carried to the fitted rows' principal coordinates by semi-discrete optimal
+    transport, so each row and each mode has its share. The new row is then drawn from a triangle of
+    the row reached and two neighbours, never across a gap (after An, Guo, Lei, Luo, Yau and Gu,
+    2020), and lifted from the triangle onto the curved manifold. New rows are mixes of a few real
+    ones, so they do not hide them.
 
     Args:
         n_neighbors: How many of a row's nearest it may be mixed with.
@@ -112,6 +124,7 @@ class ManifoldSampler(Estimator):
     Attributes:
         dimension_: The dimension of the manifold. It is 0 where that is unclear or above 5, and
             then the triangles stay flat.
+        n_noise_: The columns of the noise that ``from_noise`` takes: 4, or as many as the rows.
 
     Examples:
         >>> angle = np.random.default_rng(0).uniform(0, 2 * np.pi, 200)
@@ -123,6 +136,7 @@ class ManifoldSampler(Estimator):
     _saved: ClassVar[saved.Fields] = {
         "dimension_": saved.WHOLE,
         "route_": saved.Integers("points", below="points"),
+        "transport_": saved.Part(Transport),
     }
 
     metric = "euclidean"  # Rows are mixed along straight lines.
@@ -150,23 +164,52 @@ class ManifoldSampler(Estimator):
                 )
             self.cloud_ = cloud = cloud.weighted(sample_weight)
             self.route_ = _route(cloud, self.n_neighbors)
+            places = principal_components(cloud, min(_LATENT, cloud.width), self.seed_)
+            sites = _sites(places[self.route_], cloud.mass[self.route_])
+            self.transport_ = Transport.to(sites, self.seed_)
             scale = Charts.of(cloud, cloud.n_points, self.seed_).flat_scale(_LARGEST)
             self.dimension_ = scale[0] if scale and scale[0] <= _MOST_DIMENSIONS else 0
         return self
 
+    @property
+    def n_noise_(self) -> int:
+        return int(self.transport_.sites.shape[1])
+
     def sample(self, n_samples: int = 1, random_state: RandomState = None) -> Array:
         """(n_samples, columns) new rows, in random order. The same seed gives the same rows."""
+        count = check_count("n_samples", n_samples)
+        rng = self._generator(count, random_state)
+        return self._rows(rng.normal(size=(count, self.n_noise_)), rng, balance=True)
+
+    def from_noise(self, noise: Data, random_state: RandomState = None) -> Array:
+        """A new row for each row of (n, ``n_noise_``) standard normal noise.
+
+        Column j leads along the data's j-th principal axis, and near noise gives near rows except
+        across a gap. The seed chooses among the rows that lie together on those axes.
+        """
+        noise = check_array(noise, dtype=np.float64, input_name="noise")
+        rng = self._generator(len(noise), random_state)
+        if noise.shape[1] != self.n_noise_:
+            raise ValueError(f"The noise needs {self.n_noise_} columns, not {noise.shape[1]}.")
+        return self._rows(noise, rng, balance=False)
+
+    def _generator(self, count: int, random_state: RandomState) -> np.random.Generator:
+        """The random numbers for so many new rows, if there is room for those."""
         check_is_fitted(self)
-        count, cloud = check_count("n_samples", n_samples), self.cloud_
-        rng = np.random.default_rng(self.seed_ if random_state is None else as_seed(random_state))
-        size = self._patch_size(self.dimension_)
-        what = f"A sample of {count:,} rows"
-        require_memory(8 * count * (cloud.width + 8 * size), what, "Draw fewer at a time.")
+        size = 8 * count * (self.cloud_.width + 8 * self._patch_size(self.dimension_))
+        require_memory(size, f"A sample of {count:,} rows", "Draw fewer at a time.")
+        return np.random.default_rng(self.seed_ if random_state is None else as_seed(random_state))
+
+    def _rows(self, noise: Array, rng: np.random.Generator, balance: bool) -> Array:
+        count, cloud, size = len(noise), self.cloud_, self._patch_size(self.dimension_)
         with self._running():
-            centres = self.route_[_transported(cloud.mass[self.route_], count, rng)]
+            along = self.transport_.places(noise, rng.random(count)) / len(self.transport_.sites)
+            along = _balanced(along, rng) if balance else np.clip(along, 1e-300, 1)
+            ends = np.cumsum(cloud.mass[self.route_])
+            centres = self.route_[np.searchsorted(ends, along * ends[-1])]
             shares = _triangle_shares(cloud, centres, self.n_neighbors, rng)
             neighbors, charts = cloud.nearest(size - 1)[0], Charts.of(cloud, cloud.n_points, 0)
-            out, row_of = np.empty((count, cloud.width)), rng.permutation(count)
+            out = np.empty((count, cloud.width))
 
             def mix(start: int, stop: int) -> None:
                 patches = np.column_stack([centres[start:stop], neighbors[centres[start:stop]]])
@@ -179,7 +222,7 @@ class ManifoldSampler(Estimator):
                 starts = np.arange(0, patches.size + 1, patches.shape[1])
                 mixing = sp.csr_array((weights.ravel(), slots.ravel(), starts))
                 rows = mixing @ cloud.coordinates(points)
-                out[row_of[start:stop]] = rows.toarray() if sp.issparse(rows) else rows
+                out[start:stop] = rows.toarray() if sp.issparse(rows) else rows
 
             run_tiles(mix, count, _TILE, "Sampling")
         return out
