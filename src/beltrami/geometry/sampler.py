@@ -61,7 +61,7 @@ def _sites(places: Array, mass: Array) -> Array:
     ends = np.append(0, np.cumsum(mass))
     cuts = np.linspace(0, ends[-1], _SITES + 1)
     sums = [np.interp(cuts, ends, np.append(0, np.cumsum(mass * axis))) for axis in places.T]
-    return np.diff(sums).T * (_SITES / ends[-1])
+    return np.asarray(np.diff(sums).T * (_SITES / ends[-1]))
 
 
 def _balanced(shares: Array, rng: np.random.Generator) -> Array:

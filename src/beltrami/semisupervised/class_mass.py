@@ -13,9 +13,12 @@ from scipy.special import softmax
 from beltrami.graph.cuts import best_threshold, normalized_cut
 from beltrami.graph.graph import Graph
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.compilation import kernel
 
 # Offsets that depend on each other settle within this many rounds.
 _ROUNDS = 8
+# Classes have their sizes once none is off by this share of the rows.
+_SIZE_ERROR = 1e-3
 # A boundary moves to a neck only if that cuts less than this share, since low cuts occur by chance.
 _FAR_LOWER = 0.5
 #: Boundaries are moved one by one among this many classes. With more, no one matters much.
@@ -24,11 +27,14 @@ SWEPT_CLASSES = 8
 _CONTRAST = 4.0
 
 
-def normalisation(graph: Graph, mass: Array, scores: Array, counts: Array) -> tuple[Array, Array]:
+def normalisation(
+    graph: Graph, mass: Array, scores: Array, counts: Array, sweep: bool = True
+) -> tuple[Array, Array]:
     """A factor and an offset for each class, for the new scores: factor · score − offset.
 
     The factor is 1, or evens out the classes' labelled masses. The offset is 0; or the mean score,
     which suits classes of like size; or the mean outside the class, which suits unequal ones.
+    ``sweep`` then tries to move each boundary to a neck.
     """
     free, k = ~counts.any(axis=1), scores.shape[1]
     rules = [(np.ones(k), np.zeros(k))]
@@ -48,9 +54,15 @@ def normalisation(graph: Graph, mass: Array, scores: Array, counts: Array) -> tu
         return normalized_cut(graph, np.where(free, labels, given), k)
 
     factors, offsets = best = min(rules, key=cut)
-    if k > SWEPT_CLASSES:
+    if k > SWEPT_CLASSES or not sweep:
         return best
-    swept = factors, offsets + _necks(graph, factors * scores - offsets, np.where(free, -1, given))
+    swept = (
+        factors,
+        offsets
+        + _necks(
+            graph, np.ascontiguousarray(factors * scores - offsets), np.where(free, -1, given)
+        ),
+    )
     return swept if cut(swept) < _FAR_LOWER * cut(best) else best
 
 
@@ -64,22 +76,32 @@ def _necks(graph: Graph, scores: Array, given: Array) -> Array:
     return offsets
 
 
+@kernel
 def _lead(scores: Array, offsets: Array, own: int) -> Array:
     """The largest offset with which the class ``own`` would win each node."""
-    return np.asarray(scores[:, own] - np.delete(scores - offsets, own, axis=1).max(axis=1))
+    leads = np.empty(len(scores))
+    for node in range(len(scores)):
+        rival = -np.inf
+        for other in range(len(offsets)):
+            rival = max(rival, -np.inf if other == own else scores[node, other] - offsets[other])
+        leads[node] = scores[node, own] - rival
+    return leads
 
 
 def _to_sizes(scores: Array, mass: Array, sizes: Array) -> Array:
     """Offsets that give the classes about these shares of the mass."""
     k = scores.shape[1]
     offsets = np.zeros(k)
-    for own in np.tile(np.arange(k), 1 if k == 2 else _ROUNDS):
-        leads = _lead(scores, offsets, own)
-        order = np.argsort(leads)
-        # The boundary lies between two nodes, so that neither is a tie.
-        offsets[own] = np.interp(
-            (1 - sizes[own]) * mass.sum(), np.cumsum(mass[order]) - mass[order] / 2, leads[order]
-        )
+    for _ in range(_ROUNDS):
+        for own in range(1 if k == 2 else k):
+            leads = _lead(scores, offsets, own)
+            order = np.argsort(leads)
+            # The boundary lies between two nodes, so that neither is a tie.
+            below = np.cumsum(mass[order]) - mass[order] / 2
+            offsets[own] = np.interp((1 - sizes[own]) * mass.sum(), below, leads[order])
+        found = np.bincount((scores - offsets).argmax(axis=1), mass, k) / mass.sum()
+        if k == 2 or np.abs(found - sizes).max() < _SIZE_ERROR:
+            break
     return offsets
 
 
@@ -137,12 +159,14 @@ def decided(
         elif len(present):
             own, piece = scores[cells], graph.subgraph(nodes)
             if normalise:
-                factors, offsets = normalisation(piece, mass[nodes], own, counts[cells])
+                factors, offsets = normalisation(
+                    piece, mass[nodes], own, counts[cells], guide is None
+                )
                 own = factors * own - offsets
             free = ~counts[nodes].any(axis=1)
             if guide is not None and free.sum() >= len(present):
                 weights = mass[nodes][free]
                 sizes = np.bincount(guide[cells][free].argmax(axis=1), weights, len(present))
-                own = own - _to_sizes(own[free], weights, sizes / sizes.sum())
+                own = own - _to_sizes(np.ascontiguousarray(own[free]), weights, sizes / sizes.sum())
             distributions[cells] = shares(sharpness(own, mass[nodes]) * own)
     return distributions

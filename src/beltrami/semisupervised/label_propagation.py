@@ -1,16 +1,12 @@
 """Label propagation: the harmonic solution."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from beltrami.base.affinity import GraphKernel
 from beltrami.base.targets import label_shares
 from beltrami.graph.graph import Graph
-from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array, Sparse
-from beltrami.runtime.seeds import RandomState
 from beltrami.semisupervised.class_mass import SWEPT_CLASSES, decided
 from beltrami.semisupervised.propagator import Propagator
 from beltrami.semisupervised.stranded import unreached
@@ -94,33 +90,6 @@ class LabelPropagation(Propagator):
         >>> bool((LabelPropagation().fit(X, few).transduction_ == y).all())
         True
     """
-
-    def __init__(
-        self,
-        kernel: GraphKernel = "auto",
-        *,
-        gamma: float | None = None,
-        n_neighbors: int | None = None,
-        robust: bool = True,
-        max_iter: int = 1000,
-        tol: float = 1e-8,
-        metric: MetricLike = "euclidean",
-        random_state: RandomState = 0,
-        n_jobs: int | None = None,
-        backend: str = "auto",
-        device: Any = None,
-    ) -> None:
-        self.kernel = kernel
-        self.gamma = gamma
-        self.n_neighbors = n_neighbors
-        self.robust = robust
-        self.max_iter = max_iter
-        self.tol = tol
-        self.metric = metric
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.backend = backend
-        self.device = device
 
     def _propagate(self, graph: Graph, mass: Array, counts: Array) -> Array:
         chances = walk_chances(graph, counts, self._solve)

@@ -1,6 +1,7 @@
 """Label spreading: labels that fade with distance, and may be overruled."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -29,6 +30,9 @@ _PEER_ALPHA = 0.2
 _FAINT = 1e-4
 # That many times over they reach the end of floating point.
 _ROUNDS = 70
+# The classes' sizes are √(labels / points) of the harmonic system's right side. They are settled
+# once the residual is this share of that.
+_SIZES_SETTLE = 0.03
 
 
 def spread(
@@ -100,7 +104,7 @@ class LabelSpreading(Propagator):
         alpha: float | None = None,
         robust: bool = True,
         max_iter: int = 1000,
-        tol: float = 1e-8,
+        tol: float = 1e-6,
         metric: MetricLike = "euclidean",
         random_state: RandomState = 0,
         n_jobs: int | None = None,
@@ -130,7 +134,8 @@ class LabelSpreading(Propagator):
         scores = spread(graph, mass, counts, self.alpha_, self._solve)
         if not self._robust:
             return scores
-        guide = size_guide(graph, mass, counts, self._solve)
+        rough = _SIZES_SETTLE * float(np.sqrt(counts.any(axis=1).mean()))
+        guide = size_guide(graph, mass, counts, partial(self._solve, tol=rough))
         shares = decided(graph, mass, scores, counts, guide=guide)
         return np.where(scores.any(axis=1, keepdims=True), shares, 0)
 

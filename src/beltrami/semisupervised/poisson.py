@@ -1,17 +1,12 @@
 """Poisson learning: labels as sources and sinks."""
 
-from typing import Any
-
 import numpy as np
 
-from beltrami.base.affinity import GraphKernel
 from beltrami.base.targets import label_shares
 from beltrami.clustering.assignment import indicator
 from beltrami.graph.cuts import normalized_cut
 from beltrami.graph.graph import Graph
-from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.seeds import RandomState
 from beltrami.semisupervised.class_mass import decided
 from beltrami.semisupervised.label_propagation import size_guide
 from beltrami.semisupervised.propagator import Propagator
@@ -59,33 +54,6 @@ class PoissonLearning(Propagator):
     """
 
     _signed = True
-
-    def __init__(
-        self,
-        kernel: GraphKernel = "auto",
-        *,
-        gamma: float | None = None,
-        n_neighbors: int | None = None,
-        robust: bool = True,
-        max_iter: int = 1000,
-        tol: float = 1e-6,
-        metric: MetricLike = "euclidean",
-        random_state: RandomState = 0,
-        n_jobs: int | None = None,
-        backend: str = "auto",
-        device: Any = None,
-    ) -> None:
-        self.kernel = kernel
-        self.gamma = gamma
-        self.n_neighbors = n_neighbors
-        self.robust = robust
-        self.max_iter = max_iter
-        self.tol = tol
-        self.metric = metric
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.backend = backend
-        self.device = device
 
     def _propagate(self, graph: Graph, mass: Array, counts: Array) -> Array:
         labels = counts.sum(axis=1, keepdims=True)

@@ -1,7 +1,7 @@
 """What the methods that carry labels along the graph share."""
 
 from collections.abc import Callable
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -23,6 +23,7 @@ from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.errors import check_choice, check_count, check_number
+from beltrami.runtime.seeds import RandomState
 from beltrami.semisupervised.class_mass import margins
 from beltrami.semisupervised.stranded import (
     confidence_of_guesses,
@@ -70,16 +71,37 @@ class Propagator(ClassifierMixin, AffinityEstimator):
         "n_iter_": saved.WHOLE,
     }
 
-    kernel: GraphKernel
-    gamma: float | None
-    n_neighbors: int | None
-    robust: bool
-    max_iter: int
-    tol: float
     n_iter_: int
     weightless_shares_: Array | None = None
     #: Whether labels that are exactly −1 and 1 are two classes.
     _signed = False
+
+    def __init__(
+        self,
+        kernel: GraphKernel = "auto",
+        *,
+        gamma: float | None = None,
+        n_neighbors: int | None = None,
+        robust: bool = True,
+        max_iter: int = 1000,
+        tol: float = 1e-6,
+        metric: MetricLike = "euclidean",
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        backend: str = "auto",
+        device: Any = None,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.n_neighbors = n_neighbors
+        self.robust = robust
+        self.max_iter = max_iter
+        self.tol = tol
+        self.metric = metric
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.backend = backend
+        self.device = device
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Learn from rows, a ``Neighbors`` or a ``Graph``. Unknown is None, NaN, "" or −1.
@@ -168,8 +190,8 @@ class Propagator(ClassifierMixin, AffinityEstimator):
         """Each point's class shares, from the labelled mass at each; zeros where none arrive."""
         raise NotImplementedError
 
-    def _solve(self, matrix: Sparse, rhs: Array) -> Array:
-        tol = min(self.tol, _ROUGHEST)
+    def _solve(self, matrix: Sparse, rhs: Array, tol: float | None = None) -> Array:
+        tol = tol or min(self.tol, _ROUGHEST)
         solution, steps = solve_counting(matrix, rhs, tol=tol, max_steps=self.max_iter)
         self.n_iter_ = max(self.n_iter_, steps)
         return solution
