@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 from beltrami.cli.messages import note
 from beltrami.cli.options import FLATTENED, File, Output, SharedFlags, new_job
+from beltrami.cli.rehearsal import rehearsing
 from beltrami.workflows.command_options import ExploreOptions, Pictures
 from beltrami.workflows.registry import MAPS
 
@@ -41,7 +42,8 @@ def explore(
     """Try the methods on a file, and write one offline page about what is in it."""
     from beltrami.workflows.explore import run_explore
 
-    run_explore(new_job(file, shared, "report", ".html"), own, _announce)
+    with rehearsing():
+        run_explore(new_job(file, shared, "report", ".html"), own, _announce)
 
 
 def _announce(step: str) -> None:

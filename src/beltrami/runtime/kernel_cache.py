@@ -28,6 +28,9 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 # Hexadecimal digits that tell a kernel's variants apart in a file name. A clash only costs time.
 _NAME_DIGITS = 12
 
+#: What to call when a kernel has to be compiled, and there is a folder to keep it in.
+on_miss: list[Callable[[], None]] = []
+
 
 class KernelCache(NullCache):
     """The compiled variants of one function. Numba calls the two public methods."""
@@ -63,12 +66,13 @@ class KernelCache(NullCache):
         context.refresh()
         if self._store is None:
             return None
-        try:
+        content = b""
+        with suppress(OSError):
             content = self._path(signature, context.codegen()).read_bytes()
-        except OSError:
-            return None
         checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
         if checksum != self._checksum(signature, context.codegen(), code):
+            for call in on_miss:
+                call()
             return None
         return self._store.rebuild(context, pickle.loads(code))
 

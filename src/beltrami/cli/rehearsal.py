@@ -1,0 +1,67 @@
+"""A second process that compiles the kernels of a report's later steps, on the first run ever.
+
+Numba compiles on one core, and that is most of the first report. This process runs the steps from
+the last to the first on a few random rows, and leaves their kernels in the cache for the report.
+"""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+# The rows and columns of a small table, which takes the same kernels as most first reports.
+_SHAPE = (150, 6)
+
+
+@contextmanager
+def rehearsing() -> Iterator[None]:
+    """Start that process if the enclosed work has to compile and may use two cores."""
+    from beltrami.runtime.kernel_cache import on_miss
+    from beltrami.runtime.threads import worker_count
+
+    started: list[subprocess.Popen[bytes]] = []
+
+    def start() -> None:
+        if not started and worker_count() > 1:
+            quiet = subprocess.DEVNULL
+            command = [sys.executable, "-P", "-m", __name__]
+            with suppress(OSError):  # The report then compiles all by itself.
+                started.append(subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet))
+
+    on_miss.append(start)
+    try:
+        yield
+    finally:
+        on_miss.remove(start)
+        for process in started:
+            process.kill()
+            process.wait()
+
+
+def rehearse() -> None:
+    import gc
+
+    gc.disable()  # The process is short-lived, and compiling makes many objects.
+    import numpy as np
+    from scipy.spatial.distance import pdist
+
+    import beltrami as bt
+    from beltrami.runtime.threads import threads
+    from beltrami.workflows.registry import MAPS
+
+    X = np.random.default_rng(0).normal(size=_SHAPE)
+    with threads(1):
+        bt.explain(X, X[:, 0] > 0)
+        # Given distances need none of the search's kernels, which the report is compiling.
+        neighbors = bt.find_neighbors(pdist(X), metric="precomputed")
+        for method in reversed(MAPS.values()):
+            if method.by_default and not method.needs_columns:
+                Y = method.build(0).fit_transform(neighbors)
+        bt.ClusterTree().fit(neighbors)
+        bt.quality(neighbors, Y)
+        bt.distortion(neighbors, Y)
+        bt.outliers(X)
+
+
+if __name__ == "__main__":
+    rehearse()
