@@ -55,3 +55,12 @@ def cora():
     data = shared_arrays("cora")
     one_way = sp.coo_array((np.ones(len(data["edges"])), data["edges"].T), (2708, 2708))
     return bt.Graph(one_way + one_way.T), data
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """Two Dask workers on loopback."""
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        yield cluster

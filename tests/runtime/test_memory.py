@@ -63,3 +63,15 @@ def test_work_past_the_tightest_limit_is_refused(set_groups, membership, groups)
 def test_without_a_limit_the_machines_free_memory_counts(set_groups, membership, groups):
     set_groups(membership, groups)
     assert memory.available_memory() == pytest.approx(psutil.virtual_memory().available, rel=0.5)
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux tells a process's use of each limit")
+@pytest.mark.parametrize(("kind", "used"), [("RLIMIT_DATA", "data"), ("RLIMIT_AS", "vms")])
+def test_the_process_s_own_limits_count(kind, used):
+    process, kind = psutil.Process(), getattr(psutil, kind)
+    before = process.rlimit(kind)
+    process.rlimit(kind, (getattr(process.memory_info(), used) + 200 * MB, before[1]))
+    try:
+        assert memory.available_memory() == pytest.approx(200 * MB, rel=0.1)
+    finally:
+        process.rlimit(kind, before)

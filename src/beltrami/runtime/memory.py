@@ -61,7 +61,18 @@ def available_memory() -> int:
     for folder, version in _limiting_groups():
         with suppress(OSError, ValueError):  # The group or its limit has since gone.
             available = min(available, _room_in(folder, version))
-    return available
+    return min([available, *_room_in_own_limits()])
+
+
+def _room_in_own_limits() -> list[int]:
+    """What ``ulimit -d`` and ``ulimit -v`` leave, on a system that tells."""
+    if not psutil.LINUX:
+        return []
+    process = psutil.Process()
+    used = process.memory_info()
+    usage = {psutil.RLIMIT_DATA: used.data, psutil.RLIMIT_AS: used.vms}
+    limits = {kind: process.rlimit(kind)[0] for kind in usage}
+    return [max(limits[kind] - usage[kind], 0) for kind in usage if limits[kind] >= 0]
 
 
 def require_memory(n_bytes: float, what: str, remedy: str) -> None:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from beltrami.formats.columns import as_text
+from beltrami.neighbors.blocks import gathered
+from beltrami.neighbors.input.sources import release, scratch
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.tables.table import Table
 from beltrami.tables.windows import read_times
@@ -35,6 +37,7 @@ class Prepared:
         unseen: How many of each row's categories are new to the schema. None if none are.
         twins: Many equal rows with a gap get different estimates, since a pile of them would be
             found as a cluster. This then holds each row's first equal.
+        n_unsampled: How many rows have features, but are not in ``X``, which is a sample.
     """
 
     table: Table
@@ -45,6 +48,7 @@ class Prepared:
     gaps: Array | None = None
     unseen: Array | None = None
     twins: Array | None = None
+    n_unsampled: int = 0
 
     @property
     def preparation(self) -> "Schema":
@@ -169,10 +173,18 @@ class Prepared:
         """With the same estimates for equal rows, so that no row depends on the others."""
         return replace(self, X=self.alike(self.X), twins=None)
 
+    def at(self, sample: Array) -> "Prepared":
+        """Just these rows of ``X``, which are in order. There must be no ``twins``."""
+        gaps = None if self.gaps is None else self.gaps[sample]
+        X, rows, rest = gathered(self.X, sample), self.rows[sample], len(self.rows) - len(sample)
+        return Prepared(self.table, X, rows, self.schema, self.notes, gaps, n_unsampled=rest)
+
     def spread(self, values: Array) -> Array:
         """Results for the rows of ``X``, put at the table's rows, with NaN for the others."""
         if len(self.rows) == self.table.n_rows:
             return values
-        result = np.full((self.table.n_rows, *values.shape[1:]), np.nan)
+        result = scratch((self.table.n_rows, *values.shape[1:]), float)
+        result[:] = np.nan
         result[self.rows] = values
+        release(result)
         return result

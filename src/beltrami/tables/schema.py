@@ -80,8 +80,7 @@ class Schema:
         encoded, notes = self.encoding.encode(table, body), list(table.notes)
         if not len(encoded.rows):
             raise ValueError(f"No row of {table.name} has a measurement.")
-        everything = np.arange(table.n_rows)
-        notes += _left_empty(table, everything, body, "of totals or averages")
+        notes += _left_empty(table, range(table.n_rows), body, "of totals or averages")
         lacking = _LACKING.get(self.geometry, "measurements")
         notes += _left_empty(table, body, encoded.rows, f"with no {lacking}")
         if self.window > 1:
@@ -117,7 +116,7 @@ class Schema:
 _LACKING = {"place": "position", "vectors": "vector", "counts": "counts", "text": "common words"}
 
 
-def _left_empty(table: Table, rows: Array, kept: Array, why: str) -> list[str]:
+def _left_empty(table: Table, rows: Array | range, kept: Array, why: str) -> list[str]:
     """A note on those of ``rows`` that are not ``kept``."""
     if len(kept) == len(rows):
         return []

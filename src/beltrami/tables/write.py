@@ -120,6 +120,8 @@ def free_names(names: list[str], taken: Collection[str]) -> list[str]:
 
 
 def _at_rows(prepared: Prepared, values: Any) -> Column:
+    if len(prepared.rows) == prepared.table.n_rows:
+        return as_column(values)
     source = np.full(prepared.table.n_rows, -1)
     source[prepared.rows] = np.arange(len(prepared.rows))
     return as_column(values).take(pa.array(source, mask=source < 0))

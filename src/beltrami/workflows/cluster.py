@@ -22,6 +22,7 @@ from beltrami.workflows.data_frames import as_data_frame
 from beltrami.workflows.job import Job, Outcome, table_model
 from beltrami.workflows.keywords import sort_keywords
 from beltrami.workflows.registry import CLUSTERER, GLOBE_CLUSTERER
+from beltrami.workflows.sampling import sample_to_fit
 
 # No more clusters than this get a line of their own: about a screenful.
 _LISTED = 30
@@ -34,9 +35,10 @@ def cluster(data: Data = None, *, clusters: int | None = None, **options: Any) -
         data: An array, a pandas or Polars DataFrame, an AnnData, or the path of a file.
         clusters: How many. By default the data decides, and where it has none, every row is in
             cluster 0.
-        **options: The command's options: ``n_neighbors`` and ``save_model``; ``lat``, ``lon`` and
-            ``weight``, which name columns, for places on the globe; and those that all commands
-            share, such as ``columns``, ``metric``, ``random_state`` and ``output``.
+        **options: The command's options: ``n_neighbors``, ``sample`` and ``save_model``;
+            ``lat``, ``lon`` and ``weight``, which name columns, for places on the globe; and those
+            that all commands share, such as ``columns``, ``metric``, ``random_state`` and
+            ``output``.
 
     Returns:
         A pandas DataFrame of the input's rows and columns, with ``cluster``, and for places
@@ -79,9 +81,11 @@ def _on_graph(job: Job, own: ClusterOptions, table: Table) -> Outcome:
         neighbors=own.neighbors,
         metric=job.shared.metric,
     )
-    columns = Columns(prepared, None, job.metric)
-    model.fit(prepared.X, provenance=columns.provenance)
-    labels = prepared.alike(model.labels_)
+    sample = sample_to_fit(job, prepared, own.sample, CLUSTERER.bytes_a_row, own.neighbors)
+    columns = Columns(sample.prepared, None, job.metric)
+    with sample.fitting():
+        model.fit(sample.prepared.X, provenance=columns.provenance)
+    labels = sample.for_all(model.labels_, model.predict)
     verdict = verdict_in_words(model, columns)
     names = [portrait.name for portrait in group_portraits(columns, model.labels_, job.shared.seed)]
     if model.n_clusters_ == 1 and own.clusters is None:

@@ -60,6 +60,8 @@ class EmbedOptions:
         A column of classes that the map should separate. lda needs one; umap and lpp can use one.
     search
         Find this many neighbours first, as explore does. A report's commands name it.
+    sample
+        Fit only this many rows, and place the others. By default, only where memory is short.
     save_model
         Also write a model file, for beltrami transform. Except for pca, ica and lda, it holds the
         rows' features.
@@ -69,7 +71,14 @@ class EmbedOptions:
     tuning: Tuning = Tuning()
     target: str | None = None
     search: int | None = None
+    sample: int | None = None
     save_model: Path | None = None
+
+    @property
+    def most_neighbors(self) -> int:
+        """The neighbours of each row that these options ask for; 0 if they leave it open."""
+        by_perplexity = round(3 * (self.tuning.perplexity or 0))
+        return max(self.tuning.neighbors or 0, self.search or 0, by_perplexity)
 
     def check(self, shared: Shared) -> None:
         method = MAPS[check_choice(option("method"), self.method, MAPS)]
@@ -99,6 +108,8 @@ class ClusterOptions:
         Neighbours of each row.
     weight
         With --lat and --lon: a column that says how much each place counts, such as population.
+    sample
+        Fit only this many rows, and place the others. By default, only where memory is short.
     save_model
         Also write a model file, with which beltrami transform clusters new rows. It holds the
         rows' features.
@@ -107,6 +118,7 @@ class ClusterOptions:
     clusters: int | None = None
     neighbors: int | None = None
     weight: str | None = None
+    sample: int | None = None
     save_model: Path | None = None
 
     def check(self, shared: Shared) -> None:
@@ -114,8 +126,9 @@ class ClusterOptions:
         on_globe, both = shared.features.lat is not None, f"{option('lat')} and {option('lon')}"
         if self.weight is not None and not on_globe:
             raise ValueError(f"{both} go together, and {option('weight')} needs both.")
-        if on_globe and (self.neighbors or shared.metric or shared.features.window):
-            unused = f"{option('neighbors')}, {option('metric')} and {option('window')}"
+        if on_globe and (self.neighbors or shared.metric or shared.features.window or self.sample):
+            unused = ", ".join(map(option, ["sample", "neighbors", "metric"]))
+            unused += f" and {option('window')}"
             raise ValueError(f"{both} cluster by position alone, so {unused} do not apply.")
 
 
@@ -187,6 +200,8 @@ class ExploreOptions:
         How many clusters, or the column that holds your own; chosen from the data by default.
     neighbors
         Neighbours of each row.
+    sample
+        Report on only this many rows. By default, only where memory is short.
     against
         A file of earlier rows. They join the map, and the report says what has drifted since.
     table
@@ -204,6 +219,7 @@ class ExploreOptions:
     color: str | None = None
     clusters: str | None = None
     neighbors: int | None = None
+    sample: int | None = None
     against: Path | None = None
     table: Path | None = None
     figure: Path | None = None

@@ -12,6 +12,7 @@ from beltrami.workflows.data_frames import as_data_frame
 from beltrami.workflows.job import Job, Outcome
 from beltrami.workflows.keywords import sort_keywords
 from beltrami.workflows.registry import DEFAULT_MAP, MAPS
+from beltrami.workflows.sampling import sample_to_fit
 
 
 def embed(data: Data = None, *, method: str = DEFAULT_MAP, **options: Any) -> Any:
@@ -21,9 +22,9 @@ def embed(data: Data = None, *, method: str = DEFAULT_MAP, **options: Any) -> An
         data: An array, a pandas or Polars DataFrame, an AnnData, or the path of a file.
         method: A map's short name, such as ``"umap"``, ``"tsne"``, ``"isomap"`` or ``"pca"``.
         **options: The command's options: ``dims``, ``n_neighbors``, ``perplexity``, ``min_dist``,
-            ``target``, ``search`` and ``save_model``, and those that all commands share, such as
-            ``columns``, ``metric``, ``random_state`` and ``output``. One that the method does not
-            use is refused.
+            ``target``, ``search``, ``sample`` and ``save_model``, and those that all commands
+            share, such as ``columns``, ``metric``, ``random_state`` and ``output``. One that the
+            method does not use is refused.
 
     Returns:
         A pandas DataFrame of the input's rows and columns, with ``dim_1``, ``dim_2`` and so on.
@@ -56,14 +57,18 @@ def run_embed(job: Job, own: EmbedOptions) -> Outcome:
             classes = read_classes(prepared, reserved[0])
             job.say(*classes.notes)
             y = classes.y
-        estimator = MAPS[own.method].build(
+        method = MAPS[own.method]
+        estimator = method.build(
             job.shared.seed,
             **vars(own.tuning),
             metric=job.shared.metric,
             supervised=y is not None,
         )
-        X = job.search(prepared, own.search) if own.search else prepared.X
-        results = Results({}, prepared.alike(estimator.fit_transform(X, y)), own.method)
+        sample = sample_to_fit(job, prepared, own.sample, method.bytes_a_row, own.most_neighbors)
+        with sample.fitting():
+            X = job.search(sample.prepared, own.search) if own.search else sample.prepared.X
+            fitted = estimator.fit_transform(X, sample.of(y))
+        results = Results({}, sample.for_all(fitted, estimator.transform), own.method)
         model = TableModel(own.method, prepared.schema, estimator)
         outcome = Outcome(prepared, results, model)
         job.write(outcome, own.save_model)

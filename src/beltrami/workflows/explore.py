@@ -36,7 +36,7 @@ from beltrami.workflows.against import prepare_against
 from beltrami.workflows.command_options import ExploreOptions
 from beltrami.workflows.data_frames import as_data_frame
 from beltrami.workflows.foreign_maps import foreign_maps, map_sources
-from beltrami.workflows.handouts import best_drawing, row_results
+from beltrami.workflows.handouts import best_drawing, for_all_rows, row_results
 from beltrami.workflows.job import Job, Outcome, paths_among, table_model
 from beltrami.workflows.keywords import sort_keywords
 from beltrami.workflows.options import check_counts
@@ -45,6 +45,7 @@ from beltrami.workflows.places import place_maps
 from beltrami.workflows.planning import Plan, asked_plans, default_plans, neighbors_needed
 from beltrami.workflows.recipes import Recipes, without_ignored
 from beltrami.workflows.registry import CLUSTERER
+from beltrami.workflows.sampling import sample_to_fit
 
 # Below this many distinct rows, no score or finding would mean anything.
 _FEWEST = 5
@@ -58,12 +59,12 @@ class Exploration:
 
     Attributes:
         maps: Coordinates by name, best first, such as ``maps["tsne"]`` or ``maps["isomap_3d"]``.
-            Each has a row for every row of the input, with NaN for those without measurements.
+            Each has a row for every row of the input, with NaN for those not in ``rows``.
         scores: A pandas DataFrame with a row for each map: ``overall``, which ranks them, and the
             scores of ``quality``.
         left_out: Why each other method is absent, by its title.
         cautions: What any step warned of, by its title.
-        rows: The positions of the input's rows that had measurements.
+        rows: The positions of the input's rows that had measurements, or of the ``sample`` of them.
         survey: The ``dimension``, ``topology``, ``clustering`` and ``outliers`` of those rows,
             and their ``angles`` along any loops: radians under "angle" and "angle_2", or "phase".
         report: The page's content.
@@ -143,6 +144,8 @@ def explore(
         random_state (int): Seeds every step, so that the same call gives the same report.
         n_jobs (int): The number of threads; all cores by default.
         backend (str): With ``device``, where the heavy steps run; as in ``find_neighbors``.
+        sample (int): Report on only this many rows; by default, only where memory is short. In
+            ``result.table`` the others get a place on the best map and a cluster.
         against (array, DataFrame or str): Earlier rows to compare with. They follow the data's
             own in every result, and the column ``batch`` is ``"new"`` or ``"old"``.
         table (str): A file to write ``result.table`` to.
@@ -158,14 +161,21 @@ def explore(
     """
     own, shared = sort_keywords("explore", ExploreOptions, options | {"methods": methods})
     job = Job(data, shared)
-    result, outcome = run_explore(job, own)
+    result, outcome = run_explore(job, own, tabled=True)
     return replace(result, table=as_data_frame(job, outcome))
 
 
 def run_explore(
-    job: Job, own: ExploreOptions, announce: Callable[[str], None] = lambda step: None
+    job: Job,
+    own: ExploreOptions,
+    announce: Callable[[str], None] = lambda step: None,
+    *,
+    tabled: bool = False,
 ) -> tuple[Exploration, Outcome]:
-    """The findings, and each row's results. ``announce`` is told the title of each step."""
+    """The findings, and each row's results. ``announce`` is told the title of each step.
+
+    Rows outside a sample get results only for ``own.table``, or if they are to be ``tabled``.
+    """
     shared, sources = job.shared, map_sources(own.embedding)
     inputs = paths_among([job.data, own.against, *(source for _, source in sources)])
     check_counts(neighbors=own.neighbors)
@@ -179,6 +189,10 @@ def run_explore(
             prepared, against = prepare_against(job, own.against)
         if own.table is not None:
             output_format(own.table, prepared.table)
+        k = max(neighbors_needed(plans, len(prepared.rows)), own.neighbors or 0)
+        # Of all the steps, the clusters take the most memory.
+        sample = sample_to_fit(job, prepared, own.sample, CLUSTERER.bytes_a_row, k)
+        prepared = sample.prepared
         layout = image_layout(prepared, shape, own.images.transpose)
         columns = Columns(prepared, layout, job.metric)
         colour = prepared.schema.time if against is None else against.column
@@ -189,7 +203,8 @@ def run_explore(
 
         announce("Neighbours")
         k = max(neighbors_needed(plans, len(prepared.rows)), own.neighbors or 0)
-        neighbors = job.search(prepared, k)
+        with sample.fitting():
+            neighbors = job.search(prepared, k)
         points = as_cloud(neighbors, k)
         if points.n_points < _FEWEST:
             raise ValueError(
@@ -205,16 +220,16 @@ def run_explore(
             attempts.left_out |= skipped
         file = job.file.name if job.file else None
         shown = without_ignored(job.shared, prepared)
-        recipes = Recipes(file, shown, own.neighbors, neighbors.n_neighbors)
-        # The estimators are large, so they are kept only for a model file.
-        fitted: Fitted | None = {} if own.save_model else None
+        recipes = Recipes(file, shown, own.neighbors, neighbors.n_neighbors, sample.size)
+        # The estimators are large, so they are kept only for a model file or rows to be placed.
+        fitted: Fitted | None = {} if own.save_model or sample.size else None
         maps = _ranked_maps(subject, plans, on_earth, foreign, recipes, attempts, fitted)
 
         announce("Report")
         name = prepared.table.name  # Data in memory is called "the table" or "the array".
         title = name if file or shared.demo else name.replace("the", "Your", 1)
         result = Exploration(
-            {one.origin.name: prepared.spread(one.coordinates) for one in maps},
+            {one.origin.name: prepared.spread(prepared.alike(one.coordinates)) for one in maps},
             pd.DataFrame.from_dict({one.origin.name: one.scores for one in maps}, orient="index"),
             attempts.left_out,
             attempts.cautions,
@@ -223,18 +238,20 @@ def run_explore(
             assemble(title, subject, found, maps, colour, attempts),
             _inputs=tuple(path.absolute() for path in inputs),
         )
-        model = None if fitted is None else _best_model(prepared, subject, maps, fitted)
-        outcome = row_results(subject, found, maps[0])
+        model = _best_model(prepared, subject, maps, fitted or {}) if own.save_model else None
+        outcome = everyone = row_results(subject, found, maps[0])
+        if tabled or own.table is not None:
+            everyone = for_all_rows(outcome, sample, (fitted or {}).get(result.best), clusterer)
         with job.saving(model, own.save_model):
             if shared.output is not None:
                 result.to_html(shared.output)
             _tell_findings(job, result.report)
             if own.table is not None:
-                job.write_table(outcome, own.table)
+                job.write_table(everyone, own.table)
             if own.figure is not None:
                 write_figure(best_drawing(result.report, outcome), own.figure)
                 job.say(f"Drew {maps[0].title} in {own.figure}.")
-    return result, outcome
+    return result, everyone
 
 
 def _clusterer(wanted: str | None, columns: Columns, seed: int) -> Any:

@@ -1,5 +1,7 @@
 """What ``explore`` hands on besides its page: a table of all rows, and a figure of the best map."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,8 +16,10 @@ from beltrami.report.ranking import ScoredMap
 from beltrami.report.results import Column, Report
 from beltrami.report.section import Subject
 from beltrami.report.wording import percent, score
+from beltrami.runtime.arrays import Array
 from beltrami.tables.write import Results
 from beltrami.workflows.job import Outcome
+from beltrami.workflows.sampling import Sample
 
 
 def row_results(subject: Subject, found: SimpleNamespace, best: ScoredMap) -> Outcome:
@@ -30,9 +34,7 @@ def row_results(subject: Subject, found: SimpleNamespace, best: ScoredMap) -> Ou
                 one.name for one in group_portraits(subject.columns, labels, subject.seed)
             ]
         if any(names):
-            columns["cluster_name"] = pa.DictionaryArray.from_arrays(labels, names).cast(
-                pa.string()
-            )
+            columns["cluster_name"] = _named(labels, names)
     columns["trust"] = best.quality.per_point
     if found.outliers is not None:
         columns["oddness"] = found.outliers.score
@@ -40,6 +42,28 @@ def row_results(subject: Subject, found: SimpleNamespace, best: ScoredMap) -> Ou
     if subject.against is not None:
         columns["novelty"] = subject.against.novelty[prepared.rows]
     return Outcome(prepared, Results(columns, best.coordinates, best.origin.name), names=names)
+
+
+def for_all_rows(outcome: Outcome, sample: Sample, best: Any, clusterer: Any) -> Outcome:
+    """The results of a sample, with the others' places and clusters where an estimator made those.
+
+    Equal rows get the place and the cluster of the first.
+    """
+    results = outcome.results
+    columns = {name: sample.with_gaps(values) for name, values in results.columns.items()}
+    if "cluster" in columns and hasattr(clusterer, "labels_"):
+        columns["cluster"] = sample.for_all(results.columns["cluster"], clusterer.predict)
+        if "cluster_name" in columns:
+            columns["cluster_name"] = _named(columns["cluster"], outcome.names)
+    assert results.coordinates is not None
+    coordinates = sample.for_all(results.coordinates, None if best is None else best.transform)
+    return replace(
+        outcome, prepared=sample.whole, results=Results(columns, coordinates, results.method)
+    )
+
+
+def _named(labels: Array, names: Sequence[str]) -> Any:
+    return pa.array(names, pa.large_string()).take(labels)
 
 
 def best_drawing(report: Report, outcome: Outcome) -> Drawing:

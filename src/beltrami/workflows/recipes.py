@@ -18,12 +18,14 @@ class Recipes:
         file: The data's name without its folder, or "-". Data in memory has none.
         neighbors: The option of that name, for the methods that take it.
         search: The number of neighbours found, on which an approximate search depends.
+        sample: How many rows were fitted, if not all.
     """
 
     file: str | None
     shared: Shared
     neighbors: int | None
     search: int
+    sample: int | None = None
 
     def of(self, plan: Plan) -> Recipe:
         return Recipe(self._command(plan), self._code(plan))
@@ -59,6 +61,7 @@ class Recipes:
             "dims": 3 if plan.dims == 3 else None,
             "neighbors": self.neighbors if plan.method.takes("neighbors") else None,
             "search": self.search,
+            "sample": self.sample,
             "metric": self._metric,
             "seed": self.shared.seed or None,
         }
@@ -81,6 +84,11 @@ class Recipes:
         running = {"random_state": self.shared.seed or None} | self._device_options
         arguments = plan.method.arguments(dims=plan.dims, neighbors=self.neighbors)
         reading = {"demo": self.shared.demo} | self._table_options
+        if self.sample:
+            tuning = {"dims": plan.dims, "n_neighbors": arguments.get("n_neighbors")}
+            options = tuning | {"search": self.search, "sample": self.sample} | reading | running
+            call = _call("bt.embed", *source, *metric, method=plan.method.name, **options)
+            return f"import beltrami as bt\n\nplaced = {call}{about_source or about_metric}"
         features = _call("bt.read_features", *source, *metric, **reading)
         search = _call("bt.find_neighbors", "X", str(self.search), *metric, **running)
         estimator = _call(f"bt.{plan.method.estimator}", **arguments, **running)

@@ -20,12 +20,15 @@ class Method:
         estimator: Its public name, an attribute of ``beltrami``. It takes ``random_state``.
         fixed: The arguments that make the estimator this method.
         options: The commands' options that it takes.
+        bytes_a_row: The most memory that a fit takes for each row, with its default neighbours;
+            measured between 30,000 and 60,000 rows. The default covers most methods.
     """
 
     name: str
     estimator: str
     fixed: dict[str, Any] = field(default_factory=dict)
     options: tuple[str, ...] = ()
+    bytes_a_row: int = 1600
 
     def takes(self, option: str) -> bool:
         return option in self.options
@@ -99,6 +102,7 @@ _OPENS_GAPS = "This method can open gaps that the data lacks, and evens out grou
 _MAPS = (
     MapMethod(
         name="pca",
+        bytes_a_row=50,
         title="PCA",
         about="is the data's shadow from the direction that shows the most spread. "
         "Nothing is bent.",
@@ -128,6 +132,7 @@ _MAPS = (
     ),
     MapMethod(
         name="diffusion",
+        bytes_a_row=2600,
         title="Diffusion map",
         short_title="Diffusion",
         about="puts rows together if a walk from neighbour to neighbour easily links them.",
@@ -184,6 +189,7 @@ _MAPS = (
     ),
     MapMethod(
         name="umap",
+        bytes_a_row=1000,
         title="UMAP",
         about="packs neighbours into tight groups, so gaps and sizes mean little.",
         caveat=_OPENS_GAPS,
@@ -192,6 +198,7 @@ _MAPS = (
     ),
     MapMethod(
         name="tsne",
+        bytes_a_row=2600,
         title="t-SNE",
         about="keeps neighbours together and pushes all else apart, so gaps and sizes mean little.",
         caveat=_OPENS_GAPS,
@@ -240,6 +247,7 @@ _MAPS = (
     ),
     MapMethod(
         name="ica",
+        bytes_a_row=50,
         title="ICA",
         about="is a shadow of the data whose axes are as unrelated as they can be.",
         estimator="LinearMap",
@@ -249,6 +257,7 @@ _MAPS = (
     ),
     MapMethod(
         name="lda",
+        bytes_a_row=50,
         title="LDA",
         about="is the shadow of the data in which the classes lie furthest apart.",
         estimator="LinearMap",
@@ -263,7 +272,9 @@ MAPS = {method.name: method for method in _MAPS}
 DEFAULT_MAP = "umap"
 
 #: What ``cluster`` and ``explore`` use.
-CLUSTERER = Method(name="tree", estimator="ClusterTree", options=("clusters", *_ON_GRAPH))
+CLUSTERER = Method(
+    name="tree", estimator="ClusterTree", options=("clusters", *_ON_GRAPH), bytes_a_row=3300
+)
 #: What ``cluster`` uses for latitudes and longitudes.
 GLOBE_CLUSTERER = Method(
     name="globe", estimator="SphericalKMeans", fixed={"metric": "haversine"}, options=("clusters",)

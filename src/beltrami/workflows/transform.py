@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+import numpy as np
 from sklearn.base import is_clusterer
 
 from beltrami.base.novelty import collected, warn_if_far
+from beltrami.neighbors.blocks import in_blocks
 from beltrami.persistence.files import load
 from beltrami.persistence.table_model import TableModel
-from beltrami.runtime.arrays import Array
+from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import option
 from beltrami.runtime.wording import counted
 from beltrami.tables.preparation import Prepared
@@ -52,21 +54,26 @@ def _added(saved: TableModel, prepared: Prepared) -> Results:
 
 
 def _placed(saved: TableModel, prepared: Prepared) -> Results:
-    with collected() as scores:  # Placing the rows scores them too, from the same search.
-        results = _predicted(saved, prepared)
-    novelty = results.columns["novelty"] = prepared.with_unseen(scores[0])
+    metric = "euclidean" if saved.cloud is None else saved.cloud.metric
+    *found, scores = in_blocks(_predicted, saved, prepared.X, metric, "Placing rows")
+    novelty = prepared.with_unseen(scores)
     warn_if_far(novelty)
-    return results
+    if hasattr(saved.estimator, "predict"):
+        name = "cluster" if is_clusterer(saved.estimator) else "predicted"
+        return Results({name: found[0], "novelty": novelty})
+    clusters = {} if saved.clusterer is None else {"cluster": found[1]}
+    return Results(clusters | {"novelty": novelty}, found[0], saved.method)
 
 
-def _predicted(saved: TableModel, prepared: Prepared) -> Results:
-    estimator = saved.estimator
-    if hasattr(estimator, "predict"):
-        name = "cluster" if is_clusterer(estimator) else "predicted"
-        return Results({name: saved.answers(prepared.X)})
-    coordinates = estimator.set_output(transform="default").transform(prepared.X)
-    clusters = {} if saved.clusterer is None else {"cluster": saved.answers(prepared.X)}
-    return Results(clusters, coordinates, saved.method)
+def _predicted(saved: TableModel, X: Data) -> list[Array]:
+    """The rows' places and their clusters or labels, as far as the model has them; then novelty."""
+    estimator, found = saved.estimator, []
+    with collected() as scores:  # Placing the rows scores them too, from the same search.
+        if not hasattr(estimator, "predict"):
+            found.append(np.asarray(estimator.transform(X)))
+        if hasattr(estimator, "predict") or saved.clusterer is not None:
+            found.append(saved.answers(X))
+    return [*found, scores[0]]
 
 
 def _about_novelty(novelty: Array, prepared: Prepared) -> list[str]:

@@ -33,13 +33,6 @@ def test_without_a_cluster_a_dask_array_is_read_in_blocks_and_the_backend_refuse
         bt.find_neighbors(X, backend="dask")
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
-        yield cluster
-
-
 @pytest.fixture
 def client(cluster):
     with distributed.Client(cluster) as client:

@@ -164,11 +164,18 @@ class Blocks:
         if not isinstance(X, np.ndarray):
             check_stores_are_shared(cluster.client, X)
             return make(cluster.client.compute(list(X.rechunk((height, -1)).to_delayed().ravel())))
+        if (shared := cls.of_shared_file(cluster, X, height)) is not None:
+            return shared
+        return make([cluster.put(np.array(X[a : a + height])) for a in range(0, len(X), height)])
+
+    @classmethod
+    def of_shared_file(cls, cluster: Cluster, X: Array, height: int) -> Self | None:
+        """None unless ``X`` is a map of a file that every worker sees."""
         file = MappedFile.of(X)
         seen = cluster.client.run(file.is_here) if file else {}
         if seen and all(seen.values()):
-            return make([], file, list(seen))
-        return make([cluster.put(np.array(X[a : a + height])) for a in range(0, len(X), height)])
+            return cls(cluster, (len(X), X.shape[1]), X.dtype, height, [], file, list(seen))
+        return None
 
     def __len__(self) -> int:
         return -(-self.shape[0] // self.height)

@@ -24,6 +24,17 @@ def is_mapped(X: Data) -> bool:
     return isinstance(base, mmap.mmap) and X.nbytes > BLOCK_BYTES
 
 
+def release(X: Data) -> None:
+    """Hand a mapped file's pages back to the system's cache, or they count as this process's."""
+    while isinstance(getattr(X, "base", None), np.ndarray):
+        X = X.base
+    # The changes to a map of mode "c" are in its pages alone.
+    is_file = isinstance(X, np.memmap) and isinstance(X.base, mmap.mmap)
+    if is_file and X.mode != "c" and hasattr(mmap, "MADV_DONTNEED"):
+        pages: Any = X.base
+        pages.madvise(mmap.MADV_DONTNEED)
+
+
 def scratch(shape: tuple[int, ...], dtype: Any) -> Array:
     """An array to fill, kept in a nameless temporary file that ends with it."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize

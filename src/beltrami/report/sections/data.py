@@ -56,6 +56,8 @@ def _treatment(prepared: Prepared) -> str:
 def _details(study: Study) -> list[str]:
     columns, points = study.columns, study.neighbors.cloud
     prepared, n_rows, said = columns.prepared, len(columns.prepared.rows), []
+    if prepared.n_unsampled:
+        said.append("They are a sample that keeps rare groups, and all that follows is about it.")
     if columns.genes:
         said.append(f"The {columns.original.shape[1]:,} named columns of X describe the groups.")
     elif columns.kind != "distances":
@@ -68,7 +70,7 @@ def _details(study: Study) -> list[str]:
     if prepared.gaps is not None and window == 1:
         gaps = counted(int(prepared.gaps.sum()), "empty cell")
         said.append(f"To place the rows, {gaps} got an estimate from similar rows.")
-    if absent := prepared.table.n_rows - n_rows - (window - 1):
+    if absent := prepared.table.n_rows - n_rows - prepared.n_unsampled - (window - 1):
         own = "their own" if absent > 1 else "its own"
         said.append(f"{counted(absent, 'row')} had no measurements of {own}.")
     if copies := n_rows - points.n_points:
