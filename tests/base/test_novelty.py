@@ -40,11 +40,12 @@ def test_a_new_kind_of_row_is_noticed_though_a_few_were_fitted(estimator):
     assert np.mean(scores[topic < 3] > 1) <= 0.05
 
 
-def test_news_of_a_topic_that_was_left_out():
+@pytest.mark.parametrize("keep_rows", [True, False])
+def test_news_of_a_topic_that_was_left_out(keep_rows):
     news = pd.read_parquet(shared_file("news.parquet"))
     X, sports = np.stack(news["vector"]), (news["label"] == "Sports").to_numpy()
     fitted = ~sports & (np.arange(len(X)) % 5 > 0)
-    scores = bt.LinearMap(keep_rows=True).fit(X[fitted]).novelty(X[~fitted])
+    scores = bt.LinearMap(keep_rows=keep_rows).fit(X[fitted]).novelty(X[~fitted])
     assert roc_auc_score(sports[~fitted], scores) >= 0.93
 
 

@@ -7,9 +7,8 @@ from beltrami.runtime.compilation import kernel
 
 
 @kernel
-def _lowest_joined(n: int, left: Array, right: Array) -> Array:
-    """The lowest node in each node's piece, by Rem's union of sets."""
-    parent = np.arange(n)
+def _join(parent: Array, left: Array, right: Array) -> None:
+    """Lower each node's ``parent`` to the lowest node in its piece, by Rem's union of sets."""
     for edge in range(len(left)):
         high, low = left[edge], right[edge]
         while parent[high] != parent[low]:
@@ -17,14 +16,14 @@ def _lowest_joined(n: int, left: Array, right: Array) -> Array:
                 high, low = low, high
             above = parent[high]
             parent[high], high = parent[low], above
-    for node in range(n):
+    for node in range(len(parent)):
         parent[node] = parent[parent[node]]
-    return parent
 
 
 def pieces_of(n: int, left: Array, right: Array) -> Array:
     """The connected piece of each of ``n`` nodes, given the two ends of each edge."""
-    lowest = _lowest_joined(n, np.array(left, np.int64), np.array(right, np.int64))
+    lowest = np.arange(n)
+    _join(lowest, np.array(left, np.int64), np.array(right, np.int64))
     return np.asarray(np.cumsum(lowest == np.arange(n), dtype=np.int32)[lowest] - 1)
 
 

@@ -114,11 +114,19 @@ def _lower_paths(edges: Edges, sources: Array, paths: Array) -> None:
 
 
 @inline_borrowing
+def _greatest(values: Array, start: int, stop: int) -> Any:
+    best = start
+    for at in range(start, min(stop, len(values))):
+        best = at if values[at] > values[best] else best
+    return best
+
+
+@inline_borrowing
 def _farthest(known: Array, bounds: Array) -> Any:
     """The node with the greatest ``known``, given ``bounds`` on it in each block of nodes."""
     while True:
-        block = bounds.argmax()
-        node = block * _BLOCK + known[block * _BLOCK : (block + 1) * _BLOCK].argmax()
+        block = _greatest(bounds, 0, len(bounds))
+        node = _greatest(known, block * _BLOCK, (block + 1) * _BLOCK)
         if known[node] == bounds[block]:
             return node
         bounds[block] = known[node]
@@ -126,9 +134,15 @@ def _farthest(known: Array, bounds: Array) -> Any:
 
 @kernel
 def _add_centres(
-    edges: Edges, known: Array, cell: Array, centres: Array, radii: Array, fine: float
+    edges: Edges,
+    known: Array,
+    bounds: Array,
+    cell: Array,
+    centres: Array,
+    radii: Array,
+    fine: float,
 ) -> int:
-    heap, bounds = _empty_heap(len(known)), np.full(-(-len(known) // _BLOCK), np.inf)
+    heap = _empty_heap(len(known))
     for count in range(1, len(centres) + 1):
         node = np.uint32(_farthest(known, bounds))
         radii[count - 1] = known[node]
@@ -207,7 +221,8 @@ def farthest_cells(
     the centres, the covering radius after each, and the number of each node's centre.
     """
     centres, radii, cell = np.full(most, first), np.empty(most), np.zeros(len(paths), np.int32)
-    count = _add_centres(_edges_of(lengths), paths, cell, centres, radii, fine)
+    bounds = np.full(-(-len(paths) // _BLOCK), np.inf)
+    count = _add_centres(_edges_of(lengths), paths, bounds, cell, centres, radii, fine)
     return centres[:count], radii[:count], cell
 
 

@@ -4,10 +4,14 @@ import os
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+import scipy.sparse as sp
+
 from beltrami.base import novelty
 from beltrami.base.estimator import Estimator
-from beltrami.diagnostics.rows.drift import Drift, by_novelty, find_drift, with_words
-from beltrami.neighbors.input.components import SAMPLE
+from beltrami.diagnostics.rows.drift import ROWS, Drift, by_novelty, find_drift, with_words
+from beltrami.neighbors.input.components import SAMPLE, leading_axes
+from beltrami.neighbors.input.counts import CountAxes
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import Neighbors, as_cloud, check_columns
 from beltrami.neighbors.points import Points
@@ -16,9 +20,13 @@ from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.seeds import RandomState, as_seed, sample
 from beltrami.runtime.threads import threads
 from beltrami.tables.choices import Choices
-from beltrami.tables.encoders.words import Words
+from beltrami.tables.encoders.counts import Counts
+from beltrami.tables.encoders.words import Words, texts_of, weighed_words
 from beltrami.tables.features import read_features
 from beltrami.tables.preparation import Prepared
+
+# Axes of pooled texts. A topic that is large enough to show is among the first few.
+_TOPICS = 30
 
 
 def drift(
@@ -58,7 +66,7 @@ def drift(
         if isinstance(old, TableModel):
             prepared = old.prepare(new, **options)
             score = prepared.with_unseen(old.estimator.novelty(prepared.X))
-            return table_drift(old.cloud, prepared, score, seed)
+            return table_drift(fitted_rows(old), prepared, score, seed)
         if is_table and not isinstance(old, Neighbors):
             reading = {name: value for name, value in options.items() if not hasattr(Choices, name)}
             return drift_since(prepare_old(old, metric, options), new, metric, seed, **reading)
@@ -67,7 +75,7 @@ def drift(
         if isinstance(old, Estimator):
             score = old.novelty(new)
             if not hasattr(old, "cloud_"):
-                return by_novelty(score)
+                return by_novelty(score, old.subspace_.n_rows)
             cloud, names = old.cloud_, getattr(old, "feature_names_in_", None)
         else:
             cloud = as_cloud(old, novelty.SEARCHED, metric, seed)
@@ -79,15 +87,44 @@ def drift(
     return found if names is None else replace(found, columns=[names[j] for j in found.columns])
 
 
-def table_drift(cloud: Points | None, prepared: Prepared, score: Array, seed: int) -> Drift:
-    """The drift of a prepared table whose rows have this novelty, in its own columns and rows."""
+def fitted_rows(model: TableModel) -> Points | int:
+    """The rows that a model was fitted to, or if it holds none, how many its summary rests on."""
+    return model.cloud or int(model.estimator.subspace_.n_rows)
+
+
+def _pooled_components(before: Prepared, after: Prepared, seed: int) -> list[Array]:
+    """Old and new rows of counts or text, on axes found in both, which so treat them alike."""
+    encoding = before.schema.encoding
+    parts = [(one.table, one.rows[sample(len(one.rows), ROWS, seed)]) for one in (before, after)]
+    if isinstance(encoding, Counts):
+        counts = sp.vstack([sp.csr_array(encoding.counts.gathered(*part)) for part in parts])
+        X = CountAxes.of(counts).project(counts, after.table.name)[0]
+    else:
+        assert isinstance(encoding, Words)
+        texts = [texts_of(table, table.require(encoding.names), rows) for table, rows in parts]
+        weighed = weighed_words(texts[0] + texts[1])
+        assert weighed is not None  # The old texts alone share words.
+        X = weighed[2] @ leading_axes(weighed[2], _TOPICS)[0]
+    return np.split(X, [len(parts[0][1])])
+
+
+def table_drift(
+    cloud: Points | int, prepared: Prepared, score: Array, seed: int, before: Prepared | None = None
+) -> Drift:
+    """The drift of a prepared table whose rows have this novelty, in its own columns and rows.
+
+    ``before`` is the old table, if that is at hand.
+    """
     fitted_axes = prepared.schema.geometry in ("counts", "text")
-    found = (
-        by_novelty(score)
-        if cloud is None
-        else find_drift(cloud, prepared.X, score, seed, fitted_axes)
-    )
-    if cloud is not None and isinstance(words := prepared.schema.encoding, Words):
+    if isinstance(cloud, int):
+        found = by_novelty(score, cloud)
+    elif fitted_axes and before is not None:
+        old, new = _pooled_components(before, prepared, seed)
+        found = find_drift(Points.of(old, 1, "euclidean", seed), new, score, seed, False)
+        found = replace(found, columns=[0] * len(found.columns))  # All come from one source.
+    else:
+        found = find_drift(cloud, prepared.X, score, seed, fitted_axes)
+    if isinstance(cloud, Points) and isinstance(words := prepared.schema.encoding, Words):
         # A new topic lies near the middle of the old components, and shows only in its words.
         rows = sample(prepared.table.n_rows, SAMPLE, seed)
         shares, counts = words.usage(prepared.table, rows)
@@ -117,4 +154,4 @@ def drift_since(
 ) -> Drift:
     cloud = as_cloud(before.X, novelty.SEARCHED, before.metric or metric, seed)
     after = TableModel("", before.schema, None).prepare(new, **reading)
-    return table_drift(cloud, after, after.with_unseen(_novelty(cloud, after.X)), seed)
+    return table_drift(cloud, after, after.with_unseen(_novelty(cloud, after.X)), seed, before)

@@ -14,7 +14,7 @@ from beltrami.runtime.errors import option
 from beltrami.runtime.wording import counted
 from beltrami.tables.preparation import Prepared
 from beltrami.tables.write import Results
-from beltrami.workflows.drift import table_drift
+from beltrami.workflows.drift import fitted_rows, table_drift
 from beltrami.workflows.job import Job, Outcome
 
 
@@ -35,7 +35,7 @@ def run_transform(job: Job, model: Path, update: Path | None = None) -> Outcome:
         prepared = saved.prepare(job.data, **vars(job.shared.reading))
         job.check_fits(prepared.table)
         job.say(*prepared.notes)
-        fitted = saved.cloud  # An update adds the new rows to it.
+        fitted = fitted_rows(saved)  # An update adds the new rows to it.
         results = _placed(saved, prepared) if update is None else _added(saved, prepared)
         novelty = results.columns["novelty"]
         job.say(*_about_novelty(novelty, prepared))

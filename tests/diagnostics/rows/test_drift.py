@@ -111,6 +111,28 @@ def test_a_model_without_rows_goes_by_the_count_of_novel_ones():
     assert bt.drift(model, 2 * blob(200, 3, 1)).drifted
 
 
+@pytest.mark.parametrize("method", ["pca", "lda"])
+def test_a_model_of_few_rows_does_not_fail_large_honest_batches(method):
+    models = [bt.LinearMap(method=method).fit(blob(40, 8, s), np.arange(40) % 3) for s in range(60)]
+    assert np.mean([bt.drift(model, blob(2000, 8, 99)).drifted for model in models]) <= 0.05
+    assert all(bt.drift(model, 3 * blob(100, 8, 99)).drifted for model in models)
+
+
+def cells(n, seed, second_type=0.2):
+    """Raw counts of 300 genes in two types of cell, at uneven depths."""
+    types, rng = np.random.default_rng(0), np.random.default_rng(seed)
+    rates = types.lognormal(-1, 1.5, 300) * types.lognormal(0, 0.5, (2, 300))
+    rates = rates[(rng.random(n) < second_type).astype(int)] * rng.lognormal(0, 0.4, (n, 1))
+    return pd.DataFrame(rng.poisson(rates)).add_prefix("gene")
+
+
+def test_more_of_one_type_of_cell_is_drift(tmp_path):
+    bt.embed(cells(500, 1), method="eigenmaps", save_model=tmp_path / "m.bt")
+    for old in cells(500, 1), bt.load(tmp_path / "m.bt"):
+        assert not any(bt.drift(old, cells(size, size)).drifted for size in (3, 100, 1000))
+        assert bt.drift(old, cells(200, 2, second_type=0.5)).drifted
+
+
 def test_an_offices_later_readings_have_drifted():
     result = bt.drift(shared_file("occupancy.txt"), shared_file("occupancy-later.txt"))
     assert result.drifted

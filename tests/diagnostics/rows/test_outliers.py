@@ -116,7 +116,7 @@ def test_tails_and_rare_flags_are_not_odd():
         assert share_odd(X) < 0.001
 
 
-@pytest.mark.parametrize("count", [1, 15, 30])
+@pytest.mark.parametrize("count", [1, 15, 30, 70, 140])
 @pytest.mark.parametrize("scaled", [False, True])
 def test_rows_that_share_a_wild_value_are_all_odd(count, scaled):
     X = 50 + 10 * blob(600, 4)
@@ -124,7 +124,8 @@ def test_rows_that_share_a_wild_value_are_all_odd(count, scaled):
     result = bt.outliers(X / X.std(axis=0) if scaled else X)
     assert sorted(result.odd) == list(range(count))
     assert (result.column[:count] == 2).all()
-    assert (result.deviation[:count] > 4).all()
+    share = count / 600
+    assert result.deviation[:count] == pytest.approx((share * (1 - share)) ** -0.5, rel=0.02)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "precomputed"])

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.stats import binom, hypergeom
+from scipy.special import logsumexp
+from scipy.stats import betabinom, hypergeom
 
 from beltrami.base.null import draw_rows
 from beltrami.neighbors.input.checks import as_matrix
@@ -24,8 +25,8 @@ from beltrami.runtime.wording import listing
 LEVEL = 0.01
 # The quantiles at which a measure is cut: the middle sees a shift, and the ends a new group.
 _CUTS = (0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98)
-# Rows of either set that are compared: enough to see a shift of a tenth of a standard deviation.
-_ROWS = 4000
+#: Rows of either set that are compared: enough to see a shift of a tenth of a standard deviation.
+ROWS = 4000
 # Of wider rows, the fullest or first so many columns are compared.
 _COLUMNS = 1000
 # Old rows that are set aside as landmarks: a third of them, up to this many.
@@ -134,9 +135,34 @@ def _by_distance(cloud: Points, old: Array, new: Data, seed: int) -> tuple[float
     return float(farther[0]), float(elsewhere.min() * len(elsewhere))
 
 
-def by_novelty(score: Array) -> Drift:
-    """Where the old rows are not at hand: whether more rows are novel than honest ones can be."""
-    return Drift(float(binom.sf(np.sum(score > 1) - 1, len(score), _NOVEL)), score, [], [])
+def _by_mean(old: Array, new: Array) -> float:
+    """The p-value that the mean of some component moved, even if new rows are less spread than old.
+
+    It is Chernoff's bound on the sum of the smaller set, were that drawn from the pooled rows
+    (Hoeffding, 1963). Rows that lie nearer to the middle keep within the bound all the more.
+    """
+    pooled = np.vstack([old, new] if len(old) < len(new) else [new, old])
+    pooled -= pooled.mean(axis=0)
+    m, variances = min(len(old), len(new)), pooled.var(axis=0)
+    means = pooled[:m].mean(axis=0)
+    normal = np.divide(means, variances, out=np.zeros(len(means)), where=variances > 0)
+    # Any tilt gives a bound. The best is the normal one, or less where the tail is long.
+    tilts = [normal / 2**halvings for halvings in range(4)]
+    logs = [logsumexp(tilt * (pooled - means), axis=0) - np.log(len(pooled)) for tilt in tilts]
+    # Component j gets 1/j(j + 1) of the false alarms, as the first hold most of what can move.
+    ranks = np.arange(1, len(means) + 1)
+    return float(np.min(2 * ranks * (ranks + 1) * np.exp(m * np.min(logs, axis=0))))
+
+
+def by_novelty(score: Array, n_old: int) -> Drift:
+    """Where the old rows are not at hand: whether more rows are novel than honest ones can be.
+
+    The limit of novelty is one of the last of ``n_old`` values, so the share of honest rows beyond
+    it is not known but has a beta distribution, which is wide where the old rows were few.
+    """
+    beyond = 1 + _NOVEL * n_old
+    p_value = betabinom.sf(np.sum(score > 1) - 1, len(score), beyond, n_old + 1 - beyond)
+    return Drift(float(np.clip(p_value, 0, 1)), score, [], [])
 
 
 def with_words(found: Drift, old_shares: Array, n_old: int, of_new: Array, n_new: int) -> Drift:
@@ -162,15 +188,16 @@ def find_drift(cloud: Points, X_new: Data, score: Array, seed: int, fitted_axes:
     """Compare new rows, whose novelty is ``score``, with the cloud. Columns are given by position.
 
     ``fitted_axes`` says that the coordinates are principal components of the old rows. Any new row
-    then lies nearer to their middle, so only rows that lie farther out are evidence.
+    then lies nearer to their middle, so the evidence is rows that lie farther out, or a moved mean.
     """
     matrix = as_matrix(cloud.new_rows(X_new))
-    old, new = draw_rows(cloud, _ROWS, seed), matrix[sample(matrix.shape[0], _ROWS, seed)]
+    old, new = draw_rows(cloud, ROWS, seed), matrix[sample(matrix.shape[0], ROWS, seed)]
     by_distance = _by_distance(cloud, old, new, seed)
     if by_distance is None:
-        return by_novelty(score)
+        return by_novelty(score, cloud.n_points)
     if fitted_axes:
-        return Drift(min(by_distance[0], 1.0), score, [], [])
+        by_mean = _by_mean(cloud.coordinates(old), cloud.new_coordinates(new))
+        return Drift(min(2 * min(by_distance[0], by_mean), 1.0), score, [], [])
     if not (cloud.has_coordinates and cloud.rule.keeps_columns):
         return Drift(min(2 * min(by_distance), 1.0), score, [], [])
     columns, p_values, shifts = _by_column(cloud, old, new)

@@ -82,7 +82,7 @@ def _wild_cells(cloud: Points, provenance: Provenance, seed: int) -> _Wild:
     if not provenance.has_columns(cloud):
         return wild
     drawn = draw_rows(cloud, max(500, _TAIL_CELLS // cloud.width), seed)
-    fences = Fences.of(_observed(cloud, drawn, provenance), largest_group(len(drawn)))
+    fences = Fences.of(_observed(cloud, drawn, provenance), drawn, largest_group(len(drawn)))
     spread = cloud.coordinates(drawn).std(axis=0)
     spread[spread == 0] = 1
 

@@ -19,6 +19,8 @@ _WILD = 5.5
 _PLACES = np.array([1, 2, 4, 8])[:, None, None]
 # A side with fewer values than this, such as a rare flag's, has no tail to speak of.
 _FEWEST = 10
+# One last value that different rows share is a code, if they are at most this share of all.
+_CODED = 0.25
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,15 @@ class Fences:
     above: Array
 
     @classmethod
-    def of(cls, rows: Array, most: int) -> Self:
-        """More than ``most`` rows are part of their column, however far out. NaN is a gap."""
+    def of(cls, rows: Array, points: Array, most: int) -> Self:
+        """More than ``most`` rows are part of their column, however far out, unless they share a
+        code. NaN is a gap. Equal rows have the same number in ``points``."""
         ordered, known = np.sort(rows.T, axis=1), np.count_nonzero(~np.isnan(rows), axis=0)
         median = np.nan_to_num(ordered[np.arange(len(ordered)), known // 2])
         offsets = ordered - median[:, None]
         offsets[np.isnan(offsets)] = 0
-        fences = np.array([_fences(-offsets, most), _fences(offsets, most)])
+        below, above = (_coded(side, points) for side in (-rows, rows))
+        fences = np.array([_fences(-offsets, below, most), _fences(offsets, above, most)])
         # A column that is mostly one value, such as a border pixel, says little of its own tail. A
         # wild value in it must be large against the other columns too.
         is_steady = np.count_nonzero(offsets, axis=1) < known / 2
@@ -50,11 +54,20 @@ class Fences:
         return np.asarray(np.fmax(np.maximum(offsets / self.above, -offsets / self.below), 0))
 
 
-def _fences(offsets: Array, most: int) -> Array:
+def _coded(rows: Array, points: Array) -> Array:
+    """For each column, how many further rows have its greatest value, if that may be a code."""
+    is_last = rows == np.fmax.reduce(rows)
+    copies = is_last.sum(axis=0) - 1
+    is_shared = (is_last & (points[:, None] != points[is_last.argmax(axis=0)])).any(axis=0)
+    return np.where(is_shared & (copies < _CODED * len(rows)), copies, 0)
+
+
+def _fences(offsets: Array, coded: Array, most: int) -> Array:
     """Where the tail of the positive values ends, in each row of offsets from a median.
 
     Wild values would stretch a fit that included them, and so hide. The tail is therefore fitted
     without the last one, two… ``most`` values, and the fence is the first that those all pass.
+    The ``coded`` copies of the very last go with it.
     """
     ordered, count = np.sort(offsets, axis=1), np.count_nonzero(offsets > 0, axis=1)
     tails = np.flatnonzero(count >= _FEWEST)
@@ -64,7 +77,9 @@ def _fences(offsets: Array, most: int) -> Array:
         """The positive value at this place from the smallest, in each tail."""
         return np.asarray(ordered[tails, place - count])
 
-    kept = np.maximum(count - np.arange(most, -1, -1)[:, None], _FEWEST)  # (fits, tails)
+    left_out = np.arange(most, -1, -1)[:, None] + coded[tails]
+    left_out[-1] = 0
+    kept = np.maximum(count - left_out, _FEWEST)  # (fits, tails)
     # The distances at z and at 2z are in the ratio 1 + exp(gz), which gives g.
     z = -ndtri(_PLACES / (2 * kept)) / 2
     inner, outer = distance((kept * erf(z / np.sqrt(2))).astype(int)), distance(kept - _PLACES)

@@ -69,37 +69,46 @@ def _remove_part(joined: Array, point: int, lune: Array, frontier: Array) -> Non
 
 
 @kernel
-def _apexes(edges: Array, m: int) -> tuple[Array, Array]:
-    """One point from each part of each edge's lune, and where each edge's points start."""
-    joined = np.zeros((m, 1 + m // _BITS), np.int64)
-    lune, frontier = joined[0].copy(), joined[0].copy()
-    starts, apexes = np.zeros(len(edges) + 1, np.int64), []
+def _list_apexes(edges: Array, sets: Array, apexes: Array, starts: Array) -> None:
+    """List one point from each part of each edge's lune, as far as ``apexes`` has room.
+
+    ``sets`` are empty: each point's neighbours, and two to work in.
+    """
+    lune, frontier, count = sets[-1], sets[-2], 0
     for edge in range(len(edges)):
         u, v = edges[edge, 0], edges[edge, 1]
         for word in range(len(lune)):
-            lune[word] = joined[u, word] & joined[v, word]
+            lune[word] = sets[u, word] & sets[v, word]
         apex = _take_first(lune)
         while apex >= 0:
-            apexes.append(apex)
-            _remove_part(joined, apex, lune, frontier)
+            apexes[min(count, len(apexes) - 1)] = apex
+            count += 1
+            _remove_part(sets, apex, lune, frontier)
             apex = _take_first(lune)
-        starts[edge + 1] = len(apexes)
-        joined[u, v // _BITS] |= 1 << (v % _BITS)
-        joined[v, u // _BITS] |= 1 << (u % _BITS)
-    return np.array(apexes), starts
+        starts[edge + 1] = count
+        sets[u, v // _BITS] |= 1 << (v % _BITS)
+        sets[v, u // _BITS] |= 1 << (u % _BITS)
+
+
+def _apexes(edges: Array, m: int) -> tuple[Array, Array]:
+    """The points that make the triangles, and where each edge's points start."""
+    starts, room = np.zeros(len(edges) + 1, np.int64), 2 * len(edges)
+    while True:
+        apexes = np.empty(max(room, starts[-1]), np.int64)
+        _list_apexes(edges, np.zeros((m + 2, 1 + m // _BITS), np.int64), apexes, starts)
+        if starts[-1] <= len(apexes):
+            return apexes, starts
 
 
 @kernel
-def _joins(edges: Array, m: int) -> Array:
-    """Which edges join two pieces."""
-    piece, joins = np.arange(m), np.zeros(len(edges), np.bool_)
+def _mark_joins(edges: Array, piece: Array, joins: Array) -> None:
+    """Mark the edges that join two pieces. Each point starts as its own ``piece``."""
     for edge in range(len(edges)):
         one, other = piece[edges[edge, 0]], piece[edges[edge, 1]]
-        if one != other:
-            joins[edge] = True
-            for point in range(m):
+        joins[edge] = one != other
+        if joins[edge]:
+            for point in range(len(piece)):
                 piece[point] = one if piece[point] == other else piece[point]
-    return joins
 
 
 @inline_borrowing
@@ -110,33 +119,33 @@ def _along(values: Array, loop: int, birth: int, number: Array, u: int, v: int) 
 
 
 @inline_borrowing
-def _cancel(cocycle: Array, other: Array, sum_: int, other_sum: int, prime: int) -> None:
-    """Add the multiple of ``other`` that brings the cocycle's sum around a triangle to zero."""
-    factor = 1
-    while (sum_ + factor * other_sum) % prime:
-        factor += 1
-    for edge in range(len(other)):
+def _add(cocycle: Array, factor: int, other: Array, start: int, stop: int, prime: int) -> None:
+    for edge in range(start, stop):
         if other[edge]:
             cocycle[edge] = (cocycle[edge] + factor * other[edge]) % prime
 
 
 @kernel
 def _follow(
-    edges: Array, apexes: Array, starts: Array, births: Array, m: int, prime: int, values: Array
-) -> Array:
-    """Fill in the cocycles of the loops born at these edges, and return the edges that fill them.
+    edges: Array,
+    triangles: tuple[Array, Array],
+    prime: int,
+    number: Array,
+    loops: Array,
+    values: Array,
+) -> None:
+    """Fill in the loops' cocycles, and the edges that fill them. ``number`` gets each pair's edge.
 
     An edge's first triangle gives each cocycle its value there. If a further one does not sum to
     zero, the youngest such loop dies, and mends the rest (de Silva, Morozov and Vejdemo-Johansson).
     """
-    number = np.empty((m, m), np.int32)
-    deaths, sums = np.empty_like(births), np.empty_like(births)
-    alive, count, born = np.empty_like(births), 0, 0
+    (apexes, starts), count, born = triangles, 0, 0
+    births, deaths, sums, alive = loops[0], loops[1], loops[2], loops[3]
     for edge in range(values.shape[1]):
         u, v = edges[edge, 0], edges[edge, 1]
         number[u, v] = number[v, u] = edge
-        for loop in alive[:count]:
-            values[loop, edge] = 0
+        for place in range(count):
+            values[alive[place], edge] = 0
         if born < len(births) and births[born] == edge:
             alive[count], values[born, edge] = born, 1
             count, born = count + 1, born + 1
@@ -153,14 +162,16 @@ def _follow(
             if youngest < 0:
                 continue
             dying = alive[youngest]
-            deaths[dying], span = edge, slice(births[dying], edge + 1)
-            for loop in alive[:youngest]:
-                if sums[loop]:
-                    _cancel(values[loop, span], values[dying, span], sums[loop], sums[dying], prime)
+            deaths[dying] = edge
+            for place in range(youngest):
+                loop, factor = alive[place], 0
+                while (sums[loop] + factor * sums[dying]) % prime:
+                    factor += 1
+                if factor:
+                    _add(values[loop], factor, values[dying], births[dying], edge + 1, prime)
             count -= 1
             for place in range(youngest, count):
                 alive[place] = alive[place + 1]
-    return deaths
 
 
 def rips(distances: Array, prime: int = 2) -> Rips:
@@ -171,11 +182,14 @@ def rips(distances: Array, prime: int = 2) -> Rips:
     order = np.argsort(distances[left, right])
     edges = np.column_stack([left[order], right[order]])
     lengths = distances[edges[:, 0], edges[:, 1]].astype(np.float64)
-    (apexes, starts), joins = _apexes(edges, m), _joins(edges, m)
+    (apexes, starts), joins = _apexes(edges, m), np.empty(len(edges), bool)
+    _mark_joins(edges, np.arange(m), joins)
     parts = np.diff(starts)
     births = np.flatnonzero((parts == 0) & ~joins)
     values = np.empty((len(births), np.flatnonzero(parts > 1).max(initial=-1) + 1), np.int8)
-    spans = np.column_stack([births, _follow(edges, apexes, starts, births, m, prime, values)])
+    loops = np.tile(births, (4, 1))  # Births, deaths, and room to work.
+    _follow(edges, (apexes, starts), prime, np.empty((m, m), np.int32), loops, values)
+    spans = loops[:2].T
     rows = np.flatnonzero(lengths[spans[:, 0]] < lengths[spans[:, 1]])
     pieces = np.column_stack([np.zeros(m), np.append(lengths[joins], np.inf)])
     return Rips(pieces, lengths[spans[rows]], edges, spans[rows], rows, values, prime)

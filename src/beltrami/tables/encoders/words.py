@@ -46,7 +46,7 @@ class Words:
 
     @classmethod
     def of(cls, table: Table, names: list[str], rows: Array) -> "Words":
-        found = _weighed_words(texts_of(table, names, rows[sample(len(rows), SAMPLE, seed=0)]))
+        found = weighed_words(texts_of(table, names, rows[sample(len(rows), SAMPLE, seed=0)]))
         if found is None:
             raise ValueError(
                 f"The texts in {names[0]!r} share no words, so nothing tells which are alike. "
@@ -118,7 +118,7 @@ def _tf_idf(counts: Sparse, rarity: Array) -> Sparse:
     return sp.csr_array(normalize(weights))
 
 
-def _weighed_words(texts: list[str]) -> tuple[list[str], Array, Sparse] | None:
+def weighed_words(texts: list[str]) -> tuple[list[str], Array, Sparse] | None:
     """The words that texts share, the rarity (IDF) of each, and the texts' TF-IDF."""
     from sklearn.feature_extraction.text import CountVectorizer
 
