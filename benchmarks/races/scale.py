@@ -9,18 +9,25 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
+from scipy.spatial import KDTree
+from scipy.stats import mode
 
 import beltrami as bt
+from beltrami.cli import main
 from benchmarks import data, scores
 from benchmarks.race import Contestant, Goal, Race, speedup
 
 _SHIFTS = [(down, right) for down in (0, -1, 1) for right in (0, -1, 1, -2, 2)]
 _DATA_LIMIT = 3 * 10**9
 _CHUNK = 35_000
+_MILLION = 1_000_000
+# The memory in which 20 million rows are to be mapped.
+_SMALL_MACHINE = 4 * 10**9
 
 
 @dataclass(frozen=True)
-class _Images:
+class _OnDisk:
     """An .npy file that lasts as long as this does."""
 
     folder: tempfile.TemporaryDirectory
@@ -28,14 +35,14 @@ class _Images:
 
     @property
     def path(self):
-        return Path(self.folder.name) / "images.npy"
+        return Path(self.folder.name) / "rows.npy"
 
 
 def _shifted_images(scale):
     """1,050,000 × 784 float32, 3.3 GB: Fashion-MNIST in [0, 1], moved by up to two pixels."""
     pixels, labels = data.fashion_mnist(scale)
     pixels = pixels.astype(np.uint8).reshape(-1, 28, 28)
-    images = _Images(tempfile.TemporaryDirectory(), np.tile(labels, len(_SHIFTS)))
+    images = _OnDisk(tempfile.TemporaryDirectory(), np.tile(labels, len(_SHIFTS)))
     with images.path.open("wb") as file:
         header = {"descr": "<f4", "fortran_order": False, "shape": (len(images.labels), 784)}
         np.lib.format.write_array_header_1_0(file, header)
@@ -117,7 +124,71 @@ def _search_and_map(given):
     return time.perf_counter() - started, neighbors.recall, bt.UMAP().fit_transform(neighbors)
 
 
+def _many_rows(scale):
+    """20M × 50 float16, 2 GB: twenty clusters, each in ten directions of its own, with noise.
+
+    Each is two classes that touch, so that a vote can fail. One row in 100,000 is in a rare group.
+    """
+    rng, n = np.random.default_rng(0), round(20 * _MILLION * scale)
+    centres, axes = 2 * rng.normal(size=(21, 50)), rng.normal(size=(21, 10, 50)) / 2
+    axes[20] /= 4
+    rows = _OnDisk(tempfile.TemporaryDirectory(), np.empty(n, np.uint8))
+    with rows.path.open("wb") as file:
+        header = {"descr": "<f2", "fortran_order": False, "shape": (n, 50)}
+        np.lib.format.write_array_header_1_0(file, header)
+        for start in range(0, n, 100_000):
+            group = rng.integers(0, 20, min(100_000, n - start))
+            group[0] = 20
+            latent = rng.standard_normal((len(group), 10), np.float32)
+            latent[:, 0] *= 2
+            block = 0.1 * rng.standard_normal((len(group), 50), np.float32)
+            for k in range(21):
+                block[group == k] += centres[k] + latent[group == k] @ axes[k]
+            block.astype(np.float16).tofile(file)
+            sides = (latent[:, 0] > 0) & (group < 20)
+            rows.labels[start : start + len(group)] = 2 * group + sides
+    return rows
+
+
+def _embed_file(rows):
+    """The command itself, which is left to find that the memory is short."""
+    resource.setrlimit(resource.RLIMIT_DATA, (_SMALL_MACHINE, _SMALL_MACHINE))
+    output = rows.path.with_suffix(".parquet")
+    assert not main(["embed", str(rows.path), "-o", str(output)])
+    return output
+
+
+def _votes(rows, output):
+    """Votes among the first million rows, so that the maps are equally dense, and the rare ones."""
+    rare = np.flatnonzero(rows.labels == 40)
+    judged = np.union1d(np.arange(min(len(rows.labels), _MILLION)), rare)
+    Y, labels = np.column_stack(pq.read_table(output).take(judged).columns), rows.labels[judged]
+    asked = np.union1d(np.arange(0, len(Y), 10), np.flatnonzero(labels == 40))
+    near = labels[KDTree(Y).query(Y[asked], 16)[1][:, 1:]]
+    right = mode(near, axis=1).mode == labels[asked]
+    return {"vote": right.mean(), "rare_vote": right[labels[asked] == 40].mean()}
+
+
+def _past_memory_goals(results):
+    many, few = results["20M rows"], results["1M rows, all fitted"]
+    return [
+        Goal("GB", many.gigabytes, at_most=_SMALL_MACHINE / 1e9),
+        Goal("loss of vote", few.quality["vote"] - many.quality["vote"], at_most=0.01),
+    ]
+
+
 RACES = [
+    Race(
+        "past-memory",
+        "beltrami embed, from a float16 file of 50 columns to Parquet, with RLIMIT_DATA at 4 GB",
+        _many_rows,
+        [
+            Contestant("20M rows", _embed_file, warm=0),
+            Contestant("1M rows, all fitted", _embed_file, rows=0.05, warm=0),
+        ],
+        _votes,
+        _past_memory_goals,
+    ),
     Race(
         "out-of-core",
         "UMAP of a mapped 1,050,000 × 784 float32 file, with RLIMIT_DATA at 3 GB "
