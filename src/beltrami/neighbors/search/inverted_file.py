@@ -13,7 +13,7 @@ from operator import itemgetter
 import numpy as np
 
 from beltrami.neighbors.input.checks import rows_per_tile
-from beltrami.neighbors.search.exact import ExactSearch
+from beltrami.neighbors.search.exact import ExactSearch, Tiles
 from beltrami.neighbors.search.inverted_lists import Coded, InvertedLists, coded
 from beltrami.neighbors.search.nearest import Nearest
 from beltrami.neighbors.search.probes import Probes, Validation, held_out, tune
@@ -23,6 +23,11 @@ from beltrami.neighbors.search.runner import Held, Runner
 from beltrami.neighbors.search.sketch import Sketch
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.progress import progress
+from beltrami.runtime.threads import run_tiles
+
+# The cells of new rows that are sorted at a time: 64 MB.
+_SORTED_CELLS = 2**23
 
 #: Queries at a time: enough that several probe each list, few enough that shortlists stay cached.
 TILE = 1024
@@ -113,6 +118,30 @@ class InvertedFile(IndexedSearch):
     def tile(self) -> int:
         return min(TILE, rows_per_tile(self.space.rows.shape[1], 2**22))
 
+    def query(self, n: int, queries: Tiles, k: int) -> tuple[Array, Array]:
+        """Many rows are sorted by list first. A tile then reads few lists, in half the time."""
+        if n <= self.tile:
+            return super().query(n, queries, k)
+        indices, distances = np.empty((n, k), np.int32), np.empty((n, k))
+        step = max(self.tile, rows_per_tile(self.space.rows.shape[1], _SORTED_CELLS))
+        with progress("Finding neighbours", -(-n // step)) as advance:
+            for start in range(0, n, step):
+                rows, order = self._by_list(queries, start, min(start + step, n))
+                found = super().query(len(rows), partial(_rows_at, rows, order), k)
+                indices[start + order], distances[start + order] = found
+                advance()
+        return indices, distances
+
+    def _by_list(self, queries: Tiles, start: int, stop: int) -> tuple[Array, Array]:
+        """These queries, and their order by the list that each belongs to."""
+
+        def assign(low: int, high: int) -> tuple[Array, Array]:
+            rows = queries(start + low, start + high)
+            return rows, self.lists.quantizer.assign(self.sketch.of_queries(rows))
+
+        rows, lists = zip(*run_tiles(assign, stop - start, self.tile), strict=True)
+        return np.concatenate(rows), np.argsort(np.concatenate(lists), kind="stable")
+
     def nearest(self, queries: Array, own: Array, k: int) -> Nearest:
         sketches = self.sketch.of_queries(queries)
 
@@ -143,6 +172,10 @@ class InvertedFile(IndexedSearch):
             first, own, listed, len(self.space), attempt, exactly
         )
         return nearest
+
+
+def _rows_at(rows: Array, order: Array, start: int, stop: int) -> Array:
+    return np.asarray(rows[order[start:stop]])
 
 
 def ranked(space: DenseSpace, queries: Array, own: Array, k: int, shortlists: Array) -> Ranked:
