@@ -1,17 +1,29 @@
 """Conformal maps against libigl's least squares, and circular coordinates against DREiMac."""
 
+from functools import partial
+
 import numpy as np
 from scipy.spatial import Delaunay
 
 import beltrami as bt
 from benchmarks.race import Contestant, Goal, Race, speedup
+from benchmarks.suites.curves import degrees_off
 
 
-def _hilly_disc(scale):
-    """Vertices and faces of a disc with hills, on even but irregular triangles."""
-    n, n_rim = int(300_000 * scale), int(np.sqrt(4 * np.pi * 300_000 * scale))
-    spiral = np.sqrt((np.arange(n - n_rim) + 0.5) / n) * np.exp(2.39996323j * np.arange(n - n_rim))
-    z = np.append(spiral, np.exp(2j * np.pi * np.arange(n_rim) / n_rim))
+def _hilly_disc(scale, even=True):
+    """Vertices and faces of a disc with hills, on rings of even triangles or else at random.
+
+    The peer's sparse Cholesky factor fills in on some meshes: on a golden-angle spiral it takes
+    over twice as long as on these.
+    """
+    rings = round(np.sqrt(100_000 * scale))
+    radius = np.repeat(np.arange(1, rings + 1), 6 * np.arange(1, rings + 1))
+    turns = (np.arange(len(radius)) - 3 * radius * (radius - 1)) / (6 * radius)
+    if not even:
+        rng, inner = np.random.default_rng(0), radius < rings
+        radius = np.where(inner, (rings - 0.5) * np.sqrt(rng.random(len(radius))), radius)
+        turns = np.where(inner, rng.random(len(radius)), turns)
+    z = np.append(0, radius / rings * np.exp(2j * np.pi * turns))
     x, y = z.real, z.imag
     height = 0.3 * np.sin(3 * x) * np.cos(4 * y) + 0.5 * np.exp(-4 * np.abs(z) ** 2)
     return np.column_stack([x, y, height]), Delaunay(np.column_stack([x, y])).simplices.astype(int)
@@ -38,6 +50,20 @@ def _flattening_goals(results):
     ]
 
 
+def _flattening(name, even):
+    return Race(
+        name,
+        f"A conformal map of a disc of 300,000 {'even' if even else 'random'} vertices",
+        partial(_hilly_disc, even=even),
+        [
+            Contestant("beltrami", lambda given: bt.flatten(bt.Mesh(*given)).coordinates),
+            Contestant("igl.lscm", _lscm, peer=True),
+        ],
+        _distortion,
+        _flattening_goals,
+    )
+
+
 def _trefoil(n):
     rng = np.random.default_rng(0)
     t = rng.uniform(0, 2 * np.pi, n)
@@ -52,12 +78,6 @@ def _dreimac(given):
     return CircularCoords(given[0], 200).get_coordinates(perc=0.1, standard_range=False)
 
 
-def _degrees_off(given, angle):
-    """The median error, after the best choice of the angle's zero and direction."""
-    errors = [np.exp(1j * (angle - sign * given[1])) for sign in (1, -1)]
-    return {"degrees off": min(np.median(np.abs(np.angle(e / e.sum(), deg=True))) for e in errors)}
-
-
 def _circular(name, n):
     return Race(
         name,
@@ -67,7 +87,7 @@ def _circular(name, n):
             Contestant("beltrami", lambda given: bt.circular_coordinates(given[0])[:, 0]),
             Contestant("DREiMac", _dreimac, peer=True),
         ],
-        _degrees_off,
+        lambda given, angle: {"degrees off": degrees_off(angle, given[1])},
         lambda results: [
             Goal("speed-up", speedup(results, "beltrami", "DREiMac"), at_least=5),
             Goal("degrees off", results["beltrami"].quality["degrees off"], at_most=10),
@@ -76,17 +96,8 @@ def _circular(name, n):
 
 
 RACES = [
-    Race(
-        "flatten",
-        "A conformal map of a disc of 300,000 vertices",
-        _hilly_disc,
-        [
-            Contestant("beltrami", lambda given: bt.flatten(bt.Mesh(*given)).coordinates),
-            Contestant("igl.lscm", _lscm, peer=True),
-        ],
-        _distortion,
-        _flattening_goals,
-    ),
+    _flattening("flatten", even=True),
+    _flattening("flatten-random", even=False),
     _circular("circular", 20_000),
     _circular("circular-large", 200_000),
 ]

@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 import beltrami as bt
 from beltrami.diagnostics.shape.tour import tour_angles
 from beltrami.neighbors.points import Points
+from benchmarks.suites import curves
 from tests.data import shared_arrays
 from tests.diagnostics.shapes import blob, torus
 from tests.geometry.surfaces import angles, degrees_off, klein_bottle, noisy, trefoil
@@ -67,6 +68,11 @@ def test_the_poses_of_objects_on_a_turntable():
             found = bt.circular_coordinates(coil["X"][coil["y"] == thing][order])
         right += found.shape[1] == 1 and degrees_off(found[:, 0], order * np.pi / 36) < 15
     assert right >= 15
+
+
+def test_other_closed_curves_in_steps_do_as_well():
+    sets = [curves.curve(kind, seed) for kind in curves.KINDS for seed in range(100, 108)]
+    assert np.mean([curves.is_right(*one) for one in sets]) >= 15 / 20
 
 
 def test_a_curve_that_nearly_repeats_is_followed_all_the_way():
