@@ -22,7 +22,7 @@ from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_count, warn
 from beltrami.runtime.seeds import RandomState, as_seed, sample
 from beltrami.runtime.threads import run_tiles, threads
-from beltrami.solvers.linear import solve_positive
+from beltrami.solvers.banded import solve_narrow
 
 # Points that the loops are sought on. On a surface, a neighbourhood is then as wide as a landmark's
 # cell, so more would resolve no smaller loop.
@@ -37,7 +37,7 @@ _SAME_LIFE = 0.25
 # Edges are used up to this share of the way from a loop's birth to its death.
 _ALIVE = 0.5
 # The residual that leaves an angle right to well under a degree.
-_TOLERANCE = 1e-4
+_TOLERANCE = 1e-5
 # An angle is reduced by another that it follows by more than this: a half, and a margin for ties.
 _REDUCED = 0.51
 # This share of the mean slope is added to each, so that a dead end, which has none, keeps a weight.
@@ -78,7 +78,7 @@ def _harmonic(n: int, left: Array, right: Array, weights: Array, turns: Array) -
     """The angles θ that minimise Σ w (θ_right − θ_left + 2π turns)² over the edges."""
     graph = sp.csr_array((weights, (left, right)), (n, n))
     pull = np.bincount(left, weights * turns, n) - np.bincount(right, weights * turns, n)
-    return _TURN * solve_positive(laplacian_of(graph + graph.T), pull, tol=_TOLERANCE)
+    return _TURN * solve_narrow(laplacian_of(graph + graph.T), pull, _TOLERANCE)
 
 
 def _steps(angles: Array, left: Array, right: Array) -> Array:
