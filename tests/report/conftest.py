@@ -3,41 +3,39 @@ import shutil
 
 import pytest
 
+from tests.report import trees
+from tests.report.driving import Browser, choose
+
 
 @pytest.fixture(scope="module")
-def browser():
+def chromium():
     playwright = pytest.importorskip("playwright.sync_api")
     executable = shutil.which("chromium") or shutil.which("chromium-browser")
     if not executable:
         pytest.skip("Chromium is not installed")
     as_root = hasattr(os, "geteuid") and os.geteuid() == 0
     with playwright.sync_playwright() as driver:
-        chromium = driver.chromium.launch(executable_path=executable, chromium_sandbox=not as_root)
-        yield chromium
-        chromium.close()
+        launched = driver.chromium.launch(executable_path=executable, chromium_sandbox=not as_root)
+        yield Browser(launched)
+        launched.close()
 
 
 @pytest.fixture
-def visit(browser):
+def visit(chromium):
     """Opens a report. The test fails on any script error, dialog or request for another file."""
-    pages, trouble = [], []
+    yield chromium.visit
+    assert not chromium.leave()
 
-    def open_page(path, wait=True, **options):
-        options = {"viewport": {"width": 1366, "height": 800}, "reduced_motion": "reduce"} | options
-        page = browser.new_page(**options)
-        pages.append(page)
-        page.set_default_timeout(60_000)
-        own = (path.as_uri(), "blob:", "data:")
-        page.on("pageerror", trouble.append)
-        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda entry: entry.type == "error" and trouble.append(entry.text))
-        page.on("request", lambda sent: sent.url.startswith(own) or trouble.append(sent.url))
-        page.goto(path.as_uri())
-        if wait:
-            page.wait_for_selector("body[data-ready] #map[aria-busy=false]")
-        return page
 
-    yield open_page
-    for page in pages:
-        page.context.close()
-    assert not trouble
+@pytest.fixture(scope="session")
+def trees_report(tmp_path_factory):
+    """The exploration of ``trees``, its page and its table."""
+    return trees.explored(tmp_path_factory.mktemp("trees"))
+
+
+@pytest.fixture
+def page(visit, trees_report):
+    """The page of ``trees``, on the map that has the oaks on its left and the elms on its right."""
+    page = visit(trees_report.page)
+    choose(page, "split")
+    return page

@@ -6,7 +6,6 @@ import pytest
 
 import beltrami as bt
 from beltrami.report.group_portraits import group_portraits
-from beltrami.report.page import render
 from beltrami.report.user_columns import Columns
 from tests.data import shared_file
 
@@ -47,7 +46,8 @@ def test_traits_are_shares_of_values_and_medians_of_the_cells_that_have_one():
 def test_the_page_holds_the_columns_and_not_what_they_became():
     report = bt.explore(CUSTOMERS, methods="pca", categories="use").report
     assert {c.name: c.graded for c in report.columns} == {"plan": False, "spend": True, "age": True}
-    assert "<bdi>plan: " in render(report)
+    lines = report.sections["clustering"].values["cards"][0].for_page()["traits"]
+    assert any(line["subject"].startswith("plan: ") for line in lines)
 
 
 def test_groups_of_vectors_are_named_by_the_words_of_their_texts():
@@ -70,7 +70,7 @@ def test_news_is_named_by_words_and_not_by_its_vectors():
         assert word in [trait.value.lower() for trait in found[topic].words]
 
 
-def test_names_reach_the_result_and_the_page_as_text():
+def test_names_reach_the_result_and_the_page_as_text(visit, tmp_path):
     rng = np.random.default_rng(0)
     side = np.repeat([0, 1], [90, 60])
     frame = pd.DataFrame(rng.normal(size=(150, 2)) + 20 * side[:, None], columns=["<b>u", "v"])
@@ -81,9 +81,11 @@ def test_names_reach_the_result_and_the_page_as_text():
     result = bt.cluster(frame, clusters=2)
     assert result.attrs["names"] == {0: "low <b>u, low v", 1: "high <b>u, high v"}
     assert "Cluster 1: 60 rows (40%): high <b>u, high v." in result.attrs["notes"]
-    page = render(bt.explore(frame, methods="pca").report)
-    assert "high &lt;b&gt;u, high v" in page
-    assert ">pears</bdi>" in page
+    bt.explore(frame, methods="pca", output=tmp_path / "r.html")
+    card = visit(tmp_path / "r.html").locator(".cluster", has_text="high <b>u, high v")
+    assert "pears" in card.locator(".words").inner_text()
+    assert "<script>alert" in card.inner_text()
+    page = (tmp_path / "r.html").read_text("utf-8")
     assert "<script>alert" not in page
 
 

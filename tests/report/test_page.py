@@ -1,70 +1,47 @@
-"""The page, driven in Chromium."""
+"""The page, driven in Chromium: its maps, colours, search, selections and downloads."""
 
 import io
+import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.spatial.distance import cdist
 
 import beltrami as bt
+from tests.report import trees
 from tests.report.driving import (
     LEFT_HALF,
+    RIGHT_HALF,
     choose,
+    coloured,
     download,
     drag,
     find,
     pixels,
+    press,
     selection,
-    spot,
+    settle,
+    texts,
     type_query,
+    where,
 )
-from tests.sample_tables import as_csv
+from tests.report.trees import CODES, ELM, HOSTILE_NAME, LENGTH, MARKUP, NOISE, OAK, SIDE, N
 
-N = 120
-SIDE = np.arange(N) % 2
-RNG = np.random.default_rng(0)
-LENGTH = (RNG.normal(20, 1, N) + 12 * SIDE).round(1)
-MASS = (RNG.normal(4000, 100, N) - 900 * SIDE).round()
-NOISE = RNG.normal(0, 0.1, N).round(2)
-NOISE[7] = 1.5
-CODES = [f"{i:04d}" for i in range(N)]
-KINDS = ["oak" if side == 0 else "elm" for side in SIDE]
-MARKUP = ["</script><b>x", "<img src=x onerror=alert(1)>", "<!--<script>", "{{ 7 * 7 }} &amp;"]
-FORMULAS = ["=1+1", "@SUM(A1)", "-2+3", " +cmd|x", "a;=1+1"]
-HOSTILE_NAME = "<img src=x>"
-NOTES = [*MARKUP, *FORMULAS, 'a "b",\nc', "NA", "-1.10", *["plain"] * (N - 12)]
-# A map that has the oaks on its left, the elms on its right, and row 0 alone near its middle.
-SPLIT = np.column_stack([2.0 * SIDE - 1, np.linspace(-1, 1, N)])
-SPLIT[0] = -0.2, 0
-OAK, ELM = (230, 159, 0), (0, 114, 178)
+INK = (26, 33, 48)
 
 
-@pytest.fixture(scope="module")
-def report(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("page")
-    cells = zip(CODES, KINDS, NOTES, LENGTH, MASS, (f"{x:.3f}" for x in NOISE), strict=True)
-    names = ["code", "kind", HOSTILE_NAME, "length", "<b>mass", "=noise"]
-    source = folder / "<i>trees&.csv"
-    source.write_text(as_csv([names, *cells]))
-    maps = {"split": SPLIT, "<u>mirror": -SPLIT}
-    result = bt.explore(source, methods="pca,pca_3d", embedding=maps)
-    result.to_html(folder / "report.html")
-    return result, folder / "report.html"
+def title(page):
+    return page.inner_text("#panel-title") if page.is_visible("#panel") else None
 
 
-@pytest.fixture
-def page(visit, report):
-    return visit(report[1])
+def test_the_report_of_a_small_table_is_under_a_megabyte(trees_report):
+    assert trees_report.page.stat().st_size < 1_000_000
 
 
-def where(image, colour):
-    """The mean share of the width at which a colour appears; None if it does not."""
-    columns = np.nonzero(np.abs(image.astype(int) - colour).max(axis=2) < 45)[1]
-    return columns.mean() / image.shape[1] if len(columns) else None
-
-
-def test_switching_maps_moves_the_dots_and_the_text_that_follows_them(visit, report):
-    page = visit(report[1], reduced_motion="no-preference")
+def test_switching_maps_moves_the_dots_and_the_text_that_follows_them(visit, trees_report):
+    page = visit(trees_report.page, reduced_motion="no-preference")
     choose(page, "split")
     image = pixels(page)
     assert where(image, OAK) < 0.35 < 0.65 < where(image, ELM)
@@ -75,131 +52,216 @@ def test_switching_maps_moves_the_dots_and_the_text_that_follows_them(visit, rep
     page.locator(".scores").get_by_text("PCA", exact=True).click()
     assert "--method pca" in page.inner_text("#reproduce")
     assert "length" in page.inner_text(".caption:visible")
+    assert texts(page, "[data-chart=shepard]:visible h3") == ["Shepard plot of PCA"]
 
 
-def test_every_way_of_colouring_gives_its_own_picture_and_legend(page):
-    choose(page, "split")
-    assert page.inner_text("#legend").split() == ["elm", "oak"]
+def test_every_way_of_colouring_gives_its_own_picture_and_a_titled_legend(page):
+    assert texts(page, "#legend > *") == ["kind", "elm 60", "oak 60"]
     labels = ["Trust", "Magnification", "Oddness", "Cluster", "length"]
     seen = set()
     for label in labels:
         page.select_option("#colour", label=label)
         seen.add(pixels(page).tobytes())
+        assert page.inner_text("#legend .title") == label
     assert len(seen) == len(labels)
-    assert page.inner_text("#legend").split() == [f"{LENGTH.min():g}", f"{LENGTH.max():g}"]
-    assert where(pixels(page), (68, 1, 84)) < 0.35  # Viridis starts dark, and oaks are short.
+    ticks = [float(text) for text in texts(page, "#legend .ticks > *")]
+    assert ticks == pytest.approx(np.linspace(LENGTH.min(), LENGTH.max(), 5), abs=0.5)
+    assert where(pixels(page), (68, 40, 110)) < 0.35  # Viridis starts dark, and oaks are short.
 
 
 def test_a_lasso_selects_just_its_rows_explains_them_and_stays_lit_on_other_maps(page):
-    choose(page, "split")
-    drag(page, LEFT_HALF)
-    assert page.inner_text("#panel-title") == "60 rows selected (50%)"
-    lines = [line.split() for line in page.locator("#panel tbody tr").all_inner_texts()]
-    medians = [f"{np.median(LENGTH[side == SIDE]):.3g}" for side in (0, 1)]
-    assert ["↓length", *medians] in lines
-    assert ["↑kind:", "oak", "100%", "0%"] in lines
-    assert "noise" not in page.inner_text("#panel")
+    drag(page, [(0.01, 0.01), (0.5, 0.01), (0.5, 0.45), (0.01, 0.45)])
+    table = selection(page)
+    inside = np.isin(CODES, table["code"])
+    box = page.locator("#map").bounding_box()
+    above = [trees.spot_of(page, row)[1] < box["y"] + 0.45 * box["height"] for row in range(N)]
+    np.testing.assert_array_equal(inside, (SIDE == 0) & above)
+    assert title(page) == f"{inside.sum()} rows selected ({inside.mean():.0%})"
+    lines = texts(page, "#panel tbody tr")
+    [length] = [line.split()[1:] for line in lines if line.startswith("↓length")]
+    medians = [np.median(LENGTH[side]) for side in (inside, ~inside)]
+    assert list(map(float, length)) == pytest.approx(medians, abs=0.051)
+    assert f"↑kind: oak 100% {np.mean(SIDE[~inside] == 0):.0%}" in lines
+    assert not any("noise" in line or "sex" in line for line in lines)
     choose(page, "<u>mirror")
     image = pixels(page)
     assert where(image, ELM) is None
     assert where(image, OAK) > 0.65
-    assert selection(page)["code"] == CODES[::2]
     page.click("#clear")
     assert where(pixels(page), ELM) < 0.35
 
 
 def test_the_download_has_cells_as_they_came_and_no_formulas(page):
-    choose(page, "split")
     drag(page, [(0.01, 0.01), (0.99, 0.01), (0.99, 0.8), (0.8, 0.99), (0.01, 0.99)])
     table = selection(page)
     assert table["line"][:3] == ["2", "3", "4"]
     assert table["code"] == CODES
     assert table["'=noise"] == [f"{x:.3f}" for x in NOISE]
     guarded = ["'=1+1", "'@SUM(A1)", "'-2+3", "' +cmd|x", "a;'=1+1"]
-    assert table[HOSTILE_NAME] == [*MARKUP, *guarded, *NOTES[9:]]
+    assert table[HOSTILE_NAME] == [*MARKUP, *guarded, *trees.NOTES[9:]]
 
 
-def test_planted_markup_stays_text_in_the_title_hover_legend_search_and_panel(page):
+def test_planted_markup_stays_text_in_the_title_hover_legend_search_panel_and_names(page):
     assert page.inner_text("h1") == "<i>trees&.csv"
-    choose(page, "split")
-    box = page.locator("#map").bounding_box()
-    page.mouse.move(*spot(page, 0.5 - 0.2 * 0.45 * box["height"] / box["width"], 0.5))
+    page.mouse.move(*trees.spot_of(page, 0))
+    page.wait_for_selector("#tip")
     for text in ("Line 2", HOSTILE_NAME, MARKUP[0], "<b>mass", "0000"):
         assert text in page.inner_text("#tip")
     page.select_option("#colour", label=HOSTILE_NAME)
-    assert set(MARKUP) <= set(page.locator("#legend button").all_inner_texts())
+    assert set(MARKUP) <= set(texts(page, "#legend button bdi"))
     find(page, "onerror")
-    assert page.inner_text("#panel-title") == "Line 3"
+    assert title(page) == "Line 3"
     assert MARKUP[1] in page.inner_text("#panel")
+    page.fill("#name", MARKUP[1])
+    page.click("#name-it")
+    assert MARKUP[1] in page.inner_text("#named")
     assert page.locator("img, b, u, h1 i").count() == 0
 
 
-def test_search_legend_cluster_cards_and_odd_rows_all_select(page):
-    find(page, "0042")
-    assert selection(page)["code"] == ["0042"]
-    find(page, "line 5")
-    assert selection(page)["code"] == ["0003"]
+def test_a_search_lights_its_matches_and_never_selects_a_longer_word_unseen(page):
+    whole = coloured(pixels(page), OAK).sum()
+    type_query(page, "elm")
+    assert where(pixels(page), OAK) is None
+    assert where(pixels(page), ELM) > 0.65
+    press(page, "Escape")
+    assert coloured(pixels(page), OAK).sum() == whole
+    assert title(page) is None
+    type_query(page, "male")
+    assert texts(page, "#choices > *") == [
+        "sex: MALE 40 rows",
+        "sex: FEMALE 80 rows, inside a word",
+    ]
+    press(page, "Enter")
+    assert selection(page)["sex"] == ["MALE"] * 40
+    type_query(page, "male")
+    press(page, "ArrowDown", "Enter")
+    assert selection(page)["sex"] == ["FEMALE"] * 80
+
+
+def test_a_search_ignores_accents_puts_the_exact_match_first_and_finds_numbers_and_columns(page):
+    type_query(page, "LODZ")
+    found = [text.removeprefix(f"{HOSTILE_NAME}: ") for text in texts(page, "#choices bdi")]
+    assert found == ["Łódź", "All 2 rows that match", "Łódź Górna", "Melodz"]
+    assert "0014 · oak · FEMALE" in texts(page, "#choices > *")[0]
+    page.get_by_text("All 2 rows that match").click()
+    assert selection(page)["code"] == ["0012", "0014"]
+    for query, code in {"sao pa": "0013", "0042": "0042", "line 5": "0003"}.items():
+        find(page, query)
+        assert selection(page)["code"] == [code]
+    find(page, "leng")
+    assert page.inner_text("#legend .title") == "length"
     type_query(page, "no such thing")
-    assert page.inner_text("#matches") == "No row matches."
-    page.locator("#legend").get_by_text("elm").click()
+    assert page.inner_text("#matches").strip() == "Nothing matches."
+
+
+def test_a_click_lists_a_rows_true_neighbours_and_joins_them_on_the_map(page, trees_report):
+    page.select_option("#show-names", "none")
+    assert not coloured(pixels(page), INK).any()
+    page.mouse.click(*trees.spot_of(page, 0))
+    assert title(page) == "Line 2"
+    X = bt.read_features(trees_report.source, categories="carry").X
+    nearest = np.argsort(cdist(X[:1], X)[0])[1:16]
+    assert texts(page, "#neighbors bdi") == [CODES[row] for row in nearest]
+    on_map = cdist(trees.SPLIT[:1], trees.SPLIT)[0]
+    ranks = [int(re.sub(r"\D", "", text)) for text in texts(page, "#neighbors .rank")]
+    assert ranks == [np.sum(on_map < on_map[row]) for row in nearest]
+    dark, box = pixels(page).max(axis=2) < 200, page.locator("#map").bounding_box()
+    for row in nearest:
+        halfway = np.mean([trees.spot_of(page, 0), trees.spot_of(page, row)], axis=0)
+        x, y = (halfway - [box["x"], box["y"]]).astype(int)
+        assert dark[y - 1 : y + 2, x - 1 : x + 2].any()
+    page.click("#neighbors button")
+    assert selection(page)["code"] == [CODES[nearest[0]]]
+
+
+def test_legend_entries_toggle_and_each_step_can_be_undone(page):
+    elm, oak = page.locator("#legend button").all()
+    elm.click()
     assert selection(page)["code"] == CODES[1::2]
-    page.locator(".cluster", has_text="oak").get_by_text("Show on map").click()
+    oak.click()
+    assert title(page) == "120 rows selected (100%)"
+    elm.click()
+    assert [one.get_attribute("aria-pressed") for one in (elm, oak)] == ["false", "true"]
+    oak.click()
+    assert title(page) is None
+    press(page, "ControlOrMeta+z")
     assert selection(page)["code"] == CODES[::2]
-    assert "“=noise” is 1.5" in page.inner_text(".odd tbody tr")
+    page.click("#undo")
+    assert title(page) == "120 rows selected (100%)"
+    page.click("#redo")
+    assert title(page) == "60 rows selected (50%)"
+
+
+def test_two_selections_are_compared_with_each_other_and_not_with_the_rest(page):
+    drag(page, LEFT_HALF)
+    page.click("#compare")
+    drag(page, [(0.5, 0.01), (0.99, 0.01), (0.99, 0.5), (0.5, 0.5)])
+    second = np.isin(CODES, selection(page)["code"])
+    assert texts(page, "#panel .side") == ["A 60 rows", f"B {second.sum()} rows"]
+    [mass] = [line.split()[1:] for line in texts(page, "#panel tbody tr") if "mass" in line]
+    medians = [np.median(trees.MASS[side]) for side in (SIDE == 0, second)]
+    assert [float(text.replace(",", "")) for text in mass] == pytest.approx(medians, abs=0.5)
+    first_colour, second_colour = ELM, OAK
+    assert where(pixels(page), first_colour) < 0.35 < 0.65 < where(pixels(page), second_colour)
+
+
+def test_named_selections_download_as_labels_that_label_spreads(page, trees_report, tmp_path):
+    for corners, name in ((LEFT_HALF, "wrong"), (LEFT_HALF, "chêne, tall"), (RIGHT_HALF, "orme")):
+        drag(page, [(across, 0.3 * down) for across, down in corners])
+        page.click("#name")
+        page.keyboard.type(f"{name}\n")
+    page.get_by_label("Remove the name wrong").click()
+    assert texts(page, "#legend button bdi") == ["chêne, tall", "orme", "no name"]
+    (tmp_path / "labels.csv").write_bytes(download(page, "#save-names"))
+    assert 20 < len((tmp_path / "labels.csv").read_bytes().splitlines()) < N / 2
+    labelled = bt.label(trees_report.source, labels=tmp_path / "labels.csv", categories="carry")
+    assert labelled["predicted"].tolist() == ["chêne, tall", "orme"] * (N // 2)
+
+
+def test_an_odd_row_leads_to_the_map_and_those_under_the_threshold_are_marked(page):
+    lines = texts(page, ".odd tbody tr")
+    assert "“=noise” is 1.5" in lines[0]
+    assert texts(page, ".odd .tag") == ["odd", *["under the threshold"] * 4]
     page.click(".odd button")
+    box = page.locator("#map").bounding_box()
+    assert 0 <= box["y"] <= 800 - box["height"]
     assert selection(page)["code"] == ["0007"]
 
 
-def test_the_search_box_takes_typing_and_lets_tab_through(page):
-    type_query(page, "00421")
-    page.keyboard.press("Backspace")
-    assert page.input_value("#search") == "0042"
-    page.keyboard.press("Tab")
-    assert page.evaluate("document.activeElement.closest('#matches') !== null")
-    page.keyboard.press("Enter")
-    assert selection(page)["code"] == ["0042"]
-
-
-def test_the_map_zooms_and_a_solid_one_turns(page):
-    home = pixels(page)
-    page.click("#zoom-in")
-    assert not np.array_equal(pixels(page), home)
+def test_zoom_keeps_rows_in_view_and_makes_dots_larger_and_a_solid_map_turns(page):
+    page.select_option("#show-names", "none")
+    sizes = []
+    for _ in range(7):  # The middle of this map is empty, but for one row beside it.
+        page.click("#zoom-in")
+        sizes.append(coloured(pixels(page), OAK).sum())
+    assert 0 < sizes[4] < sizes[6]
     choose(page, "3-D PCA")
     before = pixels(page)
     drag(page, [(0.4, 0.5), (0.6, 0.5)])
     assert not np.array_equal(pixels(page), before)
-    assert page.is_hidden("#panel")
+    assert title(page) is None
     page.click("#zoom-fit")
     assert np.array_equal(pixels(page), before)
 
 
-def test_the_map_and_each_chart_export_as_images(page):
+def test_the_map_exports_on_white_and_each_chart_as_svg(page):
+    page.click("#theme")
+    settle(page)
     image = np.asarray(Image.open(io.BytesIO(download(page, "#save-map"))).convert("RGB"))
     assert image.shape[1] == 2000
-    assert None not in (where(image, OAK), where(image, ELM))
+    assert (image[0] == 255).all()
+    assert where(image, OAK) < 0.4 < 0.6 < where(image, ELM)
     for name in ("dimension", "levels", "persistence", "shepard"):
-        assert download(page, f"[data-chart={name}]:visible button").startswith(b"<svg")
+        chart = ElementTree.fromstring(download(page, f"[data-chart={name}]:visible button"))
+        marks = [one.get("d") for one in chart if one.get("class") == "marks"]
+        assert chart.tag == "{http://www.w3.org/2000/svg}svg"
+        assert any(marks)
+    assert marks[0].count("M") == 800
 
 
-def test_on_a_phone_nothing_overflows_and_a_finger_picks_and_lassoes(visit, report):
-    page = visit(report[1], viewport={"width": 360, "height": 700}, has_touch=True, is_mobile=True)
-    choose(page, "split")
-    page.locator("#map").scroll_into_view_if_needed()
-    page.touchscreen.tap(*spot(page, 0.5 - 0.2 * 0.45, 0.5))
-    assert page.inner_text("#panel-title") == "Line 2"
-    page.tap("[data-tool=lasso]")
-    touch = page.context.new_cdp_session(page)
-    for kind, share in zip(["touchStart", *["touchMove"] * 3], LEFT_HALF, strict=True):
-        x, y = spot(page, *share)
-        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
-    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-    assert page.inner_text("#panel-title") == "60 rows selected (50%)"
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-
-
-def test_the_report_works_inside_a_notebook_cell(visit, report, tmp_path):
+def test_the_report_works_inside_a_notebook_cell(visit, trees_report, tmp_path):
     path = tmp_path / "notebook.html"
-    path.write_text(f"<meta charset=utf-8>{report[0]._repr_html_()}", encoding="utf-8")
+    path.write_text(f"<meta charset=utf-8>{trees_report.result._repr_html_()}", encoding="utf-8")
     frame = visit(path, wait=False).frame_locator("iframe")
     frame.locator("#legend").get_by_text("elm").click()
     assert frame.locator("#panel-title").inner_text() == "60 rows selected (50%)"

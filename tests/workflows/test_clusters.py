@@ -67,7 +67,7 @@ def test_explore_takes_the_users_groups(tmp_path):
     result = bt.explore(table, methods="pca", clusters="team", output=tmp_path / "page.html")
     assert ari(table["team"], result.survey.clustering.labels) == 1
     assert "You gave 2 groups." in repr(result)
-    assert "&lt;b&gt;</bdi>" in (tmp_path / "page.html").read_text()
+    assert "&lt;b&gt;”" in (tmp_path / "page.html").read_text()
 
 
 @pytest.mark.parametrize(

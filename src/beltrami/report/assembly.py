@@ -5,8 +5,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from beltrami.neighbors.points import Points
 from beltrami.report.attempts import Attempts
-from beltrami.report.ranking import ScoredMap
+from beltrami.report.ranking import NEIGHBORS, ScoredMap
 from beltrami.report.results import MapView, Report
 from beltrami.report.section import Study, Subject
 from beltrami.report.sections import SECTIONS
@@ -14,9 +15,11 @@ from beltrami.report.sections.distortion import verdict
 from beltrami.report.wording import joined
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
+from beltrami.tables.answers import LABEL, ROW
+from beltrami.tables.write import free_names
 
-#: A page draws at most this many rows: more add to its size, and nothing to the picture.
-MOST_DRAWN = 100_000
+#: A page holds at most this many rows, which a browser opens in a few seconds.
+MOST_DRAWN = 1_000_000
 
 
 def survey(subject: Subject, attempts: Attempts) -> SimpleNamespace:
@@ -57,6 +60,7 @@ def assemble(
         colour = columns.column_of(along_axes[0])
     mentioned = {name for content in sections.values() for name in content.columns}
     layout, times, against = columns.image_layout, columns.prepared.times, subject.against
+    cloud, table = subject.neighbors.cloud, columns.prepared.table
     return Report(
         title=title,
         sections=sections,
@@ -66,6 +70,10 @@ def assemble(
         n_rows=len(columns.prepared.rows),
         row_word=columns.row_word,
         row_numbers=columns.row_numbers[drawn],
+        neighbors=_drawn_neighbors(cloud, drawn),
+        copies=cloud.counts[cloud.inverse[drawn]] - 1,
+        label_columns=[free_names([name], table.columns)[0] for name in (ROW, LABEL)],
+        time=columns.prepared.schema.time,
         columns=columns.for_page(drawn, {colour or "", *along_axes, *mentioned}),
         n_columns=columns.count,
         colour=colour,
@@ -77,6 +85,8 @@ def assemble(
 
 def _drawn_rows(n: int, found: SimpleNamespace, seed: int) -> Array:
     """All rows, or a sample that has those the sections list; in order."""
+    if n <= MOST_DRAWN:
+        return np.arange(n)
     wanted = np.empty(0, int)
     for section in SECTIONS:
         measured = getattr(found, section.name, None)
@@ -84,6 +94,16 @@ def _drawn_rows(n: int, found: SimpleNamespace, seed: int) -> Array:
             wanted = np.union1d(wanted, section.must_draw(measured))
     others = np.delete(np.arange(n), wanted)
     return np.union1d(wanted, others[sample(len(others), MOST_DRAWN - len(wanted), seed)])
+
+
+def _drawn_neighbors(cloud: Points, drawn: Array) -> Array:
+    """Each drawn row's nearest, as places among the drawn rows. One row stands for its copies."""
+    points = cloud.inverse[drawn]
+    place = np.full(cloud.n_points, -1, np.int32)
+    place[points[::-1]] = np.arange(len(drawn))[::-1]
+    known = np.isfinite(cloud.distances[:, :NEIGHBORS])
+    near = np.where(known, place.take(cloud.indices[:, :NEIGHBORS], mode="clip"), -1)
+    return np.asarray(near[points])
 
 
 def _view(one: ScoredMap, study: Study) -> MapView:

@@ -1,17 +1,19 @@
 """The cards that describe each cluster: a name, carried columns, traits, words and examples."""
 
-from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
 
 from beltrami.diagnostics.rows.portraits import Portrait, without_echoes
 from beltrami.diagnostics.rows.traits import Trait
-from beltrami.report.group_portraits import group_portraits
 from beltrami.report.section import Study
 from beltrami.report.wording import contrast, joined, number, percent, quoted
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.seeds import sample
 
-# Only the largest clusters get a card: more than this would not be read.
-_CARDS = 24
 # The features that fit on a card.
 _TRAITS = 4
 # The sentences about carried columns that fit on a card.
@@ -26,43 +28,74 @@ _EXCERPT = 140
 _LISTED = 3
 # A class with less than this share of a cluster is not worth naming.
 _MINOR = 0.08
+# The typical rows that fit on a line.
+_TYPICAL = 3
+# They are the most central of this many of the cluster's rows.
+_CANDIDATES = 60
 
 
 @dataclass(frozen=True)
 class Card:
-    """``size`` and ``share`` count all rows, drawn or not. ``matches`` tell of carried columns."""
+    """What sets a cluster apart.
+
+    Attributes:
+        size: Its rows, of which ``drawn`` are in the page.
+        matches: Sentences about carried columns.
+        coinciding: The carried columns that have a value for nearly the same rows.
+        typical: Rows near its middle, as places among the drawn ones.
+    """
 
     name: str
     size: int
-    share: float
+    drawn: int
     matches: list[str]
+    coinciding: list[str]
     traits: list[Trait]
     words: list[Trait]
     examples: list[str]
+    typical: list[int]
 
-    @property
-    def lines(self) -> list[tuple[bool, str, str, str]]:
-        """For each trait: whether it is higher here, what it is, and its two figures."""
-        return [(one.inside > one.outside, _subject(one), *_figures(one)) for one in self.traits]
+    def for_page(self) -> dict[str, Any]:
+        """As ``portrait.js`` shows it."""
+        plain = "size", "drawn", "matches", "examples", "typical"
+        lines = {"traits": list(map(_line, self.traits)), "words": list(map(_line, self.words))}
+        return {name: getattr(self, name) for name in plain} | lines
 
 
-def cluster_cards(study: Study, labels: Array) -> tuple[list[Card], Counter[str]]:
-    """The first clusters' cards, and how many coincide with a value of each carried column."""
-    cards, matched = [], Counter[str]()
-    for label, portrait in enumerate(group_portraits(study.columns, labels, study.seed)[:_CARDS]):
-        members = labels == label
-        matched.update(trait.column for trait in portrait.carried if trait.coincides)
+def cluster_cards(
+    study: Study, labels: Array, portraits: list[Portrait], names: list[str]
+) -> list[Card]:
+    """A card for each of the first clusters, which have ``portraits``."""
+    sizes, on_page, mixtures = np.bincount(labels), labels[study.drawn], _mixtures(study, labels)
+    cards = []
+    for label, portrait in enumerate(portraits):
+        members = np.flatnonzero(on_page == label)
+        examples = [quoted(" ".join(text.split()), _EXCERPT) for text in portrait.examples]
         card = Card(
-            portrait.name,
-            int(members.sum()),
-            float(members.mean()),
-            _about_carried(study, portrait, members)[:_MATCHES],
+            names[label],
+            int(sizes[label]),
+            len(members),
+            _about_carried(study, portrait, mixtures[label] if mixtures else None)[:_MATCHES],
+            [trait.column for trait in portrait.carried if trait.coincides],
             without_echoes(portrait.features)[:_TRAITS],
             portrait.words[:_WORDS],
-            [quoted(" ".join(text.split()), _EXCERPT) for text in portrait.examples[:_EXAMPLES]],
+            examples[:_EXAMPLES],
+            _typical(study, members),
         )
         cards.append(card)
-    return cards, matched
+    return cards
+
+
+def _typical(study: Study, members: Array) -> list[int]:
+    """Of some of these drawn rows, those with the least distance to the others."""
+    cloud = study.neighbors.cloud
+    if not cloud.knows_all_pairs or not len(members):
+        return []
+    members = members[sample(len(members), _CANDIDATES, study.seed)]
+    rows = cloud.inverse[study.drawn[members]]
+    points, first, counts = np.unique(rows, return_index=True, return_counts=True)
+    central = np.argsort(cloud.between(points, points) @ counts, kind="stable")
+    return [int(row) for row in members[first[central[:_TYPICAL]]]]
 
 
 def named(cards: list[Card]) -> list[str]:
@@ -74,7 +107,21 @@ def named(cards: list[Card]) -> list[str]:
     return [f"They {'include' if len(cards) > _LISTED else 'are'} {listed}."]
 
 
-def _about_carried(study: Study, portrait: Portrait, members: Array) -> list[str]:
+def _mixtures(study: Study, labels: Array) -> list[dict[str, float]] | None:
+    """If the map is coloured by classes, each cluster's share of each, the commonest first."""
+    if study.classes is None:
+        return None
+    codes, values = study.classes
+    counts = sp.coo_array((np.ones(len(labels)), (labels, codes))).tocsr()
+    mixtures = []
+    for start, stop in pairwise(counts.indptr):
+        own, shares = counts.indices[start:stop], counts.data[start:stop]
+        commonest = np.argsort(-shares, kind="stable")[:_LISTED]
+        mixtures.append({values[own[at]]: shares[at] / shares.sum() for at in commonest})
+    return mixtures
+
+
+def _about_carried(study: Study, portrait: Portrait, mixture: dict[str, float] | None) -> list[str]:
     """If the map is coloured by classes, those in the cluster come first, unusual or not."""
     roles = study.columns.prepared.schema.roles
     said = {
@@ -83,25 +130,29 @@ def _about_carried(study: Study, portrait: Portrait, members: Array) -> list[str
         # One day among many is worth a sentence only if it is most of the cluster.
         if roles[trait.column] != "date" or trait.kind != "category" or trait.inside > 0.5
     }
-    colour = study.colour or ""
-    classes = study.columns.carried.get(colour)
-    if classes is None or classes.dtype.kind == "f":
+    if mixture is None or study.classes is None:
         return list(said.values())
+    colour = study.colour or ""
     rate = said.pop(colour, None)
-    if rate and len(set(classes.tolist()) - {""}) == 2:
+    if rate and np.count_nonzero(study.classes[1] != "") == 2:
         return [rate, *said.values()]
-    return [_mixture(colour, classes[members]), *said.values()]
+    return [_mixture(colour, mixture), *said.values()]
 
 
-def _mixture(name: str, values: Array) -> str:
+def _mixture(name: str, shares: dict[str, float]) -> str:
     parts = [
-        f"{quoted(value) if value else 'empty'} in {percent(count / len(values))}"
-        for value, count in Counter(values.tolist()).most_common(_LISTED)
-        if count / len(values) >= _MINOR
+        f"{quoted(value) if value else 'empty'} in {percent(share)}"
+        for value, share in shares.items()
+        if share >= _MINOR
     ]
     if not parts:
         return f"{quoted(name)} is mixed."
     return f"{quoted(name)} is {joined(parts)} of its rows."
+
+
+def _line(trait: Trait) -> dict[str, Any]:
+    higher = bool(trait.inside > trait.outside)
+    return {"subject": _subject(trait), "figures": _figures(trait), "higher": higher}
 
 
 def _sentence(trait: Trait) -> str:
@@ -113,6 +164,8 @@ def _sentence(trait: Trait) -> str:
 
 
 def _subject(trait: Trait) -> str:
+    if trait.kind == "word":
+        return str(trait.value)
     if trait.kind == "number":
         return str(trait.column)
     if trait.kind == "category":

@@ -21,8 +21,13 @@ def _deflated(content: bytes, strategy: int) -> str:
     return base64.b64encode(stream.compress(content) + stream.flush()).decode()
 
 
-def pack_array(values: Array) -> Packed:
-    """All first bytes, then all second bytes and so on, since like bytes compress together."""
+def pack_array(values: Array, as_steps: bool = False) -> Packed:
+    """All first bytes, then all second bytes and so on, since like bytes compress together.
+
+    ``as_steps`` stores 32-bit integers as their differences, which suits those that count up.
+    """
+    if as_steps:
+        return pack_array(np.diff(values, prepend=np.int32(0))) | {"steps": True}
     kind = next((name for name in _TYPES if np.can_cast(values.dtype, name)), "float64")
     flat = np.ascontiguousarray(values, np.dtype(kind).newbyteorder("<")).reshape(-1, 1)
     return {
@@ -31,17 +36,23 @@ def pack_array(values: Array) -> Packed:
     }
 
 
-def pack_texts(texts: list[str]) -> Packed:
-    content = json.dumps(texts, ensure_ascii=False, separators=(",", ":")).encode()
-    return {"type": "json", "bytes": _deflated(content, zlib.Z_DEFAULT_STRATEGY)}
+def pack_json(value: Any) -> Packed:
+    content = json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    return {"type": "json", "bytes": _deflated(content.encode(), zlib.Z_DEFAULT_STRATEGY)}
 
 
-def pack_bytes(values: Array, low: float, high: float) -> Packed:
-    """Values that are only ever shown as colours: 256 steps from ``low`` to ``high``."""
-    steps = np.rint((np.clip(values, low, high) - low) * (255 / (high - low)))
-    return pack_array(steps.astype(np.uint8)) | {"range": [low, high]}
+def pack_rounded(values: Array, low: float, high: float, step: float) -> Packed:
+    """Values that are shown only roughly, as ``codes`` into a few ``values`` from low to high."""
+    codes = np.rint((np.clip(values, low, high) - low) / step).astype(np.uint8)
+    rounded = np.linspace(low, high, round((high - low) / step) + 1)
+    return {"codes": pack_array(codes), "values": rounded.tolist()}
 
 
 def size_of(value: Any) -> int:
-    """The bytes that a value takes in the page."""
-    return len(json.dumps(value))
+    """About the bytes that a value takes in the page."""
+    if isinstance(value, dict):
+        return sum(len(key) + 4 + size_of(part) for key, part in value.items()) + 1
+    if isinstance(value, list):
+        return sum(size_of(part) + 1 for part in value) + 1
+    # Base 64 needs no escapes, and to look for any in it takes long.
+    return len(value) + 2 if isinstance(value, str) else len(json.dumps(value))

@@ -5,29 +5,41 @@ import hashlib
 import json
 from importlib.metadata import version
 from importlib.resources import files
+from importlib.resources.abc import Traversable
+from typing import Any
 
-from beltrami.report.payload import ROOM, payload
+from beltrami.report.payload import payload
 from beltrami.report.results import Report
 from beltrami.report.sections import SECTIONS
 from beltrami.report.templates import template
 from beltrami.runtime.threads import threads
 
-# Each script uses only those before it, until ``main`` starts them all.
-_SCRIPTS = (
-    *("dom", "unpack", "table", "state", "pictures", "colours", "raster", "camera", "overlay"),
-    *("view", "pointer", "gallery", "legend", "rows", "selection", "downloads", "charts", "main"),
-)
+# Later style sheets overrule earlier ones.
+_STYLES = ("base", "explorer", "sections", "media")
 
 
-def _digest(script: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
+def _scripts(folder: Traversable, prefix: str = "") -> dict[str, str]:
+    """The source of each script, by its path within ``folder``."""
+    sources: dict[str, str] = {}
+    for entry in sorted(folder.iterdir(), key=lambda one: one.name):
+        if entry.is_dir():
+            sources |= _scripts(entry, f"{prefix}{entry.name}/")
+        elif entry.name.endswith(".js"):
+            sources[prefix + entry.name] = entry.read_text("utf-8")
+    return sources
 
 
-def render(report: Report, room: int = ROOM) -> str:
-    """The page. Its policy lets the browser run this one script, and fetch nothing."""
+def _as_json(value: Any) -> str:
+    """No "<" is left to end the element that holds it."""
+    return json.dumps(value, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+
+
+def render(report: Report, room: int | None = None) -> str:
+    """The page. Its policy lets the browser run the loader and its modules, and fetch nothing."""
     assets = files("beltrami.report") / "assets"
-    parts = [(assets / "js" / f"{name}.js").read_text("utf-8") for name in _SCRIPTS]
-    script = "\n".join(['(() => {"use strict";', *parts, "})();"])
+    modules = _scripts(assets / "js")
+    loader = modules.pop("loader.js")
+    digest = base64.b64encode(hashlib.sha256(loader.encode()).digest()).decode()
     with threads():
         data = payload(report, room)
     panels = [(section, section.panel) for section in SECTIONS if section.panel]
@@ -35,12 +47,11 @@ def render(report: Report, room: int = ROOM) -> str:
     return template("page.html").render(
         report=report,
         panels=sorted(panels, key=lambda pair: pair[1].place),
-        held=[column["name"] for column in data["columns"]],
-        shortened=[column["name"] for column in data["columns"] if "shortened" in column],
+        held=data["columns"],
         version=version("beltrami"),
-        style=(assets / "page.css").read_text("utf-8"),
-        # No "<" is left to end the script element that holds the data.
-        data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
-        script=script,
-        digests=_digest(script),
+        style="".join((assets / "css" / f"{name}.css").read_text("utf-8") for name in _STYLES),
+        loader=loader,
+        digest=f"'sha256-{digest}'",
+        modules=_as_json(modules),
+        data=_as_json(data),
     )

@@ -12,6 +12,8 @@ MARKS = ("circle", "triangle-up", "square", "diamond")
 GRADED = ("#440154", "#443983", "#31688e", "#21918c", "#35b779", "#90d743", "#e5d419")
 #: Blue and orange around a neutral grey.
 DIVERGING = ("#053f7a", "#3b8bc6", "#c9c9c9", "#e58a2f", "#8a3a00")
+#: Hues that end where they begin, so that an angle has no seam.
+CYCLIC = ("#d55e00", "#e6c200", "#009e73", "#0072b2", "#9a4fb5", "#d55e00")
 #: Rows with no value, and categories beyond the last mark.
 ABSENT = "#c4c8cf"
 #: Whole numbers with no more values than this are classes, where they are not measurements.

@@ -41,6 +41,7 @@ class Content:
         notes: Lines for the list of what was done.
         values: What its template needs.
         by_row: Arrays for the page's scripts, which find each in ``data`` under its key.
+        packed: Other data for them, in the forms of ``packing``.
         columns: The features that it mentions. The page holds these before the others.
     """
 
@@ -49,6 +50,7 @@ class Content:
     notes: list[str] = field(default_factory=list)
     values: dict[str, Any] = field(default_factory=dict)
     by_row: dict[str, Array | None] = field(default_factory=dict)
+    packed: dict[str, Any] = field(default_factory=dict)
     columns: list[str] = field(default_factory=list)
 
 
@@ -67,6 +69,7 @@ class Column:
     cells: Cells | None = None
     numbers: Array | None = None
     dated: bool = False
+    role: str = ""
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,10 @@ class Report:
         left_out: The title of each method or measurement that is absent, and why.
         n_rows: How many rows were analysed; fewer may be drawn.
         row_word: What the user calls a row's number: "line" in a text file, else "row".
+        neighbors: (n, k) each row's nearest in the data, nearest first; −1 for one not drawn.
+        copies: How many other rows equal each.
+        label_columns: The two headings that ``label`` looks for in a file of labels.
+        time: The column that ``path`` follows.
         columns: The most useful first, since the page may not have room for all.
         n_columns: How many the data has, with those that are not in ``columns``.
         colour: The column to colour by at first, or None for the clusters.
@@ -137,6 +144,10 @@ class Report:
     n_rows: int
     row_word: str
     row_numbers: Array
+    neighbors: Array
+    copies: Array
+    label_columns: list[str]
+    time: str | None
     columns: list[Column]
     n_columns: int
     colour: str | None

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from beltrami.base.null import Provenance
 from beltrami.diagnostics.rows.drift import Drift
@@ -74,6 +76,12 @@ class Study(Subject):
     drawn: Array
     colour: str | None
     attempts: Attempts
+
+    @cached_property
+    def classes(self) -> tuple[Array, Array] | None:
+        """If ``colour`` holds classes: each row's place among its values, and those values."""
+        column = self.columns.carried.get(self.colour or "")
+        return None if column is None or column.dtype.kind == "f" else pd.factorize(column)
 
 
 @dataclass(frozen=True)

@@ -309,7 +309,8 @@ class Columns:
                 numbers, exact = _finite(numbers), False
             feature = self.prepared.roles[name] == "feature"
             text = None if exact else as_text(cells)
-            return Column(name, positions[name], feature, graded, text, numbers)
+            role = self.prepared.schema.roles[name]
+            return Column(name, positions[name], feature, graded, text, numbers, role=role)
 
         carried = [of_table(name) for name in self.prepared.shown if not self._is_long(name)]
         if self.prepared.schema.geometry == "text":

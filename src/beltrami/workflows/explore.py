@@ -239,7 +239,7 @@ def run_explore(
             _inputs=tuple(path.absolute() for path in inputs),
         )
         model = _best_model(prepared, subject, maps, fitted or {}) if own.save_model else None
-        outcome = everyone = row_results(subject, found, maps[0])
+        outcome = everyone = row_results(subject, found, maps[0], result.report)
         if tabled or own.table is not None:
             everyone = for_all_rows(outcome, sample, (fitted or {}).get(result.best), clusterer)
         with job.saving(model, own.save_model):

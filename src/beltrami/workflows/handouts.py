@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from beltrami.formats.columns import as_array
 from beltrami.report.drawing import Drawing, paint
-from beltrami.report.group_portraits import group_portraits
 from beltrami.report.ranking import ScoredMap
 from beltrami.report.results import Column, Report
 from beltrami.report.section import Subject
@@ -22,17 +21,16 @@ from beltrami.workflows.job import Outcome
 from beltrami.workflows.sampling import Sample
 
 
-def row_results(subject: Subject, found: SimpleNamespace, best: ScoredMap) -> Outcome:
+def row_results(
+    subject: Subject, found: SimpleNamespace, best: ScoredMap, report: Report
+) -> Outcome:
     """Each row's place on the best map, and what was measured of it."""
-    prepared, columns, names = subject.columns.prepared, dict[str, Any](), list[str]()
+    prepared, columns = subject.columns.prepared, dict[str, Any]()
+    names = report.sections["clustering"].values["names"]
     if found.clustering is not None:
         labels = found.clustering.labels
         # Where there are no clusters every row is in cluster 0, as with the command ``cluster``.
         columns["cluster"] = np.zeros(len(prepared.rows), np.int64) if labels is None else labels
-        if labels is not None:
-            names = found.clustering.names or [
-                one.name for one in group_portraits(subject.columns, labels, subject.seed)
-            ]
         if any(names):
             columns["cluster_name"] = _named(labels, names)
     columns["trust"] = best.quality.per_point
@@ -70,7 +68,7 @@ def best_drawing(report: Report, outcome: Outcome) -> Drawing:
     """The best map in the page's first colours, with a caption on how far to trust it."""
     best, n = report.maps[0], len(report.row_numbers)
     column = next((one for one in report.columns if one.name == report.colour), None)
-    labels = report.sections["clustering"].by_row.get("clusters")
+    labels = report.sections["clustering"].values.get("labels")
     values, names = None, []
     if column is not None:
         values = _as_series(column)

@@ -39,4 +39,4 @@ def test_the_page_colours_by_the_angle(visit, tmp_path):
     bt.explore(noisy(trefoil(400)[0], 0.03), methods="pca", output=tmp_path / "knot.html")
     page = visit(tmp_path / "knot.html")
     page.select_option("#colour", label="Angle")
-    assert page.inner_text("#legend").split()[:2] == ["0°", "360°"]
+    assert page.inner_text("#legend").split()[:4] == ["Angle", "0°", "180°", "360°"]

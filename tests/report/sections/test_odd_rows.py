@@ -41,7 +41,7 @@ def test_a_filled_gap_is_never_to_blame_and_makes_no_row_odd():
 
 def test_the_closest_rows_are_listed_where_none_is_odd():
     result = bt.explore(people(), methods="pca")
-    assert len(result.report.sections["outliers"].values["rows"]) == 3
+    assert len(result.report.sections["outliers"].values["rows"]) == 5
     assert "Odd rows" not in [finding.topic for finding in result.report.findings]
 
 

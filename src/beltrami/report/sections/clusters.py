@@ -1,14 +1,15 @@
 """The data's clusters, and what sets each apart."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from beltrami.graph.adjacency import by_size
 from beltrami.neighbors.neighbors import as_cloud
 from beltrami.report import charts
-from beltrami.report.cluster_cards import Card, cluster_cards, named
+from beltrami.report.cluster_cards import Card, named
+from beltrami.report.group_levels import described, other_levels, pack_levels
 from beltrami.report.results import Content, Figure, Finding
 from beltrami.report.section import Panel, Section, Study, Subject
 from beltrami.report.verdicts import batch_caution, verdict_in_words
@@ -33,6 +34,7 @@ class Clustering:
         said: The verdict in words.
         levels: For each count in the tree, the share of neighbours that it keeps together.
         names: The values of the user's column, in the order of the labels.
+        tree: The labels of each level, coarse to fine.
     """
 
     labels: Array | None
@@ -40,6 +42,7 @@ class Clustering:
     said: str
     levels: dict[int, float]
     names: list[str] | None = None
+    tree: tuple[Array, ...] = ()
 
     @property
     def n_clusters(self) -> int:
@@ -51,8 +54,10 @@ def measure(subject: Subject) -> Clustering:
         return _given(subject, subject.clusterer)
     tree = subject.clusterer.fit(subject.neighbors, provenance=subject.provenance)
     labels = tree.labels_ if tree.n_clusters_ > 1 else None
-    levels = {int(level.max()) + 1: _kept(subject, level) for level in tree.levels_}
-    return Clustering(labels, tree.verdict_, verdict_in_words(tree, subject.columns), levels)
+    nested = tuple(level.astype(np.int32) for level in tree.levels_)
+    levels = {int(level.max()) + 1: _kept(subject, level) for level in nested}
+    said = verdict_in_words(tree, subject.columns)
+    return Clustering(labels, tree.verdict_, said, levels, None, nested)
 
 
 def _given(subject: Subject, column: str) -> Clustering:
@@ -78,34 +83,33 @@ def _kept(subject: Subject, labels: Array) -> float:
 def describe(study: Study) -> Content:
     found = study.found.clustering
     if found is None:
-        return Content(values={"cards": [], "measured": False}, by_row={"clusters": None})
+        return Content(values={"cards": [], "names": [], "measured": False})
     figures = [_figure(found)] if found.levels else []
+    others = other_levels(study, found.tree, found.n_clusters)
     if found.labels is None:
         detail = "No plain gaps divide the rows. There may still be groups that blend together."
         headline = "No clear clusters were found." if found.verdict == "none" else f"{found.said}."
         return Content(
             findings=[Finding("Clusters", headline, detail, "clusters")],
             figures=figures,
-            values={"cards": [], "measured": True},
-            by_row={"clusters": None},
+            values={"cards": [], "names": [], "measured": True},
+            packed={"groups": pack_levels(others, None, study.drawn)} if others else {},
         )
-    cards, matched = cluster_cards(study, found.labels)
-    if found.names:
-        own = zip(cards, found.names, strict=False)
-        cards = [replace(card, name=name or "empty") for card, name in own]
-    values = {"n_clusters": found.n_clusters, "verdict": found.verdict, "names": found.names}
+    own = found.names and [name or "empty" for name in found.names]
+    chosen = described(study, found.labels, own)
+    cards = chosen.cards or []
+    values = {"labels": found.labels[study.drawn], "verdict": found.verdict}
     return Content(
-        findings=[_finding(study, found, found.labels, cards, matched)],
+        findings=[_finding(study, found, found.labels, cards)],
         figures=figures,
-        values={"cards": cards, **values},
-        by_row={"clusters": found.labels[study.drawn].astype(np.int32)},
+        values={"cards": cards, "names": chosen.names, **values},
+        packed={"groups": pack_levels(others, chosen, study.drawn)},
         columns=[trait.column for card in cards for trait in card.traits],
     )
 
 
-def _finding(
-    study: Study, found: Clustering, labels: Array, cards: list[Card], matched: Counter[str]
-) -> Finding:
+def _finding(study: Study, found: Clustering, labels: Array, cards: list[Card]) -> Finding:
+    matched = Counter(column for card in cards for column in card.coinciding)
     count = found.n_clusters
     headline = {
         "clear": f"{count} clear clusters were found.",

@@ -16,8 +16,8 @@ from beltrami.runtime.wording import counted
 
 # The oddest rows that are listed: as many as a reader will look up.
 _LISTED = 12
-# The rows that are listed where none is odd.
-_CLOSEST = 3
+# The oddest so many are listed even if they are not odd.
+_CLOSEST = 5
 # One cell explains an odd row if it lies this many standard deviations from its neighbours'.
 _TO_BLAME = 3.0
 
@@ -37,8 +37,10 @@ def measure(subject: Subject) -> Outliers:
 
 
 def listed(found: Outliers) -> Array:
-    """The odd rows, or where there is none, the few that come closest."""
-    return found.odd[:_LISTED] if len(found.odd) else found.ranking[:_CLOSEST]
+    """The odd rows, and where they are few, those that come closest."""
+    closest = found.ranking[: _CLOSEST + len(found.odd)]
+    others = closest[~np.isin(closest, found.odd)][: max(0, _CLOSEST - len(found.odd))]
+    return np.append(found.odd[:_LISTED], others)
 
 
 def describe(study: Study) -> Content:

@@ -1,28 +1,44 @@
 // Reads the data and starts each part.
 
-async function start() {
-  $("#status").textContent = "Drawing…";
-  Object.assign(data, JSON.parse($("#data").textContent));
-  $("#data").remove();
-  await unpack(data);
-  data.n = data.rowNumbers.length;
-  data.order = shuffled(data.n);
-  data.columns = data.columns.map((column) => new Column(column));
-  for (const part of [startColours, startView, startPointer, startGallery, startRows, startSelection, startDownloads]) part();
-  watch(["colouring"], showLegend);
-  change({ map: data.maps[0] });
-  // A link within the page would make a notebook's frame load the notebook.
+import { $, $$, reveal } from "./base/dom.js";
+import { change } from "./base/state.js";
+import { startTheme } from "./base/theme.js";
+import { startCards } from "./controls/cards.js";
+import { startDownloads } from "./controls/downloads.js";
+import { startFinder } from "./controls/finder.js";
+import { startGallery } from "./controls/gallery.js";
+import { startLegend } from "./controls/legend.js";
+import { startNaming } from "./controls/naming.js";
+import { startOddRows } from "./controls/odd_rows.js";
+import { startPanel } from "./controls/panel.js";
+import { startPrinting } from "./controls/printing.js";
+import { startToolbar } from "./controls/toolbar.js";
+import { data, load } from "./data/report.js";
+import { startColourings } from "./map/colourings.js";
+import { startKeys } from "./map/keys.js";
+import { startPointer } from "./map/pointer.js";
+import { startView } from "./map/view.js";
+
+/** Links within the page scroll by script: a notebook's frame would load the notebook. */
+function startLinks() {
   for (const link of $$("a[href^='#']")) {
     link.onclick = (event) => {
       event.preventDefault();
-      reveal($(link.getAttribute("href")));
+      const target = $(link.getAttribute("href"));
+      target.tabIndex = -1;
+      target.focus({ preventScroll: true });
+      reveal(target);
     };
   }
-  startCharts();
-  document.body.dataset.ready = "";
 }
 
-start().catch((error) => {
-  $("#status").textContent = `This browser could not draw the map (${error.message}). Try a newer one.`;
-  throw error;
-});
+export async function start() {
+  await load($("#data"));
+  const parts = [
+    startTheme, startColourings, startView, startPointer, startKeys, startToolbar, startLegend, startGallery,
+    startFinder, startPanel, startNaming, startCards, startOddRows, startDownloads, startPrinting, startLinks,
+  ];
+  for (const startPart of parts) startPart();
+  change({ map: data.maps[0], grain: data.groups?.levels[data.groups.chosen] ?? null });
+  document.body.dataset.ready = "";
+}
