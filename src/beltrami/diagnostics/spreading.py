@@ -18,11 +18,12 @@ _SWEEPS = 2
 @kernel
 def _sum_around(starts: Array, others: Array, values: Array, points: Array, sums: Array) -> None:
     for i in range(len(points)):
+        point = np.uint32(points[i])  # Unsigned indices spare Numba's test for negative ones.
         for column in range(values.shape[1]):
-            sums[i, column] = values[points[i], column]
-        for edge in range(starts[points[i]], starts[points[i] + 1]):
-            for column in range(values.shape[1]):
-                sums[i, column] += values[others[edge], column]
+            total = values[point, column]
+            for edge in range(np.uint64(starts[point]), np.uint64(starts[points[i] + 1])):
+                total += values[np.uint32(others[edge]), column]
+            sums[i, column] = total
 
 
 def _links(cloud: Points) -> tuple[Array, Array]:

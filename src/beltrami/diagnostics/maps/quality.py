@@ -18,7 +18,7 @@ from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState, as_seed, sample
-from beltrami.runtime.threads import run_tiles, threads
+from beltrami.runtime.threads import run_tiles, run_together, threads
 
 # Pairs behind each correlation, which add about 0.005 to its error.
 _PAIRS = 50_000
@@ -108,11 +108,14 @@ class _Pairs:
 def _data_side(cloud: Points, n_samples: int | None, seed: int) -> tuple[Ranks, _Pairs, _Pairs]:
     """All that does not depend on the map: ranks, straight distances, and path lengths."""
     ranks = Ranks.of(cloud, n_samples, seed)
-    straight = _Pairs.of(ranks.anchors, ranks.reference[ranks.order], ranks.distances, seed)
     sources = ranks.reference[: np.clip(_PATH_NODES // cloud.n_points, *_SOURCES)]
     paths = reference_paths(cloud, sources, seed)
     everyone = np.broadcast_to(np.arange(cloud.n_points), paths.shape)
-    return ranks, straight, _Pairs.of(sources, everyone, paths, seed)
+    straight, geodesic = run_together(
+        lambda: _Pairs.of(ranks.anchors, ranks.reference[ranks.order], ranks.distances, seed),
+        lambda: _Pairs.of(sources, everyone, paths, seed),
+    )
+    return ranks, straight, geodesic
 
 
 def _untied(Y: Array, seed: int) -> Array:
@@ -231,13 +234,16 @@ def quality(
         rnx, area = _rnx(np.append(small, sizes * ranks.scale), shares, n)
 
         per_point = kept.sum(axis=1) / np.maximum(listed.sum(axis=1), 1)
+        correlations = run_together(
+            lambda: straight.correlation(places), lambda: geodesic.correlation(places)
+        )
         shown = sample(len(straight.distances), _SHEPARD_PAIRS, seed)
         return Quality(
             trustworthiness=_rank_score(data_ranks, intruders, n, k),
             continuity=_rank_score(map_ranks, (listed & ~kept)[anchors], n, k),
             neighbor_recall=float(per_point.mean()),
-            distance_correlation=straight.correlation(places),
-            geodesic_correlation=geodesic.correlation(places),
+            distance_correlation=correlations[0],
+            geodesic_correlation=correlations[1],
             rnx_area=area,
             per_point=per_point[cloud.inverse],
             rnx=rnx,

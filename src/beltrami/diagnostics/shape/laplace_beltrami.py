@@ -126,14 +126,20 @@ def _kernel(cloud: Points, points: Array, sigma: float, seed: int) -> Sparse:
     paths, near = run_together(
         lambda: _landmark_paths(cloud, seed), lambda: _pairs_within(cloud, points, radius, seed)
     )
-    lengths, counts = as_lengths(cloud, near.data) / sigma, np.diff(near.indptr)
-    near.data = np.exp(-(lengths**2))
-    # A pair spans a fold if it is over twice the kernel's reach apart along the manifold.
-    for along in paths[:, points] / (2 * _CUT * sigma):
-        along[np.isinf(along)] = -2
-        if np.ptp(along) > 1:
-            far = np.abs(np.repeat(along, counts) - along[near.indices]) > 1
-            near.data[far & (lengths > 1)] = 0
+    paths = np.where(np.isinf(paths[:, points]), -2, paths[:, points] / (2 * _CUT * sigma))
+    paths = paths[np.ptp(paths, axis=1) > 1]  # No others can part a pair.
+
+    def weigh(start: int, stop: int) -> None:
+        cells = slice(near.indptr[start], near.indptr[stop])
+        lengths = as_lengths(cloud, near.data[cells]) / sigma
+        weights, counts = np.exp(-(lengths**2)), np.diff(near.indptr[start : stop + 1])
+        # A pair spans a fold if it is over twice the kernel's reach apart along the manifold.
+        for along in paths:
+            far = np.abs(along[start:stop].repeat(counts) - along[near.indices[cells]]) > 1
+            weights[far & (lengths > 1)] = 0
+        near.data[cells] = weights
+
+    run_tiles(weigh, len(points), _TILE)
     return sp.csr_array(near + near.T)
 
 
