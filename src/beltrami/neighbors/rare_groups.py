@@ -22,10 +22,10 @@ _ROWS_A_CENTRE = 50
 _FEWEST_CENTRES = 32
 # And so few that measuring them costs a tenth of placing a row.
 _MOST_CENTRES = 1024
-# The farthest rows that are searched: as many as an exact search does in seconds.
-_FARTHEST = 100_000
-# But no more than this share of all rows, so that the fringes fall apart from their groups.
+# The share of the rows that are searched: so few that the fringes fall apart from their groups.
 _FRINGE = 0.05
+# But no more rows than the sample has, or than this, which an exact search does in seconds.
+_QUICK = 100_000
 # The neighbours of each in that search. A group has more rows than this.
 _NEIGHBORS = 10
 # An island has no row among this share of them that are the least far.
@@ -40,7 +40,9 @@ def sample_with_rare_groups(X: Data, size: int, metric: MetricLike, seed: int) -
     """The numbers of ``size`` rows, in order."""
     n = X.shape[0]
     n_centres = int(np.clip(size // _ROWS_A_CENTRE, _FEWEST_CENTRES, _MOST_CENTRES))
-    rows, group_sizes = _rare_rows(X, _remoteness(X, n_centres, metric, seed), metric, seed)
+    remoteness = _remoteness(X, n_centres, metric, seed)
+    n_far = int(np.clip(_FRINGE * n, 2, max(size, _QUICK)))
+    rows, group_sizes = _rare_rows(X, remoteness, n_far, metric, seed)
     extra = np.maximum(np.minimum(_ENOUGH / group_sizes, 1) - size / n, 0)
     extra *= min(1, _RARE_SHARE * size / max(extra.sum(), 1))
     # Priority sampling (Duffield, Lund and Thorup, 2007) draws exactly as many rows as are wanted.
@@ -49,10 +51,11 @@ def sample_with_rare_groups(X: Data, size: int, metric: MetricLike, seed: int) -
     return np.sort(np.argpartition(keys, size - 1)[:size])
 
 
-def _rare_rows(X: Data, remoteness: Array, metric: MetricLike, seed: int) -> tuple[Array, Array]:
+def _rare_rows(
+    X: Data, remoteness: Array, n_far: int, metric: MetricLike, seed: int
+) -> tuple[Array, Array]:
     """The rows of the islands, and the size of the island that each is in."""
-    count = min(_FARTHEST, max(2, round(_FRINGE * len(remoteness))))
-    far = np.sort(np.argpartition(remoteness, -count)[-count:])
+    far = np.sort(np.argpartition(remoteness, -n_far)[-n_far:])
     with here():
         cloud = Points.of(gathered(X, far), _NEIGHBORS, metric, seed)
     # The neighbours of a row with enough copies are all among those.
