@@ -12,6 +12,7 @@ from beltrami.layout.edges import Edges
 from beltrami.layout.objective import Objective
 from beltrami.layout.schedules import constant
 from beltrami.layout.terms.attraction import Attraction, attract
+from beltrami.layout.terms.cohesion import Cohesion
 from beltrami.layout.terms.correlation import DistanceCorrelation
 from beltrami.layout.terms.cross_entropy import CrossEntropy
 from beltrami.layout.terms.density import DensityCorrelation
@@ -146,6 +147,19 @@ def test_distance_correlation_gradient_and_value_with_every_point_a_landmark(d):
         return 1 - np.mean(lengths * targets) / np.sqrt(lengths.var() + 0.5**2)
 
     term = DistanceCorrelation(np.arange(N), np.float32(targets), least_spread=0.5)
+    value, gradient = term.value_and_gradient(Y, 1)
+    assert value == pytest.approx(objective(Y), rel=1e-4)
+    assert_close(gradient, finite_differences(objective, Y), 1e-4)
+
+
+def test_cohesion_gradient_and_value(conditional):
+    P, Y = (conditional + conditional.T) / (4 * N), 5 * scatter(2)
+
+    def objective(Y):
+        return 0.5 * np.log(1 + np.average(100 * np.log1p(cdist(Y, Y) ** 2 / 100), weights=P))
+
+    term = Cohesion(Attraction(Edges.pack(sparse.csr_array(P)), 0, heavy=True), total=0.5)
+    term.refresh(Y)
     value, gradient = term.value_and_gradient(Y, 1)
     assert value == pytest.approx(objective(Y), rel=1e-4)
     assert_close(gradient, finite_differences(objective, Y), 1e-4)

@@ -150,7 +150,7 @@ def scores(X, y, Y):
     return trustworthiness(X, Y), recall, (y[on_map] == y[:, None]).mean()
 
 
-@pytest.mark.parametrize("method", [bt.TSNE, bt.UMAP])
+@pytest.mark.parametrize("method", [bt.TSNE, bt.UMAP, bt.FaithfulMap])
 def test_maps_score_as_the_cpus_do(method, monkeypatch, device, fast_products):
     # t-SNE then takes the grid while the map is small, and the tree once that is quicker.
     monkeypatch.setattr(fields, "_EXACT_POINTS", 0)

@@ -26,12 +26,12 @@ from beltrami.embedding.neighbor.tsne import (
     ANGLE,
     EARLY_EXAGGERATION,
     EARLY_MOMENTUM,
-    LATE_MOMENTUM,
     descend_new,
+    late_momentum,
     repulsion_lifetime,
 )
 from beltrami.graph.adjacency import label_components
-from beltrami.graph.affinities import conditional_probabilities, entropy
+from beltrami.graph.affinities import conditional_probabilities
 from beltrami.graph.repair.stage import Repaired
 from beltrami.layout.descent import Callback, check_callback, descend, on_rows
 from beltrami.layout.edges import Edges
@@ -39,6 +39,7 @@ from beltrami.layout.objective import Term
 from beltrami.layout.optimizers import Momentum
 from beltrami.layout.schedules import Schedule, TwoPhases, constant
 from beltrami.layout.terms.attraction import Attraction
+from beltrami.layout.terms.cohesion import Cohesion
 from beltrami.layout.terms.correlation import DistanceCorrelation
 from beltrami.layout.terms.repulsion import JointRepulsion
 from beltrami.neighbors.growth import Growth
@@ -51,18 +52,22 @@ from beltrami.runtime.seeds import RandomState
 
 # The perplexity, as a share of the neighbours. Nearly even weights keep the most of them.
 _EVENNESS = 0.97
-# The weight of the correlation at the default balance. Beyond it, recall starts to fall quickly.
-_WEIGHT = 3.5
-# That holds up to this many points.
-_SMALL = 4000
-# From there the weight grows as this power of the points, whose stiffer map needs more to bend it.
-_GROWTH = 1 / 6
+# The weight of the correlation at the default balance, by the number of points and level beyond.
+# Much more tears classes apart. Those of a large map are held by more edges, and bear more.
+_WEIGHTS = {10_000: 2.4, 100_000: 5.4}
+# Up to this many points the correlation is exaggerated too, or the early map would shrink too far
+# to feel it. Beyond, it takes ever less part in that: a large map would be torn.
+_SMALL = 2000
+# The weight of the cohesion. Less leaves islands, and more costs neighbours.
+_COHESION = 0.3
+# The last exaggeration. Under 1, groups swell and fill the room that distances give.
+_LATE_EXAGGERATION = 0.8
 # On flat data, distances cost no neighbours. This weight keeps t-SNE from cracking it into clumps.
 _WEIGHT_IF_FLAT = 3000.0
 # Its greatest weight at which steps are stable. From there on the divergence gives way instead.
 _MOST_WEIGHT = 30.0
-# The correlation treats a map as at least this wide: about that of a finished map of 300 points.
-_LEAST_SPREAD = 10.0
+# The correlation treats a map as at least this wide: about that of a finished map of 200 points.
+_LEAST_SPREAD = 8.0
 # Steps that one gradient of the correlation serves for, since it changes only with large moves.
 _LIFETIME = 4
 # The share of the steps with full exaggeration.
@@ -82,15 +87,16 @@ _MARGIN = 0.15
 class FaithfulMap(GrowingMap):
     """A map that keeps each row's neighbours, and also the distances between far rows.
 
-    It minimises KL(P ‖ Q) + λ (1 − ρ). The first term is t-SNE's, with nearly even probabilities
-    over each row's neighbours. ρ is the correlation between distances on the map and in the data,
-    from every row to 128 landmarks. Where the data is a thin sheet, those are measured along the
-    sheet, which unrolls it. Elsewhere they are straight.
+    It minimises KL(P ‖ Q) + μ log T + λ (1 − ρ). The first term is t-SNE's, with nearly even
+    probabilities over each row's neighbours. ρ is the correlation between distances on the map and
+    in the data, from every row to 128 landmarks. Where the data is a thin sheet, those are measured
+    along the sheet, which unrolls it. Elsewhere they are straight. T is the stretch of the edges
+    under a wider kernel, which keeps a class whole while the distances pull on it.
 
     Args:
         n_components: The map's dimensions. Beyond 3 the repulsion is slow on large data.
         balance: From 0, where only neighbours count, to 1, where only distances do. It sets
-            λ = 3.5 × ``balance`` / (1 − ``balance``), and more on large or flat data.
+            λ = 2.4 × ``balance`` / (1 − ``balance``), and more on large or flat data.
         n_neighbors: The size of the neighbourhoods to keep.
         max_iter: The steps of the descent.
         callback: Called as ``callback(step, positions)`` after each step. A true result stops
@@ -178,12 +184,10 @@ class FaithfulMap(GrowingMap):
             n_early = int(_EARLY * self.max_iter)
         phases = TwoPhases(n_early, self.max_iter - n_early, _FADING * self.max_iter)
         rate = phases.fading(n / 4 / EARLY_EXAGGERATION, n / 4)
-        optimizer = Momentum(rate, phases.switching(EARLY_MOMENTUM, LATE_MOMENTUM))
+        optimizer = Momentum(rate, phases.switching(EARLY_MOMENTUM, late_momentum(n)))
 
-        exaggeration = phases.fading(EARLY_EXAGGERATION, 1)
-        terms = self._terms(
-            cloud, edges, entropy(P.data), exaggeration, landmarks, distances, self.is_flat_
-        )
+        exaggeration = phases.fading(EARLY_EXAGGERATION, _LATE_EXAGGERATION)
+        terms = self._terms(cloud, edges, exaggeration, landmarks, distances, self.is_flat_)
         del P
         end = descend(
             terms,
@@ -201,27 +205,33 @@ class FaithfulMap(GrowingMap):
         self,
         cloud: Points,
         edges: Edges,
-        entropy: float,
         exaggeration: Schedule,
         landmarks: Array,
         distances: Array,
         flat: bool,
     ) -> list[Term]:
-        """KL(P ‖ Q) + λ (1 − ρ), scaled down as a whole where λ is too large for stable steps."""
+        """The objective, scaled down as a whole where λ is too large for stable steps."""
         n = cloud.n_points
-        weight = _WEIGHT_IF_FLAT if flat else _WEIGHT * max(1, n / _SMALL) ** _GROWTH
+        usual = float(np.interp(np.log(n), np.log(list(_WEIGHTS)), list(_WEIGHTS.values())))
+        weight = _WEIGHT_IF_FLAT if flat else usual
         neighbors, far = 1 - self.balance, weight * self.balance
         scale = max(neighbors, far / _MOST_WEIGHT)
         near, far = neighbors / scale, far / scale
-        lifetime = constant(repulsion_lifetime(n))
+        lifetime, share = constant(repulsion_lifetime(n)), min(1, _SMALL / n)
         return [
-            Attraction(edges, entropy, heavy=True, weight=lambda step: near * exaggeration(step)),
+            Attraction(edges, 0.0, heavy=True, weight=lambda step: near * exaggeration(step)),
             JointRepulsion(n, angle=ANGLE, weight=constant(near), lifetime=lifetime),
+            Cohesion(
+                Attraction(edges, 0.0, heavy=True),
+                float(edges.degrees.sum()),
+                weight=constant(near * _COHESION),
+                lifetime=lifetime,
+            ),
             DistanceCorrelation(
                 landmarks,
                 steadied(cloud, distances),
                 _LEAST_SPREAD,
-                weight=constant(far),
+                weight=lambda step: far * (exaggeration(step) / _LATE_EXAGGERATION) ** share,
                 lifetime=constant(_LIFETIME),
             ),
         ]
@@ -236,7 +246,7 @@ class FaithfulMap(GrowingMap):
         edges = Edges.pack(new_probabilities(growth, _EVENNESS * self.n_neighbors))
         # A flat map's great weight would press a new kind that lies off the sheet onto old rows.
         flat = self.is_flat_ and not new_kinds(growth)[1]
-        terms = self._terms(cloud, edges, 0.0, constant(1), landmarks, distances, flat)
+        terms = self._terms(cloud, edges, constant(_LATE_EXAGGERATION), landmarks, distances, flat)
         return descend_new(terms, growth, start, cloud.n_points / 4)
 
     def _n_place(self) -> int:

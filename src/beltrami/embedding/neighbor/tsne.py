@@ -221,8 +221,8 @@ class TSNE(GrowingMap):
         phases, late = self._phases(), float(self.exaggeration or 1)
         early = early_exaggeration(self.early_exaggeration, late)
         rates = learning_rates(self.learning_rate, n / 4, early, late)
-        momentum = _LATE_MOMENTUM_IF_MANY if large else LATE_MOMENTUM
-        optimizer = Momentum(phases.fading(*rates), phases.switching(EARLY_MOMENTUM, momentum))
+        momentum = EARLY_MOMENTUM, late_momentum(n)
+        optimizer = Momentum(phases.fading(*rates), phases.switching(*momentum))
         # Under late exaggeration it is not the divergence that falls, so it cannot end the run.
         patience = self.n_iter_without_progress if late == 1 else None
 
@@ -309,6 +309,10 @@ class TSNE(GrowingMap):
 def repulsion_lifetime(n: int) -> int:
     """The steps that one sum of the repulsion among ``n`` points serves for."""
     return 3 if n >= _MANY else 2
+
+
+def late_momentum(n: int) -> float:
+    return _LATE_MOMENTUM_IF_MANY if n >= _MANY else LATE_MOMENTUM
 
 
 def descend_new(terms: Sequence[Term], growth: Growth, start: Array, rate: float) -> Array:

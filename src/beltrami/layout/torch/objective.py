@@ -6,6 +6,7 @@ device's memory, and gives the same bits every time.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import torch
 
 from beltrami.layout.objective import Objective, Term
 from beltrami.layout.terms.attraction import Attraction
+from beltrami.layout.terms.cohesion import Cohesion
 from beltrami.layout.terms.correlation import DistanceCorrelation
 from beltrami.layout.terms.cross_entropy import CrossEntropy
 from beltrami.layout.terms.repulsion import JointRepulsion
@@ -26,6 +28,7 @@ from beltrami.runtime.arrays import Array
 #: Each twin is made from its term and a device. An objective with any other term stays on the CPU.
 TWINS: dict[type[Term], Callable[[Any, Any], Term]] = {
     Attraction: DeviceAttraction,
+    Cohesion: lambda term, device: replace(term, pull=DeviceAttraction(term.pull, device)),
     JointRepulsion: DeviceJointRepulsion,
     CrossEntropy: DeviceCrossEntropy,
     DistanceCorrelation: DeviceDistanceCorrelation,
