@@ -60,3 +60,11 @@ def clustered(n, width=40, seed=0, inner=6):
     group = rng.integers(20, size=n)
     X = centres[group] + np.einsum("ni,niw->nw", rng.normal(size=(n, inner)), axes[group])
     return (X + 0.1 * rng.normal(size=X.shape)).astype(np.float32)
+
+
+def two_aspects(n, width=96, seed=0):
+    """Like embedded texts: each row adds a subject, a form and noise. The same for any seed."""
+    shape, rng = np.random.default_rng(99), np.random.default_rng(seed)
+    subjects, forms = shape.normal(size=(150, width)), shape.normal(size=(100, width))
+    X = subjects[rng.integers(150, size=n)] + forms[rng.integers(100, size=n)]
+    return (X + 0.5 * rng.normal(size=X.shape)).astype(np.float32)

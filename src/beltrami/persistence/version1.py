@@ -6,10 +6,15 @@ from typing import Any
 import numpy as np
 
 from beltrami.persistence.models import Record, model_class, model_of
+from beltrami.runtime.arrays import Array
 from beltrami.runtime.storable import State, saved_fields
 
 # The points in a panel of the version's search index.
 _LANES = 32
+# The length of a direction in its codes.
+_UNIT = 32000
+# The most axes that its distances to centroids used.
+_COARSE_AXES = 48
 
 
 class _Object(State):
@@ -81,16 +86,29 @@ def _inverted_file(search: dict[str, Any]) -> State:
     first_panels = np.concatenate([[0], np.cumsum(-(-sizes // _LANES))])
     panels, lanes = np.divmod(np.arange(len(lists)) - starts[lists], _LANES)
     panels += first_panels[lists]
+    directions = np.ascontiguousarray(table["codes"][panels, :, lanes]).view(np.int16)
+    codes, scales = _in_bytes(directions, table["lengths"][panels, lanes])
     return State(
         **search["sketch"],
         **search["effort"],
         centroids=table["partition"]["centres"],
         spreads=table["partition"]["spreads"],
         list_of_point=lists,
-        codes=np.ascontiguousarray(table["codes"][panels, :, lanes]).view(np.int16),
-        lengths=table["lengths"][panels, lanes],
+        coarse_axes=min(search["sketch"]["axes"].shape[1], _COARSE_AXES),
+        codes=codes,
+        scales=scales,
+        beam=0,
         seed=search["seed"],
     )
+
+
+def _in_bytes(directions: Array, lengths: Array) -> tuple[Array, Array]:
+    """Offsets as int8 in fours, with each one's step and its squared length."""
+    peaks = np.maximum(np.abs(directions).max(axis=1), 1) / np.float32(127)
+    codes = np.pad(np.rint(directions / peaks[:, None]), ((0, 0), (0, -directions.shape[1] % 4)))
+    steps = peaks * lengths / _UNIT
+    squares = steps**2 * np.einsum("ij,ij->i", codes, codes)
+    return codes.astype(np.int8), np.column_stack([steps, squares])
 
 
 def _nodes(nodes: dict[str, Any]) -> State:

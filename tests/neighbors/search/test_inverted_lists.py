@@ -31,17 +31,20 @@ def test_probes_are_the_lists_within_reach(made):
     np.testing.assert_array_equal(lists.list_of(np.arange(101)), own)
 
 
-def test_coding_keeps_four_digits(made):
+def test_coding_errs_by_half_a_step_at_most(made):
     sketches, lists = made
-    np.testing.assert_allclose(lists.sketches(np.arange(2500)), sketches, atol=1e-3)
+    residuals = sketches - lists.quantizer.centroids[lists.list_of(np.arange(2500))]
+    steps = np.abs(residuals).max(axis=1, keepdims=True) / 127
+    assert (np.abs(lists.sketches(np.arange(2500)) - sketches) <= steps / 2 + 1e-5).all()
 
 
 @pytest.mark.parametrize("size", [1, 18, 300, 2500])
 def test_shortlists_hold_the_lowest_scores(made, size):
     sketches, lists = made
-    squares = brute.distances(sketches[::25], sketches) ** 2
-    found = np.take_along_axis(squares, lists.shortlists(sketches[::25], np.inf, size), axis=1)
-    np.testing.assert_allclose(found, np.sort(squares)[:, :size], rtol=2e-3, atol=0.1)
+    apart = brute.distances(sketches[::25], sketches)
+    found = np.take_along_axis(apart, lists.shortlists(sketches[::25], np.inf, size), axis=1)
+    # Two codes' errors, of a 254th of a residual's largest entry each, may swap two places.
+    np.testing.assert_allclose(found, np.sort(apart)[:, :size], rtol=0.01, atol=0.1)
 
 
 def test_equal_scores_still_give_full_lists_of_different_points():

@@ -19,10 +19,10 @@ from beltrami.neighbors.distributed.spread import on_blocks, on_points, shell
 from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.input.sources import joined
 from beltrami.neighbors.search.exact import ExactSearch
-from beltrami.neighbors.search.inverted_file import TILE, IndexedSearch, InvertedFile
+from beltrami.neighbors.search.inverted_file import IndexedSearch, InvertedFile
+from beltrami.neighbors.search.inverted_lists import TILE, Probes
 from beltrami.neighbors.search.nearest import Nearest
 from beltrami.neighbors.search.planner import build_index
-from beltrami.neighbors.search.probes import Probes
 from beltrami.neighbors.search.retries import Ranked, with_retries
 from beltrami.neighbors.search.runner import Runner
 from beltrami.neighbors.spaces.dense import DenseSpace
@@ -50,6 +50,10 @@ class _ClusterRunner(Runner):
 
     def on_blocks(self, space: DenseSpace, job: Callable[..., Any], *held: Future) -> list[Future]:
         return on_blocks(space, job, *held)[1]
+
+    def nearest_among(self, space: DenseSpace, points: Array, k: int, candidates: Array) -> Array:
+        """Searching every block where it is costs less than gathering the candidates' rows."""
+        return self.true_neighbors(space, points, k)
 
     def true_neighbors(self, space: DenseSpace, points: Array, k: int) -> Array:
         return _exactly(space, points, k, on_points(space, points, tasks.read))[0]
@@ -163,15 +167,9 @@ class RemoteSearch(IndexedSearch):
         exactly: Callable[[Array], tasks.Found],
     ) -> tasks.Found:
         """One part of the queries. Each function takes the places of some of them in it."""
-        probes, every = self.probes, np.arange(len(own))
-        if probes is None:
-            return exactly(every)
-
-        def again(some: Array, listed: int) -> Ranked:
-            return attempt(some, replace(probes, listed=listed))
-
-        first = attempt(every, probes)
-        return with_retries(first, own, probes.listed, len(self.space), again, exactly)
+        if self.probes is None:
+            return exactly(np.arange(len(own)))
+        return with_retries(own, self.probes, len(self.space), attempt, exactly)
 
     def _in_parts(
         self, find: Callable[[range], tasks.Found], n: int, k: int, height: int

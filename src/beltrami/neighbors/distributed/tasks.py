@@ -12,10 +12,9 @@ import numpy as np
 from beltrami.neighbors.input.checks import check_finite, check_measurable
 from beltrami.neighbors.input.copies import hash_rows
 from beltrami.neighbors.search.exact import ExactSearch
-from beltrami.neighbors.search.inverted_file import TILE, ranked
-from beltrami.neighbors.search.inverted_lists import InvertedLists
+from beltrami.neighbors.search.inverted_file import ranked
+from beltrami.neighbors.search.inverted_lists import TILE, InvertedLists, Probes
 from beltrami.neighbors.search.nearest import Nearest
-from beltrami.neighbors.search.probes import Probes
 from beltrami.neighbors.search.retries import Ranked
 from beltrami.neighbors.search.sketch import Sketch
 from beltrami.neighbors.spaces.dense import DenseSpace
@@ -73,7 +72,7 @@ def search_exactly(k: int, space: DenseSpace, queries: Array) -> Found:
 
 def shortlist_points(probes: Probes, points: Array, lists: InvertedLists) -> Array:
     def shortlist(start: int, stop: int) -> Array:
-        return lists.for_points(points[start:stop], probes.reach, probes.listed)
+        return lists.for_points(points[start:stop], probes)
 
     return np.concatenate(run_tiles(shortlist, len(points), TILE))
 
@@ -81,7 +80,7 @@ def shortlist_points(probes: Probes, points: Array, lists: InvertedLists) -> Arr
 def shortlist_rows(probes: Probes, sketch: Sketch, lists: InvertedLists, queries: Array) -> Array:
     def shortlist(start: int, stop: int) -> Array:
         sketches = sketch.of_queries(queries[start:stop])
-        return lists.for_new_rows(sketches, probes.reach, probes.listed)
+        return lists.for_new_rows(sketches, probes)
 
     return np.concatenate(run_tiles(shortlist, len(queries), TILE))
 

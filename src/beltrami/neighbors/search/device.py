@@ -157,6 +157,8 @@ class _DeviceSketch(Sketch):
 class DeviceRunner(Runner):
     """Sends the points to the device once, for the steps of an index that read them all."""
 
+    may_link = False  # A device compares whole tiles with whole lists.
+
     def __init__(self, space: DenseSpace, device: Any) -> None:
         self._space, self._device = space, device
 

@@ -2,7 +2,8 @@
 
 A coarse quantiser (k-means) sorts the points' sketches into lists, one for each centroid. A query
 probes the lists whose centroids are nearly as close as the nearest, keeps a shortlist of the best
-sketches there, and ranks it by exact distance.
+sketches there, and ranks it by exact distance. Where that would take most of the lists, it probes
+a few and walks on from there.
 """
 
 from collections.abc import Callable
@@ -14,9 +15,9 @@ import numpy as np
 
 from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.search.exact import ExactSearch, Tiles
-from beltrami.neighbors.search.inverted_lists import Coded, InvertedLists, coded
+from beltrami.neighbors.search.inverted_lists import TILE, Coded, InvertedLists, Probes, coded
 from beltrami.neighbors.search.nearest import Nearest
-from beltrami.neighbors.search.probes import Probes, Validation, held_out, tune
+from beltrami.neighbors.search.probes import held_out, tune
 from beltrami.neighbors.search.quantizer import CoarseQuantizer, training_sample
 from beltrami.neighbors.search.retries import Ranked, late_neighbors, with_retries
 from beltrami.neighbors.search.runner import Held, Runner
@@ -28,9 +29,6 @@ from beltrami.runtime.threads import run_tiles
 
 # The cells of new rows that are sorted at a time: 64 MB.
 _SORTED_CELLS = 2**23
-
-#: Queries at a time: enough that several probe each list, few enough that shortlists stay cached.
-TILE = 1024
 
 
 def build_lists(runner: Runner, space: DenseSpace, sketch: Held, seed: int) -> tuple[Held, Held]:
@@ -91,17 +89,15 @@ class IndexedSearch(ExactSearch):
 
     @cached_property
     def _probes_by_k(self) -> dict[int, Probes | None]:
-        """Tuning reads every row, which a small query must not pay for twice."""
+        """A small query must not pay for the tuning twice."""
         return {}
 
     def fit_for(self, k: int) -> ExactSearch:
         if self.probes is None or k <= self.probes.k:
             return self
         if k not in self._probes_by_k:
-            runner = self.runner(self.space)
-            validation = Validation.of(runner, self.space, k, self.seed)
-            tuned = runner.submit(partial(tune, validation), self.lists)
-            self._probes_by_k[k] = runner.fetch(tuned)
+            tuned = tune(self.runner(self.space), self.space, self.lists, k, self.seed)
+            self._probes_by_k[k] = tuned[0] if tuned else None
         probes = self._probes_by_k[k]
         return replace(self, probes=probes) if probes else self.exact()
 
@@ -144,32 +140,32 @@ class InvertedFile(IndexedSearch):
 
     def nearest(self, queries: Array, own: Array, k: int) -> Nearest:
         sketches = self.sketch.of_queries(queries)
-
-        def shortlists(some: Array | slice, size: int) -> Array:
-            return self.lists.for_new_rows(sketches[some], self.probes.reach, size)
-
-        return self._search(queries, own, k, shortlists)
+        return self._search(queries, own, k, sketches, self.lists.for_new_rows)
 
     def nearest_to_points(self, points: Array, k: int) -> Nearest:
-        def shortlists(some: Array | slice, size: int) -> Array:
-            return self.lists.for_points(points[some], self.probes.reach, size)
-
-        return self._search(self.space.read(points), points, k, shortlists)
+        return self._search(self.space.read(points), points, k, points, self.lists.for_points)
 
     def _search(
-        self, queries: Array, own: Array, k: int, shortlists: Callable[[Array | slice, int], Array]
+        self,
+        queries: Array,
+        own: Array,
+        k: int,
+        keys: Array,
+        shortlists: Callable[[Array, Probes], Array],
     ) -> Nearest:
-        def attempt(some: Array | slice, size: int) -> Ranked:
-            return ranked(self.space, queries[some], own[some], k, shortlists(some, size))
+        """``keys`` are the queries in the form that ``shortlists`` takes."""
+
+        def attempt(some: Array, probes: Probes) -> Ranked:
+            rows = queries if len(some) == len(own) else queries[some]
+            return ranked(self.space, rows, own[some], k, shortlists(keys[some], probes))
 
         def exactly(some: Array) -> tuple[Array, Array]:
             found = self.exact().nearest(queries[some].astype(np.float64), own[some], k)
             return found.points, found.raw
 
-        listed, nearest = self.probes.listed, Nearest(own, k, self.space.origin)
-        first = attempt(slice(None), listed)
+        nearest = Nearest(own, k, self.space.origin)
         nearest.points, nearest.raw = with_retries(
-            first, own, listed, len(self.space), attempt, exactly
+            own, self.probes, len(self.space), attempt, exactly
         )
         return nearest
 

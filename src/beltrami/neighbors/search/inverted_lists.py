@@ -1,21 +1,26 @@
 """The sketches of all points, coded and stored list by list. It knows nothing of the wide rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from beltrami.neighbors.search.codes import encode
 from beltrami.neighbors.search.quantizer import CoarseQuantizer
-from beltrami.neighbors.search.shortlist import encode, lowest_scores
+from beltrami.neighbors.search.shortlist import lowest_scores
+from beltrami.neighbors.search.sketch_graph import SketchGraph
 from beltrami.runtime.arrays import CACHE_LINE, Array, aligned_empty
-from beltrami.runtime.simd.panels import LANES, UNIT
+from beltrami.runtime.compilation import kernel
+from beltrami.runtime.simd.panels import LANES
 from beltrami.runtime.threads import run_tiles
 
-#: Some points' lists, and the directions and lengths of their residuals: their offsets from those
-#: lists' centroids. A direction is int16, seen as int32 so that two axes move as one.
+#: Some points' lists, and the codes and scales of their residuals: their offsets from those lists'
+#: centroids. A code is int8, seen as int32 so that four axes move as one.
 Coded = tuple[Array, Array, Array]
 
+#: Queries at a time: enough that several probe each list, few enough that shortlists stay cached.
+TILE = 1024
 # Neighbours share about this much of what the sketch misses, so a query's is scaled by it. Above
 # one half, a row that the sketch misses wholly is nearer to its like than to ordinary rows.
 _SHARED = 0.55
@@ -26,26 +31,56 @@ _INNER = 0.3
 _FURTHEST = 8
 
 
-def coded(sketches: Array, quantizer: CoarseQuantizer) -> Coded:
-    """Assign each sketch to a list, and code its residual."""
-    labels, (n, width) = quantizer.assign(sketches), sketches.shape
-    codes, lengths = np.zeros((n, width + width % 2), np.int16), np.empty(n, np.float32)
-    encode(sketches, quantizer.centroids, labels, codes, lengths)
-    return labels, codes.view(np.int32), lengths
+@dataclass(frozen=True)
+class Probes:
+    """To find ``k`` neighbours, a query probes the lists in ``reach`` and ranks ``listed`` points.
+
+    With a ``beam``, it walks to those points instead. The validation queries found the share
+    ``recall``, at the cost of scoring ``scored`` points each.
+    """
+
+    k: int
+    reach: float
+    listed: int
+    recall: float = np.nan
+    scored: float = np.nan
+    beam: int = 0
+
+
+def coded(sketches: Array, quantizer: CoarseQuantizer, labels: Array | None = None) -> Coded:
+    """Code each sketch's residual in the list ``labels``, or else in the nearest."""
+    labels = quantizer.assign(sketches) if labels is None else labels
+    width = sketches.shape[1]
+    codes, scales = encode(sketches, quantizer.centroids, labels, width + -width % 4)
+    return labels, codes.view(np.int32), scales
+
+
+@kernel
+def _add_residuals(
+    codes: Array, scales: Array, panels: Array, lanes: Array, words: Array, code: Array, out: Array
+) -> None:
+    """``words`` and ``code`` are one buffer, as int32 and as int8."""
+    for i in range(len(out)):
+        for quad in range(len(words)):
+            words[quad] = codes[panels[i], quad, lanes[i]]
+        step = scales[panels[i], 0, lanes[i]]
+        for axis in range(out.shape[1]):
+            out[i, axis] += step * np.float32(code[axis])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class InvertedLists:
     """List c holds the points from ``starts[c]`` to ``starts[c + 1]``, in panels of its own.
 
-    ``codes`` is (panel, pair of axes, lane) and ``lengths`` is (panel, lane). The spare lanes of a
-    list's last panel have an infinite length.
+    ``codes`` is (panel, four axes, lane) and ``scales`` is (panel, step or square, lane). The spare
+    lanes of a list's last panel have an infinite square.
     """
 
     quantizer: CoarseQuantizer
     starts: Array
     codes: Array
-    lengths: Array
+    scales: Array
+    graph: SketchGraph | None = None
 
     @classmethod
     def of(cls, quantizer: CoarseQuantizer, parts: list[Coded]) -> tuple[Self, Array]:
@@ -56,17 +91,18 @@ class InvertedLists:
         order = np.sort(labels.astype(np.int64) << 32 | np.arange(len(labels))).astype(np.int32)
         n_panels = int(np.sum(-(-sizes // LANES)))
         codes = aligned_empty((n_panels, parts[0][1].shape[1], LANES), np.int32)
-        lengths = np.full((n_panels, LANES), np.inf, np.float32)
-        lists = cls(quantizer, np.concatenate([[0], np.cumsum(sizes)]), codes, lengths)
+        scales = np.zeros((n_panels, 2, LANES), np.float32)
+        scales[:, 1] = np.inf
+        lists = cls(quantizer, np.concatenate([[0], np.cumsum(sizes)]), codes, scales)
         codes[lists._first_panels[1:][sizes > 0] - 1] = 0  # The panels with spare lanes.
         points = np.empty_like(order)
         points[order] = np.arange(len(order))
         points_of = np.split(points, np.cumsum([len(part[0]) for part in parts])[:-1])
 
         def fill(index: int, _: int) -> None:
-            labels, part_codes, part_lengths = parts[index]
+            labels, part_codes, part_scales = parts[index]
             panels, lanes = lists._places(points_of[index], labels)
-            codes[panels, :, lanes], lengths[panels, lanes] = part_codes, part_lengths
+            codes[panels, :, lanes], scales[panels, :, lanes] = part_codes, part_scales
 
         run_tiles(fill, len(parts), 1)
         return lists, order
@@ -78,7 +114,7 @@ class InvertedLists:
             object.__setattr__(self, "codes", codes)
 
     def __reduce__(self) -> Any:
-        return type(self), (self.quantizer, self.starts, self.codes, self.lengths)
+        return type(self), (self.quantizer, self.starts, self.codes, self.scales, self.graph)
 
     def __len__(self) -> int:
         """The number of points."""
@@ -102,13 +138,13 @@ class InvertedLists:
         labels = self.list_of(points)
         panels, lanes = self._places(points, labels)
         codes = np.ascontiguousarray(self.codes[panels, :, lanes])
-        return labels, codes, self.lengths[panels, lanes]
+        return labels, codes, self.scales[panels, :, lanes]
 
     def sketches(self, points: Array) -> Array:
         """The sketches of these points, decoded."""
-        labels, codes, lengths = self.coded(points)
-        sketches = self.quantizer.centroids[labels]
-        sketches += codes.view(np.int16)[:, : sketches.shape[1]] * (lengths[:, None] / UNIT)
+        labels, words = self.list_of(points), np.empty(self.codes.shape[1], np.int32)
+        sketches, places = self.quantizer.centroids[labels], self._places(points, labels)
+        _add_residuals(self.codes, self.scales, *places, words, words.view(np.int8), sketches)
         return np.asarray(sketches)
 
     @staticmethod
@@ -118,35 +154,59 @@ class InvertedLists:
         queries[:, -1] *= shared
         return queries
 
+    def scan(self, queries: Array, query: Array, probed: Array, turn: Array, size: int) -> Array:
+        """Each query's ``size`` lowest-scoring points; −1 fills a shortlist that stays short.
+
+        ``query[v]`` probes the list ``probed[v]`` in that ``turn``, which is 0, 1 or 2.
+        """
+        # Sorted by turn and then by list, queries that probe one list scan it together.
+        keys = (turn << 60) | (probed.astype(np.int64) << 32) | query
+        keys.sort()
+        query, probed = keys.astype(np.int32), ((keys >> 32) & (2**28 - 1)).astype(np.int32)
+        arrays = self.quantizer.centroids, self.codes, self.scales, self.starts, self._first_panels
+        return lowest_scores(queries, query, probed, arrays, size)
+
     def shortlists(self, queries: Array, reach: float, size: int) -> Array:
         """The ``size`` lowest-scoring points in the lists within each query's ``reach``.
 
         A query with fewer than that in reach looks further.
         """
         query, probed, remoteness = self.quantizer.probe(queries, reach)
-        # Sorted by turn and then by list, queries that probe one list scan it together.
         turn = (remoteness >= 0).astype(np.int64) + (remoteness > _INNER * reach)
-        keys = (turn << 60) | (probed.astype(np.int64) << 32) | query
-        keys.sort()
-        query, probed = keys.astype(np.int32), ((keys >> 32) & (2**28 - 1)).astype(np.int32)
-        arrays = self.quantizer.centroids, self.codes, self.lengths, self.starts, self._first_panels
-        found = lowest_scores(queries, query, probed, arrays, size)
+        found = self.scan(queries, query, probed, turn, size)
         short = found[:, -1] < 0
         if short.any() and reach < np.inf:
             further = 2 * reach + 0.5 if reach < _FURTHEST else np.inf
             found[short] = self.shortlists(queries[short], further, size)
         return found
 
-    def for_points(self, points: Array, reach: float, size: int) -> Array:
-        """Shortlists for points that the lists hold."""
-        return self.shortlists(self.as_queries(self.sketches(points)), reach, size)
+    def with_links(self, reach: float, links: Array) -> Self:
+        """The same lists with a graph to walk on, which new rows enter within ``reach``."""
+        graph = SketchGraph.of(reach, links, self.sketches, self.quantizer.centroids.shape[1])
+        return replace(self, graph=graph)
 
-    def for_new_rows(self, sketches: Array, reach: float, size: int) -> Array:
+    def for_points(self, points: Array, probes: Probes) -> Array:
+        """Shortlists for points that the lists hold."""
+        queries = self.as_queries(self.sketches(points))
+        if not (probes.beam and self.graph):
+            return self.shortlists(queries, probes.reach, probes.listed)
+        found = self.graph.walk(queries, self.graph.links[points], probes.listed, probes.beam)
+        short = found[:, -1] < 0  # A small group's links may never leave it.
+        if short.any():
+            found[short] = self.shortlists(queries[short], probes.reach, probes.listed)
+        return found
+
+    def for_new_rows(self, sketches: Array, probes: Probes) -> Array:
         """Shortlists for new rows, with one more place for the point whose sketch is most alike.
 
         A row that copies a point then finds it, whatever the sketch misses.
         """
-        found = self.shortlists(self.as_queries(sketches), reach, size)
+        queries = self.as_queries(sketches)
+        if probes.beam and self.graph:
+            seeds = self.shortlists(queries, self.graph.reach, probes.listed)
+            found = self.graph.walk(queries, seeds, probes.listed, probes.beam)
+        else:
+            found = self.shortlists(queries, probes.reach, probes.listed)
         twins = self.shortlists(self.as_queries(sketches, 1.0), 0.0, 1)
         twins[(found == twins).any(axis=1)] = -1
         return np.hstack([found, twins])

@@ -6,8 +6,10 @@ from functools import partial
 from beltrami.neighbors.input.intake import FEW_COLUMNS
 from beltrami.neighbors.search.exact import ExactSearch
 from beltrami.neighbors.search.inverted_file import IndexedSearch, InvertedFile, build_lists
+from beltrami.neighbors.search.inverted_lists import Probes
 from beltrami.neighbors.search.kd_tree import TreeSearch
-from beltrami.neighbors.search.probes import Probes, Validation, tune
+from beltrami.neighbors.search.linking import link_lists
+from beltrami.neighbors.search.probes import linking, tune, with_walk
 from beltrami.neighbors.search.runner import Runner
 from beltrami.neighbors.search.sketch import Sketch
 from beltrami.neighbors.spaces.dense import DenseSpace
@@ -19,7 +21,7 @@ METHODS = ("auto", "exact", "tree", "approximate")
 _QUICK = 2e10
 # Sketches to try, as (share of variance missed, most axes). Images and single-cell data need only
 # the first.
-_SKETCHES = ((0.07, 159), (0.02, 479), (0.0, 1024))
+_SKETCHES = ((0.07, 255), (0.02, 479), (0.0, 1024))
 
 
 def choose_search(
@@ -46,18 +48,21 @@ def build_index(
     runner: Runner | None = None,
 ) -> IndexedSearch | None:
     """An inverted file on the first sketch that gives the recall; None if exact is better."""
-    runner, validation = runner or kind.runner(space), None
+    runner = runner or kind.runner(space)
     for sketch in _sketches_to_try(space, k, method, seed):
         held = runner.put(sketch)
         lists, order = build_lists(runner, space, held, seed)
-        # On a cluster, this fills the time that k-means leaves idle.
-        validation = validation or Validation.of(runner, space, k, seed)
-        order = runner.fetch(order)
-        probes = runner.fetch(runner.submit(partial(tune, validation.renumbered(order)), lists))
-        if probes is None:
+        ordered = space.select(runner.fetch(order))
+        tuned = tune(runner, ordered, lists, k, seed)
+        if tuned is None:
             continue
+        probes, validation = tuned
+        links = runner.fetch(runner.submit(partial(linking, validation, probes), lists))
+        if links and runner.may_link:
+            lists = link_lists(runner, lists, len(space), *links)
+            probes = runner.fetch(runner.submit(partial(with_walk, validation, probes), lists))
         if method == "approximate" or is_worthwhile(space, sketch, probes):
-            return kind(space.select(order).compact(), held, lists, probes, seed)
+            return kind(ordered.compact(), held, lists, probes, seed)
         break  # A wider sketch would cost more still.
     return None
 
@@ -86,7 +91,7 @@ def _exact_cost(space: DenseSpace) -> float:
 
 def is_worthwhile(space: DenseSpace, sketch: Sketch, probes: Probes) -> bool:
     """Whether an approximate search saves enough, two fifths, to be worth its errors."""
-    # In the units of ``_exact_cost``, a coded axis costs a half and a column of a ranked row 8.
-    scoring = probes.scored * (sketch.axes.shape[1] / 2 + 8)
+    # In the units of ``_exact_cost``, a coded axis costs a quarter and a column of a ranked row 8.
+    scoring = probes.scored * (sketch.axes.shape[1] / 4 + 8)
     ranking = probes.listed * 8 * space.rows.shape[1]
     return bool(scoring + ranking < 0.6 * _exact_cost(space))

@@ -1,32 +1,53 @@
 """Tunes an inverted file on validation queries: points whose true neighbours are known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from beltrami.neighbors.search.inverted_lists import InvertedLists
-from beltrami.neighbors.search.retries import LEAST_SPARE
-from beltrami.neighbors.search.runner import Runner
+from beltrami.neighbors.search.inverted_lists import InvertedLists, Probes
+from beltrami.neighbors.search.linking import Directions
+from beltrami.neighbors.search.retries import least_listed
+from beltrami.neighbors.search.runner import Held, Runner
+from beltrami.neighbors.search.walk import NEAREST, beam_widths
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
+from beltrami.runtime.threads import run_tiles
 
 # The share of true neighbours that may lie in lists that are not probed.
 _LOST_UNPROBED = 0.004
-# The share that may fall off the shortlist's end. Together they leave a recall of 0.993.
+# The share that may fall off the shortlist's end.
 _LOST_UNLISTED = 0.003
-# With this many validation queries, recall is known to about 0.002.
-_VALIDATION_QUERIES = 256
+#: The share that a search is tuned to find.
+RECALL = 1 - _LOST_UNPROBED - _LOST_UNLISTED
+# With this many validation queries, recall is known to about 0.0015.
+_VALIDATION_QUERIES = 512
 # A query always probes a little beyond its own list, however well the validation queries fare.
 _LEAST_REACH = 0.05
 # Stands for infinite remoteness, between which a quantile could not interpolate.
 _UNREACHABLE = 1e30
+# The share of true neighbours in the lists that links come from. A walk finds most others.
+_LINKED = 0.95
+# The share in the lists that a new row's walk starts from: more, since no link leads back to it.
+_SEEDED = 0.96
+# For more neighbours than this, a walk would need so wide a beam that probing is as quick.
+_MOST_WALKED = 2 * NEAREST
+# A place in a walk's beam costs as much as scoring this many points in lists.
+_BEAM_COST = 200
+# Validation queries at a time: few, so that every thread gets some.
+_TILE = 128
+
+
+def validation_points(n: int, seed: int) -> Array:
+    """Those of ``n`` points that tune a search."""
+    return sample(n, _VALIDATION_QUERIES, seed).astype(np.int32)
 
 
 def held_out(n: int, seed: int) -> Array:
     """As many points as the validation queries, and none of them unless there are too few."""
-    others = np.delete(np.arange(n, dtype=np.int32), sample(n, _VALIDATION_QUERIES, seed))
+    others = np.delete(np.arange(n, dtype=np.int32), validation_points(n, seed))
     others = others if len(others) else np.arange(n, dtype=np.int32)
     return np.asarray(others[sample(len(others), _VALIDATION_QUERIES, seed)])
 
@@ -39,31 +60,19 @@ class Validation:
     neighbors: Array
 
     @classmethod
-    def of(
-        cls, runner: Runner, space: DenseSpace, k: int, seed: int, size: int = _VALIDATION_QUERIES
-    ) -> Self:
+    def of(cls, runner: Runner, space: DenseSpace, k: int, seed: int, size: int) -> Self:
+        """By exact search."""
         points = sample(len(space), size, seed).astype(np.int32)
         return cls(points, runner.true_neighbors(space, points, k))
 
-    def renumbered(self, order: Array) -> "Validation":
-        """The same, after the points were put in ``order``."""
-        place = np.empty(len(order), np.int32)
-        place[order] = np.arange(len(order))
-        return Validation(place[self.points], place[self.neighbors])
+    def found_in(self, shortlists: Array) -> Array:
+        """Flags for the true neighbours in each query's shortlist."""
+        offsets = np.arange(len(self.points))[:, None] << 32
+        true, asked = np.sort(self.neighbors + offsets, axis=None), shortlists + offsets
+        return np.asarray(true.take(np.searchsorted(true, asked), mode="clip") == asked)
 
-
-@dataclass(frozen=True)
-class Probes:
-    """To find ``k`` neighbours, a query probes the lists in ``reach`` and ranks ``listed`` points.
-
-    The validation queries found the share ``recall`` that way, and scored ``scored`` points each.
-    """
-
-    k: int
-    reach: float
-    listed: int
-    recall: float
-    scored: float
+    def recall(self, shortlists: Array) -> float:
+        return float(self.found_in(shortlists).sum() / self.neighbors.size)
 
 
 def least_reach(needed: Array, recall: float = 0.0) -> float:
@@ -73,26 +82,81 @@ def least_reach(needed: Array, recall: float = 0.0) -> float:
     return max(quantile * 1.0001, _LEAST_REACH)  # The factor is a margin for rounding.
 
 
-def tune(validation: Validation, lists: InvertedLists) -> Probes | None:
-    """The least probing that gives the wanted recall; None if no sensible shortlist does."""
-    n, k = validation.neighbors.shape
-    queries = lists.as_queries(lists.sketches(validation.points))
+def tune(
+    runner: Runner, space: DenseSpace, lists: Held, k: int, seed: int
+) -> tuple[Probes, Validation] | None:
+    """The least probing that gives the wanted recall; None if no sensible shortlist does.
 
-    query, probed, values = lists.quantizer.probe(queries, np.inf)
-    remoteness = np.full((n, len(lists.quantizer)), _UNREACHABLE)
-    remoteness[query, probed] = np.minimum(values, _UNREACHABLE)
-    needed = np.take_along_axis(remoteness, lists.list_of(validation.neighbors), axis=1)
-    reach = least_reach(needed)
-
-    # The shortlist ends where nearly all of those have turned up in a generous one.
-    longest = min(12 * k + 200, len(lists))
-    ranks = np.full((n, k), longest)
-    for row, found in enumerate(lists.shortlists(queries, reach, longest)):
-        places = np.flatnonzero(np.isin(found, validation.neighbors[row], kind="sort"))[:k]
-        ranks[row, : len(places)] = places
-    wanted = min((needed <= reach).mean(), 1 - _LOST_UNPROBED) - _LOST_UNLISTED
-    listed = max(int(np.quantile(ranks, wanted, method="higher")) + 1, k + LEAST_SPARE)
-    if listed > longest:
+    The truth is taken from a generous shortlist of all the points. That is safe if the neighbours
+    crowd in its first half, and if they do not, the sketch is of no use anyway.
+    """
+    points, longest = validation_points(len(space), seed), min(12 * k + 200, len(space))
+    generous = runner.fetch(
+        runner.submit(partial(_shortlists, points, Probes(k, np.inf, longest)), lists)
+    )
+    validation = Validation(points, runner.nearest_among(space, points, k, generous))
+    most = longest if longest == len(space) else longest // 2
+    shortest = least_listed(validation.found_in(generous), k, _LOST_UNLISTED, most)
+    if shortest is None:
         return None
-    scored = float(((remoteness <= reach) @ np.diff(lists.starts)).mean())
-    return Probes(k, reach, listed, float((ranks < listed).mean()), scored)
+    listed, resolved = shortest  # Retries see to the other queries, which must not set the pace.
+    validation = Validation(points[resolved], validation.neighbors[resolved])
+    return runner.fetch(runner.submit(partial(_probes, validation, listed), lists)), validation
+
+
+def _shortlists(points: Array, probes: Probes, lists: InvertedLists) -> Array:
+    def search(start: int, stop: int) -> Array:
+        return lists.for_points(points[start:stop], probes)
+
+    return np.concatenate(run_tiles(search, len(points), _TILE))
+
+
+def _remoteness(validation: Validation, lists: InvertedLists) -> tuple[Array, Array]:
+    """That of every list from each query, and that of each true neighbour's list."""
+    query, probed, values = lists.quantizer.probe(lists.sketches(validation.points), np.inf)
+    remoteness = np.full((len(validation.points), len(lists.quantizer)), _UNREACHABLE)
+    remoteness[query, probed] = np.minimum(values, _UNREACHABLE)
+    return remoteness, np.take_along_axis(remoteness, lists.list_of(validation.neighbors), axis=1)
+
+
+def _scored(remoteness: Array, reach: float, lists: InvertedLists) -> float:
+    return float(((remoteness <= reach) @ np.diff(lists.starts)).mean())
+
+
+def _probes(validation: Validation, listed: int, lists: InvertedLists) -> Probes:
+    remoteness, needed = _remoteness(validation, lists)
+    reach, k = least_reach(needed), validation.neighbors.shape[1]
+    probes = Probes(k, reach, listed, scored=_scored(remoteness, reach, lists))
+    recall = validation.recall(_shortlists(validation.points, probes, lists))
+    return with_walk(validation, replace(probes, recall=recall), lists)
+
+
+def linking(
+    validation: Validation, probes: Probes, lists: InvertedLists
+) -> tuple[int, float] | None:
+    """How many lists a point probes for its links, and the reach from which a new row walks.
+
+    None unless a walk promises to save a fifth of the work.
+    """
+    directions, neighbors = Directions(lists.quantizer), validation.neighbors
+    if probes.k > _MOST_WALKED or probes.scored < _BEAM_COST * probes.listed:
+        return None
+    ranks = np.argsort(np.argsort(-directions.along(lists.sketches(validation.points))))
+    own, along = lists.list_of(neighbors), directions.along(lists.sketches(neighbors.ravel()))
+    second = directions.second_lists(along, own.ravel()).reshape(own.shape)
+    needed = np.minimum(np.take_along_axis(ranks, own, 1), np.take_along_axis(ranks, second, 1))
+    n_probes = int(np.quantile(needed, _LINKED)) + 1
+    scored = 2 * ((ranks < n_probes) @ np.diff(lists.starts)).mean()
+    if scored + _BEAM_COST * probes.listed > probes.scored * 4 / 5:
+        return None
+    reach = float(np.quantile(_remoteness(validation, lists)[1], _SEEDED))
+    return n_probes, max(reach, _LEAST_REACH)
+
+
+def with_walk(validation: Validation, probes: Probes, lists: InvertedLists) -> Probes:
+    """``probes`` with the narrowest beam that gives the wanted recall, if one is cheaper."""
+    for beam in beam_widths(probes.listed, probes.scored / _BEAM_COST if lists.graph else 0):
+        found = _shortlists(validation.points, replace(probes, beam=beam), lists)
+        if (recall := validation.recall(found)) >= RECALL:
+            return replace(probes, recall=recall, scored=float(_BEAM_COST * beam), beam=beam)
+    return probes

@@ -14,8 +14,9 @@ from beltrami.runtime.seeds import sample
 from beltrami.runtime.simd.panels import GROUP, LANES, squared_distances
 from beltrami.runtime.threads import run_tiles
 
-# Distances to centroids use this many leading axes; further ones hardly move the lists' borders.
-_AXES = 48
+# Distances to centroids use the leading half of a sketch's axes, and at least this many. Further
+# ones hardly move the lists' borders.
+_LEAST_AXES = 48
 # There are this many times √n lists, which balances choosing lists against scanning them.
 _LISTS = 1.5
 # Rounds of Lloyd's algorithm. Lists need only be compact, so a few do.
@@ -31,11 +32,6 @@ def _n_lists(n: int) -> int:
 def training_sample(n: int, seed: int) -> Array:
     """Those of ``n`` points that the centroids are learned from."""
     return sample(n, _SAMPLE_PER_LIST * _n_lists(n), seed)
-
-
-def _leading(sketches: Array) -> Array:
-    """The axes that the quantiser sees. A sketch's last column is not an axis."""
-    return sketches[:, :-1][:, :_AXES]
 
 
 @kernel
@@ -90,37 +86,44 @@ def _probe(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CoarseQuantizer:
-    """The centroids, numbered so that near ones are close, and their lists' mean squared radii."""
+    """The centroids, numbered so that near ones are close, and their lists' mean squared radii.
+
+    Distances to them use the leading ``n_axes`` of a sketch, whose last column is not an axis.
+    """
 
     centroids: Array
     spreads: Array
+    n_axes: int
 
     @classmethod
     def of(cls, sketches: Array, n: int, seed: int) -> Self:
         """A quantiser for ``n`` points, from the sketches of their ``training_sample``."""
+        width = sketches.shape[1]
+        n_axes = min(max(width // 2, _LEAST_AXES), width - 1)
         centroids = sketches[sample(len(sketches), _n_lists(n), seed + 1)]
         for _ in range(_ROUNDS):
-            labels = cls(centroids, np.zeros(len(centroids), np.float32)).assign(sketches)
+            labels = cls(centroids, np.zeros(len(centroids), np.float32), n_axes).assign(sketches)
             # Centroids that got no point are dropped.
             _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
             shares = (1 / sizes[labels]).astype(np.float32)
             mean = sp.csr_array((shares, (labels, np.arange(len(labels)))))
             centroids = mean @ sketches
-        offsets = _leading(sketches) - _leading(centroids)[labels]
+        offsets = sketches[:, :n_axes] - centroids[labels, :n_axes]
         spreads = mean @ np.einsum("ij,ij->i", offsets, offsets)
-        order = cKDTree(_leading(centroids), leafsize=1).indices
-        return cls(centroids[order], spreads[order])
+        order = cKDTree(centroids[:, :n_axes], leafsize=1).indices
+        return cls(centroids[order], spreads[order], n_axes)
 
     def __len__(self) -> int:
         return len(self.centroids)
 
     def __reduce__(self) -> Any:
-        return type(self), (self.centroids, self.spreads)  # The panels would lose their alignment.
+        # The panels would lose their alignment.
+        return type(self), (self.centroids, self.spreads, self.n_axes)
 
     @cached_property
     def _panels(self) -> Array:
         """The centroids' leading axes as (panel, axis, lane); spare lanes are infinitely far."""
-        near = _leading(self.centroids)
+        near = self.centroids[:, : self.n_axes]
         near = np.pad(near, ((0, -len(near) % LANES), (0, 0)), constant_values=np.inf)
         panels = aligned_empty((len(near) // LANES, near.shape[1], LANES), np.float32)
         panels[...] = near.reshape(len(panels), LANES, -1).transpose(0, 2, 1)
@@ -138,8 +141,7 @@ class CoarseQuantizer:
         (d² − d₀²) / (d₀² + spread₀). So a query near a border probes more lists than one deep
         inside its own. Its own comes first, at −1. A query's result does not depend on the others.
         """
-        n, panels = len(sketches), self._panels
-        n_axes = panels.shape[1]
+        n, panels, n_axes = len(sketches), self._panels, self.n_axes
         groups = np.zeros((-(-n // GROUP), GROUP, n_axes), np.float32)
         groups.reshape(-1, n_axes)[:n] = sketches[:, :n_axes]
         squares = np.empty((len(panels), GROUP, LANES), np.float32)

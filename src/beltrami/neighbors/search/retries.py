@@ -6,20 +6,30 @@ by exact distance then lie all through the shortlist, where they should crowd at
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from beltrami.neighbors.input.checks import rows_per_tile
+from beltrami.neighbors.search.inverted_lists import Probes
 from beltrami.runtime.arrays import Array
 
 #: Some queries' nearest points, their raw distances, and each one's ``late_neighbors``.
 Ranked = tuple[Array, Array, Array]
 
-#: A shortlist has at least this many places to spare. With fewer, a poor order can pass unseen.
-LEAST_SPARE = 8
+# A shortlist has at least this many places to spare. With fewer, a poor order can pass unseen.
+_LEAST_SPARE = 8
 # A point is in doubt if its shortlist's tail holds this share of the neighbours that a random order
 # would put there. On images, a few points in a hundred are.
 _OF_CHANCE = 1 / 2
+# The share of typical points that may be in doubt. Beyond it, longer shortlists are cheaper.
+_IN_DOUBT = 0.03
+# A shortlist that misses this share of the neighbours is sure to be in doubt,
+_UNRESOLVED = 1 / 3
+# if they are at least this many.
+_LEAST_UNRESOLVED = 4
+# A point is also in doubt if this share of its neighbours are: ten times that of typical points.
+_DOUBTFUL_NEIGHBORS = 0.3
 # Each retry's shortlist is this many times as long, so that all earlier tries cost less than it.
 _GROWTH = 4
 # Ranking a shortlisted row costs as much as this many rows of an exact search's matrix product.
@@ -31,7 +41,29 @@ _CELLS = 2**22
 def _tail(listed: int, k: int) -> int:
     """The later half of the places that k neighbours leave spare, or all if they are few."""
     spare = listed - k
-    return max(spare // 2, min(spare, LEAST_SPARE))
+    return max(spare // 2, min(spare, _LEAST_SPARE))
+
+
+def _too_many(listed: int, k: int) -> int:
+    """The late neighbours that put a point in doubt."""
+    return max(1, int(_OF_CHANCE * (k - 1) * _tail(listed, k) / listed))
+
+
+def least_listed(found: Array, k: int, lost: float, most: int) -> tuple[int, Array] | None:
+    """The shortest shortlist that loses at most the share ``lost``, with few queries to retry.
+
+    ``found`` flags the true neighbours in the generous shortlists of some queries. Also returns
+    flags for those that the sketch resolves. None if more than ``most`` places are needed.
+    """
+    before = np.cumsum(found, axis=1)
+    for listed in range(min(k + _LEAST_SPARE, most), most + 1):
+        missed = k - before[:, listed - 1]
+        resolved = missed < max(k * _UNRESOLVED, _LEAST_UNRESOLVED)
+        late = before[:, listed - 1] - before[:, listed - 1 - _tail(listed, k)]
+        clean = resolved & (late < _too_many(listed, k))
+        if missed[clean].sum() <= lost * k * len(found) and clean.mean() >= 1 - _IN_DOUBT:
+            return listed, resolved
+    return None
 
 
 def late_neighbors(raw: Array, nearest_raw: Array) -> Array:
@@ -41,31 +73,33 @@ def late_neighbors(raw: Array, nearest_raw: Array) -> Array:
 
 
 def with_retries(
-    first: Ranked,
     own: Array,
-    listed: int,
+    probes: Probes,
     n_points: int,
-    again: Callable[[Array, int], Ranked],
+    attempt: Callable[[Array, Probes], Ranked],
     exactly: Callable[[Array], tuple[Array, Array]],
 ) -> tuple[Array, Array]:
-    """The points and distances of ``first``, a search with shortlists of ``listed`` points, mended.
+    """The nearest points to some queries, and their raw distances.
 
     ``own`` is the point that each query is, or −1 for a new row.
-    ``again(queries, listed)`` tries those queries with longer shortlists, for as long as that is
-    cheaper than to search them ``exactly``. Each query's result depends on that query alone.
+    ``attempt(queries, probes)`` is repeated with longer shortlists, for as long as that is cheaper
+    than to search ``exactly``. A new row's result depends on that row alone.
     """
-    points, raw, late = first
-    k = raw.shape[1]
-    by_chance = (k - 1) * _tail(listed, k) / listed
+    points, raw, late = attempt(np.arange(len(own)), probes)
+    k, listed = raw.shape[1], probes.listed
     # A new row may be unlike all that the probes were tuned on, so one late neighbour is enough.
-    too_many = np.where(own < 0, 1, max(1, int(_OF_CHANCE * by_chance)))
-    queries = np.flatnonzero(late >= too_many)
+    too_many = np.where(own < 0, 1, _too_many(listed, k))
+    doubtful = late >= too_many
+    # In a group that the sketch cannot resolve, some pass by luck. Their neighbours give them away.
+    doubtful |= np.isin(points, own[doubtful]).mean(axis=1) >= _DOUBTFUL_NEIGHBORS
+    queries = np.flatnonzero(doubtful)
     while len(queries) and _GROWTH * listed * _RANKING_COST < n_points:
         listed *= _GROWTH
         step = rows_per_tile(listed, _CELLS)
+        longer = replace(probes, listed=listed, beam=0)  # Links are as blind as the sketch is.
         for start in range(0, len(queries), step):
             part = queries[start : start + step]
-            points[part], raw[part], late[part] = again(part, listed)
+            points[part], raw[part], late[part] = attempt(part, longer)
         queries = queries[late[queries] > 0]  # Once in doubt, a query must come out clean.
     if len(queries):
         points[queries], raw[queries] = exactly(queries)

@@ -1,7 +1,7 @@
 """Scores queries against the lists that they probe, and keeps each one's lowest scores.
 
-A sketch is coded by its residual, its offset from the list's centroid: a length, and a direction
-in 16-bit integers, whose products run twice as fast as float32's. A vector comparison finds the
+A sketch is coded by its residual, its offset from the list's centroid, and so is a query for each
+list that it probes. A vector comparison finds the
 few scores under a query's limit, and they are appended to a buffer. A heap would mispredict a
 branch at every level; a full buffer is cut back by bisection on the limit, which is counting and
 so also runs on vectors. Scores are not negative, so they are kept and compared as the int32 with
@@ -10,12 +10,12 @@ the same bits.
 
 import numpy as np
 
+from beltrami.neighbors.search.codes import encode_one
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.compilation import inline, kernel
+from beltrami.runtime.compilation import inline_borrowing, kernel
 from beltrami.runtime.simd.panels import (
     GROUP,
     LANES,
-    UNIT,
     coded_distances,
     count_at_most,
     lowest_lane,
@@ -27,11 +27,11 @@ _PROBES = 2**16
 # Marks an empty place in a buffer: above the bits of any score.
 _EMPTY = 2**31 - 1
 
-#: The inverted lists' centroids, codes, lengths, first points and first panels.
+#: The inverted lists' centroids, codes, scales, first points and first panels.
 Lists = tuple[Array, Array, Array, Array, Array]
 
 
-@inline
+@inline_borrowing
 def _cut(bits: Array, points: Array, i: int, count: int, least: int, most: int) -> tuple[int, int]:
     """Keep ``least`` to ``most`` of buffer i's lowest scores; return their count and limit."""
     low, high = np.int32(_EMPTY), np.int32(0)
@@ -62,27 +62,6 @@ def _cut(bits: Array, points: Array, i: int, count: int, least: int, most: int) 
     return int(np.int64(kept)), int(high)
 
 
-@inline
-def _encode(sketches: Array, i: int, centroids: Array, label: int, out: Array, line: int) -> float:
-    """Write the direction from a centroid to a sketch into ``out[line]``; return its length."""
-    total = np.float32(0)
-    for axis in range(sketches.shape[1]):
-        gap = sketches[i, axis] - centroids[label, axis]
-        total += gap * gap
-    length = np.sqrt(total)
-    scale = np.float32(UNIT / length if length > 1e-18 else 0)
-    for axis in range(sketches.shape[1]):
-        out[line, axis] = np.int32(np.rint((sketches[i, axis] - centroids[label, axis]) * scale))
-    return float(length)
-
-
-@kernel
-def encode(sketches: Array, centroids: Array, labels: Array, codes: Array, lengths: Array) -> None:
-    """Fill in each sketch's direction and distance from the centroid of its list."""
-    for i in range(len(sketches)):
-        lengths[i] = _encode(sketches, i, centroids, labels[i], codes, i)
-
-
 @kernel
 def _scan(
     sketches: Array,
@@ -95,7 +74,7 @@ def _scan(
     finish: bool,
 ) -> None:
     """Run some probes. With ``finish``, then cut or pad each buffer to ``size``."""
-    centroids, codes, lengths, starts, first_panels = lists
+    centroids, codes, scales, starts, first_panels = lists
     group, about, scores = work
     bits, points, counts, limits = buffers
     at = 0
@@ -103,14 +82,14 @@ def _scan(
         # Up to a group of queries in a row probe this list. A spare place has a limit of −∞.
         label, members = probed[at], 0
         for g in range(GROUP):
-            about[g, 1] = -np.inf
+            about[g, 3] = -np.inf
             if members == g and at + g < len(probed) and probed[at + g] == label:
                 i = max(queries[at + g], 0)  # Spares the test for negative indices.
-                about[g, 0] = _encode(sketches, i, centroids, label, group, g)
-                about[g, 1] = limits[i]
+                step, square, total = encode_one(sketches, i, centroids, label, group, g)
+                about[g, 0], about[g, 1], about[g, 2], about[g, 3] = step, square, total, limits[i]
                 members += 1
         for panel in range(first_panels[label], first_panels[label + 1]):
-            masks = coded_distances(group, about, codes, lengths, panel, scores)
+            masks = coded_distances(group, about, codes, scales, panel, scores)
             if masks[0] | masks[1] | masks[2] | masks[3] == 0:
                 continue
             first = starts[label] + (panel - first_panels[label]) * LANES
@@ -126,7 +105,7 @@ def _scan(
                     count += 1
                 if count > bits.shape[1] - LANES:  # The next panel might not fit.
                     count, high = _cut(bits, points, i, count, size, size + size // 8 + 1)
-                    limits[i] = about[g, 1] = np.int32(high).view(np.float32)
+                    limits[i] = about[g, 3] = np.int32(high).view(np.float32)
                 counts[i] = count
         at += members
     for i in range(len(counts) if finish else 0):
@@ -142,13 +121,13 @@ def lowest_scores(sketches: Array, queries: Array, probed: Array, lists: Lists, 
 
     Query ``queries[v]`` probes the list ``probed[v]``, in this order.
     """
-    n, n_pairs = len(sketches), lists[1].shape[1]
+    n, n_quads = len(sketches), lists[1].shape[1]
     # Whole vectors, with room after a cut for a panel and for enough more that cuts are rare.
     capacity = (size + size // 2 + 80) // LANES * LANES
     bits, points = np.empty((2, n, capacity), np.int32)
     buffers = bits, points, np.zeros(n, np.int64), np.full(n, np.inf, np.float32)
-    group = np.zeros((GROUP, 2 * n_pairs), np.int16)
-    work = group, np.zeros((GROUP, 2), np.float32), np.empty((GROUP, LANES), np.float32)
+    group = np.zeros((GROUP, 4 * n_quads), np.int8)
+    work = group, np.zeros((GROUP, 4), np.float32), np.empty((GROUP, LANES), np.float32)
     for start in range(0, len(probed), _PROBES):
         part, last = slice(start, start + _PROBES), start + _PROBES >= len(probed)
         _scan(sketches, queries[part], probed[part], lists, work, buffers, size, last)

@@ -42,7 +42,9 @@ class Sketch:
         squares = np.maximum(rows[:, -1], 1e-30)
         trimmed = np.minimum(squares, np.quantile(squares, 0.98))
         rows = rows[:, :-1] * np.sqrt(trimmed / squares)[:, None]
-        axes, along = principal_axes(rows, most + most // 8, _ROUNDS, seed)
+        # Finding all the axes takes one pass, which is quicker than iterating on half of them.
+        sought = rows.shape[1] if rows.shape[1] <= 2 * most else most + most // 8
+        axes, along = principal_axes(rows, sought, _ROUNDS, seed)
         needed = 1 + int(np.searchsorted(np.cumsum(along), (1 - missed) * trimmed.sum()))
         # With the missed length, a sketch fills whole vectors of 16. The first four cost little.
         width = 16 * max(needed // 16 + 1, 4)

@@ -1,15 +1,15 @@
 """A search in a model file. Only what cannot be worked out again is kept, in plain arrays."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
 
+from beltrami.neighbors.search.codes import PEAK
 from beltrami.neighbors.search.exact import ExactSearch
 from beltrami.neighbors.search.inverted_file import InvertedFile
-from beltrami.neighbors.search.inverted_lists import InvertedLists
+from beltrami.neighbors.search.inverted_lists import InvertedLists, Probes
 from beltrami.neighbors.search.kd_tree import TreeSearch
-from beltrami.neighbors.search.probes import Probes
 from beltrami.neighbors.search.quantizer import CoarseQuantizer
 from beltrami.neighbors.search.sketch import Sketch
 from beltrami.neighbors.spaces.dense import CLIP, DenseSpace
@@ -24,18 +24,23 @@ _INVERTED_FILE: saved.Fields = {
     "centre": saved.Numbers("width"),
     "scale": saved.NUMBER,
     "axes": saved.Numbers("width", "axes"),
-    # The points are stored list by list. Each is coded as a direction and a length from a centroid.
+    # The points are stored list by list. Each is coded as its offset from a centroid.
     "centroids": saved.Numbers("lists", "sketch"),
     "spreads": saved.Numbers("lists"),
+    "coarse_axes": saved.WHOLE,
     "list_of_point": saved.Integers("points", below="lists"),
     "codes": saved.Integers("points", "code"),
-    "lengths": saved.Numbers("points"),
+    "scales": saved.Numbers("points", 2),
+    # What a walk follows, and the reach from which a new row starts one.
+    "links": saved.Maybe(saved.Integers("points", "links", below="points")),
+    "entry_reach": saved.Maybe(saved.POSITIVE),
     # How far a query for k neighbours probes, and what that did on the validation queries.
     "k": saved.WHOLE,
     "reach": saved.NUMBER,
     "listed": saved.WHOLE,
     "recall": saved.NUMBER,
     "scored": saved.NUMBER,
+    "beam": saved.WHOLE,
     "seed": saved.WHOLE,
 }
 
@@ -44,17 +49,20 @@ def stored_search(search: ExactSearch) -> str | saved.State:
     """The name of an exact search, or the parts of an inverted file."""
     if not isinstance(search, InvertedFile):
         return "kd_tree" if isinstance(search, TreeSearch) else "exact"
-    sketch, quantizer = search.sketch, search.lists.quantizer
-    labels, codes, lengths = search.lists.coded(np.arange(len(search.lists)))
+    sketch, quantizer, graph = search.sketch, search.lists.quantizer, search.lists.graph
+    labels, codes, scales = search.lists.coded(np.arange(len(search.lists)))
     return saved.State(
         centre=sketch.centre,
         scale=sketch.scale,
         axes=sketch.axes,
         centroids=quantizer.centroids,
         spreads=quantizer.spreads,
+        coarse_axes=quantizer.n_axes,
         list_of_point=labels.astype(np.int32),
-        codes=codes.view(np.int16),
-        lengths=lengths,
+        codes=codes.view(np.int8),
+        scales=scales,
+        links=graph and graph.links,
+        entry_reach=graph and graph.reach,
         **asdict(search.probes),
         seed=search.seed,
     )
@@ -74,25 +82,30 @@ def restored_search(stored: Any, space: Space, name: str) -> ExactSearch:
     if not _is_sound(parts, sizes):
         raise ValueError(f"{name} is not an inverted file of these rows")
 
-    centroids, spreads, lengths, axes = (
+    centroids, spreads, scales, axes = (
         np.ascontiguousarray(parts[key], np.float32)
-        for key in ("centroids", "spreads", "lengths", "axes")
+        for key in ("centroids", "spreads", "scales", "axes")
     )
-    codes = np.ascontiguousarray(parts["codes"], np.int16).view(np.int32)
-    coded = parts["list_of_point"], codes, lengths
-    lists = InvertedLists.of(CoarseQuantizer(centroids, spreads), [coded])[0]
+    codes = np.ascontiguousarray(parts["codes"], np.int8).view(np.int32)
+    coded = parts["list_of_point"], codes, scales
+    lists = InvertedLists.of(CoarseQuantizer(centroids, spreads, parts["coarse_axes"]), [coded])[0]
+    if parts.get("links") is not None:
+        links = np.ascontiguousarray(parts["links"], np.int32)
+        lists = lists.with_links(float(parts.get("entry_reach") or parts["reach"]), links)
     sketch = Sketch(parts["centre"], float(parts["scale"]), axes)
-    probes = Probes(*(parts[key] for key in ("k", "reach", "listed", "recall", "scored")))
+    probes = Probes(*(parts[field.name] for field in fields(Probes)))
     return InvertedFile(space, sketch, lists, probes, parts["seed"])
 
 
 def _is_sound(parts: dict[str, Any], sizes: saved.Sizes) -> bool:
     """The kernels need matching widths, and scores that neither overflow nor are NaN."""
     width = sizes["axes"] + 1
-    bounds = {"centre": np.inf, "axes": 1.01, "centroids": _LARGEST, "lengths": 2 * _LARGEST}
+    bounds = {"centre": np.inf, "axes": 1.01, "centroids": _LARGEST}
     return bool(
         1 < width == sizes["sketch"]
-        and sizes["code"] == width + width % 2
+        and sizes["code"] == width + -width % 4
+        and 0 < parts["coarse_axes"] < width
+        and (np.abs(parts["scales"]) < (2 * _LARGEST / PEAK, (2 * _LARGEST) ** 2)).all()
         and all((np.abs(parts[key]) < bound).all() for key, bound in bounds.items())
         and (np.linalg.norm(parts["axes"], axis=0) < bounds["axes"]).all()
         and ((parts["spreads"] >= 0) & (parts["spreads"] < np.finfo(np.float32).max)).all()
@@ -100,4 +113,5 @@ def _is_sound(parts: dict[str, Any], sizes: saved.Sizes) -> bool:
         and 0 < parts["scale"] < np.inf
         and 0 < parts["reach"] < np.inf
         and 0 < parts["listed"] <= sizes["points"]
+        and 0 <= parts["beam"] <= sizes["points"]
     )

@@ -1,6 +1,6 @@
 """Turns a Python function that writes LLVM instructions into one that kernels can call.
 
-The instructions are LLVM's generic ones, which it maps to the widest vectors of the processor.
+Most instructions are LLVM's generic ones, which it maps to the widest vectors of the processor.
 Arrays must be in C order, and nothing here checks bounds.
 """
 

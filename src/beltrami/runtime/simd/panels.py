@@ -10,14 +10,13 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from beltrami.runtime.simd.emitter import FLOAT32, INT16, INT32, INT64, Emitter, instruction
+from beltrami.runtime.simd.emitter import FLOAT32, INT32, INT64, Emitter, instruction
+from beltrami.runtime.simd.quads import Quads
 
 #: Points in a panel: two 512-bit vectors of four-byte values, and one bit each in a 32-bit mask.
 LANES = 32
 #: Queries in a group. Their sums fill eight 512-bit registers, enough to hide the arithmetic's lag.
 GROUP = 4
-#: The length of a coded direction. Its entries fit 16 bits, and a product of two fits 32.
-UNIT = 32000.0
 
 _FLOATS, _INTS = ir.VectorType(FLOAT32, LANES), ir.VectorType(INT32, LANES)
 
@@ -47,42 +46,36 @@ def squared_distances(
         code.write(least, (g, panel), build.call(minimum, [build.bitcast(total, _INTS)]))
 
 
-def _paired_products(code: Emitter, a: Any, b: Any) -> Any:
-    """Each lane holds two int16; gives a₀b₀ + a₁b₁ in each. LLVM makes it one instruction."""
-    build = code.builder
-    narrow, wide = ir.VectorType(INT16, 2 * LANES), ir.VectorType(INT32, 2 * LANES)
-    products = build.mul(*(build.sext(build.bitcast(pairs, narrow), wide) for pairs in (a, b)))
-    even = code.pick(products, products, range(0, 2 * LANES, 2))
-    odd = code.pick(products, products, range(1, 2 * LANES, 2))
-    return build.add(even, odd)
-
-
-@instruction(types.UniTuple(types.int64, GROUP))
+@instruction(types.UniTuple(types.int64, GROUP), Quads)
 def coded_distances(
-    code: Emitter, group: Any, about: Any, codes: Any, lengths: Any, panel: Any, out: Any
+    code: Quads, group: Any, about: Any, codes: Any, scales: Any, panel: Any, out: Any
 ) -> Any:
     """Fill ``out[g]`` with the squared distances from a coded query to a panel of coded points.
 
-    A vector is coded as its length and its direction, scaled to ``UNIT`` and rounded to int16.
-    ``group[g]`` is a query's direction and ``about[g]`` its length and a limit. ``codes`` is
-    (panel, pair of axes, lane) and ``lengths`` is (panel, lane). Returns, for each query, a mask
-    of the lanes whose result is under its limit.
+    A vector is coded as int8, a step that they are multiples of, and its squared length.
+    ``group[g]`` is a query's code, and ``about[g]`` its step, its square, the sum of its code and a
+    limit. ``codes`` is (panel, four axes, lane) and ``scales`` is (panel, step or square, lane).
+    Returns, for each query, a mask of the lanes whose result is under its limit.
     """
-    build = code.builder
-    sums = [cgutils.alloca_once_value(build, _INTS(None)) for _ in range(GROUP)]
-    with cgutils.for_range(build, code.length(codes, 1)) as pair:
-        points = code.read(codes, (panel, pair.index, 0), _INTS)
-        axis = build.add(pair.index, pair.index)
+    build, sums = code.builder, []
+    for g in range(GROUP):
+        offset = code.offset(build.fptosi(code.read(about, (g, 2), FLOAT32), INT32))
+        sums.append(cgutils.alloca_once_value(build, code.splat(offset, LANES)))
+    with cgutils.for_range(build, code.length(codes, 1)) as quad:
+        points = code.read(codes, (panel, quad.index, 0), _INTS)
+        axis = build.mul(quad.index, quad.index.type(4))
         for g, total in enumerate(sums):
             query = code.splat(code.read(group, (g, axis), INT32), LANES)
-            build.store(build.add(build.load(total), _paired_products(code, points, query)), total)
-    b, masks = code.read(lengths, (panel, 0), _FLOATS), []
+            build.store(code.add_quads(build.load(total), points, query), total)
+    steps, own_squares = (code.read(scales, (panel, i, 0), _FLOATS) for i in (0, 1))
+    steps, masks = build.fmul(steps, _FLOATS(-2.0)), []
     for g, total in enumerate(sums):
-        a, limit = (code.splat(code.read(about, (g, i), FLOAT32), LANES) for i in (0, 1))
-        # a² + b² − 2ab·cos as b(b − 2a·cos) + a², which stays infinite in spare lanes, where b is.
-        along = build.fmul(a, _FLOATS(2 / UNIT**2))
-        along = build.fmul(along, build.sitofp(build.load(total), _FLOATS))
-        squares = build.fadd(build.fmul(b, build.fsub(b, along)), build.fmul(a, a))
+        step, square, limit = (
+            code.splat(code.read(about, (g, i), FLOAT32), LANES) for i in (0, 1, 3)
+        )
+        products = build.sitofp(build.load(total), _FLOATS)
+        both = build.fadd(square, own_squares)
+        squares = code.add_product(both, build.fmul(step, steps), products)
         code.write(out, (g, 0), squares)
         under = build.bitcast(build.fcmp_ordered("<", squares, limit), ir.IntType(LANES))
         masks.append(build.zext(under, INT64))

@@ -1,0 +1,82 @@
+"""The links between points that a walk follows, with each point's sketch coded in a row of its own.
+
+Where the spectrum is flat, as in embeddings of text, a row's neighbours are spread over most of
+the lists. A walk from the nearest few lists finds the rest far sooner than probing them would.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from beltrami.neighbors.input.checks import rows_per_tile
+from beltrami.neighbors.search import walk
+from beltrami.neighbors.search.codes import encode, encode_one
+from beltrami.neighbors.search.walk import Trail, follow, forget, keep, meet
+from beltrami.runtime.arrays import Array, aligned_empty
+from beltrami.runtime.compilation import kernel
+from beltrami.runtime.simd.prefetch import prefetch
+from beltrami.runtime.simd.quads import BATCH, ROW_STEP, byte_products
+from beltrami.runtime.threads import run_tiles
+
+
+@kernel
+def _walk(
+    sketches: Array,
+    seeds: Array,
+    graph: tuple[Array, Array, Array],
+    work: tuple[Array, Array, Array],
+    trail: Trail,
+    beams: Array,
+) -> None:
+    (links, codes, scales), (origin, query, products), points = graph, work, trail[1]
+    for i in range(len(beams)):
+        step, square, total = encode_one(sketches, i, origin, 0, query, 0)
+        done, count = 0, meet(seeds, i, trail, 0)
+        while done < count:
+            for start in range(done, count, BATCH):
+                for c in range(start, start + BATCH):
+                    prefetch(scales, points[np.uint64(c)] * scales.strides[0])
+                byte_products(query, total, codes, points, start, products)
+            for c in range(np.uint64(done), np.uint64(count)):
+                across = (step + step) * scales[points[c], 0] * np.float32(products[c])
+                keep(beams, i, square + scales[points[c], 1] - across, points[c])
+            done, count = count, follow(beams, i, links, trail, count)
+        forget(trail, count)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SketchGraph:
+    """A new row starts from the lists within ``reach``. The codes are offsets from zero."""
+
+    reach: float
+    links: Array
+    codes: Array
+    scales: Array
+
+    @classmethod
+    def of(cls, reach: float, links: Array, sketches: Callable[[Array], Array], width: int) -> Self:
+        """``sketches(points)`` gives those of some points, in ``width`` columns."""
+        codes = aligned_empty((len(links), width + -width % ROW_STEP), np.int8)
+        scales, origin = np.empty((len(links), 2), np.float32), np.zeros((1, width), np.float32)
+
+        def code(start: int, stop: int) -> None:
+            some, labels = sketches(np.arange(start, stop)), np.zeros(stop - start, np.int32)
+            codes[start:stop], scales[start:stop] = encode(some, origin, labels, codes.shape[1])
+
+        run_tiles(code, len(links), rows_per_tile(width, 2**17))
+        return cls(reach, links, codes, scales)
+
+    def walk(self, sketches: Array, seeds: Array, size: int, beam: int) -> Array:
+        """The ``size`` best points that each query meets from its ``seeds``, keeping a ``beam``."""
+        origin = np.zeros((1, sketches.shape[1]), np.float32)
+        beams = walk.empty_beams(len(seeds), max(beam, size))
+        trail = walk.empty_trail(len(self.links))
+        work = (
+            origin,
+            np.zeros((1, self.codes.shape[1]), np.int8),
+            np.empty_like(trail[1], np.int32),
+        )
+        _walk(sketches, seeds, (self.links, self.codes, self.scales), work, trail, beams)
+        return walk.beam_points(beams[:, :size])
