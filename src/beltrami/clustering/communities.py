@@ -28,6 +28,16 @@ def renumbered(labels: Array) -> Array:
     return np.asarray((np.cumsum(np.bincount(labels) > 0) - 1)[labels])
 
 
+def joined_in_pairs(labels: Array, a: Array, b: Array) -> Array:
+    """Join each pair in turn, unless one of the two has been joined already."""
+    cluster, taken = np.arange(labels.max() + 1), set[int]()
+    for one, other in zip(a.tolist(), b.tolist(), strict=True):
+        if one not in taken and other not in taken:
+            cluster[other] = one
+            taken |= {one, other}
+    return renumbered(cluster[labels])
+
+
 def contracted(graph: Graph, labels: Array) -> Graph:
     """The graph between the groups. The edges inside a group become its loop."""
     a, b, sums = link_sums(graph, labels, np.ones((len(graph), 1)))

@@ -14,11 +14,14 @@ from beltrami.clustering.artefacts import (
     restated_column,
 )
 from beltrami.clustering.assignment import indicator
+from beltrami.clustering.branches import branches
 from beltrami.clustering.communities import renumbered, staying
 from beltrami.clustering.gaps import separate_clusters, without_crumbs
 from beltrami.clustering.peaks import split_at_peaks, suits_mixture
+from beltrami.clustering.refinement import refined
 from beltrami.clustering.segments import MOST_SEGMENTS, useful_segments
 from beltrami.clustering.terrain import NEIGHBORS, Terrain
+from beltrami.clustering.valleys import Valleys
 from beltrami.runtime.arrays import Array
 
 # The range of the clarity under each verdict. All others have that of "none".
@@ -36,12 +39,14 @@ class Grouping:
     """Each point's cluster, the verdict on them, and the feature that they restate, if any.
 
     ``has_false_gaps`` says that the graph's gaps come from codes or from a path, and mean nothing.
+    ``valleys`` has the other levels of rows in few dimensions.
     """
 
     labels: Array
     verdict: str
     column: int | None = None
     has_false_gaps: bool = False
+    valleys: Valleys | None = None
 
     @property
     def count(self) -> int:
@@ -53,12 +58,18 @@ def find_clusters(terrain: Terrain, provenance: Provenance) -> Grouping:
     cloud, one = terrain.cloud, np.zeros(len(terrain.mass), np.int64)
     if is_path(cloud):
         return Grouping(one, "path", has_false_gaps=True)
-    # Where a mixture will look at each cluster again, the graph leaves its doubtful gaps to that.
-    labels = separate_clusters(terrain, errors=2 if suits_mixture(terrain) else 1)
+    valleys = Valleys.of(terrain) if terrain.has_few_dimensions else None
+    if valleys is not None:
+        labels = valleys.cut(valleys.count)
+    else:
+        # Where a mixture will look at each cluster again, doubtful gaps are left to that.
+        labels = separate_clusters(terrain, errors=2 if suits_mixture(terrain) else 1)
     if cloud.has_distances and are_repeats(labels):
         return _among_repeats(terrain, labels, provenance)
     labels = without_crumbs(terrain, labels)
     labels = without_crumbs(terrain, split_at_peaks(terrain, labels))
+    if valleys is None:
+        labels = refined(terrain, labels)
     column = restated_column(terrain, labels, provenance) if labels.any() else None
     has_false_gaps = column is not None or are_combinations(terrain, labels, provenance)
     if provenance.column is not None and related_columns(cloud, provenance, terrain.seed) == []:
@@ -74,7 +85,11 @@ def find_clusters(terrain: Terrain, provenance: Provenance) -> Grouping:
         return replace(_with_segments(terrain, one, provenance) or by_codes, has_false_gaps=True)
     # Segments of a curve or a sheet would only tell how it is bent.
     segmented = _with_segments(terrain, labels, provenance) if terrain.is_solid else None
-    return segmented or Grouping(labels, "clear" if labels.any() else "none")
+    if segmented is None and valleys is not None and not labels.any():
+        arms = branches(terrain)
+        segmented = None if arms is None else Grouping(arms, "weak")
+    found = segmented or Grouping(labels, "clear" if labels.any() else "none")
+    return replace(found, valleys=valleys)
 
 
 def _among_repeats(terrain: Terrain, things: Array, provenance: Provenance) -> Grouping:
@@ -100,7 +115,7 @@ def _with_segments(terrain: Terrain, labels: Array, provenance: Provenance) -> G
         return None
     labels = labels.copy()
     labels[bulk] = len(masses) + parts
-    return Grouping(renumbered(labels), "weak")
+    return Grouping(refined(terrain, renumbered(labels)), "weak")
 
 
 def judged(terrain: Terrain, found: Grouping, labels: Array) -> Grouping:

@@ -1,62 +1,83 @@
 """A given number of clusters: along the graph where that cuts far less, and otherwise compact."""
 
+from functools import partial
+
 import numpy as np
 
-from beltrami.clustering.assignment import entropy
 from beltrami.clustering.communities import renumbered, smoothed
 from beltrami.clustering.count import Grouping
+from beltrami.clustering.gaps import without_crumbs
 from beltrami.clustering.hierarchy import Hierarchy
 from beltrami.clustering.kmeans import drawn_evenly
-from beltrami.clustering.mixture import HELD, Mixture
+from beltrami.clustering.mixture import SAMPLE, Mixture
+from beltrami.clustering.peaks import AXES, suits_mixture
+from beltrami.clustering.refinement import cut_cost, refined
 from beltrami.clustering.segments import segments
 from beltrami.clustering.terrain import CRUMB, Terrain
-from beltrami.graph.cuts import normalized_cut
+from beltrami.clustering.valleys import Valleys
 from beltrami.runtime.arrays import Array
 
 # A boundary that follows the gaps of chance cuts up to this many times less than a straight one.
 _FAR_LESS = 3.0
-# A mixture's boundaries are smoother still, and are taken if they cut up to this many times more.
-_LITTLE_MORE = 1.3
 # A graph with this many separate clusters to each that is wanted cannot tell how to group them.
 _SHATTERED = 4
-# Principal axes of that mixture. A covariance in more needs more rows than most clusters have.
-_AXES = 8
-# Points that it is fitted on.
-_SAMPLE = 4000
+# Where the count is known, a dip needs only this share of the evidence that it needs otherwise.
+_LIKELY = 0.5
+# A mixture that moves more than this share of the rows has left the valleys.
+_FEW_MOVED = 0.1
+# A mixture describes the rows if no other is better by this much log likelihood a row.
+_AS_WELL = 0.005
 
 
 def divide(terrain: Terrain, found: Grouping, count: int) -> tuple[Array, bool]:
     """Each point's cluster among ``count``, and whether these are compact ones."""
-
-    def cut(labels: Array) -> float:
-        """The normalised cut for each cluster's worth of entropy. A crumb counts as all cut."""
-        masses = np.bincount(labels, terrain.mass, count)
-        crumbs = np.count_nonzero(masses < CRUMB * masses.mean())
-        share = max(normalized_cut(terrain.weighted_graph, labels, count), 0) + crumbs
-        return float(share / np.exp(entropy(labels, terrain.mass)))
-
-    trees = [Hierarchy.around(terrain, np.zeros_like(found.labels))]
+    cut = partial(cut_cost, terrain, count=count)
+    levels = []
     if found.verdict in ("clear", "column") and not found.has_false_gaps:
-        trees.insert(0, Hierarchy.around(terrain, found.labels))
-    levels = [tree.cut(count) for tree in trees]
+        levels.append(Hierarchy.around(terrain, found.labels).cut(count))
+    if found.valleys is not None and found.count < _SHATTERED * count:
+        level, is_real = _between_valleys(terrain, found.valleys, count)
+        # Found clusters that are wholly apart are grouped by their sizes and distances.
+        if levels and (found.count == count or (found.count > count and cut(levels[0]) < 1e-9)):
+            level, is_real = levels[0], True
+        if is_real:
+            smooth = refined(terrain, level)
+            return smooth if np.mean(smooth != level) < _FEW_MOVED else level, False
+        if (gaussians := _gaussians(terrain, count)) is not None:
+            return gaussians, True
+        levels.append(level)
+    levels.append(Hierarchy.around(terrain, np.zeros_like(found.labels)).cut(count))
     along = min(*levels, *(smoothed(terrain.graph, each) for each in levels), key=cut)
     compact = segments(terrain.coordinates, terrain.mass, count, terrain.seed)
     # Among many more clusters than are wanted, the graph has no reason to prefer any grouping.
     if found.has_false_gaps or found.count >= _SHATTERED * count:
         return compact, True
     is_compact = cut(compact) < _FAR_LESS * cut(along)
-    labels = compact if is_compact else along
-    refined = _refined(terrain, labels)
-    if refined.max() == labels.max() and cut(refined) < _LITTLE_MORE * cut(labels):
-        return refined, is_compact
-    return labels, is_compact
+    return refined(terrain, compact if is_compact else along), is_compact
 
 
-def _refined(terrain: Terrain, labels: Array) -> Array:
-    """The clusters of a mixture that starts from ``labels``, if a few axes describe the rows."""
-    some = drawn_evenly(len(labels), _SAMPLE)
-    variances = terrain.coordinates[some].var(axis=0)
-    if variances[:_AXES].sum() < HELD * variances.sum():
-        return labels
-    rows = terrain.coordinates[:, :_AXES]
-    return renumbered(Mixture.fit(rows[some], terrain.mass[some], labels[some]).assign(rows)[0])
+def _between_valleys(terrain: Terrain, valleys: Valleys, count: int) -> tuple[Array, bool]:
+    """The level with ``count`` clusters besides crumbs, and whether its dips are likely real."""
+    for with_crumbs in range(count, _SHATTERED * count):
+        labels = without_crumbs(terrain, valleys.cut(with_crumbs))
+        if labels.max() + 1 == count:
+            weakest = valleys.evidence[len(valleys.evidence) + 1 - with_crumbs :].min(
+                initial=np.inf
+            )
+            return labels, bool(weakest > _LIKELY * valleys.bar)
+    return valleys.cut(count), False
+
+
+def _gaussians(terrain: Terrain, count: int) -> Array | None:
+    """The components of a mixture, if so many describe the rows about as well as any number."""
+    if not suits_mixture(terrain):
+        return None
+    some, rows = drawn_evenly(len(terrain.mass), SAMPLE), terrain.coordinates[:, :AXES]
+    drawn, mass = rows[some], terrain.mass[some]
+    path = list(Mixture.ample(drawn, mass, count, terrain.seed).reductions(drawn, mass, count))
+    mixture = path[-1].refitted(drawn, mass)
+    shortfall = max(each.information for each in path) - mixture.information
+    labels = renumbered(mixture.assign(rows)[0])
+    masses = np.bincount(labels, terrain.mass, count)
+    is_good = shortfall < _AS_WELL * mass.sum() and masses.min() >= CRUMB * masses.mean()
+    return labels if is_good else None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beltrami.base.nearest_labelled import nearest_labelled
-from beltrami.clustering.communities import moved, renumbered, smoothed, staying
+from beltrami.clustering.communities import joined_in_pairs, moved, renumbered, smoothed, staying
 from beltrami.clustering.hierarchy import Hierarchy
 from beltrami.clustering.terrain import CRUMB, FEWEST, Terrain
 from beltrami.graph.cuts import link_sums
@@ -89,18 +89,8 @@ def separate_clusters(terrain: Terrain, errors: float) -> Array:
         if not len(weak):
             break
         weak = weak[np.argsort(strength[weak], kind="stable")]
-        labels = _joined_in_pairs(labels, found.a[weak], found.b[weak])
+        labels = joined_in_pairs(labels, found.a[weak], found.b[weak])
     return labels
-
-
-def _joined_in_pairs(labels: Array, a: Array, b: Array) -> Array:
-    """Join each pair in turn, unless one of the two has been joined already."""
-    cluster, taken = np.arange(labels.max() + 1), set[int]()
-    for one, other in zip(a.tolist(), b.tolist(), strict=True):
-        if one not in taken and other not in taken:
-            cluster[other] = one
-            taken |= {one, other}
-    return renumbered(cluster[labels])
 
 
 def without_crumbs(terrain: Terrain, labels: Array) -> Array:

@@ -3,84 +3,173 @@
 A Gaussian's log density is linear in (1, x, xxᵀ), so each half of a step is one matrix product.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from beltrami.clustering.assignment import indicator
+from beltrami.clustering.communities import joined_in_pairs, renumbered
 from beltrami.clustering.kmeans import kmeans
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.threads import checkpoint, run_tiles
 
 #: A mixture on a few principal axes describes the rows if those hold this share of the variance.
 HELD = 0.8
+#: Points that a mixture is fitted on: some dozens to each of a hundred components.
+SAMPLE = 4000
 # Steps at most. The start is a partition, and so near the end.
 _STEPS = 30
+# Steps after each reduction, which moves only a few components.
+_FEW_STEPS = 6
 # A fit ends when a step raises a row's log likelihood by less than this.
 _GAIN = 5e-4
 # No direction has less than this share of the mean variance, so that flat data has a density.
 _FLOOR = 1e-3
-# Each count that is tried is this many times the last.
-_GROWTH = 1.4
-# The search ends after this many counts in a row that are no better.
-_PATIENCE = 3
-# Steps of k-means for a start.
-_START_STEPS = 8
+# One reduction joins up to this share of the components.
+_JOINED = 0.12
+# An ample mixture has at most this many components to spare.
+_MOST = 100
 # Scores in a tile.
 _TILE_CELLS = 2**18
 
 
 @dataclass(frozen=True)
 class Mixture:
-    """``coefficients`` has a row for each component, which multiplies the ``_monomials``."""
+    """``moments`` has each component's sums of the ``_monomials``, weighted by membership.
 
-    coefficients: Array
+    ``grain`` is a variance that every component has at least.
+    """
+
+    moments: Array
     log_likelihood: float
+    grain: float
 
     @classmethod
-    def fit(cls, rows: Array, mass: Array, labels: Array, grain: float = 0.0) -> Self:
-        """Start from ``labels``. ``grain`` is a variance that every component has at least."""
-        terms = _monomials(rows)
-        moments, before = indicator(labels, labels.max() + 1, mass) @ terms, -np.inf
-        for _ in range(_STEPS):
-            coefficients = _coefficients(moments, rows.shape[1], grain)
-            densities, shares = _posterior(coefficients @ terms.T)
-            likelihood = float(mass @ densities)
+    def fit(
+        cls, rows: Array, mass: Array, labels: Array, grain: float = 0.0, steps: int = _STEPS
+    ) -> Self:
+        """Start from ``labels``."""
+        moments = indicator(labels, labels.max() + 1, mass) @ _monomials(rows)
+        return cls(moments, -np.inf, grain).refitted(rows, mass, steps)
+
+    @classmethod
+    def ample(cls, rows: Array, mass: Array, least: int, seed: int) -> Self:
+        """A rough mixture of √n components, or twice the ``least`` that are wanted."""
+        count = min(
+            max(int(np.sqrt(mass.sum())), 2 * least), max(len(rows) // 2, least), _MOST + least
+        )
+        labels = kmeans(rows, mass, count, seed, n_init=1, max_iter=_FEW_STEPS).labels
+        return cls.fit(rows, mass, renumbered(labels), _grain(rows, mass), _FEW_STEPS)
+
+    def __len__(self) -> int:
+        return len(self.moments)
+
+    def refitted(self, rows: Array, mass: Array, steps: int = _STEPS) -> Self:
+        """The mixture after some steps of expectation-maximisation."""
+        terms, mixture = _monomials(rows), replace(self, log_likelihood=-np.inf)
+        for _ in range(steps):
+            densities, shares = _posterior(mixture.coefficients @ terms.T)
+            before, likelihood = mixture.log_likelihood, float(mass @ densities)
+            mixture = replace(self, moments=(shares * mass) @ terms, log_likelihood=likelihood)
             if likelihood - before < _GAIN * mass.sum():
                 break
-            moments, before = (shares * mass) @ terms, likelihood
             checkpoint()
-        return cls(coefficients, likelihood)
+        return mixture
 
-    @classmethod
-    def best(cls, rows: Array, mass: Array, most: int, grain: float, seed: int) -> Self:
-        """The mixture of up to ``most`` components with the best Bayesian information criterion."""
-        tried: list[tuple[float, Self]] = []
-        count = best = 0
-        while count < most and len(tried) - best <= _PATIENCE:
-            count = min(most, max(count + 1, int(_GROWTH * count)))
-            start = kmeans(rows, mass, count, seed, n_init=1, max_iter=_START_STEPS).labels
-            fitted = cls.fit(rows, mass, start, grain)
-            penalty = fitted.coefficients.size * np.log(mass.sum()) / 2
-            tried.append((fitted.log_likelihood - penalty, fitted))
-            best = int(np.argmax([score for score, _ in tried]))
-        return tried[best][1]
+    def reductions(self, rows: Array, mass: Array, stop_at: int = 1) -> Iterator[Self]:
+        """This mixture and ever smaller ones, which escapes the local optima of a random start.
+
+        The components that are joined are those that lose the least likelihood (Runnalls, 2007).
+        """
+        mixture = self
+        yield mixture
+        while len(mixture) > stop_at:
+            a, b = np.triu_indices(len(mixture), 1)
+            moments, alone = mixture.moments, mixture._cost(mixture.moments)
+            order = np.argsort(mixture._cost(moments[a] + moments[b]) - alone[a] - alone[b])
+            most = min(max(int(_JOINED * len(mixture)), 1), len(mixture) - stop_at)
+            groups = joined_in_pairs(np.arange(len(mixture)), a[order[:most]], b[order[:most]])
+            moments = indicator(groups, groups.max() + 1) @ moments
+            mixture = replace(self, moments=moments).refitted(rows, mass, _FEW_STEPS)
+            yield mixture
+
+    @property
+    def information(self) -> float:
+        """The log likelihood less the cost of the parameters: −½ the Bayesian criterion."""
+        return float(self.log_likelihood - self.moments.size * np.log(self.moments[:, 0].sum()) / 2)
+
+    @cached_property
+    def shapes(self) -> tuple[Array, Array]:
+        """The centres and the covariances."""
+        return self._shapes(self.moments)
+
+    @cached_property
+    def coefficients(self) -> Array:
+        """A row for each component, which multiplies the ``_monomials`` to give its log density."""
+        centres, covariances = self.shapes
+        i, j = _pairs(centres.shape[1])
+        precisions, masses = np.linalg.inv(covariances), self.moments[:, 0] + 1e-9
+        linear = np.einsum("kij,kj->ki", precisions, centres)
+        constant = np.log(masses / masses.sum())
+        constant -= (np.linalg.slogdet(covariances)[1] + np.sum(linear * centres, axis=1)) / 2
+        return np.column_stack([constant, linear, -precisions[:, i, j] * np.where(i == j, 0.5, 1)])
+
+    def memberships(self, rows: Array) -> Array:
+        """The (components, rows) chances that a row came from a component."""
+        return _posterior(self.coefficients @ _monomials(rows).T)[1]
 
     def assign(self, rows: Array) -> tuple[Array, Array]:
         """Each row's likeliest component, and the logarithm of the density there."""
         labels, densities = np.empty(len(rows), np.int64), np.empty(len(rows))
+        coefficients = self.coefficients
 
         def tile(start: int, stop: int) -> None:
-            scores = self.coefficients @ _monomials(rows[start:stop]).T
+            scores = coefficients @ _monomials(rows[start:stop]).T
             labels[start:stop], densities[start:stop] = scores.argmax(axis=0), _posterior(scores)[0]
 
-        run_tiles(tile, len(rows), 1 + _TILE_CELLS // max(self.coefficients.shape))
+        run_tiles(tile, len(rows), 1 + _TILE_CELLS // max(coefficients.shape))
         return labels, densities
+
+    def _shapes(self, moments: Array) -> tuple[Array, Array]:
+        """Each covariance has one more row's worth of the mean variance."""
+        # There are (d + 1)(d + 2) / 2 monomials.
+        d = int(np.sqrt(2 * moments.shape[1])) - 1
+        i, j = _pairs(d)
+        masses = moments[:, 0] + 1e-9
+        centres = moments[:, 1 : d + 1] / masses[:, None]
+        scatter = np.empty((len(masses), d, d))
+        scatter[:, i, j] = scatter[:, j, i] = moments[:, d + 1 :]
+        scatter -= masses[:, None, None] * centres[:, :, None] * centres[:, None, :]
+        own = self.moments
+        within = own[:, d + 1 :][:, i == j].sum(axis=1)
+        within = within - np.sum(own[:, 1 : d + 1] ** 2, axis=1) / (own[:, 0] + 1e-9)
+        variance = max(within.sum() / own[:, 0].sum() / d, 1e-10)
+        covariances = (scatter + variance * np.eye(d)) / (masses + 1)[:, None, None]
+        return centres, covariances + max(_FLOOR * variance, self.grain) * np.eye(d)
+
+    def _cost(self, moments: Array) -> Array:
+        """Minus the log likelihood of each component's own rows, up to a constant."""
+        return np.asarray(moments[:, 0] * np.linalg.slogdet(self._shapes(moments)[1])[1] / 2)
+
+
+def _grain(rows: Array, mass: Array) -> float:
+    """Where rows are copies, as after rounding, a variance that blurs one value into the next."""
+    if mass.sum() < 2 * len(mass):
+        return 0.0
+    return float(np.median(KDTree(rows).query(rows, 2)[0][:, 1]) ** 2) / 4
+
+
+@cache
+def _pairs(d: int) -> tuple[Array, ...]:
+    return np.triu_indices(d)
 
 
 def _monomials(rows: Array) -> Array:
-    i, j = np.triu_indices(rows.shape[1])
+    i, j = _pairs(rows.shape[1])
     return np.column_stack([np.ones(len(rows)), rows, rows[:, i] * rows[:, j]])
 
 
@@ -90,21 +179,3 @@ def _posterior(scores: Array) -> tuple[Array, Array]:
     shares = np.exp(np.maximum(scores - top, -30).astype(np.float32))
     total = shares.sum(axis=0)
     return top + np.log(total), shares / total
-
-
-def _coefficients(moments: Array, d: int, grain: float) -> Array:
-    """The maximisation step. Each covariance has one more row's worth of the mean variance."""
-    i, j = np.triu_indices(d)
-    masses = moments[:, 0] + 1e-9
-    centres = moments[:, 1 : d + 1] / masses[:, None]
-    scatter = np.empty((len(masses), d, d))
-    scatter[:, i, j] = scatter[:, j, i] = moments[:, d + 1 :]
-    scatter -= masses[:, None, None] * centres[:, :, None] * centres[:, None, :]
-    variance = max(np.trace(scatter.sum(axis=0)) / masses.sum() / d, 1e-10)
-    covariances = (scatter + variance * np.eye(d)) / (masses + 1)[:, None, None]
-    covariances += max(_FLOOR * variance, grain) * np.eye(d)
-    precisions = np.linalg.inv(covariances)
-    linear = np.einsum("kij,kj->ki", precisions, centres)
-    constant = np.log(masses / masses.sum())
-    constant -= (np.linalg.slogdet(covariances)[1] + np.sum(linear * centres, axis=1)) / 2
-    return np.column_stack([constant, linear, -precisions[:, i, j] * np.where(i == j, 0.5, 1)])

@@ -1,111 +1,132 @@
-"""Clusters that touch, in few dimensions: the peaks of a mixture, if the rows bear them out.
+"""Clusters that touch or cross, in few dimensions: the components of a Gaussian mixture.
 
-A mixture finds a shallow valley far better than a graph does. But it also ripples where the density
-is even, so its peaks count only if the rows themselves thin out along most of their boundaries.
+A mixture finds a shallow valley far better than a graph does. But it also tiles any other shape,
+and then each further component gains nearly as much as the last. So its components count only if
+the likelihood has an elbow at their number, and if they share few rows.
 """
 
-import numpy as np
-import scipy.sparse as sp
+from dataclasses import replace
 
-from beltrami.clustering.communities import renumbered, staying
-from beltrami.clustering.gaps import boundaries, chance
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from beltrami.clustering.communities import renumbered
 from beltrami.clustering.kmeans import drawn_evenly
-from beltrami.clustering.mixture import HELD, Mixture
+from beltrami.clustering.mixture import HELD, SAMPLE, Mixture
 from beltrami.clustering.terrain import FEWEST, Terrain
 from beltrami.graph.adjacency import members
-from beltrami.graph.graph import Graph
 from beltrami.runtime.arrays import Array
 
-# A mixture is fitted on this many principal axes at most.
-_AXES = 4
-# Points that the mixtures of all clusters are fitted on: some dozens to each of a hundred peaks.
-_SAMPLE = 4000
-# But each cluster has this many of them, if it is so large.
+#: A mixture is fitted on this many principal axes at most.
+AXES = 4
+# The clusters share the mixture's sample, but each has this many points, if it is so large.
 _SAMPLE_EACH = 500
-# A peak rises above its saddle by this, in log density, or it is a ripple of the fit.
-_RIPPLE = 0.1
-# And by two standard errors more, for a count of its rows.
-_ERRORS = 2.0
-# The median strength of the boundaries, beyond chance: the most that large even shapes reach.
-_BAR = 0.3
+# The last component gains this many times as much as the next ones. Tiles of even shapes reach 3.
+_ELBOW = 3.2
+# Components are round up to this ratio of length to thickness, which chance gives to small ones.
+_ROUND = 1.25
+# Where further parameters gain more than this each, the rows are no mixture of Gaussians.
+_MISFIT = 2.5
+# A cluster of fewer rows is not divided: a few rows of its tail would pass for a peak.
+_FEWEST_ROWS = 40
+# A component is background if its height is under this share of the tallest.
+_FAINT = 1 / 40
+# What a needless parameter adds to the log likelihood, on average (Wilks).
+_CHANCE = 0.5
+# Tiles of an even spread share about 0.11 of their rows. Peaks that share more than this need a
+# sharper elbow: five times as sharp at that share.
+_SHARED = 0.075
+# Two components that share less than this, by 1 / √n for chance, need no elbow.
+_EVEN = 0.11
+# Components that share this much are the core and the tail of one peak.
+_ONE_PEAK = 0.16
 
 
 def suits_mixture(terrain: Terrain) -> bool:
-    """Whether the rows fill a few principal axes. A mixture fits a curve or a sheet badly."""
-    variances = terrain.coordinates[drawn_evenly(len(terrain.mass), _SAMPLE)].var(axis=0)
-    return terrain.is_solid and bool(variances[:_AXES].sum() > HELD * variances.sum())
+    """Whether the rows fill a few principal axes."""
+    variances = terrain.coordinates[drawn_evenly(len(terrain.mass), SAMPLE)].var(axis=0)
+    return bool(variances[:AXES].sum() > HELD * variances.sum())
 
 
 def split_at_peaks(terrain: Terrain, labels: Array) -> Array:
     """``labels``, with each cluster divided among its peaks."""
     if not terrain.cloud.has_distances:
         return labels
-    labels = labels.astype(np.int64)
-    sparseness = terrain.sparseness(min(terrain.dimension, _AXES))
+    labels, count = labels.astype(np.int64), labels.max() + 1
     for points in members(labels):
-        if terrain.mass[points].sum() >= 2 * FEWEST and len(points) >= FEWEST:
-            peaks = _peaks(terrain, points, sparseness[points])
+        if terrain.mass[points].sum() >= _FEWEST_ROWS and len(points) >= FEWEST:
+            peaks = _peaks(terrain, points)
             if peaks is not None:
-                labels[points] = labels.max() + 1 + peaks
+                labels[points], count = count + peaks, count + peaks.max() + 1
     return renumbered(labels)
 
 
-def _peaks(terrain: Terrain, points: Array, sparseness: Array) -> Array | None:
-    mass, size = terrain.smooth_mass[points], _SAMPLE * len(points) // len(terrain.mass)
-    some = drawn_evenly(len(points), max(size, _SAMPLE_EACH))
-    drawn = terrain.coordinates[points[some]]
+def _peaks(terrain: Terrain, points: Array) -> Array | None:
+    some = drawn_evenly(len(points), max(SAMPLE * len(points) // len(terrain.mass), _SAMPLE_EACH))
+    drawn, mass = terrain.coordinates[points[some]], terrain.smooth_mass[points[some]]
     centre = drawn.mean(axis=0)
     variances, axes = np.linalg.eigh((drawn - centre).T @ (drawn - centre) / len(some))
-    if not variances[-_AXES:].sum() > HELD * variances.sum():
+    if not variances[-AXES:].sum() > HELD * variances.sum():
         return None
-    rows = (terrain.coordinates[points] - centre) @ axes[:, -_AXES:] / np.sqrt(variances.sum())
-    graph = terrain.graph.subgraph(points)
-    most = int(min(len(some) / 2, mass[some].sum() / FEWEST))
-    mixture = Mixture.best(rows[some], mass[some], most, _grain(graph, rows, mass), terrain.seed)
-    components, heights = mixture.assign(rows)
-    if np.ptp(components) == 0:
+    # An axis without spread would only add parameters.
+    axes = axes[:, -AXES:][:, variances[-AXES:] > 1e-9 * variances.sum()]
+    rows = (terrain.coordinates[points] - centre) @ axes / np.sqrt(variances.sum())
+    found = _best_mixture(rows[some], mass, terrain.seed)
+    if found is None:
         return None
-    edges = graph.adjacency.tocoo()
-    passes = np.minimum(heights[edges.row], heights[edges.col])
-    peaks = _persistent(renumbered(components), heights, mass, edges.row, edges.col, passes)
-    if not peaks.any():
+    mixture, elbow = found
+    shares = mixture.memberships(rows[some]).astype(np.float64)
+    masses, shared = shares @ mass + 1e-9, (shares * mass) @ shares.T + 1e-30
+    overlaps = shared / np.minimum.outer(masses, masses)
+    count, peak = connected_components(overlaps > _ONE_PEAK, directed=False)
+    if count == 1:
         return None
-    # Edges count by the density, so that a saddle is compared with the peaks and not the tails.
-    weights = edges.data * np.exp(np.maximum(passes - passes.max(), -100))
-    dense = Graph.trusted(sp.csr_array((weights, edges.coords), edges.shape))
-    found = boundaries(dense, peaks, staying(graph, peaks), sparseness)
-    crossing = edges.data @ (peaks[edges.row] < peaks[edges.col]) / graph.degrees.mean()
-    # Chance does twice as much on a line as in a plane, where a valley must go all the way across.
-    bar = (_BAR + chance(crossing * max(np.median(mass), 1))) * max(1, 2 / terrain.dimension)
-    return peaks if len(found.a) and np.median(found.barrier + found.valley) > bar else None
+    apart = peak[:, None] != peak
+    overlap = np.average(overlaps[apart], weights=shared[apart])
+    # Tiles of a curve or a sheet gain the more, the longer they are.
+    lengths = _lengths(mixture, (shared * apart).argmax(axis=1))
+    length = np.exp(np.average(np.log(lengths), weights=masses))
+    needed = _ELBOW * max(length / _ROUND, 1) ** 2 * max(overlap / _SHARED, 1) ** 4
+    is_plain_pair = len(mixture) == 2 and overlap + 1 / np.sqrt(mass.sum()) < _EVEN
+    return renumbered(peak[mixture.assign(rows)[0]]) if elbow > needed or is_plain_pair else None
 
 
-def _grain(graph: Graph, rows: Array, mass: Array) -> float:
-    """Where rows are copies, as after rounding, a variance that blurs one value into the next."""
-    if mass.sum() < 2 * len(mass):
-        return 0.0
-    some = drawn_evenly(len(rows), _SAMPLE_EACH)
-    nearest = graph.adjacency[some].argmax(axis=1)
-    return float(np.median(np.sum((rows[some] - rows[nearest]) ** 2, axis=1))) / 4
+def _best_mixture(rows: Array, mass: Array, seed: int) -> tuple[Mixture, float] | None:
+    """The mixture that BIC prefers, if it has several components and fits, and its elbow."""
+    start = Mixture.ample(rows, mass, 1, seed)
+    # One Gaussian, which is the commonest case, needs no search.
+    if _gain(Mixture.fit(rows, mass, np.zeros(len(mass), int), start.grain), start) < _CHANCE:
+        return None
+    path = list(start.reductions(rows, mass))[::-1]
+    best = int(np.argmax([mixture.information for mixture in path]))
+    more = path[min(best + max(2, len(path[best]) // 3), len(path) - 1)]
+    further = max(_gain(path[best], more), _CHANCE)
+    if best == 0 or further > _MISFIT:
+        return None
+    elbow = _gain(path[best - 1], path[best]) / further
+    return _without_background(path[best].refitted(rows, mass)), elbow
 
 
-def _persistent(
-    components: Array, heights: Array, mass: Array, i: Array, j: Array, passes: Array
-) -> Array:
-    """Join components from the highest pass down, unless the lower peak stands out above it.
+def _without_background(mixture: Mixture) -> Mixture:
+    """The mixture less its faint components, which only cover the rows that are strewn about."""
+    heights = mixture.moments[:, 0] / np.sqrt(np.linalg.det(mixture.shapes[1]))
+    return replace(mixture, moments=mixture.moments[heights >= _FAINT * heights.max()])
 
-    The edge from ``i`` to ``j`` is a pass of this height. Chazal et al., 2013.
-    """
-    count = components.max() + 1
-    tops, masses = np.full(count, -np.inf), np.bincount(components, mass)
-    np.maximum.at(tops, components, heights)
-    across = np.flatnonzero(components[i] < components[j])
-    across = across[np.argsort(-passes[across], kind="stable")]
-    pairs = components[i[across]] * count + components[j[across]]
-    peak = np.arange(count)
-    for edge in across[np.sort(np.unique(pairs, return_index=True)[1])]:
-        low, high = sorted(peak[components[[i[edge], j[edge]]]], key=lambda each: tops[each])
-        if low != high and tops[low] - passes[edge] < _RIPPLE + _ERRORS / np.sqrt(masses[low]):
-            peak[peak == low] = high
-            masses[high] += masses[low]
-    return renumbered(peak[components])
+
+def _gain(fewer: Mixture, more: Mixture) -> float:
+    """What each further parameter adds to the log likelihood."""
+    added = max(more.moments.size - fewer.moments.size, 1)
+    return (more.log_likelihood - fewer.log_likelihood) / added
+
+
+def _lengths(mixture: Mixture, partner: Array) -> Array:
+    """How much longer than thin each component and its ``partner`` both are, towards each other."""
+    centres, covariances = mixture.shapes
+    if centres.shape[1] == 1:
+        return np.full(len(centres), 2.0)  # Tiles of a line, which is as thin as a curve.
+    steps = centres[partner] - centres
+    thinnest = np.linalg.eigvalsh(covariances)[:, :1, None]
+    stretch = covariances / thinnest
+    own, other = (np.einsum("ki,kij,kj->k", steps, s, steps) for s in (stretch, stretch[partner]))
+    squares = np.maximum(np.sum(steps**2, axis=1), 1e-300)
+    return np.asarray(np.sqrt(np.maximum(np.minimum(own, other) / squares, 1)))

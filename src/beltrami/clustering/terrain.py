@@ -5,16 +5,18 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import scipy.sparse as sp
 
 from beltrami.base.principal_components import principal_components
 from beltrami.clustering.communities import small_communities
 from beltrami.graph.graph import Graph
 from beltrami.graph.lumping import lumped, multiplicity
+from beltrami.graph.repair.bridges import bridges
 from beltrami.graph.symmetric import symmetrize
 from beltrami.graph.weights import listed_weights
-from beltrami.neighbors.lengths import nearest_lengths
+from beltrami.neighbors.lengths import in_lengths, nearest_lengths
 from beltrami.neighbors.points import Points
-from beltrami.runtime.arrays import Array
+from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.seeds import sample
 
 #: Neighbours of a point: few enough to respect a narrow gap, and enough to bridge those of chance.
@@ -40,6 +42,8 @@ _AXES = 30
 _LEAVES = 4
 # A grid on a plane has a dimension of 2.6, and a solid 2.8 or more, because of its faces.
 _SOLID = 2.75
+# Solids of three dimensions stay under this.
+_FEW_DIMENSIONS = 3.75
 # Rows are on a grid if this share of their neighbours is exactly as far as the one before.
 _TIED = 0.25
 # Nodes on which the dimension is measured, to within a few percent.
@@ -51,7 +55,11 @@ _TRANSITIVITY = 0.7
 
 @dataclass(frozen=True)
 class Terrain:
-    """``spacing`` is the typical length of each point's edges, and ``mass`` counts its rows."""
+    """``spacing`` is the typical length of each point's edges, and ``mass`` counts its rows.
+
+    ``lists`` has each point's neighbours and the lengths to them, infinite where it has no edge.
+    Lengths and spacings are multiples of ``unit``, a typical length.
+    """
 
     cloud: Points
     graph: Graph
@@ -59,6 +67,8 @@ class Terrain:
     spacing: Array
     dimension: float
     seed: int
+    lists: tuple[Array, Array]
+    unit: float
 
     @classmethod
     def of(cls, cloud: Points, seed: int, n_neighbors: int | None = None) -> Self:
@@ -67,7 +77,10 @@ class Terrain:
         usual = min(np.clip(_LARGEST_SHARE * n, _FEWEST_NEIGHBORS, NEIGHBORS), max(n / 2, 2))
         indices, lengths = nearest_lengths(cloud, n_neighbors or int(usual))
         dimension = _dimension(lengths)
-        lengths = _own_group(lengths, cloud.spacing, dimension)
+        typical = lengths[:: 1 + n // _SAMPLE]
+        typical = typical[np.isfinite(typical) & (typical > 0)]
+        unit = float(np.median(typical)) if len(typical) else cloud.spacing
+        lengths = _own_group(lengths / unit, dimension)
         known = np.isfinite(lengths)
         reach = np.max(lengths, axis=1, where=known, initial=1e-100)
         weights = listed_weights(
@@ -76,7 +89,9 @@ class Terrain:
         graph = Graph.trusted(symmetrize(indices, weights, 0.5))
         total = np.sum(lengths, axis=1, where=known)
         spacing = np.where(total > 0, total / np.maximum(known.sum(axis=1), 1), 1.0)
-        return cls(cloud, graph, multiplicity(cloud), spacing, dimension, seed)
+        return cls(
+            cloud, graph, multiplicity(cloud), spacing, dimension, seed, (indices, lengths), unit
+        )
 
     @classmethod
     def of_graph(cls, cloud: Points, graph: Graph, seed: int) -> Self:
@@ -86,7 +101,13 @@ class Terrain:
         counts = some.sum(axis=1)
         closed = ((some @ joined) * some).sum() / max(counts @ (counts - 1), 1)
         dimension = _TRANSITIVITY / max(float(closed), 1e-3) ** 2
-        return cls(cloud, graph, multiplicity(cloud), np.ones(len(graph)), dimension, seed)
+        spacing, lists = np.ones(len(graph)), (np.empty((len(graph), 0)),) * 2
+        return cls(cloud, graph, multiplicity(cloud), spacing, dimension, seed, lists, 1.0)
+
+    @property
+    def has_few_dimensions(self) -> bool:
+        """Whether the density can be read from distances, which blur as dimensions are added."""
+        return self.cloud.has_distances and self.dimension < _FEW_DIMENSIONS
 
     @property
     def is_solid(self) -> bool:
@@ -97,6 +118,18 @@ class Terrain:
     def weighted_graph(self) -> Graph:
         """The graph in which a heavy point's edges count for all of its rows."""
         return lumped(self.graph, self.mass, joined=False)
+
+    @cached_property
+    def connected_lengths(self) -> Sparse:
+        """The lengths of the graph's edges, with bridges between its pieces."""
+        indices, lengths = self.lists
+        known = np.where(np.isfinite(lengths), np.maximum(lengths.astype(np.float64), 1e-100), 0)
+        edges = symmetrize(indices, known, 0.0, of_max=1.0)
+        if self.graph.n_components == 1:
+            return edges
+        a, b, spans = bridges(in_lengths(self.cloud), edges * self.unit)
+        spans = np.tile(np.maximum(spans / self.unit, 1e-100), 2)
+        return sp.csr_array(edges + sp.csr_array((spans, (np.r_[a, b], np.r_[b, a])), edges.shape))
 
     @cached_property
     def leaves(self) -> Array:
@@ -135,14 +168,11 @@ class Terrain:
         return np.asarray(dimension * np.log(self.spacing) - np.log(self.smooth_mass))
 
 
-def _own_group(lengths: Array, unit: float, dimension: float) -> Array:
-    """The lengths in their usual unit, made infinite past the first jump in each row.
+def _own_group(lengths: Array, dimension: float) -> Array:
+    """The lengths, made infinite past the first jump in each row.
 
     So a group with fewer points than a neighbourhood is not tied to far ones.
     """
-    typical = lengths[:: 1 + len(lengths) // _SAMPLE]
-    typical = typical[np.isfinite(typical) & (typical > 0)]
-    lengths = lengths / (np.median(typical) if len(typical) else unit)
     later, earlier = lengths[:, FEWEST - 1 :], lengths[:, FEWEST - 2 : -1]
     jumps = (later > max(_JUMP ** (1 / dimension), _LEAST_JUMP) * earlier) & (earlier > 0)
     rows = np.flatnonzero(jumps.any(axis=1))

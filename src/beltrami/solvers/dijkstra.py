@@ -191,6 +191,34 @@ def _nearest_targets(
             known[nodes[at]], places[nodes[at]] = np.inf, 0
 
 
+@kernel
+def _go_inward(
+    edges: Edges, region: Array, seeds: Array, starts: Array, work: tuple[Array, Heap], out: Array
+) -> int:
+    known, heap = work
+    indptr, indices, data = edges
+    _, nodes, places = heap
+    size, found = _ZERO, 0
+    ahead, lengths, here = seeds, starts, 0.0
+    while found < len(out):
+        for at in range(len(ahead)):
+            other, length = np.uint32(ahead[at]), here + lengths[at]
+            if length < known[other] and region[other] == region[seeds[0]]:
+                known[other], place = length, np.uint64(places[other])
+                size += np.uint64(place == 0)
+                _rise(heap, place if place else size, length, other, False)
+        if not size:
+            break
+        node, size = _pop(heap, size, False)
+        out[found], here = node, known[node]
+        found += 1
+        ahead = indices[indptr[node] : indptr[node + 1]]
+        lengths = data[indptr[node] : indptr[node + 1]]
+    for at in range(1, np.int64(size) + 1):
+        known[nodes[at]], places[nodes[at]] = np.inf, 0
+    return found
+
+
 def _edges_of(lengths: Sparse) -> Edges:
     if lengths.nnz >= 2**31:
         raise ValueError(
@@ -260,3 +288,24 @@ def nearest_by_path(given: Sparse, lengths: Sparse, among: Array, k: int) -> tup
 
     run_tiles(search, len(among), _TILE_SOURCES, "Finding neighbours")
     return targets, found
+
+
+class InwardSearch:
+    """Many short searches from the rim of a region, each at a cost that is independent of n."""
+
+    def __init__(self, lengths: Sparse) -> None:
+        n = lengths.shape[0]
+        self._edges, self._known = _edges_of(lengths), np.full(n, np.inf)
+        self._heap = np.full(n + 2, -np.inf), np.zeros(n + 2, np.uint32), np.zeros(n, np.uint32)
+
+    def nearest(self, region: Array, seeds: Array, starts: Array, most: int) -> tuple[Array, Array]:
+        """Up to ``most`` nodes of the ``seeds``' region, and their depths, the least first.
+
+        A path begins at a seed, with the length in ``starts``, and stays in the region.
+        """
+        nodes, work = np.empty(most, np.int64), (self._known, self._heap)
+        nodes = nodes[
+            : _go_inward(self._edges, region, seeds.astype(np.int32), starts, work, nodes)
+        ]
+        depths, self._known[nodes] = self._known[nodes], np.inf
+        return nodes, depths

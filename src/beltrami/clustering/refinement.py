@@ -1,0 +1,40 @@
+"""What a partition costs on the graph, and smoother boundaries for it."""
+
+import numpy as np
+
+from beltrami.clustering.assignment import entropy
+from beltrami.clustering.communities import renumbered
+from beltrami.clustering.kmeans import drawn_evenly
+from beltrami.clustering.mixture import HELD, SAMPLE, Mixture
+from beltrami.clustering.terrain import CRUMB, Terrain
+from beltrami.graph.cuts import normalized_cut
+from beltrami.runtime.arrays import Array
+
+# A mixture's boundaries are smoother than the graph's, and may cut up to this many times more.
+_LITTLE_MORE = 1.3
+# Principal axes of that mixture. A covariance in more needs more rows than most clusters have.
+_AXES = 8
+
+
+def cut_cost(terrain: Terrain, labels: Array, count: int) -> float:
+    """The normalised cut for each cluster's worth of entropy. A crumb counts as all cut."""
+    masses = np.bincount(labels, terrain.mass, count)
+    crumbs = np.count_nonzero(masses < CRUMB * masses.mean())
+    share = max(normalized_cut(terrain.weighted_graph, labels, count), 0) + crumbs
+    return float(share / np.exp(entropy(labels, terrain.mass)))
+
+
+def refined(terrain: Terrain, labels: Array) -> Array:
+    """The clusters of a mixture that starts from ``labels``, if it cuts little more than they."""
+    some, count = drawn_evenly(len(labels), SAMPLE), int(labels.max()) + 1
+    variances = terrain.coordinates[some].var(axis=0)
+    if not 1 < count < np.sqrt(SAMPLE) or not variances[:_AXES].sum() > HELD * variances.sum():
+        return labels
+    rows = terrain.coordinates[:, :_AXES]
+    smooth = renumbered(Mixture.fit(rows[some], terrain.mass[some], labels[some]).assign(rows)[0])
+    allowed = _LITTLE_MORE * cut_cost(terrain, labels, count)
+    return (
+        smooth
+        if smooth.max() + 1 == count and cut_cost(terrain, smooth, count) < allowed
+        else labels
+    )
