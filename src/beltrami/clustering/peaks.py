@@ -36,7 +36,7 @@ _CHANCE = 0.5
 # Tiles of an even spread share about 0.11 of their rows. Peaks that share more than this need a
 # sharper elbow: five times as sharp at that share.
 _SHARED = 0.075
-# Two components that share less than this, by 1 / √n for chance, need no elbow.
+# Two components that share less than this, by 1 / √n for chance, are no tiles, however long.
 _EVEN = 0.11
 # Components that share this much are the core and the tail of one peak.
 _ONE_PEAK = 0.16
@@ -87,8 +87,9 @@ def _peaks(terrain: Terrain, points: Array) -> Array | None:
     lengths = _lengths(mixture, (shared * apart).argmax(axis=1))
     length = np.exp(np.average(np.log(lengths), weights=masses))
     needed = _ELBOW * max(length / _ROUND, 1) ** 2 * max(overlap / _SHARED, 1) ** 4
-    is_plain_pair = len(mixture) == 2 and overlap + 1 / np.sqrt(mass.sum()) < _EVEN
-    return renumbered(peak[mixture.assign(rows)[0]]) if elbow > needed or is_plain_pair else None
+    if len(mixture) == 2 and overlap + 1 / np.sqrt(mass.sum()) < _EVEN:
+        needed = _ELBOW
+    return renumbered(peak[mixture.assign(rows)[0]]) if elbow > needed else None
 
 
 def _best_mixture(rows: Array, mass: Array, seed: int) -> tuple[Mixture, float] | None:
