@@ -91,6 +91,7 @@ def _made_up(frame):
         maps=[grown(view) for view in report.maps],
         columns=[filled(column) for column in report.columns],
         n_rows=n,
+        n_measured=n,
         row_numbers=np.arange(n),
         neighbors=together[picks],
         copies=np.zeros(n, int),

@@ -61,7 +61,7 @@ def test_the_keyboard_alone_picks_a_row_draws_a_box_and_names_it(page):
     assert codes == CODES[::2][-len(codes) :]
     tab_to(page, "name", "Shift+Tab")
     page.keyboard.type("tall\n")
-    assert texts(page, "#legend button")[0] == f"tall {len(codes)}"
+    assert texts(page, "#named li button")[0] == f"tall{len(codes)}"
     assert page.evaluate(FOCUS) == "map"
     home = pixels(page)
     press(page, "+", "Shift+ArrowLeft")

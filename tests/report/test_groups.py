@@ -35,9 +35,9 @@ def test_names_go_from_broad_to_fine_with_the_zoom_and_with_the_grain(visit, pat
     assert sorted(broad) == sorted(texts(page, ".cluster h3"))
     assert sorted(name.split(",")[0] for name in broad) == ["high x", "low x"]
     page.click("#zoom-in")
-    page.click("#zoom-in")
-    assert len(names(page)) == 2
-    assert not set(names(page)) & set(broad)
+    finer = set(names(page))
+    assert len(finer) >= 2
+    assert not finer & set(broad)
     page.click("#zoom-fit")
     page.select_option("#colour", label="Cluster")
     assert sorted(texts(page, "#legend button bdi")) == sorted(broad)
@@ -46,6 +46,7 @@ def test_names_go_from_broad_to_fine_with_the_zoom_and_with_the_grain(visit, pat
     assert page.inner_text("#grain-count") == "4 groups"
     assert texts(page, "#legend button bdi") == texts(page, ".cluster h3")
     assert sorted(names(page)) == sorted(texts(page, ".cluster h3"))
+    assert finer <= set(names(page))
     page.locator(".cluster", has_text="jam").get_by_text("Show on map").click()
     table = selection(page)
     assert table["row"] == [str(row) for row in np.flatnonzero(SHOP == 3)]
@@ -90,3 +91,17 @@ def test_a_comparison_has_words_and_shows_shares_where_the_medians_are_equal(vis
     lines = texts(page, "#panel tbody tr")
     assert " ".join(["↑calls above 0", *shares]) in lines
     assert all(line.split()[-1] != line.split()[-2] for line in lines)
+
+
+def test_every_grain_under_many_clusters_gives_each_group_its_own_colour(visit, tmp_path):
+    X = np.random.default_rng(0).random((1500, 2))
+    bt.explore(X, methods="pca", clusters=60, output=tmp_path / "r.html")
+    page = visit(tmp_path / "r.html")
+    assert texts(page, "#legend button bdi")[40:] == ["20 others"]
+    page.focus("#grain")
+    for _ in range(int(page.get_attribute("#grain", "max"))):
+        press(page, "ArrowLeft")
+        count = int(page.inner_text("#grain-count").split()[0])
+        swatches = page.locator("#legend .swatch")
+        colours = swatches.evaluate_all("all => all.map((one) => one.style.background)")
+        assert len(set(colours)) == len(colours) == count

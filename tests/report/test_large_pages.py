@@ -69,6 +69,14 @@ def test_a_sample_is_announced_and_keeps_its_odd_rows_and_their_numbers(
     assert [np.float32(table[f"column {j}"][0]) for j in range(4)] == X[555].tolist()
 
 
+def test_a_page_of_an_analysed_sample_says_so_in_its_lists(visit, tmp_path):
+    X = np.random.default_rng(0).normal(size=(600, 4))
+    bt.explore(X, methods="pca", sample=100, output=tmp_path / "r.html")
+    page = visit(tmp_path / "r.html")
+    type_query(page, "nowhere")
+    assert "covers a sample: 100 of 600 rows" in page.inner_text("#matches")
+
+
 def test_columns_that_do_not_fit_are_cut_or_left_out_and_the_page_says_so():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(200, 60))).add_prefix("c")
@@ -126,6 +134,7 @@ def test_all_of_many_rows_are_drawn_as_their_density_and_each_can_be_found(visit
         maps=[replace(small.maps[0], coordinates=Y, kept=ones, area=ones, angle=ones)],
         columns=[],
         n_rows=n,
+        n_measured=n,
         row_numbers=np.arange(n),
         neighbors=(np.arange(n)[:, None] + 1) % n,
         copies=np.zeros(n, int),

@@ -19,6 +19,7 @@ from tests.report.driving import (
     download,
     drag,
     find,
+    names,
     pixels,
     press,
     selection,
@@ -131,7 +132,9 @@ def test_a_search_lights_its_matches_and_never_selects_a_longer_word_unseen(page
         "sex: MALE 40 rows",
         "sex: FEMALE 80 rows, inside a word",
     ]
-    press(page, "Enter")
+    press(page, "Enter", "ControlOrMeta+z")
+    assert title(page) is None
+    press(page, "ControlOrMeta+Shift+z")
     assert selection(page)["sex"] == ["MALE"] * 40
     type_query(page, "male")
     press(page, "ArrowDown", "Enter")
@@ -211,6 +214,8 @@ def test_named_selections_download_as_labels_that_label_spreads(page, trees_repo
         page.click("#name")
         page.keyboard.type(f"{name}\n")
     page.get_by_label("Remove the name wrong").click()
+    assert names(page)[:2] in (["chêne, tall", "orme"], ["orme", "chêne, tall"])
+    page.click("#colour-names")
     assert texts(page, "#legend button bdi") == ["chêne, tall", "orme", "no name"]
     (tmp_path / "labels.csv").write_bytes(download(page, "#save-names"))
     assert 20 < len((tmp_path / "labels.csv").read_bytes().splitlines()) < N / 2

@@ -93,3 +93,23 @@ def test_old_rows_are_told_from_new_ones_and_get_no_labels(visit, tmp_path):
     page.click("#name-it")
     lines = download(page, "#save-names").decode("utf-8-sig").split()
     assert lines == ["input_row,label", *(f"{row},all" for row in range(100))]
+
+
+def test_a_daily_cycle_can_be_coloured_by_the_hour(visit, tmp_path):
+    when = pd.date_range("2024-03-01", periods=24 * 12, freq="h")
+    # Noon is on one side of the map, midnight on the other, and all else between them.
+    light = np.where(when.hour == 12, 10.0, np.where(when.hour == 0, -10.0, 0.0))
+    noise = np.random.default_rng(0).normal(0, 0.3, (len(when), 2))
+    table = pd.DataFrame({"when": when, "light": light + noise[:, 0], "heat": noise[:, 1]})
+    maps = {"given": table[["light", "heat"]].to_numpy()}
+    bt.explore(table, methods="pca", embedding=maps, scale="none", output=tmp_path / "r.html")
+    page = visit(tmp_path / "r.html")
+    choose(page, "given")
+    page.select_option("#show-names", "none")
+    page.select_option("#colour", label="Hour of the day")
+    assert texts(page, "#legend .ticks > *")[::2] == ["0:00", "12:00", "24:00"]
+    image, width = pixels(page), pixels(page).shape[1]
+    midnight, noon = (213, 94, 0), (0, 136, 146)  # The palette's start, and its middle.
+    assert coloured(image[:, : width // 4], midnight).any()
+    assert not coloured(image[:, : width // 4], noon).any()
+    assert coloured(image[:, -width // 4 :], noon).any()

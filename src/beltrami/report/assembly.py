@@ -43,8 +43,12 @@ def assemble(
     maps: list[ScoredMap],
     colour: str | None,
     attempts: Attempts,
+    n_measured: int,
 ) -> Report:
-    """``found`` is the ``survey``, and ``colour`` the column that the user chose, if any."""
+    """``found`` is the ``survey``, and ``colour`` the column that the user chose, if any.
+
+    ``n_measured`` counts the input's rows with measurements, of which the subject may be a sample.
+    """
     columns = subject.columns
     drawn = _drawn_rows(len(columns.prepared.rows), found, subject.seed)
     colour = colour or columns.best_colouring(subject.neighbors.cloud)
@@ -68,6 +72,7 @@ def assemble(
         left_out=_by_reason(attempts.left_out),
         n_neighbors=maps[0].quality.n_neighbors,
         n_rows=len(columns.prepared.rows),
+        n_measured=n_measured,
         row_word=columns.row_word,
         row_numbers=columns.row_numbers[drawn],
         neighbors=_drawn_neighbors(cloud, drawn),

@@ -123,6 +123,7 @@ class Report:
         maps: Best first, with the 3-D maps after the flat ones.
         left_out: The title of each method or measurement that is absent, and why.
         n_rows: How many rows were analysed; fewer may be drawn.
+        n_measured: How many could have been. It is more where a sample was analysed.
         row_word: What the user calls a row's number: "line" in a text file, else "row".
         neighbors: (n, k) each row's nearest in the data, nearest first; −1 for one not drawn.
         copies: How many other rows equal each.
@@ -142,6 +143,7 @@ class Report:
     left_out: list[tuple[str, str]]
     n_neighbors: int
     n_rows: int
+    n_measured: int
     row_word: str
     row_numbers: Array
     neighbors: Array

@@ -235,7 +235,7 @@ def run_explore(
             attempts.cautions,
             prepared.rows,
             found,
-            assemble(title, subject, found, maps, colour, attempts),
+            assemble(title, subject, found, maps, colour, attempts, len(sample.whole.rows)),
             _inputs=tuple(path.absolute() for path in inputs),
         )
         model = _best_model(prepared, subject, maps, fitted or {}) if own.save_model else None

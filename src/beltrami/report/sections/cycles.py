@@ -17,10 +17,14 @@ _NAMED = 3
 _CLOCKS = {"daily": "hour of the day", "weekly": "day of the week", "yearly": "time of year"}
 
 
-def measure(subject: Subject) -> list[Cycle]:
-    columns, prepared = subject.columns, subject.columns.prepared
+def _date_column(subject: Subject) -> str | None:
+    prepared = subject.columns.prepared
     dates = (name for name in prepared.shown if prepared.roles[name] == "date")
-    name = prepared.schema.time or next(dates, None)
+    return prepared.schema.time or next(dates, None)
+
+
+def measure(subject: Subject) -> list[Cycle]:
+    columns, prepared, name = subject.columns, subject.columns.prepared, _date_column(subject)
     if name is None or columns.kind == "distances":
         return []
     rows = sample(len(prepared.rows), _ROWS, subject.seed)
@@ -39,7 +43,9 @@ def describe(study: Study) -> Content:
         return Content()
     headline = f"The rows follow a {joined([cycle.name for cycle in cycles])} cycle."
     detail = " ".join(_explains(study, cycle) for cycle in cycles)
-    return Content(findings=[Finding("Cycle", headline, detail, "explorer")])
+    on_page = {"column": _date_column(study), "names": [cycle.name for cycle in cycles]}
+    finding = Finding("Cycle", headline, detail, "explorer")
+    return Content(findings=[finding], packed={"cycles": on_page})
 
 
 def _explains(study: Study, cycle: Cycle) -> str:

@@ -18,7 +18,7 @@ const EAGER = 30_000;
 function cardFor(level, group) {
   const card = level.cards[group];
   const name = make("h3", {}, make("bdi", {}, groupName(level, group)));
-  const size = `Cluster ${group} · ${counted(card.size, "row")} · ${percent(card.size / data.total)}`;
+  const size = `Cluster ${group} · ${counted(card.size, "row")} · ${percent(card.size / data.analysed)}`;
   const show = make("button.link", { onclick: () => showOnMap(groupSet(level, group)) }, "Show on map");
   const heading = make("div.heading", {},
     make("div", {}, name, make("p.quiet", {}, size), show), make("canvas", { ariaHidden: true }));

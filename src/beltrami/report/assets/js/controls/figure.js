@@ -18,11 +18,10 @@ const [LINE, MARGIN] = [26, 16];
 // The width of a colour scale.
 const RAMP = 420;
 
-/** Draw the large map's view on a canvas, at the same proportions and a fixed width. */
-export function drawSharply(canvas) {
-  const { width, height } = view.size;
-  const lens = new Lens(state.map, view.camera, WIDTH, Math.round((WIDTH * height) / width));
-  drawScene(canvas, lens, lens.place(upTo(data.n), roomFor(data.n)), UNIT);
+/** Draw the large map's view on a canvas, at the same proportions and another width. */
+export function drawSharply(canvas, width, unit) {
+  const lens = new Lens(state.map, view.camera, width, Math.round((width * view.size.height) / view.size.width));
+  drawScene(canvas, lens, lens.place(upTo(data.n), roomFor(data.n)), unit);
 }
 
 function drawRamp(context, { colours, ticks }, x, y) {
@@ -59,7 +58,7 @@ export function drawFigure() {
   const [scene, canvas] = [make("canvas"), make("canvas")];
   const context = canvas.getContext("2d");
   onPaper(() => {
-    drawSharply(scene);
+    drawSharply(scene, WIDTH, UNIT);
     const font = (context.font = `13px ${state.theme.font}`);
     let [x, y] = [MARGIN, scene.height / UNIT + LINE / 2];
     const placed = legendParts(context).map(({ width, draw }) => {

@@ -22,7 +22,6 @@ function nameSelection() {
   }
   $("#name").value = "";
   commit({ named: [...state.named, { name, set: state.selection }], selection: null, pinned: null });
-  change({ colour: "named" });
 }
 
 function showNames() {
@@ -62,6 +61,7 @@ export function startNaming() {
     event.preventDefault();
     nameSelection();
   });
+  $("#colour-names").onclick = () => change({ colour: "named" });
   $("#save-names").onclick = saveNames;
   $("#labels-file").textContent = fileName(ENDING);
   watch(["named"], showNames);

@@ -55,7 +55,9 @@ function neighborList(row) {
 
 function describeRow(row) {
   const cells = readableColumns().map((column) => [column.name, column.text(row)]);
-  const measured = measures().map(({ name, text }) => [name, text(state.map, row)]);
+  const measured = measures()
+    .filter(({ isOfColumn }) => !isOfColumn)
+    .map(({ name, text }) => [name, text(state.map, row)]);
   if (state.grain) measured.unshift(["Cluster", groupName(state.grain, groupsAt(state.grain)[row])]);
   const all = Object.assign(cellList([...cells, ...measured]), { tabIndex: 0, ariaLabel: "Its cells" });
   return { title: rowName(row), parts: [data.pictures && picture([row], 112), all, ...neighborList(row)] };

@@ -7,12 +7,15 @@ import { illustrateCards } from "./cards.js";
 import { drawSharply } from "./figure.js";
 import { drawGallery } from "./gallery.js";
 
+// The width of a sheet within its margins, in CSS pixels, and the pixels to each: about 300 an inch.
+const [WIDTH, UNIT] = [700, 3];
+
 export function startPrinting() {
   let onScreen = null;
   addEventListener("beforeprint", () => {
     onScreen ??= state.theme.name;
     setTheme("light");
-    drawSharply($("#printed"));
+    drawSharply($("#printed"), WIDTH, UNIT);
     drawGallery();
     illustrateCards();
   });

@@ -59,7 +59,7 @@ function startHistory() {
     $("#redo").ariaDisabled = !canRedo();
   });
   document.addEventListener("keydown", (event) => {
-    const typing = event.target.matches("input:not([type=range])") && event.target.value;
+    const typing = event.target.matches("#name, #search[aria-expanded=true]") && event.target.value;
     if (event.defaultPrevented || typing) return;
     if (event.key === "Escape") clear();
     if ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z") {
@@ -113,7 +113,7 @@ function advice() {
   }
   if (selection) return "";
   if (tool === "lasso") return "Click a row, or draw around several.";
-  return map.solid ? "Drag to turn the map." : "";
+  return map.solid ? "Drag to turn the map." : "Press a row to see its neighbours.";
 }
 
 export function startToolbar() {

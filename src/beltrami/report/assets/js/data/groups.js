@@ -44,12 +44,10 @@ export const colourPlaces = remembered((level) => {
   level.ofCell.forEach((group, cell) => {
     largest[group] = Math.min(largest[group], source.ofCell[cell]);
   });
-  const taken = new Set();
-  let spare = source.names.length;
-  return largest.map((relative) => {
-    const inherited = colourPlaces(source)[relative];
-    const place = inherited === undefined || taken.has(inherited) ? spare++ : inherited;
-    taken.add(place);
-    return place;
-  });
+  const { few, many } = data.palettes;
+  const room = largest.length <= few.length ? few.length : many.length;
+  const inherited = largest.map((relative) => colourPlaces(source)[relative]);
+  const kept = inherited.map((place, group) => (place < room && inherited.indexOf(place) === group ? place : -1));
+  const free = [...Array(room + kept.length).keys()].filter((place) => !kept.includes(place));
+  return kept.map((place) => (place < 0 ? free.shift() : place));
 });

@@ -49,7 +49,7 @@ function byGroup(level) {
   if (!level) return byCode("Cluster", ["All rows"], new Uint8Array(data.n), [0], paletteFor(1).slice(0, 1));
   const names = level.names.map((_, group) => groupName(level, group));
   const places = colourPlaces(level);
-  const colours = paletteFor(Math.max(...places) + 1);
+  const colours = paletteFor(names.length);
   const shown = [...names.keys()].filter((group) => places[group] < colours.length);
   return byCode("Cluster", names, groupsAt(level), shown, shown.map((group) => colours[places[group]]));
 }
@@ -120,6 +120,20 @@ function ofAngle(key, name) {
   }));
 }
 
+/** The place of each row's date within a cycle of the calendar, if the rows follow that cycle. */
+function ofCycle(cycle, name, days, start, labels) {
+  const column = () => data.columns.find((one) => one.dated && one.name === data.cycles?.column);
+  const share = (day) => (((day - start) / days) % 1 + 1) % 1;
+  return {
+    name,
+    text: (_, row) => column().text(row),
+    offered: () => column() && data.cycles.names.includes(cycle),
+    values: () => column().numbers.map(share),
+    look: () => ({ knots: [0, 1], ticks: evenly(...labels), stops: data.palettes.cyclic }),
+    isOfColumn: true,
+  };
+}
+
 /** What was measured of each row, by its key in the menu. */
 const MEASURES = {
   trust: ofMap("kept", "Trust", (share) => `${percent(share)} of neighbours kept`, () => ({
@@ -145,6 +159,10 @@ const MEASURES = {
   angle: ofAngle("loopAngle", "Angle"),
   secondAngle: ofAngle("secondLoopAngle", "Second angle"),
   phase: ofAngle("phase", "Phase"),
+  hour: ofCycle("daily", "Hour of the day", 1, 0, ["0:00", "6:00", "12:00", "18:00", "24:00"]),
+  // Days count from 1 January 1970, and the fifth of that month was a Monday.
+  weekday: ofCycle("weekly", "Day of the week", 7, 4, ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun", "Mon"]),
+  season: ofCycle("yearly", "Time of year", 365.2425, 0, ["Jan", "Apr", "Jul", "Oct", "Jan"]),
 };
 
 /** The measures that this report has, each with its `key`, `name` and `text(map, row)`. */

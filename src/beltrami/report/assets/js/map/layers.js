@@ -48,7 +48,7 @@ export function paintRows(lens, placed, unit, colouring, lit) {
   const { shades, onTop } = colouring;
   const layer = { palette: colouring.palette.map(themed), shades, onTop, solid: lens.map.solid && !lens.map.globe };
   const plain = (colour) => ({ palette: [colour] });
-  const opacity = clamp(0.2 + 0.3 * radius, 0.36, 0.82);
+  const opacity = clamp(0.24 + 0.38 * radius, 0.38, 0.84);
   if (!lit.length) paintLayer(image, placed, unit, { ...layer, radius, opacity });
   else {
     const rest = { ...plain(rgb(state.theme.unlit)), has: lit[0].set.has, wanted: 0 };

@@ -1,30 +1,29 @@
 // Names on the map: of broad groups, then of finer ones as the reader zooms in, and at last of rows.
 
-import { clamp, median, remembered, sorted } from "../base/numbers.js";
+import { clamp, median, sorted } from "../base/numbers.js";
 import { state } from "../base/state.js";
 import { clipped } from "../base/wording.js";
-import { groupsAt } from "../data/groups.js";
 import { neighborsOf } from "../data/neighbors.js";
 import { data } from "../data/report.js";
 import { loneRow } from "../data/selection.js";
-import { placeOf } from "./camera.js";
+import { anchorsOfColouring, anchorsOfLevel, anchorsOfOwnNames, pool } from "./anchors.js";
 
-// The rows that tell the groups' sizes and members.
-const COUNTED = 100_000;
-// The rows of each group among which the place for its name is sought.
-const MEMBERS = 80;
-// The name goes to the middle of the tightest such share of them.
-const CORE = 0.4;
-// The rows of all groups that tell whether a group has that ground to itself.
-const POOL = 3000;
-// It has, if at least this share of the rows there are its own.
-const OWN_GROUND = 0.4;
 // Groups multiply with this power of the zoom. At 2, as many would stay in view.
 const REFINEMENT = 1.8;
 // Where the report chose more groups than this, the whole map still has the names of about so many.
 const AT_A_GLANCE = 12;
 // The share of the frame that groups' names may cover.
 const COVERED = 0.07;
+// A group whose middle is out of view is named if this share of it is in view.
+const SEEN = 0.15;
+// A name may move up or down from its group's middle by so many steps of this many CSS pixels.
+const [STEPS, STEP] = [6, 10];
+// Each step is worth as much as to uncover this share of the group's rows.
+const STEP_COST = 0.035;
+// To cover rows of other groups misleads, and counts this many times.
+const MISLEADING = 2;
+// A name is left out rather than put where it costs this much.
+const MOST_COST = 1.2;
 // Rows are named once the map is zoomed and no more than this many are in view.
 const FEW_ROWS = 1500;
 // Or this many, if their names are ids or long texts.
@@ -41,47 +40,6 @@ const FOOT = 44;
 export const overlaps = (a, b, gap = 0) =>
   Math.abs(a.x - b.x) < (a.width + b.width) / 2 + gap && Math.abs(a.y - b.y) < (a.height + b.height) / 2 + gap;
 
-const squared = (a, b) => a.reduce((sum, value, axis) => sum + (value - b[axis]) ** 2, 0);
-
-/** The middle of the densest part of some places, and that part's squared radius and share of them. */
-function densest(places) {
-  const count = Math.ceil(CORE * places.length);
-  const reaches = places.map((place) => sorted(places.map((other) => squared(place, other)))[count - 1]);
-  const reach = Math.min(...reaches);
-  const centre = places[reaches.indexOf(reach)];
-  const core = places.filter((place) => squared(place, centre) <= reach);
-  const middle = centre.map((_, axis) => core.reduce((sum, place) => sum + place[axis], 0) / core.length);
-  return { centre, middle, reach, share: core.length / places.length };
-}
-
-/** A function from a map to where these groups are named on it, the largest first. */
-function anchorsFor(names, groups) {
-  const members = names.map(() => []);
-  const sizes = names.map(() => 0);
-  const counted = data.order.subarray(0, COUNTED);
-  for (const row of counted) {
-    if (sizes[groups[row]]++ < MEMBERS) members[groups[row]].push(row);
-  }
-  const named = [...names.keys()].filter((group) => names[group] && sizes[group]).sort((a, b) => sizes[b] - sizes[a]);
-  return remembered((map) => {
-    const pool = Array.from(data.order.subarray(0, POOL), (row) => placeOf(map, row));
-    return named.flatMap((group) => {
-      const { centre, middle, reach, share } = densest(members[group].map((row) => placeOf(map, row)));
-      // The pool's count of all rows there is rough, so the group gets the benefit of the doubt.
-      const there = pool.filter((place) => squared(place, centre) <= reach).length;
-      const crowd = ((there - Math.sqrt(there)) * counted.length) / pool.length;
-      const anchor = { name: names[group], place: middle, radius: Math.sqrt(reach), members: members[group] };
-      return share * sizes[group] >= OWN_GROUND * crowd ? [anchor] : [];
-    });
-  });
-}
-
-const anchorsOfLevel = remembered((level) => anchorsFor(level.names, groupsAt(level)));
-const anchorsOfColouring = remembered(({ palette, entries, shades }) => {
-  const names = palette.map((_, shade) => entries.find((entry) => entry.named && entry.shade === shade)?.label);
-  return anchorsFor(names, shades);
-});
-
 /** The finest level that the zoom has room for. */
 function levelAt(zoom) {
   const { levels, chosen } = data.groups;
@@ -95,7 +53,7 @@ function pixelFor(lens, { place, members }) {
   const pixel = lens.pixel(place);
   if (lens.shows(pixel)) return pixel;
   const shown = members.map((row) => lens.ofRow(row)).filter((one) => lens.shows(one));
-  if (shown.length < MEMBERS / 8) return null;
+  if (shown.length < SEEN * members.length) return null;
   return [0, 1].map((axis) => median(sorted(shown.map((one) => one[axis]))));
 }
 
@@ -109,29 +67,46 @@ function boxFor(context, name, size, weight) {
   return { name, lines, font, width, height: 1.2 * size * lines.length };
 }
 
+/** The free spot above or below a group's middle that hides the fewest rows without straying; or null. */
+function bestSpot(lens, box, [x, y], anchor, dots, taken) {
+  const left = clamp(x, box.width / 2 + PAD, lens.width - box.width / 2 - PAD);
+  const inColumn = ([across]) => Math.abs(across - left) < box.width / 2 + PAD;
+  const own = anchor.members.map((row) => lens.ofRow(row)).filter(inColumn);
+  const others = dots.filter(({ row, pixel }) => inColumn(pixel) && !anchor.owns(row)).map(({ pixel }) => pixel);
+  const perOther = (MISLEADING * data.n) / dots.length / anchor.size;
+  let best = null;
+  for (let step = -STEPS; step <= STEPS; step++) {
+    const top = clamp(y + step * STEP, box.height / 2 + PAD, lens.height - box.height / 2 - PAD);
+    const tried = { ...box, x: left, y: top };
+    if (taken.some((other) => overlaps(tried, other, 2 * PAD))) continue;
+    const hidden = (pixels) => pixels.filter(([, down]) => Math.abs(down - tried.y) < box.height / 2 + PAD).length;
+    tried.cost = hidden(own) / anchor.members.length + Math.min(1, perOther * hidden(others));
+    tried.cost += STEP_COST * Math.abs(step);
+    if (!best || tried.cost < best.cost) best = tried;
+  }
+  return best?.cost < MOST_COST ? best : null;
+}
+
+function groupAnchors({ map, camera }) {
+  if (state.names === "groups" && state.grain) return anchorsOfLevel(levelAt(camera.zoom))(map);
+  return state.names === "colours" && state.colour !== "named" ? anchorsOfColouring(state.colouring)(map) : [];
+}
+
+/** The reader's own names come first. */
 function placeGroups(context, lens, lit) {
-  const level = state.names === "groups" && state.grain ? levelAt(lens.camera.zoom) : null;
-  if (!level && state.names !== "colours") return [];
-  const anchors = (level ? anchorsOfLevel(level) : anchorsOfColouring(state.colouring))(lens.map);
+  const own = state.names === "none" ? [] : anchorsOfOwnNames(state.named)(lens.map);
+  const anchors = [...own, ...groupAnchors(lens)];
   const size = anchors.length <= AT_A_GLANCE && lens.width > 500 ? BROAD : FINE;
+  const dots = anchors.length ? Array.from(pool(), (row) => ({ row, pixel: lens.ofRow(row) })) : [];
   const boxes = [];
   let room = COVERED * lens.width * lens.height;
   for (const anchor of anchors) {
     const pixel = room > 0 && pixelFor(lens, anchor);
-    if (!pixel) continue;
-    const box = { ...boxFor(context, anchor.name, size, 600), isGroup: true };
-    box.faint = lit.length > 0 && !anchor.members.some((row) => lit.some(({ set }) => set.has[row]));
-    box.x = clamp(pixel[0], box.width / 2 + PAD, lens.width - box.width / 2 - PAD);
-    // A name would hide a group that is no taller than itself, so it goes above or below.
-    const reach = 1.5 * anchor.radius * lens.scale;
-    const aside = Math.min(reach + box.height / 2 + 2 * PAD, box.height + 2 * PAD);
-    const shifts = reach < 0.7 * box.height ? [-aside, aside] : [0, -aside / 2, aside / 2];
-    const free = shifts
-      .map((shift) => ({ ...box, y: clamp(pixel[1] + shift, box.height / 2 + 2, lens.height - box.height / 2 - 2) }))
-      .find((tried) => !boxes.some((other) => overlaps(tried, other, 2 * PAD)));
-    if (!free) continue;
-    boxes.push(free);
-    room -= free.width * free.height;
+    const box = pixel && bestSpot(lens, boxFor(context, anchor.name, size, 600), pixel, anchor, dots, boxes);
+    if (!box) continue;
+    const faint = lit.length > 0 && !anchor.members.some((row) => lit.some(({ set }) => set.has[row]));
+    boxes.push({ ...box, faint, home: pixel, isGroup: true, isOwn: own.includes(anchor) });
+    room -= box.width * box.height;
   }
   return boxes;
 }
@@ -173,15 +148,23 @@ export function drawText(context, text, x, y, colour = state.theme.ink) {
 
 /** A group's name lies on a translucent plate; a row's, which is beside its dot, needs only a rim. */
 export function drawNames(context, boxes) {
-  const { card, ink, soft } = state.theme;
+  const { card, ink, soft, accent } = state.theme;
   Object.assign(context, { textAlign: "center", textBaseline: "middle" });
-  for (const { lines, font, x, y, width, height, isGroup, faint } of boxes) {
+  for (const { lines, font, x, y, width, height, home, isGroup, isOwn, faint } of boxes) {
     Object.assign(context, { font, globalAlpha: faint ? 0.5 : 1 });
     if (isGroup) {
+      // A name that has moved off its group points back at it.
+      const edge = y + Math.sign(home[1] - y) * (height + PAD) / 2;
+      if (Math.abs(home[1] - y) > height / 2 + 3 * PAD) {
+        context.beginPath();
+        context.moveTo(x, edge);
+        context.lineTo(...home);
+        Object.assign(context, { strokeStyle: `${soft}99`, lineWidth: 1 }).stroke();
+      }
       context.beginPath();
       context.roundRect(x - width / 2 - PAD, y - height / 2 - PAD / 2, width + 2 * PAD, height + PAD, 6);
-      Object.assign(context, { fillStyle: `${card}cc` }).fill();
-      context.fillStyle = ink;
+      Object.assign(context, { fillStyle: isOwn ? accent : `${card}cc` }).fill();
+      context.fillStyle = isOwn ? card : ink;
     }
     lines.forEach((line, at) => {
       const down = y + height * ((at + 0.5) / lines.length - 0.5) + 0.5;

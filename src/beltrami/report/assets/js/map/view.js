@@ -161,6 +161,6 @@ export function startView() {
   view.placed = roomFor(data.n);
   watch(["map"], changeMap);
   const shown = ["map", "colouring", "grain", "selection", "pinned", "found", "names", "pictures", "path", "moment"];
-  watch([...shown, "theme"], redraw);
+  watch([...shown, "named", "theme"], redraw);
   new ResizeObserver(() => measure() && redraw()).observe(view.canvas);
 }
