@@ -59,6 +59,8 @@ def find_layout(rows: dict[int, list[str]], how: Options, unit: str) -> Layout:
 
 def _kind(cell: str, missing: set[str]) -> str:
     """A failed or censored reading marks a row of data as well as a number does."""
+    if cell.isascii() and cell.removeprefix("-").replace(".", "", 1).isdigit():  # Most cells.
+        return "number"
     return "missing" if cell.lower() in missing or _NO_READING.match(cell) else cell_kind(cell)
 
 

@@ -1,5 +1,6 @@
 """Which cells of a column are numbers, which are missing, and which are words."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -17,6 +18,10 @@ from beltrami.tables.notation import CURRENCIES, EITHER, MISSING, NUMBER, Affixe
 
 # Trying a conversion on this many cells first spares Arrow an error message for every other cell.
 _HEAD = 200
+# More cells than this with one decimal mark settle it for a column.
+_ENOUGH = 20
+# A line with a bare number whose point cannot group thousands.
+_PLAIN_POINT = re.compile(r"^-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))$", re.ASCII | re.MULTILINE)
 # The values that a column's shape is judged from: a hundred lie in each of its last hundredths.
 _SAMPLE = 10_000
 
@@ -96,6 +101,10 @@ def with_points(column: Column) -> Column:
 
 def count_marks(column: Column) -> Marks:
     """The evidence in a column of text on its decimal mark; its first cells often suffice."""
+    # Arrow would compile its patterns again for each of a wide table's columns.
+    top = "\n".join(filter(None, column[: 2 * _ENOUGH].to_pylist()))
+    if (plain := len(_PLAIN_POINT.findall(top))) > _ENOUGH and "," not in top:
+        return Marks(point=plain)
     if not any(
         pc.any(pc.match_substring_regex(c, "[.,．，]")).as_py() for c in (column[:_HEAD], column)
     ):
@@ -106,7 +115,7 @@ def count_marks(column: Column) -> Marks:
         point, comma, either = (_matches(cells, p) for p in (NUMBER["."], NUMBER[","], EITHER))
         either = either & point & comma
         marks = Marks(int((point & ~either).sum()), int((comma & ~either).sum()), int(either.sum()))
-        if max(marks.point, marks.comma) > max(marks.either, _HEAD // 10):
+        if max(marks.point, marks.comma) > max(marks.either, _ENOUGH):
             return marks
     if marks.either >= 10 and not marks.point + marks.comma:
         # Beside 987, with no cell such as 1,23 or 0,123, the mark in 1,234 groups thousands.

@@ -29,7 +29,7 @@ class Profile:
     name: str
     rows: Array
 
-    @property
+    @cached_property
     def read(self) -> Numbers:
         return self.table.numbers[self.name]
 
@@ -48,7 +48,7 @@ class Profile:
             else int(np.isin(words, self.rows).sum())
         )
 
-    @property
+    @cached_property
     def is_numeric(self) -> bool:
         """Whether numbers are the rule. There may still be a stray word."""
         return self.read.count > self.n_words
