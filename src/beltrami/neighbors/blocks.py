@@ -57,18 +57,6 @@ def here() -> AbstractContextManager[None]:
     return using("cpu" if on_dask(None) else "auto")
 
 
-def gathered(X: Data, rows: Array) -> Data:
-    """``X[rows]`` for rows in order, without keeping a mapped file in memory on the way."""
-    if sp.issparse(X):
-        return X[rows]
-    found = np.empty((len(rows), X.shape[1]), X.dtype)
-    bounds = np.searchsorted(rows, np.arange(_height(X), len(X), _height(X)))
-    for part, some in zip(np.split(found, bounds), np.split(rows, bounds), strict=True):
-        part[:] = X[some]
-        release(X)
-    return found
-
-
 def _height(X: Data) -> int:
     return _ROWS if sp.issparse(X) else min(_ROWS, rows_per_tile(X.shape[1], _CELLS))
 

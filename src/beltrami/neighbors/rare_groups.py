@@ -10,7 +10,8 @@ tails of the data.
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from beltrami.neighbors.blocks import gathered, here, in_blocks
+from beltrami.neighbors.blocks import here, in_blocks
+from beltrami.neighbors.input.sources import gathered
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from beltrami.formats.columns import as_text
-from beltrami.neighbors.blocks import gathered
-from beltrami.neighbors.input.sources import release, scratch
+from beltrami.neighbors.input.sources import gathered, release, scratch
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.tables.table import Table
 from beltrami.tables.windows import read_times

@@ -15,8 +15,7 @@ import pyarrow.compute as pc
 
 from beltrami.formats.columns import Column, as_array, as_text
 from beltrami.formats.contents import Contents
-from beltrami.neighbors.blocks import gathered
-from beltrami.neighbors.input.sources import is_mapped
+from beltrami.neighbors.input.sources import gathered
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import option
 from beltrami.runtime.threads import run_tiles
@@ -209,9 +208,7 @@ class Table(Contents):
 
 def at_rows(values: Any, rows: Array) -> Any:
     """``values[rows]`` for rows in order, without a copy where those are all the rows."""
-    if len(rows) == values.shape[0]:
-        return values
-    return gathered(values, rows) if is_mapped(values) and values.ndim == 2 else values[rows]
+    return values if len(rows) == values.shape[0] else gathered(values, rows)
 
 
 def check_present(absent: list[str], source: str) -> None:

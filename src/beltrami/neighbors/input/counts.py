@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.neighbors.input.components import SAMPLE, leading_axes, with_data
+from beltrami.neighbors.input.sources import gathered
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.seeds import sample
@@ -62,7 +63,7 @@ def are_raw_counts(matrix: Any) -> bool:
     """Whether the rows are counts whose totals differ by more than chance."""
     if matrix.shape[1] < _COUNTED:
         return False
-    X = matrix[judged_rows(*matrix.shape)].astype(float)
+    X = gathered(matrix, judged_rows(*matrix.shape)).astype(float)
     if sp.issparse(X):
         X.eliminate_zeros()
     totals = X.sum(axis=1)

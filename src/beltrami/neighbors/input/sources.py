@@ -35,6 +35,19 @@ def release(X: Data) -> None:
         pages.madvise(mmap.MADV_DONTNEED)
 
 
+def gathered(X: Data, rows: Array) -> Data:
+    """``X[rows]`` for rows in order, without keeping a mapped file in memory on the way."""
+    if not is_mapped(X):
+        return X[rows]
+    found = np.empty((len(rows), *X.shape[1:]), X.dtype)
+    height = max(1, BLOCK_BYTES // X[:1].nbytes)
+    bounds = np.searchsorted(rows, np.arange(height, len(X), height))
+    for part, some in zip(np.split(found, bounds), np.split(rows, bounds), strict=True):
+        part[:] = X[some]
+        release(X)
+    return found
+
+
 def scratch(shape: tuple[int, ...], dtype: Any) -> Array:
     """An array to fill, kept in a nameless temporary file that ends with it."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
@@ -60,6 +73,7 @@ def joined(blocks: Iterable[Array], shape: tuple[int, int], dtype: Any) -> Array
         for block in blocks:
             rows[start : start + len(block)] = block.reshape(len(block), shape[1])
             start += len(block)
+            release(rows)
             advance()
     if start != len(rows):
         raise ValueError(f"The source holds {start:,} rows, not the {len(rows):,} that it states.")
