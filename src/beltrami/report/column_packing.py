@@ -67,7 +67,8 @@ def _shortened(cells: object) -> Packed:
 def _rounded(numbers: Array) -> Packed:
     """Each number as the nearest of some quantiles. That serves for colours and comparisons."""
     known = numbers[~np.isnan(numbers)].astype(float)
-    judged = known[sample(len(known), _JUDGED, 0)] if len(known) else [0.0]
+    # Each value counts once, or a column that is mostly 0 would keep nothing else.
+    judged = np.unique(known[sample(len(known), _JUDGED, 0)]) if len(known) else [0.0]
     middles = np.quantile(judged, (np.arange(_ROUNDED) + 0.5) / _ROUNDED, method="nearest")
     values = np.unique([known.min(initial=middles[0]), *middles, known.max(initial=middles[-1])])
     codes = np.searchsorted((values[1:] + values[:-1]) / 2, numbers)

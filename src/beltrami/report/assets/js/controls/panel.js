@@ -54,7 +54,7 @@ function neighborList(row) {
 }
 
 function describeRow(row) {
-  const cells = readableColumns().map((column) => [column.name, column.text(row)]);
+  const cells = readableColumns().map((column) => [column.name, column.brief(row)]);
   const measured = measures()
     .filter(({ isOfColumn }) => !isOfColumn)
     .map(({ name, text }) => [name, text(state.map, row)]);

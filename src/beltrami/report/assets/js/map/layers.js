@@ -54,10 +54,13 @@ export function paintRows(lens, placed, unit, colouring, lit) {
     const rest = { ...plain(rgb(state.theme.unlit)), has: lit[0].set.has, wanted: 0 };
     paintLayer(image, placed, unit, { ...rest, radius, opacity: Math.max(0.5, opacity) });
   }
+  // Lit rows that have no value get a stronger grey than the rest.
+  const isGrey = (colour) => String(colour) === String(rgb(data.palettes.absent));
+  const palette = colouring.palette.map((colour) => (isGrey(colour) ? rgb(state.theme.quiet) : themed(colour)));
   for (const { set, colour } of lit) {
     const own = Math.max(radius, radiusFor(lens, SPARSER * Math.min(set.size, placed.count)));
-    const look = { ...(colour ? plain(themed(colour)) : layer), has: set.has, wanted: 1 };
-    // A rim makes even pale and grey dots show against the rest.
+    const look = { ...(colour ? plain(themed(colour)) : { ...layer, palette }), has: set.has, wanted: 1 };
+    // A rim makes even pale dots show against the rest.
     const rim = { ...plain(rgb(state.theme.ink)), has: set.has, wanted: 1, radius: own + RIM, opacity: 0.5 };
     if (own > 2 * RIM) paintLayer(image, placed, unit, rim);
     paintLayer(image, placed, unit, { ...look, radius: own, opacity: Math.min(0.4 + 0.45 * own, 1) });

@@ -153,13 +153,15 @@ export function drawNames(context, boxes) {
   for (const { lines, font, x, y, width, height, home, isGroup, isOwn, faint } of boxes) {
     Object.assign(context, { font, globalAlpha: faint ? 0.5 : 1 });
     if (isGroup) {
-      // A name that has moved off its group points back at it.
+      // A name that has moved off its group points back at it, from under the dots.
       const edge = y + Math.sign(home[1] - y) * (height + PAD) / 2;
       if (Math.abs(home[1] - y) > height / 2 + 3 * PAD) {
         context.beginPath();
         context.moveTo(x, edge);
         context.lineTo(...home);
+        context.globalCompositeOperation = "destination-over";
         Object.assign(context, { strokeStyle: `${soft}99`, lineWidth: 1 }).stroke();
+        context.globalCompositeOperation = "source-over";
       }
       context.beginPath();
       context.roundRect(x - width / 2 - PAD, y - height / 2 - PAD / 2, width + 2 * PAD, height + PAD, 6);
