@@ -110,6 +110,15 @@ def test_a_bad_row_is_named_by_its_place_in_the_file(rows, value, metric, messag
         bt.embed(bad, sample=1500, metric=metric)
 
 
+def test_transform_gives_labels_in_blocks():
+    words = np.array(["a", "bb", "ccc", "dddd", "eeeee"])[KIND]
+    known = pd.DataFrame(X.astype(float)).add_prefix("x").assign(kind=words)
+    few = known.groupby("kind").head(50)
+    bt.label(few, target="kind", method="propagation", save_model="m.bt")
+    assert not main(["transform", "m.bt", "x.npy", "-o", "out.csv"])
+    assert_array_equal(pd.read_csv("out.csv")["predicted"], words)
+
+
 def test_distances_cannot_be_sampled():
     with pytest.raises(ValueError, match="`sample` needs rows"):
         bt.embed(1 - np.eye(30), metric="precomputed", sample=10)

@@ -22,7 +22,7 @@ from beltrami.tables.preparation import Prepared
 from beltrami.workflows.job import Job
 
 # The sizes that a sample may have unasked. They are few, so that a run seldom depends on how much
-# memory happens to be free. Beyond a million rows, a map's vote does not improve.
+# memory happens to be free. A million rows take under 2 GB and a minute.
 _SIZES = (1_000_000, 300_000, 100_000, 30_000, 10_000)
 # The share of the free memory that a fit may take, which leaves room for error in its estimate.
 _SHARE = 0.8
