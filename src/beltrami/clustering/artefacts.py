@@ -7,7 +7,7 @@ from beltrami.clustering.assignment import entropy, means
 from beltrami.clustering.communities import renumbered
 from beltrami.clustering.kmeans import drawn_evenly
 from beltrami.clustering.segments import MOST_SEGMENTS, explained
-from beltrami.clustering.terrain import NEIGHBORS, Terrain
+from beltrami.clustering.terrain import MOST_LEAVES, NEIGHBORS, Terrain
 from beltrami.neighbors.lengths import as_lengths
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
@@ -89,24 +89,45 @@ def _nearest_value(values: Array, targets: Array) -> Array:
     return np.searchsorted((levels[1:] + levels[:-1]) / 2, targets)
 
 
-def is_path(cloud: Points) -> bool:
-    """Whether the rows, in their order, drift away in small steps and never jump."""
+def _visits(cloud: Points) -> Array:
+    """The points in the order of the rows, without immediate repeats."""
     order = cloud.inverse if cloud.row_mass is None else cloud.inverse[cloud.row_mass > 0]
-    order = order[np.diff(order, prepend=-1) != 0]
+    return np.asarray(order[np.diff(order, prepend=-1) != 0])
+
+
+def _steps(cloud: Points, starts: Array, ends: Array) -> Array:
+    return as_lengths(cloud, cloud.pair_distances(starts, ends))
+
+
+def drifts(cloud: Points) -> bool:
+    """Whether the rows, in their order, drift away in small steps."""
+    order = _visits(cloud)
     if not (cloud.has_distances and cloud.knows_all_pairs) or len(order) < 2 * _LAGS[-1]:
         return False
     some = drawn_evenly(len(order) - _LAGS[-1], _STEPS)
+    spans = np.array([_steps(cloud, order[some], order[some + lag]).mean() for lag in _LAGS])
+    return bool((spans[1:] > _DRIFT * spans[:-1]).all())
 
-    def lengths(starts: Array, ends: Array) -> Array:
-        return as_lengths(cloud, cloud.pair_distances(starts, ends))
 
-    drifts = np.array([lengths(order[some], order[some + lag]).mean() for lag in _LAGS])
-    if not (drifts[1:] > _DRIFT * drifts[:-1]).all():
-        return False
-    return bool(lengths(order[:-1], order[1:]).max() < _JUMP * drifts[0])
+def jumps(cloud: Points) -> bool:
+    """Whether any row is far from the one before it."""
+    order = _visits(cloud)
+    steps = _steps(cloud, order[:-1], order[1:])
+    return bool(steps.max() > _JUMP * steps.mean())
+
+
+def are_stretches(cloud: Points, labels: Array) -> bool:
+    """Whether the clusters of rows that drift are many stretches of a path, to which it returns.
+
+    Curves that were drawn one after the other are each visited once.
+    """
+    count, visits = labels.max() + 1, np.count_nonzero(np.diff(labels[_visits(cloud)])) + 1
+    return bool(count > MOST_SEGMENTS and visits > 2 * count)
 
 
 def are_repeats(labels: Array) -> bool:
-    """Whether the clusters are very many, and smaller than a neighbourhood."""
+    """Whether the clusters are many and smaller than a neighbourhood, or too many for a tree."""
     sizes = np.bincount(labels)
+    if len(sizes) > MOST_LEAVES // 2:
+        return True
     return len(sizes) >= _FEWEST_REPEATED and bool(np.median(sizes) <= NEIGHBORS)

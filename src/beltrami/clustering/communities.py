@@ -13,10 +13,11 @@ from beltrami.runtime.threads import checkpoint, run_tiles
 _SWEEPS = 3
 # The share of its edges that a small community keeps inside, which sets its size at a resolution.
 _INSIDE = 0.4
-# With more communities than this, joining them would take seconds, and the resolution is halved.
-_TOO_MANY = 5500
-# But only this often: separate pieces never join.
-_HALVINGS = 4
+# So many communities are joined into a hierarchy in no time.
+_FEW = 1000
+# Each pass of Louvain's method lowers the resolution this many times, until it is the one wanted.
+# Going down by steps keeps early mistakes small.
+_COARSER = 3.0
 # Steps of the walk: enough to cross a neighbourhood, and too few to cross a cluster.
 _STEPS = 4
 # Nodes in a tile.
@@ -51,13 +52,22 @@ def small_communities(graph: Graph, count: float) -> Array:
     coarse = contracted(graph, labels)
     groups = moved(coarse, np.arange(len(coarse)), resolution)
     # In many dimensions a community keeps fewer of its edges, and so stays too small.
-    for _ in range(_HALVINGS):
-        if groups.max() < max(_TOO_MANY, count):
-            break
-        resolution /= 2
+    while groups.max() > max(2 * count, _FEW) and resolution > 1:
+        resolution /= _COARSER
         coarse, labels = contracted(coarse, groups), groups[labels]
         groups = moved(coarse, np.arange(len(coarse)), resolution)
     return moved(graph, groups[labels], resolution)
+
+
+def communities(graph: Graph, labels: Array) -> Array:
+    """The groups of ``labels``, joined into communities of the greatest modularity."""
+    coarse, resolution = contracted(graph, labels), labels.max() / _COARSER**2
+    while True:
+        resolution = max(resolution / _COARSER, 1.0)
+        groups = moved(coarse, np.arange(len(coarse)), resolution)
+        if resolution == 1 and groups.max() + 1 == len(coarse):
+            return moved(graph, labels, resolution)
+        coarse, labels = contracted(coarse, groups), groups[labels]
 
 
 def moved(graph: Graph, labels: Array, resolution: float) -> Array:

@@ -9,7 +9,9 @@ from beltrami.base.related_columns import related_columns
 from beltrami.clustering.artefacts import (
     are_combinations,
     are_repeats,
-    is_path,
+    are_stretches,
+    drifts,
+    jumps,
     parting_columns,
     restated_column,
 )
@@ -17,7 +19,8 @@ from beltrami.clustering.assignment import indicator
 from beltrami.clustering.branches import branches
 from beltrami.clustering.communities import renumbered, staying
 from beltrami.clustering.gaps import separate_clusters, without_crumbs
-from beltrami.clustering.peaks import split_at_peaks, suits_mixture
+from beltrami.clustering.hierarchy import Hierarchy
+from beltrami.clustering.peaks import split_at_peaks
 from beltrami.clustering.refinement import refined
 from beltrami.clustering.segments import MOST_SEGMENTS, useful_segments
 from beltrami.clustering.terrain import NEIGHBORS, Terrain
@@ -30,6 +33,10 @@ _CLARITIES = {"clear": (0.5, 1.0), "weak": (0.2, 0.5), "none": (0.0, 0.2)}
 _BULK = 1.5
 # Under this many rows, `related_columns` has three bins at most, which can hide a relation.
 _FEW_ROWS = 160
+# More clusters than this are too many to read.
+_READABLE = 30
+# There are clusters of every size if the heaviest has this many times the median mass.
+_EVERY_SIZE = 10
 # A cluster is kept whole if one part has this share of it: halfway from an even split to none.
 _WHOLE = 0.75
 
@@ -56,22 +63,64 @@ class Grouping:
 def find_clusters(terrain: Terrain, provenance: Provenance) -> Grouping:
     """The best-supported clusters. Without any, all points are in cluster 0."""
     cloud, one = terrain.cloud, np.zeros(len(terrain.mass), np.int64)
-    if is_path(cloud):
+    is_series = drifts(cloud)
+    if is_series and not jumps(cloud):
         return Grouping(one, "path", has_false_gaps=True)
-    valleys = Valleys.of(terrain) if terrain.has_few_dimensions else None
-    if valleys is not None:
+    valleys, labels, are_sure = None, terrain.graph.component_labels, True
+    if cloud.has_distances and are_repeats(labels):
+        return _among_repeats(terrain, labels, provenance)
+    if terrain.has_few_dimensions:
+        valleys = Valleys.of(terrain)
         labels = valleys.cut(valleys.count)
     else:
-        # Where a mixture will look at each cluster again, doubtful gaps are left to that.
-        labels = separate_clusters(terrain, errors=2 if suits_mixture(terrain) else 1)
+        labels, are_sure = separate_clusters(terrain)
     if cloud.has_distances and are_repeats(labels):
         return _among_repeats(terrain, labels, provenance)
     labels = without_crumbs(terrain, labels)
-    labels = without_crumbs(terrain, split_at_peaks(terrain, labels))
-    if valleys is None:
-        labels = refined(terrain, labels)
+    if is_series and are_stretches(cloud, labels):
+        states = _with_segments(terrain, one, provenance)
+        return Grouping(one if states is None else states.labels, "path", has_false_gaps=True)
+    if (regions := _regions(terrain, labels)) is not None:
+        labels = regions
+    else:
+        labels = without_crumbs(terrain, split_at_peaks(terrain, labels))
+        labels = refined(terrain, labels) if valleys is None else labels
+    found = _of_columns(terrain, labels, provenance)
+    if found is None and terrain.is_solid:
+        # Segments of a curve or a sheet would only tell how it is bent.
+        found = _with_segments(terrain, labels, provenance)
+    if found is None and valleys is not None and not labels.any():
+        arms = branches(terrain)
+        found = None if arms is None else Grouping(arms, "weak")
+    if found is None:
+        found = Grouping(labels, "none" if not labels.any() else "clear" if are_sure else "weak")
+    if found.verdict == "weak" and _cuts_nothing(terrain, found.labels):
+        found = replace(found, verdict="clear")
+    return found if found.has_false_gaps else replace(found, valleys=valleys)
+
+
+def _cuts_nothing(terrain: Terrain, labels: Array) -> bool:
+    pieces = terrain.graph.component_labels
+    return len(np.unique(pieces * (labels.max() + 1) + labels)) == terrain.graph.n_components
+
+
+def _regions(terrain: Terrain, labels: Array) -> Array | None:
+    """A broader level, if there are clusters of every size, as there are towns on a map.
+
+    No count is then better supported than another, and √count is halfway from one to all.
+    """
+    masses = np.bincount(labels, terrain.mass)
+    if len(masses) <= _READABLE or masses.max() < _EVERY_SIZE * np.median(masses):
+        return None
+    return Hierarchy.around(terrain, labels).cut(round(np.sqrt(len(masses))))
+
+
+def _of_columns(terrain: Terrain, labels: Array, provenance: Provenance) -> Grouping | None:
+    """What is left of ``labels``, if they come from single columns or combinations of codes."""
+    one = np.zeros_like(labels)
     column = restated_column(terrain, labels, provenance) if labels.any() else None
     has_false_gaps = column is not None or are_combinations(terrain, labels, provenance)
+    cloud = terrain.cloud
     if provenance.column is not None and related_columns(cloud, provenance, terrain.seed) == []:
         # The table is its own null: shuffling its columns would leave the same groups.
         parting = parting_columns(terrain, labels) if column is None else [column]
@@ -80,16 +129,10 @@ def find_clusters(terrain: Terrain, provenance: Provenance) -> Grouping:
         # Gaps that need several measurements show a relation, which that test can miss in few rows.
         if has_false_gaps or len(parting) == 1 or terrain.mass.sum() >= _FEW_ROWS:
             return Grouping(labels, "column", parting[0], has_false_gaps)
-    if has_false_gaps:
-        by_codes = Grouping(labels, "weak" if column is None else "column", column)
-        return replace(_with_segments(terrain, one, provenance) or by_codes, has_false_gaps=True)
-    # Segments of a curve or a sheet would only tell how it is bent.
-    segmented = _with_segments(terrain, labels, provenance) if terrain.is_solid else None
-    if segmented is None and valleys is not None and not labels.any():
-        arms = branches(terrain)
-        segmented = None if arms is None else Grouping(arms, "weak")
-    found = segmented or Grouping(labels, "clear" if labels.any() else "none")
-    return replace(found, valleys=valleys)
+    if not has_false_gaps:
+        return None
+    by_codes = Grouping(labels, "weak" if column is None else "column", column)
+    return replace(_with_segments(terrain, one, provenance) or by_codes, has_false_gaps=True)
 
 
 def _among_repeats(terrain: Terrain, things: Array, provenance: Provenance) -> Grouping:

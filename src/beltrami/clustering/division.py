@@ -10,10 +10,9 @@ from beltrami.clustering.gaps import without_crumbs
 from beltrami.clustering.hierarchy import Hierarchy
 from beltrami.clustering.kmeans import drawn_evenly
 from beltrami.clustering.mixture import SAMPLE, Mixture
-from beltrami.clustering.peaks import AXES, suits_mixture
 from beltrami.clustering.refinement import cut_cost, refined
 from beltrami.clustering.segments import segments
-from beltrami.clustering.terrain import CRUMB, Terrain
+from beltrami.clustering.terrain import AXES, CRUMB, Terrain
 from beltrami.clustering.valleys import Valleys
 from beltrami.runtime.arrays import Array
 
@@ -70,7 +69,7 @@ def _between_valleys(terrain: Terrain, valleys: Valleys, count: int) -> tuple[Ar
 
 def _gaussians(terrain: Terrain, count: int) -> Array | None:
     """The components of a mixture, if so many describe the rows about as well as any number."""
-    if not suits_mixture(terrain):
+    if not terrain.is_held_by(AXES):
         return None
     some, rows = drawn_evenly(len(terrain.mass), SAMPLE), terrain.coordinates[:, :AXES]
     drawn, mass = rows[some], terrain.mass[some]

@@ -9,24 +9,31 @@ from typing import NamedTuple
 import numpy as np
 
 from beltrami.base.nearest_labelled import nearest_labelled
-from beltrami.clustering.communities import joined_in_pairs, moved, renumbered, smoothed, staying
-from beltrami.clustering.hierarchy import Hierarchy
-from beltrami.clustering.terrain import CRUMB, FEWEST, Terrain
+from beltrami.clustering.communities import (
+    communities,
+    joined_in_pairs,
+    renumbered,
+    smoothed,
+    staying,
+)
+from beltrami.clustering.terrain import AXES, CRUMB, FEWEST, Terrain
 from beltrami.graph.cuts import link_sums
 from beltrami.graph.graph import Graph
 from beltrami.runtime.arrays import Array
 
-# The resolution of the first communities: twice modularity's own, so that they are too many.
-_RESOLUTION = 2.0
 # −log of the chance that a walk crosses a boundary that is drawn through an even plane.
 _OPEN = 0.5
 # The weight of the walk against the room, which is the noisier of the two.
 _WALK = 1.5
-# The standard error of a strength, times the root of the points' worth of edges that cross.
-_NOISE = 0.7
+# What chance adds to a strength, times the root of the smaller cluster's points.
+_NOISE = 2.0
 # In even samples of d dimensions, chance leaves boundaries of up to about 2 / d, and thin shapes
 # up to this over d. A line is cut by one gap of chance; many dimensions offer ways around it.
-_BAR = 3.5
+_SURE = 3.5
+# Once there are clusters for sure, a boundary needs only this over d.
+_LIKELY = 2.3
+# And this at least: weaker ones part the styles of one class, such as the slants of a digit.
+_LEAST = 0.25
 # A graph without distances shows no room, which adds about this to a real boundary.
 _UNSEEN_VALLEY = 0.25
 # A boundary counts if it has this share of the longest one of either cluster. Others are corners.
@@ -36,13 +43,12 @@ _ROUND = 0.3
 
 
 class Boundaries(NamedTuple):
-    """For each main boundary: its two clusters, what marks it, and the weight of its edges."""
+    """For each main boundary: its two clusters, and what marks it."""
 
     a: Array
     b: Array
     barrier: Array
     valley: Array
-    cut: Array
 
 
 def boundaries(graph: Graph, labels: Array, stays: Array, sparseness: Array) -> Boundaries:
@@ -58,33 +64,36 @@ def boundaries(graph: Graph, labels: Array, stays: Array, sparseness: Array) -> 
     cut, longest = sums[:, 0], np.zeros(count)
     np.maximum.at(longest, np.r_[a, b], np.r_[cut, cut])
     barrier = -np.log(np.maximum(1 - sums[:, 1] / cut, 1e-6)) - _OPEN
-    valley = sums[:, 2] / cut - np.maximum(inside[a], inside[b])
+    # Beside a dense cluster, the rim of a sparse one is crowded. That is no sign against a barrier.
+    valley = np.maximum(sums[:, 2] / cut - np.maximum(inside[a], inside[b]), 0)
     main = cut >= _MAIN * np.minimum(longest[a], longest[b])
-    return Boundaries(a[main], b[main], barrier[main], valley[main], cut[main])
+    return Boundaries(a[main], b[main], barrier[main], valley[main])
 
 
-def chance(crossing: Array) -> Array:
-    """What chance adds to the strength of boundaries that so many points' worth of edges cross."""
-    return np.asarray(_NOISE / np.sqrt(0.5 + crossing))
+def separate_clusters(terrain: Terrain) -> tuple[Array, bool]:
+    """Each point's cluster, and whether most are sure. If none is, all points are in cluster 0."""
+    start = communities(terrain.graph, terrain.leaves)
+    likely = _joined(terrain, start, max(_LIKELY / terrain.dimension, _LEAST), _NOISE)
+    sure = without_crumbs(terrain, _joined(terrain, likely, _SURE / terrain.dimension, 2 * _NOISE))
+    # Where a mixture will look at each cluster again, doubtful gaps are left to that.
+    if not sure.any() or terrain.is_held_by(AXES):
+        return sure, True
+    labels = without_crumbs(terrain, likely)
+    return labels, bool(2 * sure.max() >= labels.max())
 
 
-def separate_clusters(terrain: Terrain, errors: float) -> Array:
-    """Each point's cluster, starting from a fine level of the graph's own hierarchy.
-
-    A boundary stays if it is above the bar by so many standard ``errors``.
-    """
-    graph, hierarchy = terrain.graph, Hierarchy.around(terrain, np.zeros(len(terrain.mass), int))
-    labels = hierarchy.cut(int(np.count_nonzero(hierarchy.heights < _RESOLUTION)))
-    labels = moved(graph, labels, _RESOLUTION)
+def _joined(terrain: Terrain, labels: Array, bar: float, noise: float) -> Array:
+    """Join clusters until each boundary's strength, less its ``noise``, is above the ``bar``."""
     # Room is taken as an area: its true power of the spacing drowns all else in many dimensions.
-    sparseness, bar = terrain.sparseness(2), _BAR / terrain.dimension
+    graph, sparseness = terrain.graph, terrain.sparseness(2)
     if not terrain.cloud.has_distances:
         bar -= _UNSEEN_VALLEY
     while labels.any():
         labels = smoothed(graph, labels)
         found = boundaries(graph, labels, staying(graph, labels), sparseness)
-        noise = errors * chance(found.cut / graph.degrees.mean())
-        strength = _WALK * found.barrier + found.valley - noise
+        sizes = np.bincount(labels)
+        error = noise / np.sqrt(np.minimum(sizes[found.a], sizes[found.b]))
+        strength = _WALK * found.barrier + found.valley - error
         weak = np.flatnonzero(strength < min(bar, strength.min(initial=np.inf) + _ROUND))
         if not len(weak):
             break

@@ -17,8 +17,6 @@ from beltrami.clustering.kmeans import kmeans
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.threads import checkpoint, run_tiles
 
-#: A mixture on a few principal axes describes the rows if those hold this share of the variance.
-HELD = 0.8
 #: Points that a mixture is fitted on: some dozens to each of a hundred components.
 SAMPLE = 4000
 # Steps at most. The start is a partition, and so near the end.

@@ -12,13 +12,11 @@ from scipy.sparse.csgraph import connected_components
 
 from beltrami.clustering.communities import renumbered
 from beltrami.clustering.kmeans import drawn_evenly
-from beltrami.clustering.mixture import HELD, SAMPLE, Mixture
-from beltrami.clustering.terrain import FEWEST, Terrain
+from beltrami.clustering.mixture import SAMPLE, Mixture
+from beltrami.clustering.terrain import AXES, FEWEST, HELD, Terrain
 from beltrami.graph.adjacency import members
 from beltrami.runtime.arrays import Array
 
-#: A mixture is fitted on this many principal axes at most.
-AXES = 4
 # The clusters share the mixture's sample, but each has this many points, if it is so large.
 _SAMPLE_EACH = 500
 # The last component gains this many times as much as the next ones. Tiles of even shapes reach 3.
@@ -40,12 +38,6 @@ _SHARED = 0.075
 _EVEN = 0.11
 # Components that share this much are the core and the tail of one peak.
 _ONE_PEAK = 0.16
-
-
-def suits_mixture(terrain: Terrain) -> bool:
-    """Whether the rows fill a few principal axes."""
-    variances = terrain.coordinates[drawn_evenly(len(terrain.mass), SAMPLE)].var(axis=0)
-    return bool(variances[:AXES].sum() > HELD * variances.sum())
 
 
 def split_at_peaks(terrain: Terrain, labels: Array) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from beltrami.clustering.assignment import entropy
 from beltrami.clustering.communities import renumbered
 from beltrami.clustering.kmeans import drawn_evenly
-from beltrami.clustering.mixture import HELD, SAMPLE, Mixture
+from beltrami.clustering.mixture import SAMPLE, Mixture
 from beltrami.clustering.terrain import CRUMB, Terrain
 from beltrami.graph.cuts import normalized_cut
 from beltrami.runtime.arrays import Array
@@ -27,8 +27,7 @@ def cut_cost(terrain: Terrain, labels: Array, count: int) -> float:
 def refined(terrain: Terrain, labels: Array) -> Array:
     """The clusters of a mixture that starts from ``labels``, if it cuts little more than they."""
     some, count = drawn_evenly(len(labels), SAMPLE), int(labels.max()) + 1
-    variances = terrain.coordinates[some].var(axis=0)
-    if not 1 < count < np.sqrt(SAMPLE) or not variances[:_AXES].sum() > HELD * variances.sum():
+    if not 1 < count < np.sqrt(SAMPLE) or not terrain.is_held_by(_AXES):
         return labels
     rows = terrain.coordinates[:, :_AXES]
     smooth = renumbered(Mixture.fit(rows[some], terrain.mass[some], labels[some]).assign(rows)[0])

@@ -8,7 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.base.principal_components import principal_components
-from beltrami.clustering.communities import small_communities
+from beltrami.clustering.assignment import means
+from beltrami.clustering.communities import renumbered, small_communities
+from beltrami.clustering.kmeans import drawn_evenly, nearest
 from beltrami.graph.graph import Graph
 from beltrami.graph.lumping import lumped, multiplicity
 from beltrami.graph.repair.bridges import bridges
@@ -27,6 +29,12 @@ SHARPNESS = 3.0
 CRUMB = 0.05
 #: The fewest rows of a cluster that is counted: a point and the fewest neighbours.
 FEWEST = 5
+#: A few principal axes describe the rows if they hold this share of the variance.
+HELD = 0.8
+#: The axes on which peaks are sought. A covariance in more needs more rows than most peaks have.
+AXES = 4
+#: Joining more leaves than this into a hierarchy would take many seconds.
+MOST_LEAVES = 6000
 # Among few points, a neighbourhood holds at most this share of them.
 _LARGEST_SHARE = 0.1
 # But this many, up to half of all: with fewer, gaps of chance break the graph.
@@ -37,7 +45,7 @@ _JUMP = 9.0
 # The next point must also be this many times as far, which is more in many dimensions.
 _LEAST_JUMP = 2.0
 # Principal components that stand in for the rows. Later ones hardly move a cluster's centre.
-_AXES = 30
+_COORDINATES = 30
 # n points make this many times √n leaves, so that joining them takes time in proportion to n.
 _LEAVES = 4
 # A grid on a plane has a dimension of 2.6, and a solid 2.8 or more, because of its faces.
@@ -107,7 +115,14 @@ class Terrain:
     @property
     def has_few_dimensions(self) -> bool:
         """Whether the density can be read from distances, which blur as dimensions are added."""
-        return self.cloud.has_distances and self.dimension < _FEW_DIMENSIONS
+        if not self.cloud.has_distances or self.dimension > _FEW_DIMENSIONS:
+            return False
+        return not self.is_solid or self.is_held_by(AXES)
+
+    def is_held_by(self, axes: int) -> bool:
+        """Whether so many principal axes describe the rows."""
+        variances = self.coordinates[drawn_evenly(len(self.mass), _SAMPLE)].var(axis=0)
+        return bool(variances[:axes].sum() > HELD * variances.sum())
 
     @property
     def is_solid(self) -> bool:
@@ -135,15 +150,25 @@ class Terrain:
     def leaves(self) -> Array:
         """Small communities, of which the levels of a hierarchy are made."""
         n = len(self.graph)
-        return small_communities(self.graph, min(n / FEWEST, _LEAVES * np.sqrt(n)))
+        leaves = small_communities(self.graph, min(n / FEWEST, _LEAVES * np.sqrt(n)))
+        count = leaves.max() + 1
+        if count <= MOST_LEAVES or not self.cloud.has_distances:
+            return leaves
+        # No community spans two pieces, so among very many the nearest ones share a leaf.
+        centres = means(self.coordinates, self.mass, leaves, count)
+        return renumbered(
+            nearest(centres, centres[drawn_evenly(count, MOST_LEAVES // 2)])[0][leaves]
+        )
 
     @cached_property
     def coordinates(self) -> Array:
         """Principal components, with a total variance of one. Zero where there are no distances."""
         if not self.cloud.has_distances:
             return np.zeros((len(self.graph), 1))
-        width = self.cloud.width if self.cloud.has_coordinates else _AXES
-        rows = principal_components(self.cloud, min(width, _AXES, len(self.graph)), self.seed)
+        width = self.cloud.width if self.cloud.has_coordinates else _COORDINATES
+        rows = principal_components(
+            self.cloud, min(width, _COORDINATES, len(self.graph)), self.seed
+        )
         rows = rows - self.mass @ rows / self.mass.sum()
         variance = self.mass @ np.einsum("ij,ij->i", rows, rows) / self.mass.sum()
         return np.ascontiguousarray(rows / (np.sqrt(variance) or 1.0))

@@ -29,6 +29,8 @@ def verdict_in_words(tree: Any, columns: Columns) -> str:
     prepared, name = columns.prepared, ""
     if tree.column_ is not None:
         name = quoted(prepared.source_names[prepared.sources[tree.column_]])
+    if tree.verdict_ == "path" and tree.n_clusters_ > 1:
+        return "The rows follow each other along a path, and the clusters are states that it visits"
     return _VERDICTS[tree.verdict_].format(column=name)
 
 

@@ -115,6 +115,7 @@ def _finding(study: Study, found: Clustering, labels: Array, cards: list[Card]) 
         "clear": f"{count} clear clusters were found.",
         "weak": f"There may be {count} clusters.",
         "column": f"{found.said}.",
+        "path": f"The rows are a path in time, through {count} states.",
         "given": f"You gave {counted(count, 'group')}.",
     }.get(found.verdict, f"The rows were divided into {count} clusters, as asked.")
     said = [f"They have {group_sizes(labels)}.", *named(cards)]
@@ -128,7 +129,9 @@ def _finding(study: Study, found: Clustering, labels: Array, cards: list[Card]) 
         said += batch_caution(labels, study.columns)
     if found.verdict == "weak":
         said.append("They are not all cleanly apart, so other counts may be as good.")
-    elif found.verdict not in ("clear", "column"):
+    elif found.verdict == "path":
+        said.append("Each row is close to the one before, so the states shade into each other.")
+    elif found.verdict not in ("clear", "column", "path"):
         said.append(f"{found.said}.")
     return Finding("Clusters", headline, " ".join(said), "clusters")
 
