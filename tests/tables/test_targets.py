@@ -27,6 +27,8 @@ def target(folder, cells, kind="auto", name="answer"):
         ([0, 1, 2, -1], ["0", "1", "2"]),
         ([0, 1, -1], ["0", "1"]),
         ([0, 1, -1, ""], ["-1", "0", "1"]),
+        ([0, 1, -1, "NA"], ["-1", "0", "1"]),
+        ([2, 1, -1, "?"], ["-1", "1", "2"]),
         ([1, -1], ["-1", "1"]),
         ([10, 2, "2.0", "", 30], ["2", "10", "30"]),
         (["007", "07", "7", ""], ["007", "07", "7"]),
@@ -75,4 +77,4 @@ def test_a_stray_word_among_numbers_is_named(tmp_path):
 def test_a_categorical_of_numbers_holds_classes():
     frame = pd.DataFrame(VALUES).assign(answer=pd.Categorical([10, 2, -1, None] * 10))
     found = read_target(prepare(read_table(frame)), "answer")
-    assert (list(found.classes), list(found.y[:4])) == (["2", "10"], [1, 0, -1, -1])
+    assert (list(found.classes), list(found.y[:4])) == (["-1", "2", "10"], [2, 1, 0, -1])

@@ -84,6 +84,13 @@ def test_a_table_keeps_its_columns_its_target_and_its_empty_rows():
     assert vote(placed[DIMS].fillna(0).to_numpy()) > 0.9
 
 
+def test_a_sample_has_the_few_rows_that_are_labelled():
+    frame = pd.DataFrame(X.astype(float)).add_prefix("x").assign(kind=KIND.astype(str))
+    frame["kind"] = frame.groupby("kind").head(10)["kind"]  # A uniform sample would have 1 of them.
+    placed = bt.embed(frame, method="lda", target="kind", sample=500, dims=4)
+    assert vote(placed.filter(like="dim_").to_numpy()) > 0.9
+
+
 def test_explore_reports_on_the_sample_and_tables_all_rows():
     result = bt.explore("x.npy", sample=1500, methods="umap")
     about = result.report.findings[0]

@@ -68,6 +68,10 @@ class Estimator(BaseEstimator):
         tags.input_tags.pairwise = tags.input_tags.positive_only = self._takes_square()
         return tags
 
+    def _to_save(self) -> dict[str, Any]:
+        """The attributes that go into a model file. A ``torch.device`` goes by its name."""
+        return {k: str(v) if k == "device" and v is not None else v for k, v in vars(self).items()}
+
     def _takes_square(self) -> bool:
         """Whether the input is a matrix between rows, which cross-validation cuts both ways."""
         return self.metric == "precomputed"

@@ -22,6 +22,8 @@ def one_per_row(y: Data, n_rows: int) -> Array:
     """``y`` as a flat array with a value for each row. A list keeps its values' types."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if np.ma.isMaskedArray(y):
+        y = np.where(np.ma.getmaskarray(y), np.array(None), y.data)
     values = np.asarray(from_tensor(y))
     if values.dtype.kind == "U" and isinstance(y, list | tuple):
         values = np.array(y, object)

@@ -138,9 +138,10 @@ class LinearMap(Embedding):
         with threads(self.n_jobs):
             return self._novelty(*self._new_rows(X))
 
-    def _unsaved(self) -> tuple[str, ...]:
-        """The map of the fitted rows would give them back, in part or whole."""
-        return ("embedding_", "component_labels_") if hasattr(self, "subspace_") else ()
+    def _to_save(self) -> dict[str, Any]:
+        """Without the map of the fitted rows, which would give them back, in part or whole."""
+        private = ("embedding_", "component_labels_") if hasattr(self, "subspace_") else ()
+        return {key: value for key, value in super()._to_save().items() if key not in private}
 
     @property
     def _n_features_out(self) -> int:

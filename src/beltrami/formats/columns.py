@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -32,6 +33,15 @@ def as_column(values: Any) -> Column:
 
         absent = pd.isna(pd.Series(values, dtype=object)).tolist()
         return pa.array([None if gap else str(v) for v, gap in zip(values, absent, strict=True)])
+
+
+def spread_column(values: Any, rows: Array, n_rows: int) -> Column:
+    """A column that has ``values`` at ``rows``, which are in order, and is empty elsewhere."""
+    if len(rows) == n_rows:
+        return as_column(values)
+    source = np.full(n_rows, -1, np.min_scalar_type(-n_rows))
+    source[rows] = np.arange(len(rows))
+    return as_column(values).take(pa.array(source, mask=source < 0))
 
 
 def as_category(column: Column) -> Column:

@@ -37,12 +37,9 @@ def record_of(model: Any) -> Record:
     name = type(model).__name__
     if not hasattr(model, "get_params"):
         return Record(name, {}, Part(type(model)).store(model), {})
-    arguments, fields = model.get_params(deep=False), saved_fields(type(model))
-    if arguments.get("device") is not None:
-        arguments["device"] = str(arguments["device"])  # A torch.device is saved by its name.
-    notes = {key: value for key, value in vars(model).items() if key not in fields | arguments}
-    unsaved = model._unsaved() if hasattr(model, "_unsaved") else ()
-    values = {key: value for key, value in vars(model).items() if key not in unsaved}
+    values, fields = model._to_save(), saved_fields(type(model))
+    arguments = {key: values.pop(key) for key in model.get_params(deep=False)}
+    notes = {key: value for key, value in values.items() if key not in fields}
     return Record(name, arguments, stored_state(fields, values), notes)
 
 

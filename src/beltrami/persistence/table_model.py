@@ -48,11 +48,6 @@ class TableModel:
     classes: Array | None = None
     given: Array | None = None
 
-    @property
-    def preparation(self) -> Schema:
-        """Another name for ``schema``."""
-        return self.schema
-
     @classmethod
     def of(cls, model: Any, name: str) -> "TableModel":
         """``model``, or one for a loaded estimator that was fitted in Python."""

@@ -56,7 +56,7 @@ def read_levels(column: Column, missing: Collection[str] = ()) -> Levels:
     """``missing`` adds to the usual ways to write "no value"."""
     cells, cell_of_row = distinct_cells(column)
     labels = [cell.strip() for cell in cells.to_pylist()]
-    gaps = _gap_words(labels) | {word.strip().lower() for word in missing}
+    gaps = gap_words(labels) | {word.strip().lower() for word in missing}
     keys = {label: key_of(label) for label in labels if label.lower() not in gaps}
     if all(key.lower() in TRUTHS for key in keys.values()):
         keys = {label: TRUTHS[key.lower()] for label, key in keys.items()}
@@ -73,8 +73,8 @@ def key_of(label: str) -> str:
     return str(int(whole[0])) if whole else spelling(label)
 
 
-def _gap_words(labels: list[str]) -> frozenset[str]:
-    """None is an answer among other words, - beside +, and NA among two-letter codes."""
+def gap_words(labels: list[str]) -> frozenset[str]:
+    """The words for a gap. None is an answer among words, - beside +, and NA among countries."""
     others = [label for label in labels if label.lower() not in MISSING]
     answers = set()
     if not all(label.lower() in TRUTHS or _WHOLE.match(label) for label in others):

@@ -9,7 +9,8 @@ import pyarrow as pa
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import option
 from beltrami.runtime.wording import counted, listing
-from beltrami.tables.notation import MISSING, spelling
+from beltrami.tables.levels import gap_words
+from beltrami.tables.notation import spelling
 from beltrami.tables.preparation import Prepared
 from beltrami.tables.rules.vocabulary import names_classes
 from beltrami.tables.table import Table
@@ -109,25 +110,15 @@ def read_weights(prepared: Prepared, name: str) -> Array:
 def _unknown(labels: list[str], values: Array, missing: tuple[str, ...]) -> Array:
     """Which labels mean "unknown".
 
-    None, -, -1 and NA can be classes: of pain, of a test, of sentiment, of country. They are so
-    where the column marks its unknowns by leaving cells empty, and the other labels suit them.
+    None and NA can be classes, of pain or of country, where empty cells mark the unknowns. Among
+    numbers, so is −1 where anything else marks them, or beside other negative numbers or 1 alone.
     """
-    words = np.array([label.lower() for label in labels], object)
-    told = np.isin(words, [word.strip().lower() for word in missing])
-    unknown = np.isin(words, [*MISSING, "unknown", "unlabeled", "unlabelled"]) | told
-    others = [label for label, gap in zip(labels, unknown, strict=True) if not gap]
+    marks = gap_words(labels) if "" in labels else gap_words(labels) | {"none", "na"}
+    marks |= {"unknown", "unlabeled", "unlabelled", *(word.strip().lower() for word in missing)}
+    unknown = np.array([label.lower() in marks for label in labels])
     numbers = values[~unknown & (values != -1)]
-    minus_one = values == -1
-    coded = bool(np.isfinite(numbers).all())
-    signed = coded and (np.any(numbers < 0) or set(numbers) == {1})
-    if "" in labels:
-        countries = all(re.fullmatch("[A-Z]{2}", label) for label in others)
-        meant = ["none"] * (not coded) + ["-", "--"] * ("+" in others) + ["na"] * countries
-        unknown &= told | ~np.isin(words, meant if others else [])
-        signed |= coded and set(numbers) <= {0, 1}
-    elif "+" in others:
-        unknown &= told | (words != "-")
-    return np.asarray(unknown | (minus_one & (not signed)))
+    signed = unknown.any() or np.any(numbers < 0) or set(numbers) == {1}
+    return unknown if signed and np.isfinite(numbers).all() else unknown | (values == -1)
 
 
 def _are_quantities(values: Array, counts: Array, name: str) -> bool:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beltrami.formats import formulas, frames, h5ad
-from beltrami.formats.columns import Column, as_array, as_column, as_text, is_text
+from beltrami.formats.columns import Column, as_array, as_text, is_text, spread_column
 from beltrami.formats.contents import Contents
 from beltrami.formats.registry import write_file, writer_for
 from beltrami.runtime.arrays import Array
@@ -120,11 +120,7 @@ def free_names(names: list[str], taken: Collection[str]) -> list[str]:
 
 
 def _at_rows(prepared: Prepared, values: Any) -> Column:
-    if len(prepared.rows) == prepared.table.n_rows:
-        return as_column(values)
-    source = np.full(prepared.table.n_rows, -1)
-    source[prepared.rows] = np.arange(len(prepared.rows))
-    return as_column(values).take(pa.array(source, mask=source < 0))
+    return spread_column(values, prepared.rows, prepared.table.n_rows)
 
 
 def _as_written(prepared: Prepared, name: str) -> Column:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from beltrami.clustering.spherical_kmeans import EARTH_RADIUS_KM
+from beltrami.persistence.table_model import TableModel
 from beltrami.report.group_portraits import group_portraits
 from beltrami.report.user_columns import Columns
 from beltrami.report.verdicts import batch_caution, verdict_in_words
@@ -19,7 +20,7 @@ from beltrami.tables.target_column import read_weights
 from beltrami.tables.write import Results
 from beltrami.workflows.command_options import ClusterOptions
 from beltrami.workflows.data_frames import as_data_frame
-from beltrami.workflows.job import Job, Outcome, table_model
+from beltrami.workflows.job import Job, Outcome
 from beltrami.workflows.keywords import sort_keywords
 from beltrami.workflows.registry import CLUSTERER, GLOBE_CLUSTERER
 from beltrami.workflows.sampling import sample_to_fit
@@ -98,7 +99,7 @@ def _on_graph(job: Job, own: ClusterOptions, table: Table) -> Outcome:
         job.say(f"{verdict} (clarity {model.clarity_:.2f} of 1){arbitrary}.")
         job.say(*batch_caution(model.labels_, columns))
     results = Results({"cluster": labels})
-    return Outcome(prepared, results, table_model("cluster", prepared, model), names=names)
+    return Outcome(prepared, results, TableModel("cluster", prepared.schema, model), names=names)
 
 
 def _on_globe(job: Job, own: ClusterOptions, table: Table) -> Outcome:
@@ -121,7 +122,7 @@ def _on_globe(job: Job, own: ClusterOptions, table: Table) -> Outcome:
     return Outcome(
         prepared,
         Results({"cluster": labels, "distance_km": km}),
-        table_model("cluster", prepared, model),
+        TableModel("cluster", prepared.schema, model),
     )
 
 

@@ -64,7 +64,7 @@ def run_embed(job: Job, own: EmbedOptions) -> Outcome:
             metric=job.shared.metric,
             supervised=y is not None,
         )
-        sample = sample_to_fit(job, prepared, own.sample, method.bytes_a_row, own.most_neighbors)
+        sample = sample_to_fit(job, prepared, own.sample, method.bytes_a_row, own.most_neighbors, y)
         with sample.fitting():
             X = job.search(sample.prepared, own.search) if own.search else sample.prepared.X
             fitted = estimator.fit_transform(X, sample.of(y))

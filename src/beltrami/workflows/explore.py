@@ -37,7 +37,7 @@ from beltrami.workflows.command_options import ExploreOptions
 from beltrami.workflows.data_frames import as_data_frame
 from beltrami.workflows.foreign_maps import foreign_maps, map_sources
 from beltrami.workflows.handouts import best_drawing, for_all_rows, row_results
-from beltrami.workflows.job import Job, Outcome, paths_among, table_model
+from beltrami.workflows.job import Job, Outcome, paths_among
 from beltrami.workflows.keywords import sort_keywords
 from beltrami.workflows.options import check_counts
 from beltrami.workflows.outputs import check_outputs, check_table_path
@@ -339,7 +339,7 @@ def _best_model(
     if not names:
         raise ValueError(f"No map could be made, so {option('save_model')} has none to write.")
     clusterer = subject.clusterer if hasattr(subject.clusterer, "labels_") else None
-    return table_model(names[0], prepared, fitted[names[0]], clusterer=clusterer)
+    return TableModel(names[0], prepared.schema, fitted[names[0]], clusterer=clusterer)
 
 
 def _tell_findings(job: Job, report: Report) -> None:

@@ -40,11 +40,6 @@ class Outcome:
     names: Sequence[str] = ()
 
 
-def table_model(method: str, prepared: Prepared, estimator: Any, **more: Any) -> TableModel:
-    """A fitted estimator with the preparation of its table."""
-    return TableModel(method, prepared.schema, estimator, **more)
-
-
 def paths_among(sources: Iterable[Any]) -> list[Path]:
     """Those sources of data that are files."""
     return [Path(one).expanduser() for one in sources if isinstance(one, str | os.PathLike)]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from beltrami.persistence.table_model import TableModel
 from beltrami.report.image_layout import image_layout, parse_shape
 from beltrami.runtime.arrays import Data
 from beltrami.runtime.errors import option
@@ -18,7 +19,7 @@ from beltrami.tables.target_column import Target, read_target
 from beltrami.tables.write import Results
 from beltrami.workflows.command_options import LabelOptions
 from beltrami.workflows.data_frames import as_data_frame
-from beltrami.workflows.job import Job, Outcome, table_model
+from beltrami.workflows.job import Job, Outcome
 from beltrami.workflows.keywords import sort_keywords
 from beltrami.workflows.registry import LEARNERS, Method
 
@@ -138,7 +139,7 @@ def _fill(job: Job, prepared: Prepared, target: Target, learner: Method) -> Outc
     }
     classes = None if target.classes is None else target.spelled(np.arange(len(target.classes)))
     given = np.where(known, target.y, np.nan)
-    saved = table_model(learner.name, prepared, model, classes=classes, given=given)
+    saved = TableModel(learner.name, prepared.schema, model, classes=classes, given=given)
     return Outcome(prepared, Results(columns), saved)
 
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import scipy.sparse as sp
 
 from beltrami.base.novelty import collected
-from beltrami.formats.columns import as_column
+from beltrami.formats.columns import spread_column
 from beltrami.neighbors.blocks import here, in_blocks
 from beltrami.neighbors.input.sources import is_mapped
 from beltrami.neighbors.rare_groups import sample_with_rare_groups
@@ -28,6 +27,8 @@ _SIZES = (1_000_000, 300_000, 100_000, 30_000, 10_000)
 _SHARE = 0.8
 # Bytes for each further neighbour of a row, in the lists and the graph; measured on t-SNE and UMAP.
 _BYTES_A_NEIGHBOR = 25
+# The labelled rows that a sample keeps of each class: several neighbourhoods.
+_ROWS_A_CLASS = 64
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,9 @@ class Sample:
 
     def with_gaps(self, values: Any) -> Any:
         """A column of the sample's, as one of all rows that is empty for the others."""
-        if self.rows is None:
-            return values
-        source = np.full(len(self.whole.rows), -1, np.int32)
-        source[self.rows] = np.arange(len(self.rows))
-        return as_column(values).take(pa.array(source, mask=source < 0))
+        return (
+            values if self.rows is None else spread_column(values, self.rows, len(self.whole.rows))
+        )
 
 
 def _placed(place: Callable[[Data], Array], block: Data) -> tuple[Array]:
@@ -81,9 +80,17 @@ def _placed(place: Callable[[Data], Array], block: Data) -> tuple[Array]:
 
 
 def sample_to_fit(
-    job: Job, whole: Prepared, asked: int | None, bytes_a_row: int, n_neighbors: int | None
+    job: Job,
+    whole: Prepared,
+    asked: int | None,
+    bytes_a_row: int,
+    n_neighbors: int | None,
+    y: Array | None = None,
 ) -> Sample:
-    """``asked`` rows; else all, or as many as memory allows, if the fit takes ``bytes_a_row``."""
+    """``asked`` rows; else all, or as many as memory allows, if the fit takes ``bytes_a_row``.
+
+    ``y`` is each row's class, or −1. The sample then has rows of every class.
+    """
     n = len(whole.rows)
     if job.metric == "precomputed":
         if asked is not None:
@@ -104,7 +111,20 @@ def sample_to_fit(
     )
     whole = whole.piled()
     rows = sample_with_rare_groups(whole.X, size, job.metric, job.shared.seed)
+    rows = rows if y is None else _with_every_class(rows, y, job.shared.seed)
     return Sample(job, whole, whole.at(rows), rows)
+
+
+def _with_every_class(rows: Array, y: Array, seed: int) -> Array:
+    """As many rows, of which at most half are exchanged for the labelled rows of scarce classes."""
+    rng, sizes = np.random.default_rng(seed), np.bincount(y + 1)[1:]
+    enough = np.clip(len(rows) // (2 * len(sizes)), 1, _ROWS_A_CLASS)
+    drawn = np.bincount(y[rows] + 1, minlength=len(sizes) + 1)[1:]
+    keys = np.full(len(y), np.inf, np.float32)
+    keys[rows] = rng.random(len(rows), np.float32)
+    for scarce in np.flatnonzero(drawn < np.minimum(sizes, enough)):
+        keys[rng.permutation(np.flatnonzero(y == scarce))[:enough]] = -1
+    return np.sort(np.argpartition(keys, len(rows) - 1)[: len(rows)])
 
 
 def _fitting_size(X: Data, cost: int) -> int:

@@ -13,12 +13,14 @@ X = np.random.default_rng(0).normal(size=(80, 5))
 D = cdist(X, X)
 OFF = 1 - np.eye(80)
 ABOVE = np.triu(OFF) > 0
+NEAREST = OFF * (D.argsort().argsort() <= 15)
 
 FORMS = {
     "condensed": pdist(X),
     "condensed list": pdist(X).tolist(),
     "upper": np.triu(D),
     "lower": np.tril(D),
+    "sparse upper": sp.csr_array(np.triu(D)),
     "lower with gaps above": np.where(ABOVE, np.nan, D),
 }
 
@@ -57,6 +59,7 @@ SIMILARITIES = {
     "dot products": X @ X.T,
     "adjacency": (D < 2.5) * OFF,
     "sparse heat": sp.csr_array(np.exp(-(D**2)) * (D < 2)),
+    "nearest by heat": sp.csr_array(np.exp(-(D**2)) * NEAREST),
 }
 
 
@@ -76,6 +79,20 @@ def test_similarities_are_no_distances(matrix):
 def test_distances_are_no_weights(model, metric):
     with pytest.raises(ValueError, match="looks like distances"):
         model.fit(cdist(X, X, metric))
+
+
+def test_the_lengths_of_a_neighbour_graph_are_no_weights():
+    with pytest.raises(ValueError, match="looks like distances"):
+        bt.SpectralEmbedding(affinity="precomputed").fit(sp.csr_array(D * NEAREST))
+
+
+def test_a_network_with_hubs_is_taken_for_what_it_is_given_as():
+    rng = np.random.default_rng(0)
+    sizes = np.outer(*[rng.pareto(1.5, 600) + 1] * 2)
+    links = np.triu(rng.random(sizes.shape) < sizes / 200, 1)
+    for values in sizes / sizes.max(), 1 / sizes:
+        check_not_distances(sp.csr_array((links + links.T) * values), "weights")
+        check_not_similarities(sp.csr_array((links + links.T) * values))
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from scipy.spatial.distance import squareform
 
 from beltrami.neighbors.input.checks import as_matrix, check_not_negative, first_cell
-from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.devices import from_tensor
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.seeds import sample
@@ -25,6 +25,8 @@ _JUDGED_ROWS = 64
 _FEWEST_ROWS = 10
 # A correlation over the 45 pairs of ten rows has a standard error of 0.15; this is two of them.
 _CLEAR = 0.3
+# A row of a sparse matrix is judged if it lists as many others as a neighbour graph does.
+_FEWEST_NEIGHBORS, _MOST_NEIGHBORS = 8, 500
 
 
 def as_square(X: Data) -> Data:
@@ -33,8 +35,10 @@ def as_square(X: Data) -> Data:
     if not sp.issparse(X) and np.ndim(X) == 1:
         return _from_condensed(np.asarray(X))
     matrix = as_matrix(X)
-    if sp.issparse(matrix) or matrix.shape[0] != matrix.shape[1]:
+    if matrix.shape[0] != matrix.shape[1]:
         return matrix
+    if sp.issparse(matrix):
+        return _mirrored_sparse(matrix)
     for lower in (matrix, matrix.T):
         rows = (lower[i, i + 1 :] for i in range(len(lower)))
         if all(((row == 0) | np.isnan(row)).all() for row in rows):
@@ -44,6 +48,16 @@ def as_square(X: Data) -> Data:
             np.fill_diagonal(whole, np.nan_to_num(matrix.diagonal()))
             return whole
     return matrix
+
+
+def _mirrored_sparse(matrix: Sparse) -> Sparse:
+    """Stored zeros are distances too, which a sum of two matrices would drop."""
+    rows, columns = matrix.tocoo().coords
+    if (rows < columns).any() and (rows > columns).any():
+        return matrix
+    apart = rows != columns
+    cells = np.r_[rows, columns[apart]], np.r_[columns, rows[apart]]
+    return sp.csr_array((np.r_[matrix.data, matrix.data[apart]], cells), matrix.shape)
 
 
 def _from_condensed(listed: Array) -> Array:
@@ -83,6 +97,8 @@ def check_not_similarities(matrix: Data) -> None:
         evidence = f"its diagonal averages {own:.3g}, above its other cells, and should be zero"
     elif block is not None and _agreement(block) < -_CLEAR and not _is_metric(block):
         evidence = "its largest cells are between the rows that are most alike"
+    elif block is None and others.max(initial=0) <= 1 and _overlap_trend(matrix) > _CLEAR:
+        evidence = "its largest cells are between the rows that share the most neighbours"
     else:
         return
     raise ValueError(
@@ -99,7 +115,13 @@ def check_not_distances(matrix: Data, what: str) -> None:
     hollow = np.abs(block.diagonal()).max() <= _ROUNDING * block.max()
     # Distances vanish only between copies. A graph lacks most edges, or half if it has two sides.
     full = len(others) and np.mean(others > 0) > 0.9
-    if hollow and full and _agreement(block) > _CLEAR and _is_metric(block):
+    if not hollow:
+        return
+    if full:
+        looks_so = _agreement(block) > _CLEAR and _is_metric(block)
+    else:
+        looks_so = sp.issparse(matrix) and _overlap_trend(matrix) < -_CLEAR
+    if looks_so:
         raise ValueError(
             f"This matrix looks like distances, not {what}: its diagonal is zero, and its largest "
             "cells are between the rows that are least alike. Pass it with metric='precomputed' "
@@ -131,6 +153,29 @@ def _agreement(block: Array) -> float:
     if np.ptp(gaps[apart]) < _ROUNDING:
         return 0.0
     return float(np.corrcoef(block[apart], gaps[apart])[0, 1])
+
+
+def _overlap_trend(matrix: Sparse) -> float:
+    """Within rows, the correlation of a pair's rank with the neighbours that it has in common.
+
+    In a neighbour graph it is negative for distances, and positive for similarities. Hubs have
+    more in common by count and less by share, so the weaker of those two correlations is taken.
+    """
+    ranks, overlaps = [], []
+    for row in sample(matrix.shape[0], _JUDGED_ROWS, 0):
+        cells = slice(*matrix.indptr[row : row + 2])
+        listed, values = matrix.indices[cells], matrix.data[cells]
+        if _FEWEST_NEIGHBORS <= len(listed) <= _MOST_NEIGHBORS:
+            theirs = matrix[listed]
+            common = np.diff(theirs[:, listed].indptr)
+            both = np.column_stack([common / len(listed), common / np.diff(theirs.indptr).clip(1)])
+            ranks.append(np.sign(values[:, None] - values).mean(axis=1))
+            overlaps.append(both - both.mean(axis=0))
+    if 2 * len(ranks) < _JUDGED_ROWS:
+        return 0.0
+    a, b = np.concatenate(ranks), np.concatenate(overlaps)
+    trends = a @ b / (np.linalg.norm(a) * np.linalg.norm(b, axis=0)).clip(_ROUNDING)
+    return float(np.median([0, *trends]))
 
 
 def _is_metric(block: Array) -> bool:
