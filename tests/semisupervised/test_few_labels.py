@@ -5,13 +5,14 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
+from scipy.stats import rankdata
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
-from sklearn.linear_model import Ridge
 
 import beltrami as bt
 from beltrami.semisupervised.forest import Forest
-from beltrami.semisupervised.supervised import Supervised
+from beltrami.semisupervised.spline import fit_spline, spline_scores
+from beltrami.semisupervised.weighted_ranks import WeightedRanks
 from tests.semisupervised.labels import accuracy, few, only
 
 
@@ -75,15 +76,38 @@ def test_wide_sparse_rows_are_learned_and_saved(metric, tmp_path):
     assert bt.load(tmp_path / "m").score(X[200:], y[200:]) >= 0.95
 
 
-def test_the_linear_learner_is_ridge_regression():
+def test_the_spline_solves_the_bordered_system_of_its_kernel():
     X, y = one_useful_column(50)
-    cloud, weights = bt.find_neighbors(X, 5).cloud, np.arange(30) % 3 + 1.0
-    rows, targets = cloud.coordinates(), np.eye(2)[y[cloud.first[:30]]]
-    learners = Supervised.fitted(cloud, np.arange(30), weights[:, None] * targets, 0)
-    # The kernel −d²/mean d² is 2x·x′/mean d², up to terms that the intercept takes.
-    peer = Ridge(0.25 * np.mean(cdist(rows[:30], rows[:30]) ** 2)).fit(rows[:30], targets, weights)
-    expected = peer.predict(rows).clip(-0.5, 1.5)
-    assert_allclose(learners.scores(cloud, *cloud.queries(None))[0], expected, atol=1e-6)
+    weights, lengths = np.arange(30) % 3 + 1.0, cdist(X, X[:30])
+    targets, kernel = np.eye(2)[y[:30]], -lengths / np.sqrt(np.mean(lengths[:30] ** 2))
+    system = np.block([[kernel[:30] + np.diag(0.05 / weights), np.ones((30, 1))], [np.ones(30), 0]])
+    solution = np.linalg.solve(system, np.vstack([targets, [0, 0]]))
+    spline = fit_spline(lengths[:30], weights[:, None] * targets)
+    assert_allclose(
+        spline_scores(spline, lengths), kernel @ solution[:-1] + solution[-1], atol=1e-8
+    )
+
+
+def test_ranks_are_weighted_by_their_variance_between_the_classes():
+    X, y = one_useful_column(128)
+    X = X.round(1)  # With ties.
+    fit = WeightedRanks.fitted(X[:20], np.eye(2)[y[:20]], np.arange(20), X)
+    ranks = rankdata(X, axis=0)[:20]
+    expected = np.corrcoef(y[:20], ranks.T)[0, 1:] ** 2
+    assert_allclose(fit.weights, expected, atol=1e-12)
+    assert_allclose(fit.places, (2 * ranks - 1) * expected, atol=1e-9)
+
+
+def test_five_labels_a_class_find_a_skewed_column_among_noise():
+    def errors(seed):
+        X, y = one_useful_column(400, seed)
+        X, shown = np.exp(2 * X), few(y, 5, seed)
+        known = ~np.isnan(shown)
+        forest = ExtraTreesClassifier(30, random_state=0).fit(X[known], y[known])
+        return 1 - accuracy(bt.FewLabelClassifier(), X, y, shown), 1 - forest.score(X, y)
+
+    ours, theirs = np.mean([errors(seed) for seed in range(4)], axis=0)
+    assert ours < 0.7 * theirs
 
 
 def test_the_forest_votes_like_scikit_learns():

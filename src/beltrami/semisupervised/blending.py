@@ -14,10 +14,9 @@ from beltrami.graph.cuts import flows
 from beltrami.graph.graph import Graph
 from beltrami.runtime.arrays import Array
 
-#: Each learner's weight before any label is checked. The two regressions are much alike, and share
-#: one part. The forest has two, since it alone can ignore a column.
-PRIORS = {"graph": 1.0, "linear": 0.5, "spline": 0.5, "forest": 2.0}
-# A lead of one standard error multiplies a learner's weight by e to this power. From 1 to 3 score
+#: Each learner's weight before any label is checked. Those that can ignore a column have twice.
+PRIORS = {"graph": 1.0, "spline": 1.0, "ranks": 2.0, "forest": 2.0}
+# A lead of one standard error multiplies a learner's weight by e to this power. From ½ to 3 score
 # alike on real tables.
 _EVIDENCE = 2.0
 # Skill counts as no higher than this, so that a few lucky labels cannot be infinite evidence.

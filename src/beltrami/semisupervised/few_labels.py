@@ -51,9 +51,9 @@ class FewLabelClassifier(Propagator):
     """Learns from a few labels, and uses the unlabelled rows only as far as they help.
 
     Labels are carried along the neighbour graph, as in ``LabelPropagation``. They also train a
-    forest, a linear regression and a spline. Each learner is weighted by how well it predicts
-    labels that are hidden from it, and the graph decides alone where the classes are its clusters.
-    Labelled rows keep their labels.
+    forest, a spline on the distances and one on the columns' weighted ranks. Each learner is
+    weighted by how well it predicts labels that are hidden from it, and the graph decides alone
+    where the classes are its clusters. Labelled rows keep their labels.
 
     Args:
         n_neighbors: The size of a neighbourhood in the graph, counting the row itself: 11.
@@ -65,15 +65,15 @@ class FewLabelClassifier(Propagator):
         confidence_: The chance that each row's class is right.
         calibrated_: Whether at least 25 labels could be held out to measure those chances. If not,
             they only rank the rows.
-        weights_: The share of ``graph``, ``linear``, ``spline`` and ``forest`` in the result.
+        weights_: The share of ``graph``, ``spline``, ``ranks`` and ``forest`` in the result.
 
     Examples:
         >>> from sklearn.datasets import load_wine
         >>> X, y = load_wine(return_X_y=True)  # One column swamps the distances.
         >>> few = np.where(np.arange(len(y)) % 10 == 0, y, -1)
         >>> model = FewLabelClassifier().fit(X, few)
-        >>> max(model.weights_, key=model.weights_.get), bool(model.score(X, y) > 0.9)
-        ('forest', True)
+        >>> model.weights_["graph"] < 0.1, bool(model.score(X, y) > 0.9)
+        (True, True)
     """
 
     _saved: ClassVar[saved.Fields] = {

@@ -123,7 +123,8 @@ def _vote(roots: Array, nodes: Array, cuts: Array, rows: Array, out: Array) -> N
                 out[i, nodes[node, 0]] += 1
 
 
-def _dense(rows: Data, columns: Array) -> Array:
+def dense_columns(rows: Data, columns: Array) -> Array:
+    """These ascending columns of dense or sparse rows, as a kernel takes them."""
     chosen = rows if len(columns) == rows.shape[1] else rows[:, columns]
     return np.require(chosen.toarray() if sp.issparse(chosen) else chosen, np.float64, ["C", "W"])
 
@@ -167,7 +168,7 @@ class Forest:
             variances = (rows * rows).mean(axis=0) - rows.mean(axis=0) ** 2
             columns = np.sort(np.argsort(-variances, kind="stable")[:_COLUMNS])
         at, classes = map(np.ascontiguousarray, np.nonzero(counts))
-        examples = _dense(rows, columns)[at].T.copy(), classes, counts[at, classes]
+        examples = dense_columns(rows, columns)[at].T.copy(), classes, counts[at, classes]
 
         def grow(start: int, stop: int) -> list[tuple[Array, Array]]:
             rng = np.random.default_rng([seed, start])
@@ -181,5 +182,5 @@ class Forest:
     def __call__(self, rows: Data) -> Array:
         """Each row's share of the votes for each class."""
         votes = np.zeros((rows.shape[0], self.n_classes))
-        _vote(self.roots, self.nodes, self.cuts, _dense(rows, self.columns), votes)
+        _vote(self.roots, self.nodes, self.cuts, dense_columns(rows, self.columns), votes)
         return votes / len(self.roots)
