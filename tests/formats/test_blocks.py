@@ -131,3 +131,25 @@ def test_byte_strings_in_another_encoding_are_refused_until_it_is_named(suffix, 
     with pytest.raises(ValueError, match=r"'name' in d\..* is not UTF-8 .*encoding='cp1252'"):
         read_table(path)
     assert list(read_table(path, encoding="cp1252").text("name")) == list(NAMES)
+
+
+@pytest.mark.parametrize("fault", ["another unit", "a gap", "an ignored column"])
+def test_a_very_large_parquet_table_gets_the_features_of_a_small_one(tmp_path, monkeypatch, fault):
+    columns = {f"x{j}": column / 2 for j, column in enumerate(ROWS.T)}
+    columns["x3"] *= {"another unit": 1e4, "a gap": np.r_[np.ones(299), np.nan]}.get(fault, 1)
+    options = {"method": "pca", "ignore": "x3" if fault == "an ignored column" else None}
+    parquet(tmp_path, **columns)
+    small = bt.embed(tmp_path / "d.parquet", **options, save_model=tmp_path / "m.bt")
+    monkeypatch.setattr(parquet_format, "_TABLE_CELLS", 1000)
+    assert bt.embed(tmp_path / "d.parquet", **options).equals(small)
+    placed = bt.load(tmp_path / "m.bt").transform(tmp_path / "d.parquet")
+    np.testing.assert_allclose(placed, small[["dim_1", "dim_2"]], atol=1e-9)
+
+
+def test_mixed_units_past_memory_are_standardised_on_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet_format, "_TABLE_CELLS", 1000)
+    monkeypatch.setattr("beltrami.tables.read.available_memory", lambda: 1000)
+    parquet(tmp_path, **{f"x{j}": column * 10.0 ** (j % 5) for j, column in enumerate(ROWS.T)})
+    X = bt.read_features(tmp_path / "d.parquet").X
+    assert sources.is_mapped(X)
+    np.testing.assert_allclose(X, (ROWS - ROWS.mean(0)) / ROWS.std(0), atol=1e-9)

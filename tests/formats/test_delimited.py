@@ -212,11 +212,18 @@ def test_lone_quotation_marks_in_a_list_of_words_hide_no_rows(tmp_path):
         features(tmp_path, 'word\nthe\n"\nof\nand\n"\nto\n')
 
 
-def test_lines_that_are_read_as_one_cell_get_a_note(tmp_path):
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_mark_that_an_inch_closes_hides_no_rows(tmp_path, ending):
     rows = [",".join(row) for row in [NAMES, *ROWS]]
-    rows[10], rows[20] = '"' + rows[10], rows[20].replace(",", '",', 1)
-    notes = features(tmp_path, "\n".join(rows)).notes
-    assert "Read 1 quoted cell of several lines (lines 11 to 21)." in notes
+    rows[10], rows[20] = '"' + rows[10], rows[20].replace(",", ' 5",', 1)
+    with pytest.raises(ValueError, match=r"line 11: a quotation mark .* line 21"):
+        features(tmp_path, ending.join(rows))
+
+
+def test_lines_that_are_read_as_one_cell_get_a_note(tmp_path):
+    rows = [["1, High St,,\nSoho,,,\nLondon", *ROWS[0][1:]], *ROWS[1:]]
+    notes = features(tmp_path, as_csv([NAMES, *rows])).notes
+    assert "Read 1 quoted cell of several lines (lines 2 to 4)." in notes
 
 
 def test_repeated_and_blank_headings_lose_no_column(tmp_path):

@@ -13,6 +13,7 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
+from beltrami.cli import main
 from beltrami.tables.prepare import prepare
 from beltrami.tables.read import read_table
 from beltrami.tables.write import Results, output_format, write_results
@@ -150,3 +151,21 @@ def test_a_cell_too_long_for_a_sheet_is_found_before_any_work(tmp_path, cell):
     table = read_table(PLAIN.assign(note=[cell, *[None] * 39]))
     with pytest.raises(ValueError, match="'note' has a cell longer than"):
         output_format(tmp_path / "o.xlsx", table)
+
+
+def test_rows_are_chosen_from_any_type_and_an_empty_object_is_written(tmp_path):
+    names = pa.array(list(map(str, range(40))), pa.string_view())
+    table = pa.table(PLAIN).append_column("name", names).append_column("extra", [[{}] * 40])
+    written = pq.read_table(mapped(table, tmp_path / "o.parquet", np.array([7, 2])))
+    assert written.select(["name", "extra"]).to_pydict() == {
+        "name": ["7", "2"],
+        "extra": ["{}"] * 2,
+    }
+
+
+def test_the_output_for_a_folder_of_parts_is_parquet_and_never_a_part(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    TYPED.to_parquet("parts", partition_cols=["grade"])
+    assert main(["embed", "parts", "--method", "pca"]) == 0
+    assert pd.read_parquet("parts-pca.parquet")["seen"].dtype == TYPED["seen"].dtype
+    assert main(["embed", "parts", "--method", "pca", "-o", "parts/map.parquet"]) == 1

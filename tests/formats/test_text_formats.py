@@ -229,3 +229,24 @@ def test_a_file_that_is_not_read_is_named_and_never_taken_for_text(tmp_path, nam
         read(tmp_path, name, start)
     assert "sep" not in str(caught.value)
     assert "encoding" not in str(caught.value)
+
+
+def test_glove_vectors_in_a_text_file_may_have_a_quotation_mark_as_a_word(tmp_path):
+    words, vectors = ["the", '"', "of", '"s'], np.arange(80).reshape(4, 20) / 8
+    text = "".join(f"{w} {' '.join(map(str, v))}\n" for w, v in zip(words, vectors, strict=True))
+    table = read(tmp_path, "glove.txt", text)
+    assert (list(table.text("word")), table.matrix.tolist()) == (words, vectors.tolist())
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("+1 3:1 11:0.5 \n-1 5:1 7:1\n", "LIBSVM"),
+        ("\n<!DOCTYPE html>\n<p>1,2</p>\n", "a web page"),
+        ("version https://git-lfs.github.com/spec/v1\nsize 9\n", "Git LFS"),
+    ],
+)
+def test_other_text_under_the_name_of_a_table_is_named(tmp_path, text, kind):
+    with pytest.raises(ValueError, match=kind):
+        read(tmp_path, "t.csv", text)
+    assert read(tmp_path, "t.txt", "1 10:30 11:45\n2 9:00 12:15\n3 9:10 12:20\n").n_rows == 3

@@ -85,6 +85,12 @@ def test_columns_of_like_spread_but_other_means_are_standardised():
     )
 
 
+@pytest.mark.parametrize("names", [["waist_cm", "weight_kg"], ["Air (°C)", "Wind [km/h]"]])
+def test_columns_that_name_other_units_are_no_family(names):
+    values = rng.normal([80, 75], [6, 14], (N, 2))
+    np.testing.assert_allclose(bt.read_features(pd.DataFrame(values, columns=names)).X.std(0), 1)
+
+
 def test_skewed_amounts_are_logged_unless_told_otherwise():
     frame = pd.DataFrame(rng.lognormal(8, 1.2, (N, 3)), columns=["milk", "fruit", "soap"])
     prepared = bt.read_features(frame)
@@ -100,6 +106,7 @@ CASES = {
     "one prefix": np.r_[
         rng.integers(520_000, 536_000, N - 30), rng.integers(5_280_000, 5_300_000, 30)
     ],
+    "five to seven digits": rng.integers(60_000, 1_400_000, N),
     "any six digits": rng.integers(100_000, 999_999, N),
 }
 
@@ -111,11 +118,27 @@ def test_case_numbers_of_which_a_few_repeat_are_ids(cases):
     assert bt.read_features(frame).roles["b"] == "id"
 
 
-def test_the_first_column_of_an_array_is_left_out_if_it_counts_the_rows(tmp_path):
-    X = np.c_[1:41, VALUES]
+def test_named_and_sorted_numbers_are_ids_but_round_amounts_are_not():
+    frame = pd.DataFrame({"a": 700 + rng.poisson(4, N).cumsum(), "b": rng.random(N)})
+    frame["Ticket No"] = rng.integers(2000, 2100, N)
+    frame["pay"] = (pay := rng.integers(30_000, 150_000, N)) - pay % 1000 * (rng.random(N) < 0.4)
+    assert bt.read_features(frame).feature_names == ["b", "pay"]
+
+
+NUMBERED = {
+    "first": np.c_[1:41, VALUES],
+    "last": np.c_[VALUES, 0:40],
+    "shuffled": np.c_[rng.permutation(40), VALUES],
+    "filtered": np.c_[np.sort(rng.choice(60, 40, replace=False)), VALUES],
+}
+
+
+@pytest.mark.parametrize("X", NUMBERED.values(), ids=NUMBERED)
+def test_a_column_of_an_array_is_left_out_if_it_counts_the_rows(tmp_path, X):
     prepared = bt.read_features(X)
     np.testing.assert_array_equal(prepared.X, VALUES)
-    assert (prepared.source_names[0], "counts the rows" in prepared.notes[-1]) == ("column 1", True)
+    np.testing.assert_array_equal(X[:, int(prepared.source_names[0].split()[1])], VALUES[:, 0])
+    assert "counts the rows" in prepared.notes[-1]
     assert bt.read_features(X, columns="*").X is X
     fitted = bt.embed(X, method="pca", save_model=tmp_path / "m.bt")
     placed = bt.load(tmp_path / "m.bt").transform(X[::-3])
@@ -130,6 +153,9 @@ SQUARES = {
     "a frame": pd.DataFrame(DISTANCES),
     "named rows": pd.DataFrame(DISTANCES, CITIES, CITIES),
     "numbered rows": pd.DataFrame(DISTANCES, columns=CITIES).reset_index(),
+    "a blank diagonal": pd.DataFrame(DISTANCES).mask(np.eye(25, dtype=bool)),
+    "zeros above": pd.DataFrame(np.tril(DISTANCES), CITIES, CITIES),
+    "an array with zeros below": np.triu(DISTANCES),
     "the lower triangle": pd.DataFrame(DISTANCES, CITIES, CITIES).where(np.tri(25, dtype=bool)),
     "the upper, with no diagonal": pd.DataFrame(DISTANCES).mask(np.tri(25, dtype=bool)),
 }
@@ -152,6 +178,11 @@ def test_a_triangle_of_distances_in_a_text_file_is_mirrored(tmp_path, name):
     np.testing.assert_allclose(prepared.X, DISTANCES)
 
 
+def test_condensed_distances_stand_for_their_square():
+    rows = bt.embed(pdist(POINTS), method="mds", metric="precomputed")
+    np.testing.assert_allclose(pdist(rows[["dim_1", "dim_2"]]), pdist(POINTS), atol=0.5)
+
+
 def test_the_links_of_a_graph_are_no_distances():
     assert bt.read_features(np.where(DISTANCES < 300, DISTANCES, 0)).metric is None
     assert bt.read_features(squareform(pdist(POINTS) < 800).astype(int)).metric is None
@@ -167,6 +198,15 @@ def test_subtotals_among_the_rows_get_empty_results(tmp_path, label, above):
     prepared = features(tmp_path, as_csv([*rows, ["Grand total", *VALUES.sum(0)]]))
     np.testing.assert_array_equal(prepared.original(), VALUES)
     assert prepared.table.n_rows == 44
+
+
+@pytest.mark.parametrize("label", ["", "All", "合計"])
+def test_subtotals_under_any_label_are_known_by_their_sums(tmp_path, label):
+    rows = [NAMES]
+    for part in (slice(0, 15), slice(15, 17), slice(17, 40)):
+        rows += [*ROWS[part], [label, *VALUES[part].sum(0).round(2)]]
+    prepared = features(tmp_path, as_csv([*rows, [label, *VALUES.sum(0)]]))
+    np.testing.assert_array_equal(prepared.original(), VALUES)
 
 
 def test_a_firm_called_total_is_measured(tmp_path):
@@ -203,6 +243,12 @@ def test_an_ignored_column_is_in_no_report_or_model_but_in_the_output(tmp_path):
     texts = render(report), zipfile.ZipFile(tmp_path / "m.bt").read("model.json").decode()
     assert not any(word in text for text in texts for word in ("diagnosis", "quinsy", "wage"))
     assert list(bt.embed(SECRET, method="pca", **options))[:-2] == list(SECRET)
+
+
+def test_ignore_covers_a_repeated_heading_and_a_nested_object(tmp_path):
+    assert "wage_2" not in bt.read_features(SECRET[[*SECRET, "wage"]], ignore="wage").schema.roles
+    SECRET.assign(who=[{"name": "a", "age": 3}] * 40).to_json(tmp_path / "t.json", orient="records")
+    assert list(bt.read_features(tmp_path / "t.json", ignore="who").schema.roles) == list(SECRET)
 
 
 def test_a_turned_table_has_a_row_for_each_column(tmp_path):

@@ -20,7 +20,8 @@ from beltrami.runtime.wording import listing
 
 def from_array(data: Data, name: str, columns: dict[str, Column] | None = None) -> Contents:
     """Rows of features, which are not copied. ``columns`` are carried with them."""
-    matrix = data if scipy.sparse.issparse(data) else np.asarray(opened(data))
+    matrix = opened(data)
+    matrix = matrix if scipy.sparse.issparse(matrix) else np.asarray(matrix)
     if matrix.dtype.names:
         return Contents(name, {key: as_column(matrix[key]) for key in matrix.dtype.names})
     if matrix.dtype.kind not in "biuf":

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,9 +11,12 @@ import pyarrow.compute as pc
 
 from beltrami.neighbors.input.parquet import is_vector
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.devices import from_tensor
 
 #: An Arrow array, chunked or not. Arrow ships no types.
 Column: TypeAlias = Any
+#: What Arrow raises on Python values that have no one type.
+NO_TYPE = (pa.ArrowException, OverflowError, TypeError, ValueError)
 
 
 def is_text(column: Column) -> bool:
@@ -26,13 +30,23 @@ def as_array(column: Column) -> Array:
 
 def as_column(values: Any) -> Column:
     """Values as an Arrow column. Where they have no one type, each becomes its text."""
-    try:
+    with suppress(*NO_TYPE):
         return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError, ValueError):
-        import pandas as pd
+    import pandas as pd
 
-        absent = pd.isna(pd.Series(values, dtype=object)).tolist()
-        return pa.array([None if gap else str(v) for v, gap in zip(values, absent, strict=True)])
+    absent = pd.isna(pd.Series(values, dtype=object)).tolist()
+    cells = [None if gap else _flat(cell) for cell, gap in zip(values, absent, strict=True)]
+    if all(cell is None or isinstance(cell, np.ndarray) for cell in cells):
+        with suppress(*NO_TYPE):
+            return pa.array(cells)
+    # An array's own text leaves out digits, and the middle of a long one.
+    cells = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
+    return pa.array([None if cell is None else str(cell) for cell in cells])
+
+
+def _flat(cell: Any) -> Any:
+    """An array, a tensor or a Series as one list of numbers; anything else as it is."""
+    return np.ravel(from_tensor(cell)) if getattr(cell, "ndim", 0) else cell
 
 
 def spread_column(values: Any, rows: Array, n_rows: int) -> Column:

@@ -15,7 +15,7 @@ import pyarrow.csv
 
 from beltrami.formats import limits
 from beltrami.formats.columns import Column, as_array, empty_text
-from beltrami.formats.contents import Cells
+from beltrami.formats.contents import Cells, count_figures
 from beltrami.formats.limits import Refusal
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import option
@@ -79,6 +79,10 @@ class Text:
         for start, stop in spanning:
             if self._are_lone_marks(start, stop, width):
                 raise self._stray(start, "is alone in its cell, and would hide the rows below it")
+            if self._holds_rows(start, stop, width):
+                raise self._stray(
+                    start, f"would hide the rows as far as line {self._line_at(stop)}"
+                )
         if spanning:
             first, last = map(self._line_at, spanning[0])
             cells.notes.append(
@@ -183,6 +187,19 @@ class Text:
             return False
         # Together, these two parts of lines then hold the separators of one row.
         return (after_opening + before_closing).count(sep) >= width - 1
+
+    def _holds_rows(self, start: int, stop: int, width: int) -> bool:
+        """Whether each line of a cell, with the rest of that line, is a row with a number in it."""
+        line_start = (
+            self.data.rfind(b"\n" if b"\n" in self.data[start:stop] else b"\r", 0, start) + 1
+        )
+        lines = self.data[line_start : _match_end(_LINE, self.data, stop)].splitlines()
+        rows = (line.decode().replace('"', "").split(self.sep) for line in lines)
+        return (
+            len(lines) > 2
+            and width > 1
+            and all(len(row) == width and count_figures(row) for row in rows)
+        )
 
     def _starting_lines(self, n_rows: int, spanning: list[tuple[int, int]]) -> Array:
         """The line on which each row starts. A break within a cell pushes all later rows down."""

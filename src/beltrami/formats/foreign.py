@@ -7,6 +7,9 @@ from beltrami.formats.limits import Refusal
 
 _EXPORT = "Export its table as CSV or Parquet."
 _UNPACK = "Unpack it, and give the file that holds the table."
+_SVMLIGHT = "Use sklearn.datasets.load_svmlight_file()."
+# Two lines of a label and pairs such as 3:0.5, which are not all times such as 10:30.
+_LIBSVM = rb"(?>[-+.\d]++(?!(?> \d\d?:\d\d)++\s*?\n)(?> ++\d++:[-+.\de]++){2,}+\s*?\n){2}"
 # The endings of each format's names, what such a file is, and a way to a file that we read.
 _BY_SUFFIX = (
     (".rds .rda .rdata", "an R data file", "Write it from R with arrow::write_parquet()."),
@@ -23,7 +26,7 @@ _BY_SUFFIX = (
     (".avro", "an Avro file", _EXPORT),
     (".pkl .pickle .joblib", "a Python pickle, whose loading can run code", _EXPORT),
     (".pt .pth .safetensors", "a file of tensors", "Save the rows with numpy.save()."),
-    (".svm .libsvm .svmlight", "in LIBSVM format", "Use sklearn.datasets.load_svmlight_file()."),
+    (".svm .libsvm .svmlight", "in LIBSVM format", _SVMLIGHT),
     (".nc", "a NetCDF file", _EXPORT),
     (".fcs", "a flow cytometry file", _EXPORT),
     (".shp .dbf .gpkg .geojson .kml", "a file of map layers", _EXPORT),
@@ -36,7 +39,7 @@ _BY_SUFFIX = (
     (".png .jpg .jpeg .gif .tif .tiff", "a picture", "Stack pictures in an array, in .npy."),
     (".zip .tar .tgz .7z .rar .bz2 .xz .zst", "an archive", _UNPACK),
 )
-# How files start that are not text, whatever their names, by each format's specification.
+# How files start that are no tables in text, whatever their names, by each format's specification.
 _BY_START = (
     (rb"PK\x03\x04", "a zip archive or a workbook", "Unpack it, or end its name in .xlsx."),
     (rb"\xd0\xcf\x11\xe0", "an old Office file", "If it is a workbook, end its name in .xls."),
@@ -45,6 +48,10 @@ _BY_START = (
     (rb"\x93NUMPY", "a NumPy array", "End its name in .npy."),
     (rb"%PDF-", "a PDF document", "Use the data that its tables were made from."),
     (rb"SQLite format 3\x00", "an SQLite database", _EXPORT),
+    (rb"BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd", "an archive", _UNPACK),
+    (rb"(?i)\s*+<(!doctype html|html|\?xml)", "a web page or XML", "Download or export its table."),
+    (rb"version https://git-lfs", "a pointer to a file in Git LFS", "Fetch it with git lfs pull."),
+    (_LIBSVM, "in LIBSVM format", _SVMLIGHT),
 )
 
 
@@ -57,7 +64,7 @@ def check_name(path: Path) -> None:
 
 
 def check_start(data: bytes, name: str) -> None:
-    """Refuse bytes that were taken for text, and start like a format that is not."""
+    """Refuse bytes that were taken for text, and start like another format."""
     for start, kind, remedy in _BY_START:
         if re.match(start, data):
-            raise Refusal(f"{name} is {kind}, not text. {remedy}")
+            raise Refusal(f"{name} is {kind}, not a table in text. {remedy}")

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from beltrami.formats import limits
-from beltrami.formats.columns import Column, as_category, as_column, unique_names
+from beltrami.formats.columns import NO_TYPE, Column, as_category, as_column, unique_names
 from beltrami.formats.contents import Contents
 
 # Spark reads only the columns that it finds under this key, so it would not see new ones.
@@ -41,7 +41,7 @@ def from_frame(frame: Any, name: str) -> Contents:
     def original() -> list[Any]:
         try:
             return [pa.Table.from_pandas(frame)]
-        except (pa.ArrowException, OverflowError, TypeError, ValueError):
+        except NO_TYPE:
             return [pa.table(contents.columns)]  # Mixed cells have no type, and go out as text.
 
     return replace(contents, original=original)
@@ -64,6 +64,7 @@ def from_arrow(arrow: Any, name: str) -> Contents:
 
 
 def _named(headings: list[str], columns: list[Column], name: str) -> Contents:
+    # Few of Arrow's functions take the layout in which Polars keeps text.
     columns = [c.cast(pa.large_string()) if c.type == pa.string_view() else c for c in columns]
     named = dict(zip(unique_names(headings), columns, strict=True))
     return Contents(name, named, headings=headings)

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from beltrami.formats import limits, text
-from beltrami.formats.columns import Column, as_json, unique_names
+from beltrami.formats.columns import NO_TYPE, Column, as_json, unique_names
 from beltrami.formats.contents import Contents
 from beltrami.formats.frames import from_frame
 from beltrami.formats.limits import Refusal
@@ -116,7 +116,7 @@ def _column(values: list[Any]) -> Column:
     """Values of several types become text, in which lists and objects are still JSON."""
     kinds = set(map(type, values)) - {type(None)}
     if len(kinds) == 1 or kinds <= {int, float}:
-        with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
+        with suppress(*NO_TYPE):
             return pa.array(values)
     cells = (v if v is None or isinstance(v, str) else as_json(v) for v in values)
     # Text that was cut within an emoji ends in half of one, which stays an escape.

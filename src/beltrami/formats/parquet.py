@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from beltrami.formats import limits
-from beltrami.formats.columns import as_category
+from beltrami.formats.columns import as_category, as_text
 from beltrami.formats.contents import Contents
 from beltrami.formats.frames import from_arrow
 from beltrami.formats.limits import Refusal
@@ -64,12 +64,20 @@ def read(path: Path, how: Options) -> Contents:
 def write(contents: Contents, path: Path) -> None:
     import pyarrow.parquet
 
-    parts = iter(contents.parts())
+    parts = map(_without_empty_objects, contents.parts())
     first, packing = next(parts), contents.compression.get(".parquet", {})
     with pyarrow.parquet.ParquetWriter(path, first.schema, **packing) as writer:
         writer.write_table(first)
         for part in parts:
             writer.write_table(part)
+
+
+def _without_empty_objects(part: Any) -> Any:
+    """Parquet has no type for JSON's {}, so a column with one is written as JSON."""
+    for j, field in enumerate(part.schema):
+        if "struct<>" in str(field.type):
+            part = part.set_column(j, field.name, as_text(part.column(j)))
+    return part
 
 
 def holds_parts(folder: Path) -> bool:

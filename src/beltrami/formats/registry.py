@@ -227,7 +227,9 @@ def writer_for(path: Path) -> Writer:
 
 def default_suffix(source: Path | None) -> str:
     """An output keeps its input's format where that has types, which CSV would lose."""
-    known = format_of(source) if source else None
+    known = None if source is None else format_of(source)
+    if source is not None and source.is_dir() and parquet.holds_parts(source):
+        known = _PARQUET
     if known and known.writer and known.writer.takes in ("types", "parts", "annotated"):
         return known.writer.suffixes[0]
     return ".csv"

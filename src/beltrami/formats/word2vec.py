@@ -12,12 +12,18 @@ from beltrami.runtime.arrays import Array
 from beltrami.runtime.wording import counted
 
 _COUNTS = re.compile(rb"\s*+(\d{1,12})[ \t]++(\d{1,12})[ \t]*+[\r\n]\s*+([^\r\n]*+)")
+# A word and so many numbers, the first with decimals, that they are no table of measurements.
+_VECTOR = re.compile(rb"\S++ -?\d++\.\d[-\de]*+(?> [-.\de]++){15,}+ *+[\r\n]")
 
 
 def recognises(data: bytes) -> bool:
-    """Whether two counts are followed by a row of that length. Length 1 is any two columns."""
-    found = _COUNTS.match(data)
-    return found is not None and int(found[2]) > 1 and len(found[3].split()) == int(found[2]) + 1
+    """Whether two counts are followed by a row of that length. Length 1 is any two columns.
+
+    Without the counts, vectors read well as a table, unless one's word is a quotation mark.
+    """
+    if found := _COUNTS.match(data):
+        return int(found[2]) > 1 and len(found[3].split()) == int(found[2]) + 1
+    return bool(_VECTOR.match(data)) and b'\n" ' in data
 
 
 def parse(data: bytes, name: str) -> Contents:

@@ -118,8 +118,8 @@ def _column(cells: tuple[Any, ...]) -> Column:
         whole = all(value is None or (value % 1 == 0 and abs(value) < 2**53) for value in values)
         column = pa.array(values, pa.float64())
         return column.cast(pa.int64()) if whole else column
-    if kinds == {datetime.date, datetime.datetime}:  # The reader takes midnight for a bare date.
-        return pa.array(list(map(_with_time, values)))
+    if {datetime.date, datetime.datetime} <= kinds:  # The reader takes midnight for a bare date.
+        return _column(tuple(map(_with_time, cells)))
     if len(kinds) == 1:
         return pa.array(values)
     return pa.array(list(map(_text, cells)), pa.string())

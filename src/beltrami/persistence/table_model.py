@@ -71,8 +71,8 @@ class TableModel:
             reading["use"] = reading.get("use") or self.schema.matrix_key
         reading["missing"] = (*self.schema.missing, *reading.get("missing", ()))
         table = read_table(source, **reading)
-        if self.schema.roles.get(table.matrix_column or "") == "vectors":
-            table = table.with_lists()  # The fitted file was small enough to be read as a table.
+        if set(self.schema.features) & {table.matrix_column, *table.packed_names}:
+            table = table.unpacked()  # The fitted file was read as a table.
         check_axes(table, self.schema.axes, vouched)
         return self.schema.apply(table)
 

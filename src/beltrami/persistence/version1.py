@@ -120,7 +120,7 @@ def _schema(steps: dict[str, Any]) -> State:
     names, fill, center, scale = (steps[key] for key in ("names", "fill", "center", "scale"))
     if fill is None:
         named = None if names is None else tuple(names)
-        encoding = State(steps, kind="matrix", names=named, counter=False, in_table=False)
+        encoding = State(steps, kind="matrix", names=named, in_table=False)
         return _with_encoding(steps, encoding, "array", {})
     n, units = steps["n_features"], steps["units"]
     centers = np.zeros(n) if center is None else center

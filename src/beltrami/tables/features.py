@@ -45,5 +45,5 @@ def read_features(
     if (data is None) == (demo is None):
         raise ValueError("Give data, or else demo='digits' or demo='swiss-roll'.")
     chosen = {one.name: options.pop(one.name, None) for one in fields(Choices)}
-    table = read_table(data if demo is None else demo_table(demo), **options)
+    table = read_table(data if demo is None else demo_table(demo), metric, **options)
     return prepare(table, metric=metric, **{k: v for k, v in chosen.items() if v is not None})

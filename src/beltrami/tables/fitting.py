@@ -14,16 +14,20 @@ from beltrami.tables.choices import Choices
 from beltrami.tables.encoders.by_column import ByColumn
 from beltrami.tables.encoders.category import Category
 from beltrami.tables.encoders.counts import Counts
-from beltrami.tables.encoders.matrix import Matrix
+from beltrami.tables.encoders.matrix import OTHER_COLUMNS, Matrix, mirrored
 from beltrami.tables.encoders.measurement import Measurement
 from beltrami.tables.encoders.points import Place, Vector
 from beltrami.tables.encoders.protocol import Encoding, Geometry
 from beltrami.tables.encoders.words import Words
+from beltrami.tables.numbers import are_whole
 from beltrami.tables.rules import vocabulary
-from beltrami.tables.rules.families import are_distances, cell_sample
-from beltrami.tables.rules.patterns import FEW_ROWS
+from beltrami.tables.rules.families import are_distances, cell_sample, mixes_units
+from beltrami.tables.rules.patterns import FEW_ROWS, is_sort_key
 from beltrami.tables.rules.selection import MEASURED, Candidates
 from beltrami.tables.table import Table
+
+# The first rows show that most columns are no numbering, without a pass over a file on disk.
+_HEAD = 1000
 
 
 class Fitted(NamedTuple):
@@ -37,26 +41,36 @@ def of_matrix(table: Table, choices: Choices, scale: str, metric: object) -> Fit
     matrix: Any = table.matrix
     names = None if table.matrix_names is None else tuple(table.matrix_names)
     plain = Matrix(matrix.shape[1], names)
-    if metric == "precomputed" or (metric is None and scale == "auto" and are_distances(matrix)):
+    by_rule = metric is None and scale == "auto"
+    if metric == "precomputed" or (by_rule and are_distances(mirrored(matrix))):
         return Fitted(plain, "distances", [])
     notes = []
-    if not choices.columns and table.block_shape is None and _counts_its_rows(matrix):
+    if not choices.columns and table.block_shape is None and (end := _numbering(matrix)):
+        rest = OTHER_COLUMNS[end]
         plain, matrix = (
-            Matrix(matrix.shape[1] - 1, names and names[1:], counter=True),
-            matrix[:, 1:],
+            Matrix(matrix.shape[1] - 1, names and names[rest], numbering=end),
+            matrix[:, rest],
         )
-        notes.append("Left out the first column, which counts the rows (--columns '*').")
+        notes.append(f"Left out the {end} column, which counts the rows (--columns '*').")
     if scale == "auto" and table.block_shape is None and are_raw_counts(matrix):
         return Fitted(Counts(plain, CountAxes.of(matrix)), "counts", notes)
-    return Fitted(plain.standardised(matrix) if scale == "standard" else plain, "array", notes)
+    if scale == "standard" or (scale == "auto" and table.packed_names and mixes_units(matrix)):
+        plain = plain.standardised(matrix)
+    return Fitted(plain, "array", notes)
 
 
-def _counts_its_rows(matrix: Any) -> bool:
+def _numbering(matrix: Any) -> str | None:
+    """Which column, the first or the last, numbers the rows."""
     if scipy.sparse.issparse(matrix) or len(matrix) < FEW_ROWS or matrix.shape[1] < 2:
-        return False
-    # The first rows settle it for most arrays, without a pass over a file on disk.
-    parts = matrix[:FEW_ROWS, 0], matrix[:, 0]
-    return all(np.all(np.diff(part.astype(float)) == 1) and part[0] % 1 == 0 for part in parts)
+        return None
+    for end, j in ("first", 0), ("last", -1):
+        head = matrix[:_HEAD, j].astype(float)
+        if are_whole(head) and len(np.unique(head)) == len(head):
+            values = matrix[:, j].astype(float)
+            is_range = np.all(np.diff(np.sort(values)) == 1)
+            if is_range or (are_whole(values) and is_sort_key(values, matrix.shape[1])):
+                return end
+    return None
 
 
 def of_columns(features: Candidates, scale: str, on_arcs: bool) -> Fitted:

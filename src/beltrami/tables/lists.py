@@ -1,5 +1,6 @@
 """A column read as vectors: lists of numbers, or such lists written as text."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,11 @@ from beltrami.runtime.arrays import Array
 
 # A number in a list as Python, JSON, NumPy or PostgreSQL writes it, and then the whole list.
 _ITEM = r"[-+]?[.\d]+(e[-+]?\d+)?|np\.\w+\([-+.\de]+\)|nan|null"
-_LIST = rf"(?i)^\s*[\[{{(]\s*({_ITEM})([,\s]+({_ITEM}))+,?\s*[\]}})]\s*$"
+_ITEMS = rf"\s*({_ITEM})([,\s]+({_ITEM}))"
+# Without brackets it takes more numbers than a date, a score or a telephone number has.
+_LIST = rf"(?i)^(\s*[\[{{(]{_ITEMS}+,?\s*[\]}})]|{_ITEMS}{{15,}},?)\s*$"
+# A long array as NumPy and PyTorch print it, with only its first and last numbers.
+_SHORTENED = re.compile(r"(\w+\()?\[+[-+.,\de\s]+\s\.\.\.,?\s[-+.,\de\s]+\]")
 # One list within further brackets, as a batch of one, or within array(...) or tensor(...).
 _WRAPPED = r"^\s*(?:(?:array|tensor)\(\[*|\[+)(\[[^\[\]]*\])[^\[]*$"
 # A column of text holds lists if one of this many filled cells at its top does.
@@ -42,7 +47,15 @@ class Vectors:
         return matrix
 
 
+def is_shortened(cell: str) -> bool:
+    return _SHORTENED.match(cell) is not None
+
+
 def read_vectors(column: Column) -> Vectors | None:
+    if isinstance(column.type, pa.FixedShapeTensorType):
+        column = column.cast(column.type.storage_type)
+    elif pa.types.is_list(column.type) and pa.types.is_boolean(column.type.value_type):
+        column = column.cast(pa.list_(pa.uint8()))
     top = _first_filled(column) if is_text(column) else None
     if top is not None and _any_match(top, _WRAPPED):
         column, top = (pc.replace_substring_regex(c, _WRAPPED, r"\1") for c in (column, top))

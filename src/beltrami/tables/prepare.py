@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from beltrami.neighbors.metrics import rule_of
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import option
@@ -12,6 +14,7 @@ from beltrami.tables.axes import axes_of
 from beltrami.tables.choices import FEATURE_ROLES, Choices, Role
 from beltrami.tables.encoders.matrix import Matrix
 from beltrami.tables.fitting import Fitted, of_columns, of_matrix
+from beltrami.tables.lists import is_shortened
 from beltrami.tables.preparation import Prepared
 from beltrami.tables.rules import vocabulary
 from beltrami.tables.rules.profile import Profile
@@ -40,7 +43,9 @@ def prepare(
     """
     choices = Choices(**options)
     table = turned(table) if choices.rows_are == "features" else table
-    ignored = set(table.select(choices.ignore, option("ignore")))
+    if table.packed_names and _names_features(table, choices):
+        table = table.unpacked()
+    ignored = set(table.namesakes(table.select(choices.ignore, option("ignore"))))
     names = [name for name in table.columns if name not in ignored]
     time = None if choices.time is None else _named(table, choices.time, "time", ignored)
     aside = {*table.select(choices.carry, option("carry")), *reserved, *([time] if time else [])}
@@ -69,6 +74,14 @@ def prepare(
     if time is not None and schema.window == 1:
         read_times(table, time, prepared.rows)  # A bad cell is refused before any work.
     return replace(prepared, notes=[*account.notes(prepared, free, choices), *fitted.notes])
+
+
+def _names_features(table: Table, choices: Choices) -> bool:
+    """Whether the choices may concern columns that were read as an array."""
+    named = [[n] if isinstance(n, str) else n for n in (choices.carry, choices.ignore)]
+    parts = [part for entries in named for entry in entries for part in str(entry).split(",")]
+    parts += [name for name in (choices.time, choices.lat, choices.lon) if name]
+    return bool(choices.columns or choices.roles) or not all(map(table.match, parts))
 
 
 def _named(table: Table, name: object, flag: str, ignored: set[str]) -> str:
@@ -111,11 +124,12 @@ def _fit(
     if (vouched or (metric is None and scale == "auto")) and (square := free.square(vouched)):
         free.roles.update(dict.fromkeys(square, "measurement"))
         return Fitted(Matrix(len(square), tuple(square), in_table=True), "distances", [])
-    _drop_places(free, all_of_them=raw)
+    on_arcs = metric == "haversine" and _are_degrees(free)
+    _drop_places(free, all_of_them=raw and not on_arcs)
     features = _features(free, choices, asked)
     if not features:
         raise ValueError(account.nothing_to_use(table, free))
-    return of_columns(free.among(features), scale, on_arcs=False)
+    return of_columns(free.among(features), scale, on_arcs)
 
 
 def _check_array_options(table: Table, choices: Choices, asked: list[str]) -> None:
@@ -132,6 +146,15 @@ def _check_array_options(table: Table, choices: Choices, asked: list[str]) -> No
         )
 
 
+def _are_degrees(free: Candidates) -> bool:
+    """Whether a place lies outside the range of radians."""
+    limits = {"latitude": np.pi / 2, "longitude": 2 * np.pi}
+    return any(
+        max(map(abs, free.columns[name].span)) > limits[free.roles[name]]
+        for name in free.having(*PLACE)
+    )
+
+
 def _drop_places(free: Candidates, all_of_them: bool) -> None:
     """A latitude without its longitude is a measurement, as both are to a metric of raw values."""
     halves = free.having(*PLACE)
@@ -143,6 +166,12 @@ def _features(free: Candidates, choices: Choices, asked: list[str]) -> list[str]
     if choices.columns:
         free.roles.update({n: role_as_feature(c, free.roles[n]) for n, c in free.columns.items()})
         return list(free.columns)
+    for column in (free.columns[name] for name in free.having("prose", "text")):
+        if any(map(is_shortened, column.texts[:1])):
+            raise ValueError(
+                f"Column {column.name!r} holds vectors that were saved with '...' in place of most "
+                f"of their numbers. Save them as lists or in Parquet, or pass {option('carry')}."
+            )
     forced = [name for name in asked if free.roles[name] in FEATURE_ROLES]
     for name in forced:
         if not free.columns[name].filled_share:

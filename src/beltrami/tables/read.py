@@ -5,30 +5,47 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from beltrami.formats.arrays import from_array
 from beltrami.formats.contents import Contents, Grid
 from beltrami.formats.frames import from_frame
 from beltrami.formats.h5ad import from_annotated
 from beltrami.formats.options import Options
 from beltrami.formats.registry import format_of, read_file
+from beltrami.neighbors.input.checks import first_cell
+from beltrami.neighbors.input.pairwise import as_square
+from beltrami.runtime.memory import available_memory
 from beltrami.tables.body import from_grid
-from beltrami.tables.table import Table
+from beltrami.tables.rules.families import mixes_units
+from beltrami.tables.table import CELL_BYTES, Table
 
 
-def read_table(source: Any, **options: Any) -> Table:
+def read_table(source: Any, metric: object = None, **options: Any) -> Table:
     """Read a path ("-" is standard input), a DataFrame, an AnnData, an array or a ``Table``.
 
-    The keywords are the fields of ``Options``.
+    The keywords are the fields of ``Options``. ``metric`` is the one that the rows are for.
     """
     how = Options(**options)
     if isinstance(source, Table):
         how.check_used(source.name)
         return source
+    if metric == "precomputed" and getattr(source, "ndim", None) == 1:
+        source = as_square(source)
     found = _read(source, how)
     table = from_grid(found, how) if isinstance(found, Grid) else Table(**vars(found))
     if table.n_rows == 0:
         raise ValueError(f"There are no rows of data in {table.name}.")
+    if table.packed_names and _is_better_as_columns(table.matrix):
+        table = table.unpacked()
     return replace(table, decimal=how.decimal, missing=tuple(how.missing))
+
+
+def _is_better_as_columns(matrix: Any) -> bool:
+    """Only the rules for columns weigh other units and fill gaps, but they take memory."""
+    if CELL_BYTES * matrix.size > available_memory():
+        return False
+    return mixes_units(matrix) or first_cell(matrix, np.isnan) is not None
 
 
 def has_named_arrays(source: Any) -> bool:

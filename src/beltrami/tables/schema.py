@@ -12,7 +12,7 @@ from beltrami.runtime.wording import counted
 from beltrami.tables.choices import Role
 from beltrami.tables.encoders.by_column import ByColumn
 from beltrami.tables.encoders.counts import Counts
-from beltrami.tables.encoders.matrix import Matrix
+from beltrami.tables.encoders.matrix import Matrix, mirrored
 from beltrami.tables.encoders.protocol import Encoding, Geometry
 from beltrami.tables.encoders.words import Words
 from beltrami.tables.preparation import Prepared
@@ -91,7 +91,8 @@ class Schema:
                 encoded = replace(encoded, X=encoded.X[encoded.twins], twins=None)
             encoded = windowed(encoded, np.argsort(times, kind="stable"), self.window)
         notes += encoded.notes
-        X, rows, gaps = encoded.X, encoded.rows, encoded.gaps
+        X = mirrored(encoded.X) if self.geometry == "distances" else encoded.X
+        rows, gaps = encoded.rows, encoded.gaps
         return Prepared(table, X, rows, self, notes, gaps, encoded.unseen, encoded.twins)
 
     def __repr__(self) -> str:

@@ -38,6 +38,10 @@ _LABELS = 3
 _LABEL_LENGTH = 40
 # This many labelled rows are checked, and any further ones go the way of most of those.
 _CHECKED = 100
+# A subtotal without a label is looked for among this many rows after the last.
+_RUN = 2000
+# A sum without a label is this many times its largest term, or it may be a copy of that.
+_ABOVE_TERMS = 1.01
 
 
 def body_rows(table: Table) -> Array:
@@ -48,8 +52,8 @@ def body_rows(table: Table) -> Array:
     numeric = [read.values for read in table.numbers.values() if read.count > len(read.words)]
     if not numeric:
         return rows
-    if len(subtotals := _subtotals(table, numeric)):
-        rows = np.delete(rows, subtotals)
+    rows = np.delete(rows, _subtotals(table, numeric))
+    rows = np.delete(rows, _sums_of_runs(numeric[:_COLUMNS], rows))
     n = len(rows)
     labelled: dict[int, Callable[[Array], Any]] = {}
     while n > 3 and len(labelled) < len(_STATISTICS) and (found := _statistic(table, rows[n - 1])):
@@ -79,6 +83,24 @@ def _subtotals(table: Table, numeric: list[Array]) -> Array:
     # one label stand or fall together.
     borne_out = 2 * np.bincount(labels[:_CHECKED], proven) > np.bincount(labels[:_CHECKED])
     return marks[np.isin(labels, np.flatnonzero(borne_out)) | certain]
+
+
+def _sums_of_runs(numeric: list[Array], rows: Array) -> Array:
+    """Where among ``rows`` each of several subtotals, under any label, sums the run before it."""
+    found, start = [], 0
+    while len(some := rows[start : start + _RUN]) > 2:
+        run = np.array([column[some] for column in numeric], float)
+        terms, own = np.nan_to_num(run[:, :-1], posinf=0, neginf=0), run[:, 1:]
+        largest = np.maximum.accumulate(np.abs(terms), axis=1)
+        with np.errstate(all="ignore"):
+            sums = np.abs(own - terms.cumsum(axis=1)) <= _ROUNDING / 4 * largest
+            sums &= np.abs(own) > _ABOVE_TERMS * largest
+        ends = sums.sum(axis=0) >= np.maximum(2, np.isfinite(own).sum(axis=0) / 2)
+        if not ends.any():
+            break
+        start += int(ends.argmax()) + 2
+        found.append(start - 1)
+    return np.array(found if len(found) > 1 and 2 * start > len(rows) else [], int)
 
 
 def _labelled_totals(table: Table) -> tuple[Array, Array, Array]:
@@ -138,7 +160,7 @@ def _statistic(table: Table, row: int) -> Callable[[Array], Any] | None:
 def _bare_total(values: Array) -> float:
     """With no label to go by, only a sum that is larger than all its terms is told apart."""
     total = float(values.sum())
-    return total if abs(total) > 1.01 * np.abs(values).max() else np.nan
+    return total if abs(total) > _ABOVE_TERMS * np.abs(values).max() else np.nan
 
 
 def _holds(

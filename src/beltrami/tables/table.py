@@ -15,9 +15,11 @@ import pyarrow.compute as pc
 
 from beltrami.formats.columns import Column, as_array, as_text
 from beltrami.formats.contents import Contents
+from beltrami.formats.frames import from_arrow
 from beltrami.neighbors.input.sources import gathered
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import option
+from beltrami.runtime.memory import require_memory
 from beltrami.runtime.threads import run_tiles
 from beltrami.runtime.wording import counted, listing
 from beltrami.tables import numbers
@@ -27,6 +29,8 @@ from beltrami.tables.numbers import Marks, Numbers
 
 # The cells that a thread reads at a time: enough to hide the cost of handing them over.
 _TILE_CELLS = 100_000
+#: Bytes for a number in a table: as it came, as a feature, and once more on the way.
+CELL_BYTES = 24
 
 
 @dataclass(frozen=True)
@@ -84,13 +88,13 @@ class Table(Contents):
 
     def select(self, entries: Sequence[str], flag: str) -> list[str]:
         """The columns that ``entries`` name: each a name, names joined by commas, or a pattern
-        with ``*``. A column's own name may hold commas and stars."""
+        with ``*``, or a nested object. A column's own name may hold commas and stars."""
         names: list[str] = []
         for entry in map(str, [entries] if isinstance(entries, str) else entries):
             for part in [entry] if self.match(entry) else map(str.strip, entry.split(",")):
-                starred = [] if self.match(part) or "*" not in part else list(self.columns)
-                pattern = part.replace("[", "[[]")
-                names += [n for n in starred if fnmatchcase(n, pattern)] or [self.find(part, flag)]
+                pattern = part.replace("[", "[[]") + ("" if "*" in part else ".*")
+                others = [] if self.match(part) else self.columns
+                names += [n for n in others if fnmatchcase(n, pattern)] or [self.find(part, flag)]
         return list(dict.fromkeys(names))
 
     def require(self, names: Sequence[str]) -> list[str]:
@@ -120,11 +124,26 @@ class Table(Contents):
             raise ValueError(f"{cell} is infinite. Correct it or empty it{instead}.")
         return values
 
-    def with_lists(self) -> "Table":
-        """The table with its matrix as the column of lists that it was read from."""
+    def namesakes(self, names: list[str]) -> list[str]:
+        """These columns, and the others that the source gives the same heading."""
+        heading = dict(zip(self.columns, map(str.strip, self.headings or []), strict=False))
+        return [name for name in self.columns if name in names or heading.get(name) in names]
+
+    @property
+    def packed_names(self) -> list[str]:
+        """The columns of numbers in a large Parquet file that the matrix stands for."""
+        return (self.matrix_names or []) if self.original else []
+
+    def unpacked(self) -> "Table":
+        """The table with its matrix as the Parquet columns that it was read from."""
         matrix: Any = self.matrix
-        lists = pa.FixedSizeListArray.from_arrays(matrix.reshape(-1), matrix.shape[1])
-        return replace(self, matrix=None, columns=self.columns | {str(self.matrix_column): lists})
+        if self.matrix_column is not None:
+            lists = pa.FixedSizeListArray.from_arrays(matrix.reshape(-1), matrix.shape[1])
+            return replace(self, matrix=None, columns=self.columns | {self.matrix_column: lists})
+        remedy = "Save just the columns that are features."
+        require_memory(CELL_BYTES * matrix.size, f"Reading {self.name} as a table", remedy)
+        own = from_arrow(pa.concat_tables(self.parts()), self.name).columns
+        return replace(self, matrix=None, matrix_names=None, columns=own | self.columns, notes=[])
 
     def levels(self, name: str) -> Levels:
         """A column read as categories."""

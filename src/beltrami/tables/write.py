@@ -78,19 +78,19 @@ def write_results(
 
 def _beside_original(table: Table, new: dict[str, Column], only: Array | None) -> Iterator[Any]:
     """The source's own columns and metadata with the ``new`` columns, some rows at a time."""
-    start, chosen, places = 0, [], []
+    start, chosen = 0, dict[int, Any]()
     for part in map(frames.open_to_columns, table.parts()):
         names = free_names(list(new), part.column_names)
         for name, column in zip(names, new.values(), strict=True):
             part = part.append_column(name, column[start : start + len(part)])
         if only is None:
             yield part
-        else:
-            places.append(np.flatnonzero((only >= start) & (only < start + len(part))))
-            chosen.append(part.take(only[places[-1]] - start))
+        else:  # Arrow can slice every type, but cannot take rows of some.
+            here = only[(only >= start) & (only < start + len(part))]
+            chosen |= {row: part.slice(row - start, 1) for row in here}
         start += len(part)
     if only is not None:
-        rows = pa.concat_tables(chosen).take(np.argsort(np.concatenate(places)))
+        rows = pa.concat_tables([chosen[row] for row in only]).combine_chunks()
         for name, index in frames.range_index(rows.schema, start).items():
             rows = rows.add_column(0, name, pa.array(index).take(only))
         yield rows

@@ -9,10 +9,9 @@ from beltrami.tables.write import added_columns, typed_column
 from beltrami.workflows.job import Job, Outcome
 
 # pandas would turn whole numbers with gaps into floats, and flags with gaps into objects.
-_WITH_GAPS = {
-    pa.int32(): pd.Int32Dtype(),
-    pa.int64(): pd.Int64Dtype(),
-    pa.bool_(): pd.BooleanDtype(),
+_WITH_GAPS = {pa.bool_(): pd.BooleanDtype()} | {
+    pa.type_for_alias(name.lower()): pd.api.types.pandas_dtype(name)
+    for name in (f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64))
 }
 
 

@@ -119,7 +119,7 @@ class Job:
         """The job's data, or another ``source`` that is read in the same way."""
         if source is None:
             source = self.data if self.shared.demo is None else demo_table(self.shared.demo)
-        table = read_table(source, **vars(self.shared.reading))
+        table = read_table(source, self.shared.metric, **vars(self.shared.reading))
         return turned(table) if self.shared.features.rows_are == "features" else table
 
     def prepare(

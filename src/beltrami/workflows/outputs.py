@@ -22,6 +22,9 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> Non
         for other, what in used:
             if _same_file(output, other):
                 raise ValueError(f"The output {output} is also {what}. Choose another name.")
+        for folder in filter(Path.is_dir, inputs):
+            if output.suffix.lower() == ".parquet" and folder.resolve() in output.resolve().parents:
+                raise ValueError(f"{output} would become a part of the input. Write it elsewhere.")
         if STANDARD_STREAM in inputs and _is_standard_input(output):
             raise ValueError(f"The output {output} is also an input. Choose another name.")
         check_writable(output)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy.spatial.distance import pdist
 from sklearn.metrics.pairwise import haversine_distances
@@ -24,6 +25,25 @@ def test_places_lie_on_the_globe_and_a_lone_quantity_colours_them():
     assert prepared.carried == ["people"]
     assert prepared.quote(0, 0) == "-17, 179.9"
     np.testing.assert_array_equal(prepared.original(), DEGREES)
+
+
+@pytest.mark.parametrize("names", [["reclat", "reclong"], ["latitud", "longitud"], ["LAT", "LON"]])
+def test_a_place_is_known_under_its_usual_names_and_beside_categories(names):
+    frame = pd.DataFrame(DEGREES, columns=names).assign(**{k: [*"pq"] * 40 for k in "abc"})
+    np.testing.assert_allclose(pdist(bt.read_features(frame).X), CHORDS, rtol=1e-9)
+
+
+def test_a_grid_of_whole_degrees_is_a_place_and_a_slip_is_named():
+    lat, lon = np.divmod(np.arange(400), 20)
+    assert bt.read_features(pd.DataFrame({"lat": lat, "lon": lon})).schema.geometry == "place"
+    with pytest.raises(ValueError, match="'999' is outside -90 to 90"):
+        bt.read_features(pd.DataFrame({"lat": [999, *lat[1:]], "lon": lon}))
+
+
+@pytest.mark.parametrize("values", [DEGREES, np.radians(DEGREES)], ids=["degrees", "radians"])
+def test_the_haversine_metric_gets_radians(values):
+    prepared = bt.read_features(pd.DataFrame(values, columns=["lat", "lon"]), metric="haversine")
+    np.testing.assert_allclose(prepared.X, np.radians(DEGREES))
 
 
 def test_beside_measurements_a_place_weighs_as_one_column():
@@ -96,3 +116,32 @@ def test_a_vector_is_read_inside_what_a_library_prints_around_it(form):
     values = np.random.default_rng(0).normal(size=(30, 6))
     frame = pd.DataFrame(values[:, :2]).assign(e=[form.format(row) for row in values.tolist()])
     np.testing.assert_array_equal(bt.read_features(frame).X, values)
+
+
+LONG = np.random.default_rng(1).normal(size=(60, 1100))
+COLUMNS = {
+    "batches of one": list(LONG[:, None]),
+    "no brackets": [" ".join(map(str, row)) for row in LONG],
+}
+
+
+@pytest.mark.parametrize("cells", COLUMNS.values(), ids=COLUMNS)
+def test_long_vectors_keep_every_digit_and_come_before_tokens(cells):
+    frame = SIDES.assign(tokens=np.arange(60 * 1200).reshape(60, -1).tolist(), embedding=cells)
+    np.testing.assert_array_equal(bt.read_features(frame).X, LONG)
+
+
+def test_arrows_tensors_and_lists_of_flags_are_vectors():
+    tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(VECTORS)
+    for cells, expected in (tensors, VECTORS), ((VECTORS > 0).tolist(), VECTORS > 0):
+        table = pa.table({"price": SIDES["price"], "embedding": cells})
+        np.testing.assert_array_equal(bt.read_features(table).X, expected)
+
+
+def test_vectors_that_were_saved_without_their_middle_are_refused(tmp_path):
+    SIDES.assign(embedding=list(LONG)).to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(
+        ValueError, match=r"'embedding' holds vectors that were saved with '\.\.\.'"
+    ):
+        bt.read_features(tmp_path / "t.csv")
+    assert bt.read_features(tmp_path / "t.csv", carry="embedding").feature_names == list(SIDES)

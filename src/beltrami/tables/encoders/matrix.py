@@ -23,6 +23,8 @@ from beltrami.tables.table import Table, at_rows, check_present
 _TILE = 2048
 # Cells that are held in double precision at a time, while their spread is measured.
 _BLOCK_CELLS = 1_000_000
+#: The columns of an array other than its first, and than its last.
+OTHER_COLUMNS = {"first": slice(1, None), "last": slice(None, -1)}
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Matrix:
 
     Attributes:
         names: Those of the columns, by which new rows are matched; None for a plain array.
-        counter: Whether the array has a further, first column, which numbers its rows.
+        numbering: ``first`` or ``last``, if the array has a further column that numbers its rows.
         in_table: Whether ``names`` were columns of a table.
     """
 
@@ -40,7 +42,7 @@ class Matrix:
         "names": saved.Maybe(saved.Several(saved.TEXT)),
         "center": saved.Maybe(saved.Numbers("features")),
         "scale": saved.Maybe(saved.Numbers("features")),
-        "counter": saved.FLAG,
+        "numbering": saved.Maybe(saved.TEXT),
         "in_table": saved.FLAG,
     }
 
@@ -48,7 +50,7 @@ class Matrix:
     names: tuple[str, ...] | None = None
     center: Array | None = None
     scale: Array | None = None
-    counter: bool = False
+    numbering: str | None = None
     in_table: bool = False
 
     def standardised(self, matrix: Any) -> "Matrix":
@@ -67,7 +69,7 @@ class Matrix:
 
     @property
     def feature_names(self) -> list[str] | None:
-        if self.names is None and self.counter:
+        if self.names is None and self.numbering == "first":
             return [f"column {j + 1}" for j in range(self.n_features)]
         return None if self.names is None else list(self.names)
 
@@ -113,7 +115,8 @@ class Matrix:
         names = table.require(self.names) if self.names else self._numeric_columns(table)
         columns = [table.measured(name, rows) for name in names]
         dtype = np.result_type(np.float32, *{column.dtype for column in columns})
-        block = mirrored(np.ascontiguousarray(np.array(columns, dtype).T))
+        block = np.ascontiguousarray(np.array(columns, dtype).T)
+        block = mirrored(block) if np.isnan(block).any() else block
         if gap := first_cell(block, np.isnan):
             raise ValueError(
                 f"{table.cell(names[gap[1]], rows[gap[0]])} is missing, and a model fitted on an "
@@ -125,8 +128,8 @@ class Matrix:
         numeric = [name for name, read in table.numbers.items() if read.count > len(read.words)]
         index = saved_index(table)
         names = [name for name in numeric if name not in index]
-        if self.counter and len(names) == self.n_features + 1:
-            return names[1:]
+        if self.numbering and len(names) == self.n_features + 1:
+            return names[OTHER_COLUMNS[self.numbering]]
         if len(names) != self.n_features:
             raise ValueError(
                 f"The model was fitted on an array of {counted(self.n_features, 'column')}, "
@@ -141,8 +144,8 @@ class Matrix:
             position = {name: j for j, name in enumerate(table.matrix_names)}
             check_present([name for name in self.names if name not in position], table.name)
             return [position[name] for name in self.names]
-        if self.counter and matrix.shape[1] == self.n_features + 1:
-            return slice(1, None)
+        if self.numbering and matrix.shape[1] == self.n_features + 1:
+            return OTHER_COLUMNS[self.numbering]
         if matrix.shape[1] != self.n_features:
             raise ValueError(
                 f"The model was fitted on {counted(self.n_features, 'column')}, and {table.name} "
@@ -164,7 +167,11 @@ class Matrix:
         return X
 
 
-def mirrored(block: Array) -> Array:
-    """A square with one triangle left blank, as distances are often written, made whole."""
-    blank_corner = len(block) and np.isnan(block[[0, -1], [-1, 0]]).any()
-    return np.asarray(as_square(block)) if blank_corner else block
+def mirrored(block: Any) -> Any:
+    """A square made whole, if it has one triangle or a blank diagonal, as distances often do."""
+    n = block.shape[0]
+    square = not scipy.sparse.issparse(block) and block.shape == (n, n) and n > 2
+    if not square or np.nan_to_num(block.diagonal()).any():
+        return block
+    whole = as_square(block)
+    return np.where(np.eye(n, dtype=bool), 0, whole) if np.isnan(whole.diagonal()).any() else whole

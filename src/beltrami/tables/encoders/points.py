@@ -101,7 +101,7 @@ class Place(_Point):
         return [self.lat, self.lon]
 
     def read(self, table: Table, names: list[str], rows: Array) -> Array:
-        swapped = f"Are {option('lat')} and {option('lon')} swapped?"
+        swapped = f"Correct it, or see if {option('lat')} and {option('lon')} are swapped."
         lat = _within(table, names[0], rows, -90, 90, f"a latitude. {swapped}")
         lon = _within(table, names[1], rows, -180, 360, "a longitude in degrees.")
         return np.column_stack([np.where(np.isnan(lon), np.nan, lat), lon])

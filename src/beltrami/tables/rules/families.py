@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.neighbors.input.counts import JUDGED_CELLS, are_counts, judged_rows
+from beltrami.neighbors.input.sources import gathered
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
 
@@ -42,6 +43,10 @@ def one_family(X: Array, *, skewed: bool = False, named_axes: bool = False) -> b
         return True
     tests = (_vectors, are_pixels, _curves, _components, _shares)
     return any(test(varying) for test in tests) or are_counts(X)
+
+
+def mixes_units(matrix: Array) -> bool:
+    return not one_family(cell_sample(list(gathered(matrix, judged_rows(*matrix.shape)).T)))
 
 
 def _coordinates(X: Array, any_origin: bool) -> bool:

@@ -21,6 +21,8 @@ _HEAD = 5000
 _MOST = 0.9
 # Skewness above this is strong. A lognormal column has it once its middle 90% span a factor of 7.
 _SKEWED = 1.5
+# Beyond chance, no last digit ends more than this share of serial numbers, even if all are even.
+_ONE_ENDING = 0.25
 # A free text has at least this many words on average; a name or an address has fewer.
 _SENTENCE = 5
 _DAY = (
@@ -107,21 +109,40 @@ def are_keys(column: Profile) -> bool:
 def are_serial_numbers(column: Profile) -> bool:
     """Long numbers that were handed out, such as accounts and cases. Some may come again.
 
-    Amounts spread over their leading digits, are often round, and repeat only by chance.
+    Amounts spread over their leading digits, often end alike, and repeat only by chance.
     """
     values, (low, high) = column.values, column.span
-    if len(values) < FEW_ROWS or not 1e4 <= low < high:
+    if len(values) < FEW_ROWS or not 1e3 <= low < high:
         return False
-    one_length = len(f"{low:.0f}") == len(f"{high:.0f}")
-    if one_length and low >= 1e8:
+    if low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}"):
+        return True
+    endings = np.bincount((sampled(values) % 10).astype(int))
+    if endings.max() > _ONE_ENDING * endings.sum() + np.sqrt(endings.sum()):
+        return False
+    if vocabulary.names_serial(column.name):
         return True
     repeats = len(values) - len(column.distinct)
-    if repeats > len(values) / 4 or np.mean(values % 10 == 0) > 0.5:
+    if low < 1e4 or repeats > len(values) / 4:
         return False
     lower, middle, upper = np.quantile(column.distinct, [0.25, 0.5, 0.75])
-    if upper - lower < middle / 20:  # They start with the same digits.
-        return True
-    return one_length and repeats > 2 + 5 * _chance_repeats(column.distinct)
+    start_alike = upper - lower < middle / 20
+    return bool(start_alike or repeats > 2 + 5 * _chance_repeats(column.distinct))
+
+
+def leads_in_order(column: Profile) -> bool:
+    names = column.table.columns
+    return column.name == next(iter(names)) and is_sort_key(column.values, len(names))
+
+
+def is_sort_key(values: Array, n_columns: int) -> bool:
+    """Whether a table is in order of these whole numbers, which seldom repeat.
+
+    Beside one other column they are more likely the axis of a curve.
+    """
+    if n_columns <= 2 or len(values) < 2 * FEW_ROWS:
+        return False
+    steps = np.diff(values.astype(float))
+    return bool(steps.min() >= 0 and np.mean(steps > 0) >= _MOST)
 
 
 def _chance_repeats(distinct: Array) -> float:

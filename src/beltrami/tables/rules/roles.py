@@ -19,6 +19,8 @@ _MEANT = 0.1
 _STEPS = 12
 # One word in a column is a ticked box if this share of the cells are blank.
 _UNTICKED = 0.2
+# This share of a place's cells may be out of range.
+_SLIPS = 0.01
 
 
 def _are_vectors(column: Profile) -> bool:
@@ -116,6 +118,7 @@ RULES: tuple[tuple[Role, Callable[[Profile], bool]], ...] = (
     ("id", _unnamed(patterns.are_counters)),
     ("id", _unnamed(patterns.are_keys)),
     ("id", _unnamed(patterns.are_serial_numbers)),
+    ("id", _unnamed(patterns.leads_in_order)),
     ("class", _unnamed(patterns.numbers_blocks)),
     ("category", _is_category),
     ("mixed", _is_mixed),
@@ -170,13 +173,19 @@ def _earlier_results(roles: dict[str, Role]) -> dict[str, Role]:
 
 def _places(columns: dict[str, Profile], roles: dict[str, Role]) -> dict[str, Role]:
     found: dict[str, Role] = {}
-    numeric = [name for name, role in roles.items() if role in ("measurement", "amount")]
+    # The whole degrees of a grid look like ids.
+    kinds = ("measurement", "amount", "id", "class")
+    numeric = [name for name, role in roles.items() if role in kinds and columns[name].is_numeric]
     for lat, lon in vocabulary.named_places(numeric):
-        if len(columns[lat].values) and len(columns[lon].values):
-            (south, north), (west, east) = columns[lat].span, columns[lon].span
-            if south >= -90 and north <= 90 and west >= -180 and east <= 360:
-                found |= {lat: "latitude", lon: "longitude"}
+        if _lies_within(columns[lat], -90, 90) and _lies_within(columns[lon], -180, 360):
+            found |= {lat: "latitude", lon: "longitude"}
     return found
+
+
+def _lies_within(column: Profile, low: float, high: float) -> bool:
+    """But for a few slips, which are refused by their cell if the place is used."""
+    values = column.values
+    return bool(len(values) and np.mean((values >= low) & (values <= high)) >= 1 - _SLIPS)
 
 
 def _strangers(columns: dict[str, Profile], roles: dict[str, Role]) -> dict[str, Role]:

@@ -8,6 +8,7 @@ from beltrami.runtime.errors import option
 from beltrami.tables.choices import FEATURE_ROLES, Role
 from beltrami.tables.encoders.category import MOST_LEVELS
 from beltrami.tables.encoders.matrix import mirrored
+from beltrami.tables.numbers import are_whole
 from beltrami.tables.rules import vocabulary
 from beltrami.tables.rules.families import BLOCK, are_distances, cell_sample, one_family
 from beltrami.tables.rules.profile import Profile
@@ -45,7 +46,7 @@ class Candidates:
             n_rows = len(self.columns[names[0]].rows)
             square = names[1:] if len(names) == n_rows + 1 else names  # One may number the rows.
             if len(square) == n_rows:
-                block = mirrored(np.array([self.columns[name].cells for name in square], float))
+                block = mirrored(np.array([self.columns[name].cells for name in square], float).T)
                 if np.isfinite(block).all() and (vouched or are_distances(block)):
                     return square
         return []
@@ -57,6 +58,8 @@ class Candidates:
         """
         measured, numeric = self.having(*MEASURED), numeric_among(self.columns, self.roles)
         if not measured or self.having(*PLACE):
+            return []
+        if len(measured) < BLOCK and len(vocabulary.named_units(measured)) > 1:
             return []
         block = cell_sample([self.columns[name].cells for name in measured])
         low, high = block.min(), block.max()
@@ -91,6 +94,7 @@ class Candidates:
             measured = family = []  # A lone quantity is what the places or texts are coloured by.
         numbers = family or [*measured, *places]
         outnumber = len(kinds) > (len(numbers) or (_COLOURS if prose else 0))
+        outnumber &= bool(measured or not places)
         if not (asked or (categories == "auto" and outnumber)):
             return numbers or prose
         if not numbers and len(kinds) >= BLOCK and all(self.columns[n].is_flag for n in kinds):
@@ -109,14 +113,17 @@ class Candidates:
         return self.among([name for name in self.columns if name not in sparse])
 
     def _longest_vectors(self, n_others: int) -> list[str]:
-        """A short list beside many other columns is a detail, such as a box's corners."""
-        widths = {
-            name: vectors.width
+        """Fractions come before whole numbers, such as a text's tokens.
+
+        A short list beside many other columns is a detail, such as a box's corners.
+        """
+        merits = {
+            name: (vectors.width >= BLOCK and not are_whole(vectors.numbers), vectors.width)
             for name in self.having("vectors")
             if (vectors := self.columns[name].table.vectors(name))
         }
-        longest = max(widths, key=widths.__getitem__, default=None)
-        return [] if longest is None or widths[longest] < min(n_others, BLOCK) else [longest]
+        best = max(merits, key=merits.__getitem__, default=None)
+        return [] if best is None or merits[best][1] < min(n_others, BLOCK) else [best]
 
 
 def _is_rating(column: Profile) -> bool:

@@ -37,8 +37,12 @@ _BRACKETED_UNIT = re.compile(r"[(\[][^\d\s]\S{0,7}[)\]]$")
 _QUALIFIER = re.compile(
     r"\b(?:(time|seconds|minutes|hours|days|weeks|months|years) (?:to|from|in|on|at)|per|since) .*"
 )
-_LATITUDE = re.compile(r"latitude|(?<![a-z])lat(?![a-z])")
-_LONGITUDE = re.compile(r"longitude|(?<![a-z])l(on|ng|ong)(?![a-z])")
+# These may be any part of a word, as in reclat, since the rest of a pair's names must agree.
+_LATITUDE = re.compile(r"latt?itud(?:ine|e)?|breitengrad|lat")
+_LONGITUDE = re.compile(r"longt?itud(?:ine|e)?|l(?:ae| )ngengrad|l(?:ong|ng|on)")
+_UNITS = {"cm", "mm", "km", "m", "ft", "inches", "kg", "g", "mg", "lb", "lbs", "ml", "kcal", "bpm"}
+_UNITS |= {"years", "yrs", "months", "days", "hours", "minutes", "seconds", "ms", "mmhg", "kmh"}
+_UNITS |= {"mph", "usd", "eur", "pct", "percent", "celsius"}
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+(\.\d+)?|index|level_\d|\.\.\.1|#")
 
 
@@ -62,6 +66,11 @@ def names_id(name: str) -> bool:
 def names_numbering(name: str) -> bool:
     """Whether the name suits an id but also a measurement, as "number" and "index" do."""
     return bool(_NUMBERING_WORDS.intersection(words_of(name)[-1:]))
+
+
+def names_serial(name: str) -> bool:
+    """Whether the name is like ``Hospital Number`` or ``InvoiceNo``."""
+    return names_numbering(name) and words_of(name)[-1] != "index"
 
 
 def saved_index(table: Table) -> list[str]:
@@ -90,6 +99,13 @@ def names_kinds(name: str) -> bool:
 
 def names_axes(names: Collection[str]) -> bool:
     return {name.lower() for name in names} <= {"x", "y", "z", "easting", "northing"}
+
+
+def named_units(names: Collection[str]) -> set[str]:
+    """The units that end these names, as in ``waist_cm`` and ``Wind (km/h)``."""
+    bracketed = (_BRACKETED_UNIT.search(name) for name in names)
+    last = {_last_word(name) for name in names if not _BRACKETED_UNIT.search(name)}
+    return {found[0][1:-1].lower() for found in bracketed if found} | (last & _UNITS)
 
 
 def named_places(names: Collection[str]) -> list[tuple[str, str]]:
