@@ -2,10 +2,15 @@
 
 import gzip
 import os
+import re
+import subprocess
+from functools import cache
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.datasets import make_swiss_roll
+from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 
 _FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
 
@@ -30,15 +35,57 @@ def mnist(scale=1.0):
         return arrays["X"][:n].astype(np.float32), arrays["y"][:n].astype(int)
 
 
-def text(scale=1.0):
-    """The embedded descriptions of Debian's packages, and their sections.
+@cache
+def _descriptions():
+    """The distinct one-line descriptions of Debian's packages, shuffled, and their sections."""
+    sections = {}
+    for package in subprocess.check_output(["apt-cache", "dumpavail"], text=True).split("\n\n"):
+        fields = dict(re.findall(r"^(Description|Section)(?:-en)?: (.+)", package, re.MULTILINE))
+        if len(fields) == 2:
+            sections.setdefault(fields["Description"], fields["Section"])
+    if not sections:
+        raise RuntimeError("apt lists no packages. Run apt-get update.")
+    order = np.random.default_rng(0).permutation(len(sections))
+    classes = np.unique(list(sections.values()), return_inverse=True)[1]
+    return np.array(list(sections), object)[order], classes[order]
 
-    They are ``X`` and ``y`` of the .npz file that BELTRAMI_TEXT names: the distinct one-line
-    descriptions in ``apt-cache dumpavail``, through sentence-transformers/all-MiniLM-L6-v2.
+
+def text(scale=1.0):
+    """The descriptions' embeddings by all-MiniLM-L6-v2, about 60,000 × 384, and their sections.
+
+    They take a few minutes, and are then kept in the .npz file that BELTRAMI_TEXT names.
     """
-    with np.load(os.environ["BELTRAMI_TEXT"]) as arrays:
+    path = Path(os.environ.get("BELTRAMI_TEXT", "~/.cache/beltrami-text.npz")).expanduser()
+    if not path.exists():
+        from sentence_transformers import SentenceTransformer
+
+        lines, sections = _descriptions()
+        X = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2").encode(list(lines))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(path, X=X, y=sections)
+    with np.load(path) as arrays:
         n = round(len(arrays["y"]) * scale)
         return arrays["X"][:n], arrays["y"][:n]
+
+
+def sparse(scale=1.0):
+    """The descriptions' TF-IDF over 3- and 4-grams of characters, and their sections."""
+    lines, sections = _descriptions()
+    n, grams = round(len(lines) * scale), TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4))
+    return grams.fit_transform(lines[:n]).astype(np.float32), sections[:n]
+
+
+def documents(scale):
+    """The TF-IDF of 200,000 texts of 60 words, and their topics.
+
+    A word is a common one, or else one of the text's topic. Both kinds follow Zipf's law.
+    """
+    rng, n, width = np.random.default_rng(0), round(200_000 * scale), 50_000
+    topics = rng.integers(200, size=n)
+    ranks = (width ** rng.random((n, 60))).astype(int) - 1
+    words = np.where(rng.random((n, 60)) < 0.5, ranks, (ranks + 241 * topics[:, None]) % width)
+    counts = sp.csr_array((np.ones(words.size), (np.repeat(np.arange(n), 60), words.ravel())))
+    return TfidfTransformer().fit_transform(counts).astype(np.float32), topics
 
 
 def swiss_roll(n):

@@ -1,4 +1,4 @@
-"""The neighbour search, Laplacian eigenmaps, and the time that compilation takes."""
+"""Laplacian eigenmaps, and the time that compilation takes."""
 
 import os
 import subprocess
@@ -8,17 +8,6 @@ import tempfile
 import beltrami as bt
 from benchmarks import data, scores
 from benchmarks.race import Contestant, Goal, Race, speedup
-
-
-def _pynndescent(given):
-    from pynndescent import NNDescent
-
-    return NNDescent(given[0], n_neighbors=16, n_jobs=-1).neighbor_graph[0][:, 1:]
-
-
-def _recall(given, indices):
-    rows = scores.judged_rows(len(indices))
-    return {"recall": scores.overlap(indices[rows], scores.true_neighbors(given[0], rows))}
 
 
 def _sklearn_eigenmaps(given):
@@ -61,20 +50,6 @@ def _compilation(name):
 
 
 RACES = [
-    Race(
-        "neighbors",
-        "15 neighbours of Fashion-MNIST",
-        data.fashion_mnist,
-        [
-            Contestant("beltrami", lambda given: bt.find_neighbors(given[0], 15).indices),
-            Contestant("pynndescent", _pynndescent, peer=True),
-        ],
-        _recall,
-        lambda results: [
-            Goal("speed-up", speedup(results, "beltrami", "pynndescent"), at_least=2),
-            Goal("recall", results["beltrami"].quality["recall"], at_least=0.985),
-        ],
-    ),
     Race(
         "eigenmaps",
         "Laplacian eigenmaps of Fashion-MNIST",

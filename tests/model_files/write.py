@@ -94,6 +94,11 @@ def models():
         yield f"Neighbors-{method}", lambda m=method: bt.find_neighbors(X, 2, method=m), new
     wide = scipy.sparse.hstack([scipy.sparse.csr_array(X), scipy.sparse.csr_array((N, 5000))])
     yield "Neighbors-sparse", lambda: bt.find_neighbors(wide, 3), np.pad(new, ((0, 0), (0, 5000)))
+    yield (
+        "Neighbors-sparse-index",
+        lambda: bt.find_neighbors(wide, 2, method="approximate"),
+        np.pad(new, ((0, 0), (0, 5000))),
+    )
     listed = bt.find_neighbors(X, 8)
     yield (
         "Neighbors-listed",

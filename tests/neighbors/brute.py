@@ -1,6 +1,7 @@
 """Distances and neighbours by brute force, from SciPy and from the definitions."""
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
 
@@ -68,3 +69,12 @@ def two_aspects(n, width=96, seed=0):
     subjects, forms = shape.normal(size=(150, width)), shape.normal(size=(100, width))
     X = subjects[rng.integers(150, size=n)] + forms[rng.integers(100, size=n)]
     return (X + 0.5 * rng.normal(size=X.shape)).astype(np.float32)
+
+
+def word_counts(n, seed=0, length=25):
+    """Sparse counts of 5,000 words. Half of a text's words are common, and half of its topic."""
+    rng = np.random.default_rng(seed)
+    ranks, topics = (5000 ** rng.random((n, length))).astype(int) - 1, rng.integers(40, size=(n, 1))
+    words = np.where(rng.random(ranks.shape) < 0.5, ranks, (ranks + 123 * topics) % 5000)
+    cells = np.repeat(np.arange(n), length), words.ravel()
+    return sp.csr_array((np.ones(words.size), cells), (n, 5000))

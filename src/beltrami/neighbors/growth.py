@@ -69,7 +69,7 @@ def grown(cloud: Points, X_new: Data, k: int, seed: int) -> Growth:
     check_measurable(matrix)
     space, earliest = (_with_rows if cloud.has_coordinates else _with_distances)(cloud, matrix)
     k = min(k, len(space) - 1)
-    search = choose_search(space, k, "auto", seed)
+    search = choose_search(space, k, "auto", seed, may_link=False)
     point_of_row = np.empty(len(earliest), np.int32)
     point_of_row[search.space.origin] = np.arange(len(space))
     inverse = point_of_row[earliest]

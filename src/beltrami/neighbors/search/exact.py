@@ -9,12 +9,27 @@ from beltrami.neighbors.search.nearest import Nearest
 from beltrami.neighbors.spaces.listed import ListedSpace
 from beltrami.neighbors.spaces.space import BLOCK, Space
 from beltrami.runtime.arrays import Array, Data
-from beltrami.runtime.threads import checkpoint, run_tiles
+from beltrami.runtime.threads import checkpoint, run_tiles, worker_count
 
 #: For each pair found: the query's place in its tile, the point, and their raw distance.
 Pairs = tuple[Array, Array, Array]
 #: Gives the queries from a start to a stop.
 Tiles = Callable[[int, int], Data]
+
+
+def true_neighbors(space: Space, points: Array, k: int) -> Array:
+    """The ``k`` nearest to a few ``points``. The threads share the rows, and not the queries."""
+    queries = space.take(points)
+
+    def scan(start: int, stop: int) -> Nearest:
+        nearest = Nearest(points, k, space.origin)
+        space.offer(queries, start, stop, nearest)
+        return nearest
+
+    nearest, *others = run_tiles(scan, len(space), -(-len(space) // worker_count()))
+    for other in others:
+        nearest.offer(other.points, other.raw)
+    return nearest.points
 
 
 @dataclass(frozen=True, eq=False, repr=False)

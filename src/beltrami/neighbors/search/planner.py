@@ -12,22 +12,41 @@ from beltrami.neighbors.search.linking import link_lists
 from beltrami.neighbors.search.probes import linking, tune, with_walk
 from beltrami.neighbors.search.runner import Runner
 from beltrami.neighbors.search.sketch import Sketch
+from beltrami.neighbors.search.sparse_index import build_sparse_index, can_index
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.neighbors.spaces.space import Space
+from beltrami.neighbors.spaces.sparse import SparseSpace
 
 METHODS = ("auto", "exact", "tree", "approximate")
 
 # Multiply-adds that an exact search gets through in about a fifth of a second.
 _QUICK = 2e10
+# The same for sparse rows, in about a second on two cores. Sooner, an index would save little.
+_QUICK_SPARSE = 2e9
 # Sketches to try, as (share of variance missed, most axes). Images and single-cell data need only
 # the first.
 _SKETCHES = ((0.07, 255), (0.02, 479), (0.0, 1024))
 
 
 def choose_search(
-    space: Space, k: int, method: str, seed: int, runner: Runner | None = None
+    space: Space,
+    k: int,
+    method: str,
+    seed: int,
+    runner: Runner | None = None,
+    *,
+    may_link: bool = True,
 ) -> ExactSearch:
-    """A search for ``k`` neighbours, holding the points in the order that suits it."""
+    """A search for ``k`` neighbours, holding the points in the order that suits it.
+
+    Linking is most of the work of searching every point, so forbid it if only a few will be.
+    """
+    index: ExactSearch | None
+    if isinstance(space, SparseSpace) and method != "tree" and can_index(space):
+        slow = len(space) * space.exact_cost > _QUICK_SPARSE
+        wanted, forced = _wants_index(space, k, method, slow), method == "approximate"
+        index = build_sparse_index(space, k, seed, forced, may_link) if wanted else None
+        return index or ExactSearch(space.compact())
     if not isinstance(space, DenseSpace):
         if method in ("tree", "approximate"):
             raise ValueError(f"method={method!r} needs dense rows of numbers. Use method='auto'.")
@@ -35,7 +54,7 @@ def choose_search(
     # With more columns, a tree visits most of its leaves on data that fills them.
     if method == "tree" or (method == "auto" and space.rows.shape[1] <= FEW_COLUMNS):
         return TreeSearch.of(space)
-    index = build_index(InvertedFile, space, k, method, seed, runner)
+    index = build_index(InvertedFile, space, k, method, seed, runner, may_link=may_link)
     return index or ExactSearch(space.compact())
 
 
@@ -46,6 +65,8 @@ def build_index(
     method: str,
     seed: int,
     runner: Runner | None = None,
+    *,
+    may_link: bool = True,
 ) -> IndexedSearch | None:
     """An inverted file on the first sketch that gives the recall; None if exact is better."""
     runner = runner or kind.runner(space)
@@ -58,7 +79,7 @@ def build_index(
             continue
         probes, validation = tuned
         links = runner.fetch(runner.submit(partial(linking, validation, probes), lists))
-        if links and runner.may_link:
+        if links and may_link and runner.may_link:
             lists = link_lists(runner, lists, len(space), *links)
             probes = runner.fetch(runner.submit(partial(with_walk, validation, probes), lists))
         if method == "approximate" or is_worthwhile(space, sketch, probes):
@@ -67,11 +88,14 @@ def build_index(
     return None
 
 
+def _wants_index(space: Space, k: int, method: str, slow: bool) -> bool:
+    wanted = method == "approximate" or (method == "auto" and slow)
+    return wanted and len(space) > 8 * (k + 3)  # Or a shortlist would hold much of the data.
+
+
 def _sketches_to_try(space: DenseSpace, k: int, method: str, seed: int) -> Iterator[Sketch]:
     """Ever wider sketches; none where the search is to be exact."""
-    slow = len(space) * _exact_cost(space) > _QUICK
-    wanted = method == "approximate" or (method == "auto" and slow)
-    if not wanted or len(space) <= 8 * (k + 3):  # A shortlist would hold much of the data.
+    if not _wants_index(space, k, method, slow=len(space) * _exact_cost(space) > _QUICK):
         return
     width = 0
     for missed, most in _SKETCHES:

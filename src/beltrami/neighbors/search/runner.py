@@ -5,10 +5,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from beltrami.neighbors.search.exact import true_neighbors
 from beltrami.neighbors.search.nearest import Nearest
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.threads import run_tiles, worker_count
+from beltrami.runtime.threads import run_tiles
 
 #: A value where the steps run: here the value itself, and on a cluster a future.
 Held: TypeAlias = Any
@@ -19,7 +20,7 @@ _TILE = 64
 class Runner:
     """Runs each step at once, in this process."""
 
-    #: Whether most points will be searched through the index, so that linking them can pay.
+    #: Whether the points will be searched by the index's own steps, so that linking them can pay.
     may_link = True
 
     def put(self, value: Any) -> Held:
@@ -49,15 +50,5 @@ class Runner:
         return np.concatenate(run_tiles(rank, len(points), _TILE))
 
     def true_neighbors(self, space: DenseSpace, points: Array, k: int) -> Array:
-        """The ``k`` nearest to a few ``points``, by exact search. The threads share the rows."""
-        queries = space.take(points)
-
-        def scan(start: int, stop: int) -> Nearest:
-            nearest = Nearest(points, k, space.origin)
-            space.offer(queries, start, stop, nearest)
-            return nearest
-
-        nearest, *others = run_tiles(scan, len(space), -(-len(space) // worker_count()))
-        for other in others:
-            nearest.offer(other.points, other.raw)
-        return nearest.points
+        """The ``k`` nearest to a few ``points``, by exact search."""
+        return true_neighbors(space, points, k)

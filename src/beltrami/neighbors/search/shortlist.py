@@ -1,65 +1,23 @@
 """Scores queries against the lists that they probe, and keeps each one's lowest scores.
 
 A sketch is coded by its residual, its offset from the list's centroid, and so is a query for each
-list that it probes. A vector comparison finds the
-few scores under a query's limit, and they are appended to a buffer. A heap would mispredict a
-branch at every level; a full buffer is cut back by bisection on the limit, which is counting and
-so also runs on vectors. Scores are not negative, so they are kept and compared as the int32 with
-the same bits.
+list that it probes.
 """
 
 import numpy as np
 
 from beltrami.neighbors.search.codes import encode_one
+from beltrami.neighbors.search.lowest import Buffers, append, empty_buffers, finish, in_order
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.compilation import inline_borrowing, kernel
-from beltrami.runtime.simd.panels import (
-    GROUP,
-    LANES,
-    coded_distances,
-    count_at_most,
-    lowest_lane,
-)
+from beltrami.runtime.compilation import kernel
+from beltrami.runtime.simd.panels import GROUP, LANES, coded_distances
 from beltrami.runtime.threads import checkpoint
 
 # Probes between looks for Ctrl-C.
 _PROBES = 2**16
-# Marks an empty place in a buffer: above the bits of any score.
-_EMPTY = 2**31 - 1
 
 #: The inverted lists' centroids, codes, scales, first points and first panels.
 Lists = tuple[Array, Array, Array, Array, Array]
-
-
-@inline_borrowing
-def _cut(bits: Array, points: Array, i: int, count: int, least: int, most: int) -> tuple[int, int]:
-    """Keep ``least`` to ``most`` of buffer i's lowest scores; return their count and limit."""
-    low, high = np.int32(_EMPTY), np.int32(0)
-    for c in range(count):
-        low, high = min(low, bits[i, c]), max(high, bits[i, c])
-    for c in range(count, count + -count % LANES):  # Counting reads whole vectors.
-        bits[i, c] = _EMPTY
-
-    # Bisect: ``n_below`` scores are under ``low``, and ``n_kept`` are at most ``high``.
-    first, n_below, n_kept = i * bits.shape[1], 0, count
-    while low < high and n_kept > most:
-        middle, found = np.int32(low + (high - low) // 2), 0
-        for at in range(first, first + count, LANES):
-            found += count_at_most(bits, at, middle)
-        if found < least:
-            low, n_below = np.int32(middle + 1), found
-        else:
-            high, n_kept = middle, found
-
-    # If too many still remain, they tie at the limit, and only the first ``ties`` of those stay.
-    ties = most - n_below if n_kept > most else n_kept
-    kept = np.uint64(0)
-    for c in range(count):
-        score = bits[i, c]
-        bits[i, kept], points[i, kept] = score, points[i, c]
-        ties -= score == high
-        kept += np.uint64(score < high + (ties >= 0))  # No branch to mispredict.
-    return int(np.int64(kept)), int(high)
 
 
 @kernel
@@ -69,15 +27,14 @@ def _scan(
     probed: Array,
     lists: Lists,
     work: tuple[Array, Array, Array],
-    buffers: tuple[Array, Array, Array, Array],
+    buffers: Buffers,
     size: int,
-    finish: bool,
+    last: bool,
 ) -> None:
-    """Run some probes. With ``finish``, then cut or pad each buffer to ``size``."""
+    """Run some probes. After the ``last``, finish the buffers."""
     centroids, codes, scales, starts, first_panels = lists
     group, about, scores = work
-    bits, points, counts, limits = buffers
-    at = 0
+    at, limits = 0, buffers[3]
     while at < len(probed):
         # Up to a group of queries in a row probe this list. A spare place has a limit of −∞.
         label, members = probed[at], 0
@@ -94,26 +51,13 @@ def _scan(
                 continue
             first = starts[label] + (panel - first_panels[label]) * LANES
             for g in range(members):
-                i, mask = max(queries[at + g], 0), masks[g]
-                count = counts[i]
-                while mask:
-                    lane = lowest_lane(mask)
-                    mask &= mask - 1
-                    # Below zero only by rounding.
-                    bits[i, np.uint64(count)] = np.float32(abs(scores[g, lane])).view(np.int32)
-                    points[i, np.uint64(count)] = first + lane
-                    count += 1
-                if count > bits.shape[1] - LANES:  # The next panel might not fit.
-                    count, high = _cut(bits, points, i, count, size, size + size // 8 + 1)
-                    limits[i] = about[g, 3] = np.int32(high).view(np.float32)
-                counts[i] = count
+                if masks[g]:
+                    i = max(queries[at + g], 0)
+                    append(buffers, i, scores, g, 0, masks[g], first, size)
+                    about[g, 3] = limits[i]
         at += members
-    for i in range(len(counts) if finish else 0):
-        count = counts[i]
-        if count > size:
-            count, _ = _cut(bits, points, i, count, size, size)
-        for c in range(count, size):
-            bits[i, c], points[i, c] = _EMPTY, -1
+    if last:
+        finish(buffers, size)
 
 
 def lowest_scores(sketches: Array, queries: Array, probed: Array, lists: Lists, size: int) -> Array:
@@ -121,18 +65,11 @@ def lowest_scores(sketches: Array, queries: Array, probed: Array, lists: Lists, 
 
     Query ``queries[v]`` probes the list ``probed[v]``, in this order.
     """
-    n, n_quads = len(sketches), lists[1].shape[1]
-    # Whole vectors, with room after a cut for a panel and for enough more that cuts are rare.
-    capacity = (size + size // 2 + 80) // LANES * LANES
-    bits, points = np.empty((2, n, capacity), np.int32)
-    buffers = bits, points, np.zeros(n, np.int64), np.full(n, np.inf, np.float32)
+    n_quads, buffers = lists[1].shape[1], empty_buffers(len(sketches), size)
     group = np.zeros((GROUP, 4 * n_quads), np.int8)
     work = group, np.zeros((GROUP, 4), np.float32), np.empty((GROUP, LANES), np.float32)
     for start in range(0, len(probed), _PROBES):
         part, last = slice(start, start + _PROBES), start + _PROBES >= len(probed)
         _scan(sketches, queries[part], probed[part], lists, work, buffers, size, last)
         checkpoint()
-    # One sort of 64-bit keys is far quicker than an argsort. Their low halves are the points.
-    keys: Array = (bits[:, :size].astype(np.int64) << 32) | points[:, :size].view(np.uint32)
-    keys.sort(axis=1)
-    return keys.astype(np.int32)
+    return in_order(buffers, size)

@@ -12,8 +12,11 @@ from beltrami.neighbors.search.inverted_lists import InvertedLists, Probes
 from beltrami.neighbors.search.kd_tree import TreeSearch
 from beltrami.neighbors.search.quantizer import CoarseQuantizer
 from beltrami.neighbors.search.sketch import Sketch
+from beltrami.neighbors.search.sparse_index import Effort, SparseIndex, can_index
+from beltrami.neighbors.search.walk import NEAREST
 from beltrami.neighbors.spaces.dense import CLIP, DenseSpace
 from beltrami.neighbors.spaces.space import Space
+from beltrami.neighbors.spaces.sparse import SparseSpace
 from beltrami.runtime import storable as saved
 
 # No sketch of clipped rows comes near this, and the squares of a centroid still add up in float32.
@@ -43,10 +46,21 @@ _INVERTED_FILE: saved.Fields = {
     "beam": saved.WHOLE,
     "seed": saved.WHOLE,
 }
+_SPARSE_INDEX: saved.Fields = {
+    "links": saved.Integers("points", "links", below="points"),
+    # How many postings a query for k neighbours reads, and the beams of points and of new rows.
+    "k": saved.WHOLE,
+    "budget": saved.WHOLE,
+    "beam": saved.WHOLE,
+    "new_beam": saved.WHOLE,
+    "seed": saved.WHOLE,
+}
 
 
 def stored_search(search: ExactSearch) -> str | saved.State:
-    """The name of an exact search, or the parts of an inverted file."""
+    """The name of an exact search, or the parts of an index."""
+    if isinstance(search, SparseIndex):
+        return saved.State(links=search.links, **asdict(search.effort), seed=search.seed)
     if not isinstance(search, InvertedFile):
         return "kd_tree" if isinstance(search, TreeSearch) else "exact"
     sketch, quantizer, graph = search.sketch, search.lists.quantizer, search.lists.graph
@@ -70,9 +84,11 @@ def stored_search(search: ExactSearch) -> str | saved.State:
 
 def restored_search(stored: Any, space: Space, name: str) -> ExactSearch:
     """The inverse of ``stored_search``. The tree and the vector layout are built anew."""
-    kind = stored if isinstance(stored, str) else "inverted_file"
+    kind = stored if isinstance(stored, str) else "index"
     if kind == "exact":
         return ExactSearch(space)
+    if kind == "index" and isinstance(space, SparseSpace) and can_index(space):
+        return _restored_sparse_index(stored, space, name)
     if not isinstance(space, DenseSpace):
         raise ValueError(f"{name} needs dense rows")
     if kind == "kd_tree":
@@ -95,6 +111,18 @@ def restored_search(stored: Any, space: Space, name: str) -> ExactSearch:
     sketch = Sketch(parts["centre"], float(parts["scale"]), axes)
     probes = Probes(*(parts[field.name] for field in fields(Probes)))
     return InvertedFile(space, sketch, lists, probes, parts["seed"])
+
+
+def _restored_sparse_index(stored: Any, space: SparseSpace, name: str) -> SparseIndex:
+    parts = saved.restored_state(_SPARSE_INDEX, stored, name, {"points": len(space)})
+    effort = Effort(*(parts[field.name] for field in fields(Effort)))
+    beams_fit = all(
+        effort.k < beam <= len(space) + NEAREST for beam in (effort.beam, effort.new_beam)
+    )
+    if not (beams_fit and effort.k > 0 and 0 < effort.budget < 2**40):
+        raise ValueError(f"{name} is not an index of these rows")
+    links = np.ascontiguousarray(parts["links"], np.int32)
+    return SparseIndex.of(space.compact(), links, effort, parts["seed"])
 
 
 def _is_sound(parts: dict[str, Any], sizes: saved.Sizes) -> bool:

@@ -5,6 +5,7 @@ through a matrix product, and the rest through an index of the queries that use 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,14 +13,15 @@ import scipy.sparse as sp
 from beltrami.neighbors.metrics import Base, change_rows
 from beltrami.neighbors.search.nearest import TIE, Nearest
 from beltrami.neighbors.spaces.space import Space
-from beltrami.runtime.arrays import Array, Data, Sparse
-from beltrami.runtime.compilation import inline, kernel
+from beltrami.runtime.arrays import CACHE_LINE, Array, Data, Sparse
+from beltrami.runtime.compilation import inline, inline_borrowing, kernel
+from beltrami.runtime.simd.prefetch import prefetch
 from beltrami.runtime.threads import checkpoint
 
 Parts = tuple[Array, Array, Array]
 
 # The values of `Base`, as constants that compile into the kernels.
-_ABSOLUTE, _JACCARD = int(Base.ABSOLUTE), int(Base.JACCARD)
+ABSOLUTE, _JACCARD = int(Base.ABSOLUTE), int(Base.JACCARD)
 _CENTRED_SQUARES, _CUMULATIVE = int(Base.CENTRED_SQUARES), int(Base.CUMULATIVE)
 # A distance this small against the rows' lengths has lost digits, and is measured again.
 _CANCELLED = 1e-4
@@ -29,6 +31,40 @@ _COMMON = 0.15
 _PAIRS = 2**16
 # Distances compared with their limits at a time, on vectors. Most runs hold no candidate.
 _RUN = 64
+# Rows are asked for this many candidates early, which hides the wait for memory.
+_AHEAD = 2
+
+
+@inline
+def shared_part(x: float, y: float, base: int) -> float:
+    """What two rows' values in one column take off the sum of the rows' sizes."""
+    return abs(x) + abs(y) - abs(x - y) if base == ABSOLUTE else (x + x) * y
+
+
+@inline_borrowing
+def _size_and_sum(rows: Parts, j: int, base: int) -> tuple[float, float]:
+    """Row j's raw distance from zero, before any centring or division, and its sum."""
+    size, total = 0.0, 0.0
+    for b in range(np.uint64(rows[0][j]), np.uint64(rows[0][j + 1])):
+        y = np.float64(rows[2][b])
+        size += abs(y) if base == ABSOLUTE else y * y
+        total += y
+    return size, total
+
+
+@kernel
+def _sizes_and_sums(rows: Parts, base: int, out: Array) -> None:
+    for j in range(len(out)):
+        out[j, 0], out[j, 1] = _size_and_sum(rows, j, base)
+
+
+@inline
+def raw_distance(shared: float, sizes: float, sums_apart: float, base: int, width: int) -> float:
+    """From two rows' total ``shared_part``, and their ``sizes_and_sums`` added and subtracted."""
+    raw = sizes - shared
+    if base == _JACCARD:
+        return raw / max((sizes + raw) / 2, 1.0)
+    return raw - sums_apart**2 / width if base == _CENTRED_SQUARES else raw
 
 
 @inline
@@ -50,7 +86,7 @@ def _merge(left: Parts, i: int, right: Parts, j: int, base: int, width: int) -> 
         if base == _CUMULATIVE:
             total += abs(running) * (column - previous)
         else:
-            total += abs(gap) if base == _ABSOLUTE else gap * gap
+            total += abs(gap) if base == ABSOLUTE else gap * gap
         running, union, previous = running + gap, union + 1, column
     if base == _JACCARD:
         return total / max(union, 1)
@@ -60,10 +96,26 @@ def _merge(left: Parts, i: int, right: Parts, j: int, base: int, width: int) -> 
 
 
 @kernel
-def _pairs(left: Parts, right: Parts, at: Array, base: int, width: int, out: Array) -> None:
+def _pairs(left: Parts, right: Parts, at: Array, base: int, dense: Array, out: Array) -> None:
+    """``dense`` is a row of zeros, which holds one query at a time."""
     for i in range(at.shape[0]):
+        own_size, own_sum = _size_and_sum(left, i, base)
+        for a in range(left[0][i], left[0][i + 1]):
+            dense[left[1][a]] = left[2][a]
         for c in range(at.shape[1]):
-            out[i, c] = _merge(left, i, right, at[i, c], base, width)
+            j, later = at[i, c], at[i, min(c + _AHEAD, at.shape[1] - 1)]
+            for b in range(right[0][later], right[0][later + 1], CACHE_LINE // 8):
+                prefetch(right[1], b * right[1].itemsize)
+                prefetch(right[2], b * right[2].itemsize)
+            (size, total), shared = _size_and_sum(right, j, base), 0.0
+            for b in range(np.uint64(right[0][j]), np.uint64(right[0][j + 1])):
+                shared += shared_part(dense[np.uint32(right[1][b])], right[2][b], base)
+            sizes = own_size + size
+            out[i, c] = raw_distance(shared, sizes, own_sum - total, base, len(dense))
+            if base == _CUMULATIVE or (base != _JACCARD and out[i, c] < _CANCELLED * sizes):
+                out[i, c] = _merge(left, i, right, j, base, len(dense))
+        for a in range(left[0][i], left[0][i + 1]):
+            dense[left[1][a]] = 0
 
 
 @kernel
@@ -79,19 +131,13 @@ def _common_part(rows: Parts, at: Array, line_of: Array, out: Array) -> None:
 @inline
 def _add_rare_part(
     rows: Parts, j: int, line_of: Array, index: Parts, base: int, shared: Array
-) -> tuple[float, float]:
-    """Add what row j shares with each query in the other columns; return its size and its sum."""
+) -> None:
+    """Add what row j shares with each query in the other columns."""
     starts, users, values = index
-    size, total = 0.0, 0.0
     for b in range(np.uint64(rows[0][j]), np.uint64(rows[0][j + 1])):
         line, y = np.uint32(max(line_of[np.uint32(rows[1][b])], 0)), rows[2][b]
-        size += abs(y) if base == _ABSOLUTE else y * y
-        total += y
         for a in range(np.uint64(starts[line]), np.uint64(starts[line + 1])):
-            x = values[a]
-            part = abs(x) + abs(y) - abs(x - y) if base == _ABSOLUTE else 2 * x * y
-            shared[np.uint32(users[a])] += part
-    return size, total
+            shared[np.uint32(users[a])] += shared_part(values[a], y, base)
 
 
 @kernel
@@ -114,15 +160,10 @@ def _measure(
     n_hits, n, width = 0, len(sizes), len(line_of)
     for c in range(len(at)):
         j, raw = at[c], out[c]
-        size, total = _add_rare_part(right, j, line_of, index, base, raw)
+        _add_rare_part(right, j, line_of, index, base, raw)
+        size, total = _size_and_sum(right, j, base)
         for i in range(n):
-            raw[i] = sizes[i] + size - raw[i]
-        if base == _JACCARD:
-            for i in range(n):
-                raw[i] /= max((sizes[i] + size + raw[i]) / 2, 1.0)
-        elif base == _CENTRED_SQUARES:
-            for i in range(n):
-                raw[i] -= (sums[i] - total) ** 2 / width
+            raw[i] = raw_distance(raw[i], sizes[i] + size, sums[i] - total, base, width)
         slack = 0.0 if base == _JACCARD else _CANCELLED
         for start in range(0, n, _RUN):
             run, near = range(np.uint64(start), np.uint64(min(start + _RUN, n))), 0
@@ -138,7 +179,8 @@ def _measure(
     return n_hits
 
 
-def _parts(matrix: Sparse) -> Parts:
+def parts(matrix: Sparse) -> Parts:
+    """A CSR matrix as kernels take it."""
     return matrix.indptr, matrix.indices, matrix.data
 
 
@@ -161,26 +203,56 @@ class SparseSpace(Space):
         return int(self.rule.sparse_base or self.rule.base)
 
     @property
+    def adds_by_column(self) -> bool:
+        """Whether a distance follows from the rows' sizes and the columns that both use."""
+        return self.base != Base.CUMULATIVE
+
+    @property
     def tile(self) -> int:
         return 1024
 
     def prepare(self, matrix: Data, offset: int) -> Sparse:
         return tidy(change_rows(self.rule, tidy(matrix), offset))
 
+    def sizes_and_sums(self, rows: Sparse) -> Array:
+        """Each row's raw distance from zero before any centring or division, and its sum."""
+        out = np.empty((rows.shape[0], 2))
+        _sizes_and_sums(parts(rows), self.base, out)
+        return out
+
+    def from_zero(self, rows: Sparse) -> Array:
+        """The scale of the rows' raw distances, against which their rounding errors are small."""
+        sizes = self.sizes_and_sums(rows)[:, 0]
+        return np.ones_like(sizes) if self.base == Base.JACCARD else sizes
+
+    @cached_property
+    def uses(self) -> Array:
+        """How many stored rows use each column, up to the last that any does."""
+        return np.bincount(self.rows.indices)
+
+    @cached_property
+    def exact_cost(self) -> float:
+        """The work of ``offer`` for a typical query, in steps through its index.
+
+        A point costs two, and a common column no more than the rarest that is.
+        """
+        n, uses = self.rows.shape[0], self.uses
+        return float(len(self) * (2 + uses @ np.minimum(uses / n, _COMMON) / n))
+
     def pairs(self, queries: Sparse, candidates: Array) -> Array:
         out = np.empty(candidates.shape)
         at = np.ascontiguousarray(self.where[candidates])
-        _pairs(_parts(queries), _parts(self.rows), at, self.base, self.n_columns, out)
+        _pairs(parts(queries), parts(self.rows), at, self.base, np.zeros(self.n_columns), out)
         return out
 
     def measure(self, queries: Sparse, points: Array) -> Array:
         n = queries.shape[0]
-        if self.base == Base.CUMULATIVE:
+        if not self.adds_by_column:
             return self.pairs(queries, np.broadcast_to(points, (n, len(points))))
         return _Queries(self, queries).measure(points, np.full(n, -1.0))[0].T
 
     def offer(self, queries: Sparse, start: int, stop: int, nearest: Nearest) -> None:
-        if self.base == Base.CUMULATIVE:
+        if not self.adds_by_column:
             super().offer(queries, start, stop, nearest)
             return
         n, indexed = queries.shape[0], _Queries(self, queries)
@@ -209,17 +281,16 @@ class _Queries:
             common, -np.cumsum(common, dtype=np.int32), np.arange(len(columns)) + 1
         )
         by_line = sp.csr_array((values, (lines + 1, users)), (len(columns) + 1, n))
-        self.index = _parts(tidy(by_line))
+        self.index = parts(tidy(by_line))
         self.common = 2 * by_line[1 + np.flatnonzero(common)].toarray()
-        sizes = np.abs(values) if space.base == Base.ABSOLUTE else values * values
-        self.sizes, self.sums = (np.bincount(users, v, n).astype(float) for v in (sizes, values))
+        self.sizes, self.sums = np.ascontiguousarray(space.sizes_and_sums(queries).T)
 
     def measure(self, points: Array, limits: Array) -> tuple[Array, Array]:
         """Raw distances as (point, query), and the flat places of those within ``limits``."""
-        rows, at, base = _parts(self.space.rows), self.space.where[points], self.space.base
+        rows, at, base = parts(self.space.rows), self.space.where[points], self.space.base
         part = np.zeros((len(points), len(self.common)))
         _common_part(rows, at, self.line_of, part)
-        raw, left = part @ self.common, _parts(self.queries)
+        raw, left = part @ self.common, parts(self.queries)
         hits, about = np.empty(raw.size, np.int64), (self.sizes, self.sums, limits)
         n_hits = _measure(left, about, self.line_of, self.index, rows, at, base, raw, hits)
         return raw, hits[:n_hits]

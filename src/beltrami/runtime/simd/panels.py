@@ -89,6 +89,15 @@ def lowest_lane(code: Emitter, mask: Any) -> Any:
 
 
 @instruction(types.int64)
+def lanes_below(code: Emitter, values: Any, start: Any, limit: Any) -> Any:
+    """A mask of the float32 ``values.flat[start : start + LANES]`` that are under ``limit``."""
+    build = code.builder
+    limits = code.splat(build.fptrunc(limit, FLOAT32), LANES)
+    under = build.fcmp_ordered("<", code.read(values, (start,), _FLOATS), limits)
+    return build.zext(build.bitcast(under, ir.IntType(LANES)), INT64)
+
+
+@instruction(types.int64)
 def count_at_most(code: Emitter, values: Any, start: Any, limit: Any) -> Any:
     """How many of the int32 ``values.flat[start : start + LANES]`` are at most ``limit``."""
     build = code.builder

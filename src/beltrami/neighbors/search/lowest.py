@@ -1,0 +1,99 @@
+"""Keeps each query's lowest scores among very many.
+
+A vector comparison finds the few scores under a query's limit, and they are appended to a buffer.
+A heap would mispredict a branch at every level; a full buffer is cut back by bisection on the
+limit, which is counting and so also runs on vectors. Scores are not negative, so they are kept and
+compared as the int32 with the same bits.
+"""
+
+import numpy as np
+
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.compilation import inline_borrowing
+from beltrami.runtime.simd.panels import LANES, count_at_most, lowest_lane
+
+# Marks an empty place in a buffer: above the bits of any score.
+_EMPTY = 2**31 - 1
+
+#: For each query: the bits of its scores, their points, how many there are, and its limit.
+Buffers = tuple[Array, Array, Array, Array]
+
+
+def empty_buffers(n: int, size: int) -> Buffers:
+    """For the ``size`` lowest scores of each of ``n`` queries."""
+    # Whole vectors, with room after a cut for one more vector and for enough that cuts are rare.
+    capacity = (size + size // 2 + 80) // LANES * LANES
+    bits, points = np.empty((2, n, capacity), np.int32)
+    return bits, points, np.zeros(n, np.int64), np.full(n, np.inf, np.float32)
+
+
+@inline_borrowing
+def _cut(bits: Array, points: Array, i: int, count: int, least: int, most: int) -> tuple[int, int]:
+    """Keep ``least`` to ``most`` of buffer i's lowest scores; return their count and limit."""
+    low, high = np.int32(_EMPTY), np.int32(0)
+    for c in range(count):
+        low, high = min(low, bits[i, c]), max(high, bits[i, c])
+    for c in range(count, count + -count % LANES):  # Counting reads whole vectors.
+        bits[i, c] = _EMPTY
+
+    # Bisect: ``n_below`` scores are under ``low``, and ``n_kept`` are at most ``high``.
+    first, n_below, n_kept = i * bits.shape[1], 0, count
+    while low < high and n_kept > most:
+        middle, found = np.int32(low + (high - low) // 2), 0
+        for at in range(first, first + count, LANES):
+            found += count_at_most(bits, at, middle)
+        if found < least:
+            low, n_below = np.int32(middle + 1), found
+        else:
+            high, n_kept = middle, found
+
+    # If too many still remain, they tie at the limit, and only the first ``ties`` of those stay.
+    ties = most - n_below if n_kept > most else n_kept
+    kept = np.uint64(0)
+    for c in range(count):
+        score = bits[i, c]
+        bits[i, kept], points[i, kept] = score, points[i, c]
+        ties -= score == high
+        kept += np.uint64(score < high + (ties >= 0))  # No branch to mispredict.
+    return int(np.int64(kept)), int(high)
+
+
+@inline_borrowing
+def append(
+    buffers: Buffers, i: int, scores: Array, line: int, start: int, mask: int, first: int, size: int
+) -> None:
+    """Add to buffer i the ``mask``'s lanes of ``scores[line, start:]``, from point ``first`` on."""
+    bits, points, counts, limits = buffers
+    count = counts[i]
+    while mask:
+        lane = lowest_lane(mask)
+        mask &= mask - 1
+        score = abs(scores[line, np.uint64(start + lane)])  # Below zero only by rounding.
+        bits[i, np.uint64(count)] = np.float32(score).view(np.int32)
+        points[i, np.uint64(count)] = first + lane
+        count += 1
+    if count > bits.shape[1] - LANES:  # The next vector might not fit.
+        count, high = _cut(bits, points, i, count, size, size + size // 8 + 1)
+        limits[i] = np.int32(high).view(np.float32)
+    counts[i] = count
+
+
+@inline_borrowing
+def finish(buffers: Buffers, size: int) -> None:
+    """Cut or pad each buffer to ``size``."""
+    bits, points, counts = buffers[:3]
+    for i in range(len(counts)):
+        count = counts[i]
+        if count > size:
+            count, _ = _cut(bits, points, i, count, size, size)
+        for c in range(count, size):
+            bits[i, c], points[i, c] = _EMPTY, -1
+
+
+def in_order(buffers: Buffers, size: int) -> Array:
+    """The points in finished buffers, best first; −1 fills a buffer that stayed short."""
+    bits, points = buffers[:2]
+    # One sort of 64-bit keys is far quicker than an argsort. Their low halves are the points.
+    keys: Array = (bits[:, :size].astype(np.int64) << 32) | points[:, :size].view(np.uint32)
+    keys.sort(axis=1)
+    return keys.astype(np.int32)

@@ -1,0 +1,301 @@
+"""Approximate search of sparse rows: seeds from their postings, and a walk along links.
+
+Validation queries decide how many postings to read, whether to link the points and how often, and
+how wide a beam to keep. Costs are in the units of ``SparseSpace.exact_cost``, about a nanosecond.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from beltrami.neighbors.search.exact import ExactSearch, true_neighbors
+from beltrami.neighbors.search.nearest import TIE, Nearest
+from beltrami.neighbors.search.packed_rows import MOST_NUMBERED, Packed, Packing
+from beltrami.neighbors.search.postings import Postings
+from beltrami.neighbors.search.probes import Validation, held_out, validation_points
+from beltrami.neighbors.search.walk import NEAREST, beam_widths, both_ways
+from beltrami.neighbors.spaces.sparse import SparseSpace
+from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.threads import run_tiles
+
+# The share of true neighbours that the search is tuned to find.
+_RECALL = 0.98
+# The first budget to try: reading fewer postings saves little.
+_LEAST_BUDGET = 1000
+# Each further budget is this many times the last.
+_GROWTH = 1.6
+# The cost of reading a posting, and of sifting its point.
+_POSTING_COST = 2.5
+# The cost of scoring a point, without its entries,
+_POINT_COST = 20
+# and that of each entry.
+_ENTRY_COST = 0.45
+# Points that a walk scores for each place in its beam, on texts and on categories.
+_SCORED = 15
+# A round of links must leave at most this share of the misses, or no more are made.
+_PROGRESS = 0.6
+# Places in a beam beyond k, for the order of the scores is not quite that of the distances.
+_SPARE = 1
+# A beam has at least this many places, or a poor order of the seeds could pass unseen.
+_LEAST_BEAM = 12
+# Seeds for each place in the beam, at least. Their order is rough.
+_SEEDS = 3
+# A query is in doubt if the front half of its seeds lacks over this share of the best it found.
+_LATE = 1 / 6
+# The same where it walks, which makes up for worse seeds.
+_LATE_WITH_LINKS = 0.4
+# A retry reads this many times as much, so that all earlier tries cost less than it.
+_RETRY = 4
+# Scores cannot order neighbours that are this close against the size of the rows.
+_UNRESOLVED = 1e-3
+# Queries at a time: few, so that every thread gets some validation queries.
+_TILE = 256
+
+
+@dataclass(frozen=True)
+class Effort:
+    """To find ``k`` neighbours, a query reads ``budget`` postings and keeps a beam.
+
+    A point that has links starts from those instead. New rows keep the ``new_beam``.
+    """
+
+    k: int
+    budget: int
+    beam: int
+    new_beam: int
+
+
+def _point_cost(space: SparseSpace) -> float:
+    return float(_POINT_COST + _ENTRY_COST * space.rows.nnz / space.rows.shape[0])
+
+
+def _seeding_cost(budget: int) -> float:
+    """Scoring the seeds gets half as much as reading does, which was the best split on texts."""
+    return 1.5 * _POSTING_COST * budget
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SparseIndex(ExactSearch):
+    """``links`` has no columns if the postings alone find enough."""
+
+    space: SparseSpace
+    postings: Postings
+    links: Array
+    effort: Effort
+    seed: int
+    #: Whether a query that is in doubt reads more. Tuning and linking do without.
+    retries: bool = True
+
+    @classmethod
+    def of(cls, space: SparseSpace, links: Array, effort: Effort, seed: int) -> Self:
+        return cls(space, Postings.of(Packing.of(space)), links, effort, seed)
+
+    @property
+    def tile(self) -> int:
+        return 2 * _TILE
+
+    def nearest(self, queries: Sparse, own: Array, k: int) -> Nearest:
+        return self._ranked(queries, own, k, self._walk_from_rows(queries, own))
+
+    def nearest_to_points(self, points: Array, k: int) -> Nearest:
+        return self._ranked(self.space.take(points), points, k, self._walk_from_points(points))
+
+    def _walk_from_rows(self, queries: Sparse, own: Array) -> Array:
+        packed = self.postings.packing.packed(queries), np.arange(len(own), dtype=np.int32)
+        return self._walk(packed, own, self.effort.new_beam, self.effort.budget)
+
+    def _walk_from_points(self, points: Array) -> Array:
+        queries, effort = (self.postings.points, points.astype(np.int32)), self.effort
+        seeds = self.links[points] if self.links.size else None
+        return self._walk(queries, points, effort.beam, effort.budget, seeds)
+
+    def _walk(
+        self,
+        queries: tuple[Packed, Array],
+        own: Array,
+        beam: int,
+        budget: int,
+        seeds: Array | None = None,
+    ) -> Array:
+        """Each query's beam, best first; −1 in a place that it could not fill, or not be sure of.
+
+        A row unlike the validation queries may need more postings than they did. That shows: its
+        nearest should crowd at the front of its seeds, and do not.
+        """
+        postings, spent = self.postings, np.ones(len(own), bool)
+        if seeds is None:
+            size = max(_SEEDS * beam, int(_seeding_cost(budget) / 3 / _point_cost(self.space)))
+            seeds, spent = postings.seeds(queries, budget, min(size, len(self.space)))
+        found = postings.packing.walk(queries, own, seeds, (postings.points, self.links), beam)
+        if not self.retries:
+            return found
+        best = found[:, : seeds.shape[1] // _SEEDS]
+        early = Validation(own, best).found_in(seeds[:, : seeds.shape[1] // 2]).sum(axis=1)
+        too_many = best.shape[1] * (_LATE_WITH_LINKS if self.links.size else _LATE)
+        again, budget = spent & (best.shape[1] - early > too_many), _RETRY * budget
+        if again.any():
+            if _seeding_cost(budget) > self.space.exact_cost:
+                found[again] = -1
+            else:
+                found[again] = self._walk((queries[0], queries[1][again]), own[again], beam, budget)
+        return found
+
+    def _ranked(self, queries: Sparse, own: Array, k: int, found: Array) -> Nearest:
+        """The best of what was ``found``, or else of all points if that is short or in doubt."""
+        found = found[:, : k + _SPARE]
+        raw = np.where(found < 0, np.inf, self.space.pairs(queries, found))
+        nearest = Nearest(own, k, self.space.origin).offer(found, raw)
+        last, sizes = nearest.raw[:, -1], self.space.from_zero(queries)
+        doubtful = np.flatnonzero(np.isinf(last) | (last < _UNRESOLVED * sizes))
+        if len(doubtful):
+            exact = super().nearest(queries[doubtful], own[doubtful], k)
+            nearest.points[doubtful], nearest.raw[doubtful] = exact.points, exact.raw
+        return nearest
+
+    def relinked(self) -> Self:
+        """The same with links to each point's nearest, as far as this index finds them."""
+        linking = replace(self, effort=replace(self.effort, beam=NEAREST), retries=False)
+
+        def search(start: int, stop: int) -> Array:
+            points = np.arange(start, stop, dtype=np.int32)
+            found = linking._walk_from_points(points)
+            return np.where(found < 0, points[:, None], found)
+
+        found = run_tiles(search, len(self.space), self.tile, "Linking rows")
+        return replace(self, links=both_ways(np.concatenate(found)))
+
+    def recall(self, indices: Array) -> float:
+        """Measured on points that did not tune the search."""
+        if not indices.size:
+            return 1.0
+        truth = _Truth(self.space, held_out(len(self.space), self.seed), indices.shape[1])
+        return truth.recall(lambda points: self.space.between_pairs(points, indices[points]))
+
+    @cached_property
+    def _efforts(self) -> dict[int, Effort | None]:
+        """A small query must not pay for the tuning twice."""
+        return {}
+
+    def fit_for(self, k: int) -> ExactSearch:
+        if k <= self.effort.k:
+            return self
+        if k not in self._efforts:
+            tuner = _Tuner(self.space, k, self.seed, forced=False)
+            tuned = tuner.with_beams(self, tuner.allowed) if self.links.size else tuner.tuned(self)
+            self._efforts[k] = tuned.effort if tuned else None
+        effort = self._efforts[k]
+        return replace(self, effort=effort) if effort else ExactSearch(self.space)
+
+
+class _Truth:
+    """How far the ``k``-th neighbour of each of some ``points`` lies, by exact search."""
+
+    def __init__(self, space: SparseSpace, points: Array, k: int) -> None:
+        last = true_neighbors(space, points, k)[:, -1:]
+        self.points, self.last = points, space.between_pairs(points, last)
+
+    def recall(self, distances: Callable[[Array], Array]) -> float:
+        """From some points' raw ``distances`` to what was found. Any of equally near is right."""
+        raw = run_tiles(lambda a, b: distances(self.points[a:b]), len(self.points), _TILE)
+        return float(np.mean(np.concatenate(raw) <= self.last * (1 + 100 * TIE)))
+
+
+class _Tuner:
+    """Finds the least effort that gives the recall."""
+
+    def __init__(self, space: SparseSpace, k: int, seed: int, forced: bool) -> None:
+        self.k, self.truth = k, _Truth(space, validation_points(len(space), seed), k)
+        self.least_beam = max(k + _SPARE, _LEAST_BEAM)
+        #: The cost of one place in a beam.
+        self.place = _SCORED * _point_cost(space)
+        #: The most that a query may cost. To be worth its errors, an index must save two fifths.
+        self.allowed = 0.6 * space.exact_cost
+        if forced:
+            self.allowed = max(self.allowed, _seeding_cost(4 * (len(space) + _LEAST_BUDGET)))
+
+    def _recall(self, index: SparseIndex, effort: Effort, new: bool = False) -> float:
+        index, space = replace(index, effort=effort, retries=False), index.space
+        if new:
+            return self.truth.recall(lambda own: index.nearest(space.take(own), own, self.k).raw)
+        return self.truth.recall(lambda own: index.nearest_to_points(own, self.k).raw)
+
+    def _beam(self, index: SparseIndex, new: bool, cost: float) -> int | None:
+        """The narrowest that gives the recall to points or ``new`` rows, within that ``cost``."""
+        for beam in beam_widths(self.least_beam, min(cost / self.place, len(index.space) - 1)):
+            if self._recall(index, Effort(self.k, index.effort.budget, beam, beam), new) >= _RECALL:
+                return beam
+        return None
+
+    def with_beams(self, index: SparseIndex, cost: float) -> SparseIndex | None:
+        """A linked index with its beams; None if a point's walk would ``cost`` more."""
+        if not (beam := self._beam(index, False, cost)):
+            return None
+        # No link leads to a new row, so it may need a wider beam, and then more postings too.
+        while not (new_beam := self._beam(index, True, 2 * beam * self.place)):
+            budget = _RETRY * index.effort.budget
+            if _seeding_cost(budget) > _RETRY * self.allowed:
+                return None
+            index = replace(index, effort=replace(index.effort, budget=budget))
+        return replace(index, effort=Effort(self.k, index.effort.budget, beam, new_beam))
+
+    def _linked(self, index: SparseIndex, recall: float) -> SparseIndex | None:
+        """Each round of links makes the next walk better (Dong, Charikar and Li, 2011)."""
+        one_round, least = NEAREST * self.place, self.least_beam * self.place
+        left = self.allowed - _seeding_cost(index.effort.budget)
+        while left > 2 * least:
+            index = index.relinked()
+            if tuned := self.with_beams(index, min(left, 1.5 * least + one_round)):
+                return tuned
+            before, recall, left = recall, self._recall(index, index.effort), left - one_round
+            if 1 - recall > _PROGRESS * (1 - before):
+                break
+        return None
+
+    def tuned(self, index: SparseIndex, may_link: bool = False) -> SparseIndex | None:
+        """Read more and more. Try links once, when reading has come to cost as much as a walk."""
+        budget, beam = index.effort.budget, max(self.least_beam, NEAREST)
+        while _seeding_cost(budget) <= self.allowed:
+            index = replace(index, effort=Effort(self.k, budget, beam, beam))
+            recall = self._recall(index, index.effort)
+            if recall >= _RECALL:
+                return index
+            if may_link and _seeding_cost(budget) > NEAREST * self.place:
+                if linked := self._linked(index, recall):
+                    return linked
+                may_link = False
+            budget = int(budget * _GROWTH)
+        return None
+
+
+def _like_with_like(space: SparseSpace) -> SparseSpace:
+    """The points sorted by their most telling column, so that a tile's walks read the same rows."""
+    roots = np.sqrt(space.uses, dtype=np.float32)
+
+    def telling(start: int, stop: int) -> Array:
+        rows = space.take(np.arange(start, stop))
+        weights = np.abs(rows.data) / np.abs(rows.data).max(initial=1e-300)
+        keys = (weights.astype(np.float32) * roots[rows.indices]).view(np.int32).astype(np.int64)
+        best = np.maximum.reduceat(np.append(keys << 32 | rows.indices, 0), rows.indptr[:-1])
+        return np.asarray(best, np.uint32)
+
+    columns = np.concatenate(run_tiles(telling, len(space), 8 * _TILE))
+    return space.select(np.argsort(columns, kind="stable")).compact()
+
+
+def can_index(space: SparseSpace) -> bool:
+    """Whether the metric and the sizes allow an index."""
+    return (
+        space.adds_by_column and max(len(space), int(np.count_nonzero(space.uses))) < MOST_NUMBERED
+    )
+
+
+def build_sparse_index(
+    space: SparseSpace, k: int, seed: int, forced: bool, may_link: bool
+) -> SparseIndex | None:
+    """None if an exact search is better, or with ``forced``, if nothing else gives the recall."""
+    space, unlinked = _like_with_like(space), np.zeros((len(space), 0), np.int32)
+    index = SparseIndex.of(space, unlinked, Effort(k, _LEAST_BUDGET, 0, 0), seed)
+    return _Tuner(space, k, seed, forced).tuned(index, may_link)
