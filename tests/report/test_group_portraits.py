@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import beltrami as bt
-from beltrami.report.group_portraits import group_portraits
+from beltrami.diagnostics.rows import words
+from beltrami.report.group_portraits import group_portraits, level_portraits
 from beltrami.report.user_columns import Columns
 from tests.data import shared_file
 
@@ -103,3 +104,14 @@ def test_places_are_named_by_their_country_and_centre_not_by_a_slight_difference
     assert names[0] == "country: c0, near 48°N 2°E"
     assert names[1][:-1] == "country: c1, near 17°S 180°"
     assert names[2] == "near 17°S 30°E"
+
+
+def test_levels_that_share_one_reading_of_the_texts_get_the_words_of_each_alone(monkeypatch):
+    monkeypatch.setattr(words, "_TEXTS", 200)
+    topics = np.arange(4000) % 4
+    notes = np.array([f"We all spoke of the {one} today" for one in ("fig", "nut", "tea", "jam")])
+    frame = pd.DataFrame({"note": [f"{note} at {i}" for i, note in enumerate(notes[topics])]})
+    columns, levels = Columns(bt.read_features(frame), None, ""), [topics // 2, topics]
+    together = level_portraits(columns, levels, 0)
+    assert together == [group_portraits(columns, labels, 0) for labels in levels]
+    assert [one.name for one in together[1]] == ["fig", "nut", "tea", "jam"]

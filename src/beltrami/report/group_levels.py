@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from beltrami.diagnostics.rows.portraits import Portrait
 from beltrami.report.cluster_cards import Card, cluster_cards
-from beltrami.report.group_portraits import group_portraits
+from beltrami.report.group_portraits import group_portraits, level_portraits
 from beltrami.report.packing import Packed, pack_array, pack_json
 from beltrami.report.palettes import MOST_CATEGORIES
 from beltrami.report.section import Study
@@ -30,23 +31,26 @@ class Level:
 
 def described(study: Study, labels: Array, names: list[str] | None = None) -> Level:
     """A level with its cards, and with the user's own ``names`` if there are any."""
-    portraits = group_portraits(study.columns, labels, study.seed)
+    return _with_cards(study, labels, group_portraits(study.columns, labels, study.seed), names)
+
+
+def _with_cards(
+    study: Study, labels: Array, portraits: list[Portrait], names: list[str] | None = None
+) -> Level:
     names = names or [one.name for one in portraits]
     return Level(labels, names, cluster_cards(study, labels, portraits[:MOST_CATEGORIES], names))
 
 
 def other_levels(study: Study, tree: Sequence[Array], chosen: int) -> list[Level]:
     """The levels of a tree that are worth showing, beside the one with ``chosen`` groups."""
+    most = min(_MOST_NAMED, len(study.columns.prepared.rows) / _FEWEST_ROWS)
+    shown = [labels for labels in tree if (count := labels.max() + 1) != chosen and count <= most]
     levels = []
-    for labels in tree:
-        count = int(labels.max()) + 1
-        if count == chosen or count > min(_MOST_NAMED, len(labels) / _FEWEST_ROWS):
-            continue
-        if count <= MOST_CATEGORIES:
-            levels.append(described(study, labels))
+    for labels, found in zip(shown, level_portraits(study.columns, shown, study.seed), strict=True):
+        if len(found) <= MOST_CATEGORIES:
+            levels.append(_with_cards(study, labels, found))
         else:
-            names = [one.name for one in group_portraits(study.columns, labels, study.seed)]
-            levels.append(Level(labels, names, None))
+            levels.append(Level(labels, [one.name for one in found], None))
     return levels
 
 

@@ -1,5 +1,7 @@
 """The portraits of any groups of a table's rows, in the user's own columns and units."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow.compute as pc
 
@@ -7,7 +9,7 @@ from beltrami.diagnostics.rows.grouping import Grouping
 from beltrami.diagnostics.rows.portraits import PORTRAIT_ROWS, Evidence, Portrait, portraits
 from beltrami.diagnostics.rows.separation import rows_to_sort
 from beltrami.diagnostics.rows.traits import Category, Numbers
-from beltrami.diagnostics.rows.words import Texts
+from beltrami.diagnostics.rows.words import Texts, Written, word_traits
 from beltrami.formats.columns import as_text
 from beltrami.report.projection import on_sphere
 from beltrami.report.user_columns import Columns
@@ -29,14 +31,26 @@ def group_portraits(columns: Columns, labels: Array, seed: int) -> list[Portrait
 
     ``labels`` has one for each row of the features. Rows marked −1 are only part of the rest.
     """
+    return level_portraits(columns, [labels], seed)[0]
+
+
+def level_portraits(columns: Columns, levels: Sequence[Array], seed: int) -> list[list[Portrait]]:
+    """``group_portraits`` for each of several levels of labels, with any texts read only once."""
+    groupings, texts = [Grouping.of(labels) for labels in levels], _texts(columns)
+    written = word_traits(texts, groupings, seed) if texts and levels else [None] * len(levels)
+    return [_portraits(columns, *pair, seed) for pair in zip(groupings, written, strict=True)]
+
+
+def _portraits(
+    columns: Columns, grouping: Grouping, written: Written | None, seed: int
+) -> list[Portrait]:
     prepared = columns.prepared
     in_table = prepared.table.matrix is None and prepared.schema.geometry in _BY_COLUMN
     size = min(PORTRAIT_ROWS, rows_to_sort(columns.count))
-    rows, grouping = Grouping.of(labels).sample(size, seed)
+    rows, grouping = grouping.sample(size, seed)
     at = prepared.rows[rows]
     anonymous = _are_anonymous(columns)
-    texts = _texts(columns, at, anonymous)
-    if not columns.are_measurements or (anonymous and texts):
+    if not columns.are_measurements or (anonymous and written):
         features = Evidence()
     elif in_table:
         features = _of_table(columns, prepared.schema.features, at)
@@ -47,7 +61,7 @@ def group_portraits(columns: Columns, labels: Array, seed: int) -> list[Portrait
     carried = _of_table(columns, prepared.shown, at)
     places = _places(columns, rows, grouping) if prepared.schema.geometry == "place" else []
     return portraits(
-        grouping, features, carried, texts, anonymous=anonymous, seed=seed, places=places
+        grouping, features, carried, written, anonymous=anonymous, seed=seed, places=places
     )
 
 
@@ -76,15 +90,16 @@ def _are_anonymous(columns: Columns) -> bool:
     return len(names) > BLOCK and len({name.rstrip("0123456789") for name in names}) == 1
 
 
-def _texts(columns: Columns, at: Array, anonymous: bool) -> Texts | None:
+def _texts(columns: Columns) -> Texts | None:
     """The free text. Short texts, such as titles, serve where the features say nothing."""
-    roles, table = columns.prepared.schema.roles, columns.prepared.table
+    prepared = columns.prepared
+    roles, table = prepared.schema.roles, prepared.table
     names = [name for name, role in roles.items() if role == "prose"]
-    if anonymous and not names:
+    if not names and _are_anonymous(columns):
         names = [name for name, role in roles.items() if role == "text"]
     if not names:
         return None
-    return Texts(", ".join(names), np.array(texts_of(table, names, at), object))
+    return Texts(", ".join(names), lambda rows: texts_of(table, names, prepared.rows[rows]))
 
 
 def _of_table(columns: Columns, names: list[str], at: Array) -> Evidence:

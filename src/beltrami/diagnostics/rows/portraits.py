@@ -12,7 +12,7 @@ from beltrami.diagnostics.rows.traits import (
     category_traits,
     number_traits,
 )
-from beltrami.diagnostics.rows.words import Texts, word_traits
+from beltrami.diagnostics.rows.words import Written
 
 #: The rows that a portrait is drawn from: a share of a tenth of them is then right to a point.
 PORTRAIT_ROWS = 50_000
@@ -43,7 +43,7 @@ def portraits(
     grouping: Grouping,
     features: Evidence,
     carried: Evidence,
-    texts: Texts | None,
+    written: Written | None,
     *,
     anonymous: bool,
     seed: int,
@@ -57,7 +57,7 @@ def portraits(
     """
     own = _traits(features, grouping, seed, as_rates=False)
     others = _traits(carried, grouping, seed, as_rates=True)
-    written = word_traits(texts, grouping, seed) if texts else [([], [])] * grouping.n_groups
+    written = written or [([], [])] * grouping.n_groups
     naming = []
     for group, (words, _) in enumerate(written):
         first = [] if anonymous else without_echoes(own[group])

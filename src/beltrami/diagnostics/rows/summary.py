@@ -8,7 +8,7 @@ import pandas as pd
 from beltrami.diagnostics.rows.grouping import Grouping
 from beltrami.diagnostics.rows.portraits import Evidence, Portrait, portraits
 from beltrami.diagnostics.rows.traits import Category, Numbers
-from beltrami.diagnostics.rows.words import Texts
+from beltrami.diagnostics.rows.words import Texts, word_traits
 
 # Beside text, a block of more numbers than this is taken for an embedding of it. The smallest
 # word vectors in common use have 50.
@@ -22,16 +22,18 @@ def frame_portraits(
     """``others`` and ``carried`` are DataFrames: the data's other columns, and the carried ones."""
     features, own_texts = _evidence(others)
     beside, carried_texts = _evidence(carried)
-    texts = None
-    if written := [*own_texts, *carried_texts]:
-        cells = [column.astype(object).where(column.notna(), "").map(str) for column in written]
+    written = None
+    if texts := [*own_texts, *carried_texts]:
+        cells = [column.astype(object).where(column.notna(), "").map(str) for column in texts]
         joined = np.array([" ".join(row).strip() for row in zip(*cells, strict=True)], object)
-        texts = Texts(", ".join(str(column.name) for column in written), joined)
+        name = ", ".join(str(column.name) for column in texts)
+        [written] = word_traits(Texts(name, lambda rows: list(joined[rows])), [grouping], seed)
     width = numbers.matrix.shape[1]
     anonymous = width > 0 and not isinstance(numbers.name_of(0), str)
-    embedded = texts is not None and width > _EMBEDDING
+    embedded = written is not None and width > _EMBEDDING
     features = Evidence(None if embedded else numbers, features.categories)
-    return portraits(grouping, features, beside, texts, anonymous=anonymous or embedded, seed=seed)
+    anonymous |= embedded
+    return portraits(grouping, features, beside, written, anonymous=anonymous, seed=seed)
 
 
 def _evidence(frame: Any) -> tuple[Evidence, list[Any]]:

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -35,14 +35,16 @@ _BETWEEN_WORDS = r"[^\pL\pM\pN]+"
 # Thai, Lao, Burmese and Khmer into fours. A run of katakana is a word.
 _HAN, _SOUTHEAST_ASIAN = "\u3400-\u9fff", "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _RUNS = re.compile(f"([{_HAN}]+)|([{_SOUTHEAST_ASIAN}]+)|([\u30a0-\u30ff]+)")
+#: For each group: its distinctive words, best first, and its typical texts.
+Written: TypeAlias = list[tuple[list[Trait], list[str]]]
 
 
 @dataclass(frozen=True)
 class Texts:
-    """A column of free text. ``cells`` has a str for each row, with "" for a gap."""
+    """A column of free text. ``at`` gives a str for each of some rows, with "" for a gap."""
 
     name: Any
-    cells: Array
+    at: Callable[[Array], list[str]]
 
 
 def _words_in(token: str) -> list[str]:
@@ -83,8 +85,18 @@ def word_table(texts: Sequence[str]) -> tuple[list[str], Sparse]:
     return spellings, (tokens_of_text @ words_of_token).sign()
 
 
-def word_traits(texts: Texts, grouping: Grouping, seed: int) -> list[tuple[list[Trait], list[str]]]:
-    """Each group's distinctive words, best first, and its typical texts.
+def word_traits(texts: Texts, groupings: Sequence[Grouping], seed: int) -> list[Written]:
+    """For each of several groupings of the same rows. Their samples overlap, and are read once."""
+    samples = [grouping.sample(_TEXTS, seed) for grouping in groupings]
+    read = np.unique(np.concatenate([rows for rows, _ in samples]))
+    cells = np.array(texts.at(read), object)
+    words, has = word_table(cells.tolist())
+    among = [(np.searchsorted(read, rows), grouping) for rows, grouping in samples]
+    return [_written(texts.name, cells[at], words, has[at], grouping) for at, grouping in among]
+
+
+def _written(name: Any, cells: Array, words: list[str], has: Sparse, grouping: Grouping) -> Written:
+    """``words`` and ``has`` are the ``word_table`` of the ``cells``.
 
     A word that a share p of the group's texts use, and q of the others, scores (p − q) log(p / q),
     its term in Jeffreys' divergence. That is near 0 for the words that every text needs, in any
@@ -92,13 +104,10 @@ def word_traits(texts: Texts, grouping: Grouping, seed: int) -> list[tuple[list[
     """
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-    rows, grouping = grouping.sample(_TEXTS, seed)
-    cells = texts.cells[rows]
-    words, has = word_table(cells.tolist())
-    lengths = np.diff(has.indptr)
-    found = commoner(has, np.flatnonzero(lengths), grouping, len(words))
+    lengths, n_used = np.diff(has.indptr), np.count_nonzero(np.bincount(has.indices))
+    found = commoner(has, np.flatnonzero(lengths), grouping, int(n_used))
     # One text more on each side keeps the score of a word that is absent elsewhere finite.
-    floor = 1 / len(rows)
+    floor = 1 / len(cells)
     ratios = (found.inside + floor) / (found.outside + floor)
     scores = (found.inside - found.outside) * np.log(ratios)
     telling = np.array([words[j].lower() not in ENGLISH_STOP_WORDS for j in found.value], bool)
@@ -112,7 +121,7 @@ def word_traits(texts: Texts, grouping: Grouping, seed: int) -> list[tuple[list[
             word, inside, outside = words[found.value[at]], found.inside[at], found.outside[at]
             if not any(_are_forms(word, trait.value) for trait in traits):
                 auc = (1 + inside - outside) / 2
-                traits.append(Trait("word", texts.name, word, auc, inside, outside))
+                traits.append(Trait("word", name, word, auc, inside, outside))
             if len(traits) == _WORDS:
                 break
         members = np.flatnonzero((grouping.codes == group) & (lengths > 0))
