@@ -16,6 +16,5 @@ from beltrami.report import charts
 def test_an_axis_ends_at_the_first_round_number_that_holds_its_values(most, labels):
     axis = charts.from_zero("", most)
     assert [label for _, label in axis.ticks] == labels
-    assert [axis.share(value) for value, _ in axis.ticks] == pytest.approx(
-        np.linspace(0, 1, len(labels))
-    )
+    places = axis.pixels([value for value, _ in axis.ticks], 60, 0)
+    assert places == pytest.approx(np.linspace(60, 0, len(labels)))

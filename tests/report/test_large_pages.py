@@ -42,7 +42,7 @@ def test_a_thumbnail_is_its_rows_picture(visit, tmp_path, shape, options, shown)
 
 @pytest.mark.parametrize("room", [3_000_000, 1_000_000, 200_000])
 def test_pictures_lose_shades_and_then_pixels_to_fit_their_room(room):
-    images = np.random.default_rng(0).random((3000, 24, 24, 1), np.float32)
+    images = np.random.default_rng(0).integers(0, 256, (3000, 24, 24, 1), np.uint8)
     packed = pack_pictures(images, room)
     assert room / 5 < size_of(packed) <= room
     assert (packed["width"] == 24) == (room >= 1_000_000)

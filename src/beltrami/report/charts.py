@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from beltrami.report.palettes import FEW
-from beltrami.report.wording import number
+from beltrami.runtime.wording import number
 
 #: For the marks that a finding rests on.
 BLUE = FEW[0]
@@ -27,9 +27,10 @@ class Axis:
     high: float
     ticks: list[tuple[float, str]]
 
-    def share(self, value: float) -> float:
-        """How far along the axis a value lies, from 0 to 1."""
-        return (value - self.low) / (self.high - self.low)
+    def pixels(self, values: Any, start: float, stop: float) -> Any:
+        """The place of a value, or a list of those of several, along an axis between two pixels."""
+        shares = (np.asarray(values, float) - self.low) / (self.high - self.low)
+        return np.round(start + (stop - start) * shares, 1).tolist()
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Marks:
     opacity: float = 1
     joined: bool = False
     name: str = ""
+
+    def path(self, across: list[float], down: list[float]) -> str:
+        """The marks at these pixels, in SVG's notation. A dot is a line of no length."""
+        points = [f"{x} {y}" for x, y in zip(across, down, strict=True)]
+        return "M" + "L".join(points) if self.joined else "".join(f"M{at}h0" for at in points)
 
 
 @dataclass(frozen=True)

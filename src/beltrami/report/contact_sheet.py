@@ -4,7 +4,6 @@ import base64
 import io
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
 from beltrami.formats.atomic import atomic
@@ -13,10 +12,8 @@ from beltrami.runtime.arrays import Array
 
 
 def write_contact_sheet(images: Array, numbers: Array, path: Path) -> None:
-    """``images`` is (n, height, width, channels). Each gets its number above it."""
-    low, high = float(images.min()), float(images.max())
-    shades = np.rint((images - low) * (255 / (high - low or 1))).astype(np.uint8)
-    pictures = zip(numbers.tolist(), map(_as_png, shades), strict=True)
+    """``images`` is as from ``ImageLayout.pictures``. Each gets its number above it."""
+    pictures = zip(numbers.tolist(), map(_as_png, images), strict=True)
     page = template("contact_sheet.html").render(pictures=pictures)
     with atomic(path) as temporary:
         temporary.write_text(page, "utf-8")

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import option
+from beltrami.runtime.seeds import sample
 from beltrami.runtime.threads import run_tiles
 from beltrami.tables.preparation import Prepared
 
@@ -18,6 +19,8 @@ from beltrami.tables.preparation import Prepared
 _LEAST_SIDE = 8
 # The most pixel values that are kept for thumbnails: several times what a page can hold.
 _MOST_VALUES = 200_000_000
+# Black and white are the least and the greatest value of this many pictures.
+_JUDGED = 300
 # In pictures, pixels one line apart correlate at least this well.
 _SMOOTH = 0.5
 
@@ -30,17 +33,27 @@ class ImageLayout:
     axes: tuple[int, ...]
 
     def pictures(self, matrix: Any, rows: Array) -> Array:
-        """(rows, height, width, channels), with one channel or three; coarser if they are huge."""
+        """(rows, height, width, 1 or 3 channels) shades of 0 to 255; coarser if they are huge."""
         width = matrix.shape[1]
         step = math.ceil(math.sqrt(len(rows) * width / _MOST_VALUES))
 
-        def take(start: int, stop: int) -> Array:
-            block = matrix[rows[start:stop]]
+        def take(some: Array) -> Array:
+            block = matrix[some]
             block = block.toarray() if sp.issparse(block) else np.asarray(block)
             images = block.reshape(-1, *self.stored).transpose(0, *(a + 1 for a in self.axes))
-            return np.ascontiguousarray(images[:, ::step, ::step, :3])
+            return images[:, ::step, ::step, :3]
 
-        return np.concatenate(run_tiles(take, len(rows), max(1, rows_per_tile(width))))
+        judged = take(rows[sample(len(rows), _JUDGED, 0)])
+        low, high = float(judged.min()), float(judged.max())
+        shades = np.empty((len(rows), *judged.shape[1:]), np.uint8)
+
+        def shade(start: int, stop: int) -> None:
+            scaled = np.subtract(take(rows[start:stop]), low, dtype=np.result_type(judged, "f4"))
+            scaled *= 255 / (high - low or 1)
+            shades[start:stop] = np.rint(scaled.clip(0, 255, out=scaled), out=scaled)
+
+        run_tiles(shade, len(rows), rows_per_tile(width))
+        return shades
 
 
 def parse_shape(shape: str | tuple[int, ...] | None) -> tuple[int, ...] | None:

@@ -33,25 +33,22 @@ def _reduced(images: Array, step: int) -> Array:
     return images
 
 
-def _packed(images: Array, low: float, high: float, step: int, shades: int) -> Packed:
+def _packed(images: Array, step: int, shades: int) -> Packed:
     """Each line of pixels is stored as its difference from the line above, which is small.
 
     This is the idea of PNG. Pillow's PNGs of MNIST take twice as long and a fifth more of the page.
     """
-    scaled = np.subtract(_reduced(images, step), low, dtype=np.result_type(images, np.float32))
-    scaled *= (shades - 1) / (high - low or 1)
-    levels = np.rint(scaled.clip(0, shades - 1, out=scaled), out=scaled).astype(np.uint8)
+    levels = np.rint(_reduced(images, step) * np.float32((shades - 1) / 255)).astype(np.uint8)
     return pack_array(np.diff(levels, axis=1, prepend=np.uint8(0)) & np.uint8(shades - 1))
 
 
 def pack_pictures(images: Array, room: int) -> Packed:
-    """``images`` is (n, height, width, channels); the result takes about ``room`` bytes at most."""
+    """``images`` is as from ``ImageLayout.pictures``. The result takes ``room`` bytes or so."""
     n, height, width, channels = images.shape
     trial = images[sample(n, _TRIAL, 0)]
-    low, high = float(trial.min()), float(trial.max())
 
     def fits(step: int, shades: int) -> bool:
-        size = size_of(_packed(trial, low, high, step, shades)) * n / len(trial)
+        size = size_of(_packed(trial, step, shades)) * n / len(trial)
         small = size <= room and images.size / step**2 <= _MOST_VALUES
         return small or step >= max(height, width)
 
@@ -62,5 +59,5 @@ def pack_pictures(images: Array, room: int) -> Packed:
         "width": math.ceil(width / step),
         "channels": channels,
         "shades": shades,
-        "blocks": run_tiles(lambda a, b: _packed(images[a:b], low, high, step, shades), n, _BLOCK),
+        "blocks": run_tiles(lambda a, b: _packed(images[a:b], step, shades), n, _BLOCK),
     }
