@@ -6,8 +6,9 @@ import pytest
 import scipy.sparse as sp
 
 import beltrami as bt
+from beltrami.report.drawing import paint
 from beltrami.report.page import render
-from tests.report.driving import selection, settle
+from tests.report.driving import press, selection, settle, texts
 
 N = 90
 RNG = np.random.default_rng(0)
@@ -69,3 +70,25 @@ def test_every_kind_of_column_colours_the_map_and_downloads(visit, tmp_path):
     for name in ("tiny", "huge", "gaps", "ratio", "count"):
         np.testing.assert_array_equal([float(x or "nan") for x in table[name]], FRAME[name], name)
     assert table["row"][0] == "é\u202e😀"
+
+
+def test_long_and_right_to_left_text_leaves_all_else_readable(visit, tmp_path):
+    long = "long" * 80
+    kinds = pd.Series(np.array(["\u202eabc", "Élan 10", "élan 9", "Zoo", "_x"])[np.arange(N) % 5])
+    ids = [f"{i:02d}{'😀' * 60}" for i in range(N)]
+    frame = pd.DataFrame({"id": ids, "kind": kinds, long: GROUP + RNG.normal(0, 0.05, N)})
+    frame["size"] = RNG.normal(size=N)
+    options = {"methods": "pca", "color": "kind", "categories": "carry"}
+    bt.explore(frame, output=tmp_path / "r.html", **options)
+    page = visit(tmp_path / "r.html")
+    legend = [text.strip("\u2068\u2069") for text in texts(page, "#legend button bdi")]
+    assert legend == [group.name for group in paint(kinds, N).groups]
+    assert legend == ["_x", "élan 9", "Élan 10", "Zoo", "\u202eabc"]
+    page.locator("#legend button").last.click()
+    assert texts(page, "#panel .row-words span")[0].startswith("\u2068\u202eabc\u2069 · ")
+    assert page.evaluate("document.querySelector('main').textContent.isWellFormed()")
+    assert max(map(len, texts(page, ".traits th"))) < 100
+    page.focus("#map")
+    press(page, "ArrowLeft")
+    page.wait_for_selector("#tip")
+    assert page.locator("#tip").evaluate("tip => tip.scrollWidth <= tip.clientWidth")

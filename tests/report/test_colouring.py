@@ -43,6 +43,15 @@ def test_one_wild_value_does_not_flatten_a_scale_and_its_end_says_so():
     assert scale.ticks[-1] == (1, "≥ 99")
 
 
+def test_labels_are_round_but_stay_at_their_places():
+    def labels(values):
+        return [label for _, label in scale_for(values).ticks]
+
+    assert labels(np.geomspace(117, 386_219, 999)) == ["120", "890", "6,700", "51,000", "390,000"]
+    assert labels(np.linspace(1994, 2034, 999)) == ["1994", "2004", "2014", "2024", "2034"]
+    assert labels(np.linspace(1.04, 1.44, 999)) == ["1.04", "1.14", "1.24", "1.34", "1.44"]
+
+
 def test_dates_are_labelled_as_finely_as_tells_them_apart():
     first = np.datetime64("2024-03-01").astype(float)
     labels = [scale_for(first + np.array([0, days]), True).ticks[-1][1] for days in (366, 8, 0.5)]

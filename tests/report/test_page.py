@@ -164,7 +164,7 @@ def test_a_click_lists_a_rows_true_neighbours_and_joins_them_on_the_map(page, tr
     assert title(page) == "Line 2"
     X = bt.read_features(trees_report.source, categories="carry").X
     nearest = np.argsort(cdist(X[:1], X)[0])[1:16]
-    assert texts(page, "#neighbors bdi") == [CODES[row] for row in nearest]
+    assert texts(page, "#neighbors bdi") == [f"code {CODES[row]}" for row in nearest]
     on_map = cdist(trees.SPLIT[:1], trees.SPLIT)[0]
     ranks = [int(re.sub(r"\D", "", text)) for text in texts(page, "#neighbors .rank")]
     assert ranks == [np.sum(on_map < on_map[row]) for row in nearest]
@@ -173,8 +173,9 @@ def test_a_click_lists_a_rows_true_neighbours_and_joins_them_on_the_map(page, tr
         halfway = np.mean([trees.spot_of(page, 0), trees.spot_of(page, row)], axis=0)
         x, y = (halfway - [box["x"], box["y"]]).astype(int)
         assert dark[y - 1 : y + 2, x - 1 : x + 2].any()
-    page.click("#neighbors button")
-    assert selection(page)["code"] == [CODES[nearest[0]]]
+    page.locator("#neighbors button").last.click()
+    assert selection(page)["code"] == [CODES[nearest[-1]]]
+    assert page.evaluate("document.querySelector('#panel-body').scrollTop") == 0
 
 
 def test_legend_entries_toggle_and_each_step_can_be_undone(page):

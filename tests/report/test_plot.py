@@ -8,6 +8,7 @@ from matplotlib.colors import to_hex
 
 import beltrami as bt
 from beltrami.report import wording
+from beltrami.runtime.wording import number
 
 Y = np.random.default_rng(0).normal(size=(60, 3))
 CLASSES = np.arange(60) % 3
@@ -56,7 +57,7 @@ def test_wrong_shapes_are_named():
 
 
 def test_numbers_are_short_but_never_misleading():
-    written = [wording.number(x) for x in np.array([4212.5, -0.012345, -0.0, 1.5, 100, 2e-7])]
+    written = [number(x) for x in np.array([4212.5, -0.012345, -0.0, 1.5, 100, 2e-7])]
     assert written == ["4,212", "−0.0123", "0", "1.5", "100", "2e−07"]
     assert wording.contrast(0.99612, 0.99648) == ("0.9961", "0.9965")
     shares = [wording.percent(x) for x in (0, 0.001, 0.5, 0.999, 1)]
@@ -71,6 +72,26 @@ def test_skewed_amounts_and_dates_get_scales_in_their_own_units():
     marker = bt.plot(Y[:, :2], color=days).data[0].marker
     np.testing.assert_allclose(marker.color, np.linspace(0, 1, 60))
     assert marker.colorbar.ticktext[::4] == ("2024-01-01", "2024-02-29")
+
+
+def test_categories_keep_their_own_order_and_long_labels_leave_room_for_the_map():
+    sizes = pd.Categorical.from_codes(CLASSES, ["small", "medium", "x" * 300], ordered=True)
+    figure = bt.plot(Y[:, :2], color=pd.Series(sizes, name="y" * 300))
+    assert [trace.name for trace in figure.data] == ["small", "medium", "x" * 43 + "…"]
+    assert len(figure.layout.legend.title.text) == 44
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.period_range("2020-01-01", periods=60, freq="D"),
+        pd.to_timedelta(np.arange(60), "h"),
+        np.arange(60).astype(object),
+    ],
+)
+def test_periods_durations_and_boxed_numbers_get_a_scale(values):
+    [trace] = bt.plot(Y[:, :2], color=values).data
+    np.testing.assert_allclose(trace.marker.color / trace.marker.cmax, np.linspace(0, 1, 60))
 
 
 def test_rows_without_a_number_are_drawn_in_grey():

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import ks_2samp
 
 import beltrami as bt
 from beltrami.report.page import render
@@ -48,9 +49,38 @@ def test_a_change_in_a_category_is_given_as_shares():
     assert "“line” (from " in change(result)
 
 
+def test_a_change_that_the_medians_do_not_show_is_given_as_shares():
+    old, new = week(0), week(1)
+    old["light"], new["light"] = (
+        np.arange(lit, lit - 300, -1).clip(0) * 400 / lit for lit in (30, 120)
+    )
+    new["heat"] = 20 + 6 * (new["heat"] - 20)
+    result = bt.explore(new, against=old, methods="pca", columns=["heat", "load", "light"])
+    heat, light = result.report.sections["change"].values["moved"]
+    assert (light.old, light.new) == ("10% above 0", "40% above 0")
+    assert heat.shift == pytest.approx(ks_2samp(old["heat"], new["heat"]).statistic)
+    assert "% above" in heat.old
+
+
+@pytest.mark.parametrize("kind", ["text", "vector"])
+def test_a_column_without_figures_is_named_without_any(kind):
+    random = np.random.default_rng(0)
+
+    def batch(topic):
+        words = random.choice([f"w{chr(97 + topic + j)}rd" for j in range(12)], (150, 9))
+        cells = map(" ".join, words) if kind == "text" else random.normal(topic, 1, (150, 20))
+        return pd.DataFrame({kind: list(cells)})
+
+    result = bt.explore(batch(4), against=batch(0), methods="pca")
+    [moved] = result.report.sections["change"].values["moved"]
+    assert (moved.name, moved.old, moved.new) == (kind, "", "")
+
+
 def test_arrays_are_compared_too_and_a_total_stays_out_of_the_map():
     old, new = np.random.default_rng(0).normal(size=(2, 200, 4))
-    assert "differs" in change(bt.explore(new + 2, against=old, methods="pca"))
+    medians = f"from {np.median(old[:, 2]) + 5:.3g} to {np.median(new[:, 2]) + 7:.3g}"
+    result = bt.explore(np.add(new, [5, 5, 7, 5]), against=old + 5, methods="pca")
+    assert f"“column 2” ({medians})" in change(result)
     new = week(1)
     new.loc[300] = new["heat"].sum(), new["load"].sum(), "Total"
     table = bt.explore(new, against=week(0), methods="pca").table

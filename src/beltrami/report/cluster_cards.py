@@ -10,9 +10,10 @@ import scipy.sparse as sp
 from beltrami.diagnostics.rows.portraits import Portrait, without_echoes
 from beltrami.diagnostics.rows.traits import Trait
 from beltrami.report.section import Study
-from beltrami.report.wording import contrast, joined, number, percent, quoted
+from beltrami.report.wording import contrast, inline, joined, percent, quoted
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.seeds import sample
+from beltrami.runtime.wording import number
 
 # The features that fit on a card.
 _TRAITS = 4
@@ -103,7 +104,7 @@ def named(cards: list[Card]) -> list[str]:
     names = [card.name for card in cards[:_LISTED]]
     if not all(names):
         return []
-    listed = joined([f"“{name}”" for name in names])
+    listed = joined([quoted(name, _EXCERPT) for name in names])
     return [f"They {'include' if len(cards) > _LISTED else 'are'} {listed}."]
 
 
@@ -167,10 +168,10 @@ def _subject(trait: Trait) -> str:
     if trait.kind == "word":
         return str(trait.value)
     if trait.kind == "number":
-        return str(trait.column)
+        return inline(trait.column)
     if trait.kind == "category":
-        return f"{trait.column}: {trait.value}"
-    return f"{trait.column} {_bound(trait)}"
+        return f"{inline(trait.column)}: {inline(trait.value)}"
+    return f"{inline(trait.column)} {_bound(trait)}"
 
 
 def _bound(trait: Trait) -> str:

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from beltrami.report import palettes
-from beltrami.report.wording import number
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.wording import number
 
 # A scale ends where this share of rows lies beyond, so that one wild value does not flatten it.
 _TAIL = 0.01
@@ -20,6 +20,10 @@ _PIECES = 32
 _JUDGED = 20_000
 # Labels along a legend.
 _TICKS = 5
+# A label is rounded by no more than this share of the scale: a step of colour that is hardly seen.
+_SLACK = 0.02
+# The days in each unit that dates are labelled to.
+_UNITS = {"M": 31, "D": 1, "m": 1 / 1440}
 # OKLab's lightness of further categories' colours, which must show on white and on black.
 _LIGHTNESS = (0.45, 0.82)
 # From linear sRGB to the cones' responses, and from their cube roots to OKLab (Ottosson, 2020).
@@ -94,10 +98,10 @@ def _crowded(values: Array, knots: Array) -> bool:
 
 def _ticks(knots: Array, least: float, most: float, dated: bool) -> list[tuple[float, str]]:
     if least == most:
-        return [(1.0, _dates(knots[:1], 1.0)[0] if dated else number(least))]
+        return [(1.0, _dates(knots[:1], _TICKS)[0] if dated else number(least))]
     places = np.linspace(0, 1, _TICKS)
     values = np.interp(places, np.linspace(0, 1, len(knots)), knots)
-    labels = _dates(values, values[1] - values[0]) if dated else _numbers(values)
+    labels = _dates(values, values[1] - values[0]) if dated else _numbers(values, knots)
     # Logarithms round the ends a little.
     margin = 1e-9 * np.diff(knots)
     labels[0] = "≤ " * bool(least < knots[0] - margin[0]) + labels[0]
@@ -105,21 +109,22 @@ def _ticks(knots: Array, least: float, most: float, dated: bool) -> list[tuple[f
     return list(zip(places.tolist(), labels, strict=True))
 
 
-def _numbers(values: Array) -> list[str]:
-    """With the fewest digits that tell them apart. Years have no comma."""
+def _numbers(values: Array, knots: Array) -> list[str]:
+    """With the fewest digits that keep each at its place on the scale. Years have no comma."""
+    slopes = np.interp(values, knots, np.gradient(knots) * (len(knots) - 1))
     for digits in range(2, 17):
-        labels = [number(value, digits) for value in values]
-        if len(set(labels)) == len(labels):
+        rounded = np.array([float(f"{value:.{digits}g}") for value in values])
+        if np.all(np.abs(rounded - values) <= _SLACK * slopes):
             break
+    labels = [number(value, digits) for value in rounded]
     if np.all(np.abs(values) < 10_000):
         return [label.replace(",", "") for label in labels]
     return labels
 
 
 def _dates(days: Array, step: float) -> list[str]:
-    """To the month, day, minute or second, whichever first tells moments ``step`` days apart."""
-    units = {"M": 62, "D": 1, "m": 1 / 1440}
-    unit = next((name for name, length in units.items() if step >= length), "s")
+    """To the month, day, minute or second, whichever first is small beside a ``step`` of days."""
+    unit = next((name for name, length in _UNITS.items() if step >= 2 * length), "s")
     moments = np.rint(days * 86_400).astype("datetime64[s]").astype(f"datetime64[{unit}]")
     return [str(moment).replace("T", " ") for moment in moments]
 
@@ -133,7 +138,7 @@ def category_colours(count: int) -> list[str]:
 
 @cache
 def _distinct_colours() -> list[str]:
-    """After Petroff's ten, each is the colour farthest from all before it (Glasbey, 2007)."""
+    """After the first ten, each is the colour farthest from all before it (Glasbey, 2007)."""
     steps = np.arange(0, 256, 17)
     grid = np.stack(np.meshgrid(steps, steps, steps), axis=-1).reshape(-1, 3)
     grid = grid[(_oklab(grid)[:, 0] > _LIGHTNESS[0]) & (_oklab(grid)[:, 0] < _LIGHTNESS[1])]

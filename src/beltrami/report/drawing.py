@@ -1,6 +1,7 @@
 """What a figure of a map shows, whichever library draws it."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +9,11 @@ import numpy as np
 
 from beltrami.report import palettes
 from beltrami.report.colouring import Scale, category_colours, scale_for
+from beltrami.report.wording import clipped
 from beltrami.runtime.arrays import Array
+
+# The characters of a label in a legend, beyond which it would crowd out the map.
+_LABEL = 44
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,6 @@ class Drawing:
     places: Array
     paint: Paint
     title: str = ""
-    caption: str = ""
     guides: list[Array] = field(default_factory=list)
     names: list[tuple[str, Array]] = field(default_factory=list)
 
@@ -55,7 +59,12 @@ def paint(values: Any, n: int) -> Paint:
 
     if values is None:
         return Paint("", [Group("", np.arange(n), palettes.FEW[0])])
-    heading = "" if values.name is None else str(values.name)
+    heading = "" if values.name is None else clipped(str(values.name), _LABEL)
+    values = values.infer_objects()
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = values.dt.to_timestamp()
+    elif values.dtype.kind == "m":
+        values, heading = values.dt.total_seconds(), f"{heading} in seconds".strip()
     kind = pd.api.types.infer_dtype(values)
     if dated := kind in ("datetime64", "datetime", "date"):
         # A legend shows the times on the clocks of the column's own zone.
@@ -82,13 +91,15 @@ def _is_graded(values: Any) -> bool:
 
 
 def _categories(values: Any) -> list[Group]:
-    """The rarest of very many share one group."""
+    """The rarest of very many share one group. Categories that have an order keep it."""
     counts = values.value_counts().loc[lambda count: count > 0][: palettes.MOST_CATEGORIES]
-    names = sorted(counts.index, key=None if values.dtype.kind in "iu" else _naturally)
+    ordered = values.dtype.kind in "iu" or getattr(values.dtype, "ordered", False)
+    names = list(counts.index.sort_values()) if ordered else sorted(counts.index, key=_naturally)
     groups = []
     for at, (name, colour) in enumerate(zip(names, category_colours(len(names)), strict=True)):
         mark = palettes.MARKS[at // len(palettes.MANY)]
-        groups.append(Group(str(name), np.flatnonzero(values.isin([name])), colour, mark))
+        rows = np.flatnonzero(values.isin([name]))
+        groups.append(Group(clipped(str(name), _LABEL), rows, colour, mark))
     rest = np.flatnonzero(~values.isin(names))
     if len(rest):
         name = "no value" if values.iloc[rest].isna().all() else "other"
@@ -96,7 +107,7 @@ def _categories(values: Any) -> list[Group]:
     return groups
 
 
-def _naturally(name: object) -> list[Any]:
-    """The order in which "type 2" comes before "type 10"."""
-    parts = re.split(r"([0-9]{1,18})", str(name))
-    return [int(part) if at % 2 else part for at, part in enumerate(parts)]
+def _naturally(name: object) -> str:
+    """The order in which "type 2" comes before "Type 10". ``colourings.js`` has the same."""
+    plain = unicodedata.normalize("NFKD", str(name)).lower()
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), plain)

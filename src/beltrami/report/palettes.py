@@ -2,11 +2,12 @@
 
 #: Okabe and Ito's set, without the yellow and black that suit small dots badly.
 FEW = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
-#: Petroff's ten. Each further ten categories also get another mark.
+#: Petroff's ten, with hues in place of the two greys, which here mean no value.
 MANY = (
     *("#3f90da", "#ffa90e", "#bd1f01", "#832db6", "#92dadd"),
-    *("#a96b59", "#e76300", "#b9ac70", "#4a4e5a", "#94a4a2"),
+    *("#a96b59", "#e76300", "#b9ac70", "#cc44aa", "#11bbaa"),
 )
+#: In a figure, each further ten categories also get another mark.
 MARKS = ("circle", "triangle-up", "square", "diamond")
 #: Stops of viridis, short of the end that is too pale on white.
 GRADED = ("#440154", "#443983", "#31688e", "#21918c", "#35b779", "#90d743", "#e5d419")

@@ -22,8 +22,8 @@ _VECTOR_ROWS = 10_000
 _POINTS = 8
 # The entries that fit in a column of the legend.
 _LEGEND_ROWS = 26
-# The characters of a label, beyond which it is cut.
-_LABEL = 44
+# The characters in a line of the caption.
+_LINE = 120
 _MARKS = {"circle": "o", "triangle-up": "^", "square": "s", "diamond": "D"}
 _SUFFIXES = (".pdf", ".svg", ".png")
 # A dollar sign is text, not the start of a formula.
@@ -36,14 +36,25 @@ def check_figure_path(path: Path) -> None:
     require("matplotlib", option("figure"), "matplotlib")
 
 
-def write_figure(drawing: Drawing, path: Path) -> None:
+def write_figure(drawing: Drawing, caption: str, path: Path) -> None:
     import matplotlib
 
     # Publishers refuse the Type 3 fonts of the default. Text in an SVG stays text, to be edited.
     fonts: Any = {"pdf.fonttype": 42, "svg.fonttype": "none"}
     with matplotlib.rc_context(fonts), atomic(path) as temporary:
         figure = matplotlib_figure(drawing)
+        _write_below(figure, caption)
         figure.savefig(temporary, format=path.suffix[1:].lower(), dpi=_DPI, bbox_inches="tight")
+
+
+def _write_below(figure: Any, caption: str) -> None:
+    """A map fills only part of the figure, so the caption goes under what was drawn."""
+    figure.get_layout_engine().execute(figure)
+    figure.set_layout_engine("none")
+    drawn = figure.get_tightbbox()
+    place = (drawn.x0, drawn.y0 - 0.1) / figure.get_size_inches()
+    style = {"va": "top", "fontsize": _POINTS - 1, "color": "0.3"}
+    figure.text(*place, textwrap.fill(caption, _LINE), **style, **_PLAIN)
 
 
 def matplotlib_figure(drawing: Drawing) -> Any:
@@ -63,9 +74,6 @@ def matplotlib_figure(drawing: Drawing) -> Any:
         _write_names(axes, drawing)
     _add_key(figure, axes, drawing)
     axes.set_title(drawing.title, loc="left", fontsize=_POINTS + 2, **_PLAIN)
-    if drawing.caption:
-        caption = textwrap.fill(drawing.caption, 110)
-        figure.supxlabel(caption, x=0.02, ha="left", fontsize=_POINTS - 1, color="0.3", **_PLAIN)
     return figure
 
 
@@ -113,7 +121,7 @@ def _add_key(figure: Any, axes: Any, drawing: Drawing) -> None:
         bar = figure.colorbar(ScalarMappable(cmap=_colour_map()), ax=axes, shrink=0.6, aspect=30)
         ticks = paint.scale.ticks
         bar.set_ticks([at for at, _ in ticks], labels=[text for _, text in ticks], size=_POINTS)
-        bar.set_label(_clipped(paint.heading), size=_POINTS, **_PLAIN)
+        bar.set_label(paint.heading, size=_POINTS, **_PLAIN)
         bar.outline.set_visible(False)
         where = {"loc": "upper right", "bbox_to_anchor": (1, 0)}
     if not named:
@@ -122,7 +130,7 @@ def _add_key(figure: Any, axes: Any, drawing: Drawing) -> None:
     legend = axes.legend(
         dots,
         ["label"] * len(named),  # One that starts with an underscore would be left out.
-        title=_clipped(paint.heading) if paint.scale is None else None,
+        title=paint.heading if paint.scale is None else None,
         ncols=1 + (len(named) - 1) // _LEGEND_ROWS,
         frameon=False,
         fontsize=_POINTS,
@@ -132,8 +140,4 @@ def _add_key(figure: Any, axes: Any, drawing: Drawing) -> None:
     )
     legend.get_title().set(fontsize=_POINTS, fontweight="bold", **_PLAIN)
     for text, group in zip(legend.get_texts(), named, strict=True):
-        text.set(text=_clipped(group.name), **_PLAIN)
-
-
-def _clipped(text: str) -> str:
-    return text if len(text) <= _LABEL else text[: _LABEL - 1] + "…"
+        text.set(text=group.name, **_PLAIN)

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from beltrami.report import wording
 
 # A flag in a note, with its value if the note gives one.
-_FLAG = re.compile(r"(?<![\w-])(--[a-z][a-z-]*(?: none| standard| \d+x\d+)?)")
+_FLAG = re.compile(r"(?<![\w-])(--[a-z][a-z-]*(?: none| standard| use| carry| \d+x\d+)?)\b")
 
 
 def template(name: str) -> Template:

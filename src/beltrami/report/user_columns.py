@@ -156,6 +156,12 @@ class Columns:
         key = self.prepared.table.matrix_key
         return names[j] if names else f"{key}[{j}]" if key else f"column {j}"
 
+    def place_of(self, source: str) -> int | None:
+        """The column of ``original`` that holds a source, if that is one plain measurement."""
+        names = self.prepared.original_names or self.prepared.source_names
+        plain = self.are_measurements and not self.are_components and source in names
+        return names.index(source) if plain else None
+
     @cached_property
     def _names(self) -> list[str] | None:
         return self.genes.matrix_names if self.genes else self.prepared.original_names

@@ -1,12 +1,18 @@
 """Numbers and lists as a reader wants them."""
 
+import re
+
 import numpy as np
 
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.wording import number as number
+from beltrami.runtime.wording import number
 
 # The sizes of up to this many groups are spelt out; a longer list is given as its range.
 _SPELT = 4
+# The characters of a name or a value that a line has room for.
+_LABEL = 60
+# Scripts that run from right to left, and marks that make text do so.
+_TURNING = re.compile(r"[\u0590-\u08ff\u200f\u202b\u202e\u2067\ufb1d-\ufdff\ufe70-\ufefc]")
 
 
 def contrast(first: float, second: float) -> tuple[str, str]:
@@ -31,10 +37,18 @@ def position(lat: float, lon: float, decimals: int) -> str:
     return f"{abs(lat):.{decimals}f}°{north} {abs(lon):.{decimals}f}°{east}"
 
 
-def quoted(text: object, most: int = 60) -> str:
-    """The user's own words inside one of our sentences."""
-    text = str(text)
-    return f"“{text if len(text) <= most else text[: most - 1] + '…'}”"
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def inline(text: object, most: int = _LABEL) -> str:
+    """The user's words among ours: cut short, and isolated if they could turn ours round."""
+    short = clipped(str(text), most)
+    return f"\u2068{short}\u2069" if _TURNING.search(short) else short
+
+
+def quoted(text: object, most: int = _LABEL) -> str:
+    return f"“{inline(text, most)}”"
 
 
 def joined(parts: list[str]) -> str:

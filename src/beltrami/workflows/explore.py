@@ -22,7 +22,7 @@ from beltrami.report.assembly import assemble, survey
 from beltrami.report.attempts import Attempts
 from beltrami.report.image_layout import image_layout, parse_shape
 from beltrami.report.page import render
-from beltrami.report.printed import check_figure_path, write_figure
+from beltrami.report.printed import check_figure_path
 from beltrami.report.ranking import ScoredMap, ranked, score_map
 from beltrami.report.results import Origin, Report
 from beltrami.report.section import Subject
@@ -36,7 +36,7 @@ from beltrami.workflows.against import prepare_against
 from beltrami.workflows.command_options import ExploreOptions
 from beltrami.workflows.data_frames import as_data_frame
 from beltrami.workflows.foreign_maps import foreign_maps, map_sources
-from beltrami.workflows.handouts import best_drawing, for_all_rows, row_results
+from beltrami.workflows.handouts import for_all_rows, row_results, write_best_map
 from beltrami.workflows.job import Job, Outcome, paths_among
 from beltrami.workflows.keywords import sort_keywords
 from beltrami.workflows.options import check_counts
@@ -249,7 +249,7 @@ def run_explore(
             if own.table is not None:
                 job.write_table(everyone, own.table)
             if own.figure is not None:
-                write_figure(best_drawing(result.report, outcome), own.figure)
+                write_best_map(result.report, own.figure)
                 job.say(f"Drew {maps[0].title} in {own.figure}.")
     return result, everyone
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,6 +12,7 @@ import pyarrow as pa
 
 from beltrami.formats.columns import as_array
 from beltrami.report.drawing import Drawing, paint
+from beltrami.report.printed import write_figure
 from beltrami.report.ranking import ScoredMap
 from beltrami.report.results import Column, Report
 from beltrami.report.section import Subject
@@ -64,16 +66,17 @@ def _named(labels: Array, names: Sequence[str]) -> Any:
     return pa.array(names, pa.large_string()).take(labels)
 
 
-def best_drawing(report: Report, outcome: Outcome) -> Drawing:
+def write_best_map(report: Report, path: Path) -> None:
     """The best map in the page's first colours, with a caption on how far to trust it."""
     best, n = report.maps[0], len(report.row_numbers)
     column = next((one for one in report.columns if one.name == report.colour), None)
-    labels = report.sections["clustering"].values.get("labels")
+    clusters = report.sections["clustering"].values
+    labels = clusters.get("labels")
     values, names = None, []
     if column is not None:
         values = _as_series(column)
     elif labels is not None:
-        legend = [f"{k}: {name}" if name else str(k) for k, name in enumerate(outcome.names)]
+        legend = [f"{k}: {name}" if name else str(k) for k, name in enumerate(clusters["names"])]
         values = pd.Series(pd.Categorical.from_codes(labels, legend), name="Cluster")
     colours = paint(values, n)
     if column is None and labels is not None:
@@ -85,7 +88,8 @@ def best_drawing(report: Report, outcome: Outcome) -> Drawing:
         f"{report.n_neighbors} nearest neighbours, and scores "
         f"{score(best.scores['geodesic_correlation'])} out of 1 for the overall layout."
     )
-    return Drawing(best.coordinates, colours, report.title, caption, best.guides, names)
+    drawing = Drawing(best.coordinates, colours, report.title, best.guides, names)
+    write_figure(drawing, caption, path)
 
 
 def _middle(places: Any) -> Any:

@@ -29,6 +29,15 @@ def test_rows_that_share_a_wild_value_are_compared_with_the_others():
     assert "“age” is 777, where most rows have about 4" in page.render(result.report)
 
 
+def test_a_category_that_is_to_blame_is_named():
+    table = people()
+    table["build"] = np.where(table["height"] > 170, "tall", "short")
+    table.loc[table["height"].idxmin(), "build"] = "tall"
+    result = bt.explore(table, methods="pca", categories="use")
+    reasons = [row.reason for row in result.report.sections["outliers"].values["rows"]]
+    assert any(reason.startswith("“build” is “tall”, unlike") for reason in reasons), reasons
+
+
 def test_a_filled_gap_is_never_to_blame_and_makes_no_row_odd():
     table = people()
     table.loc[:39, "weight"] = np.nan

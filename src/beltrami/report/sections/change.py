@@ -6,8 +6,10 @@ import numpy as np
 
 from beltrami.report.results import Content, Finding
 from beltrami.report.section import Against, Panel, Section, Study
-from beltrami.report.wording import joined, number, percent, quoted
-from beltrami.runtime.wording import counted
+from beltrami.report.user_columns import Columns, dense
+from beltrami.report.wording import contrast, joined, percent, quoted
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.wording import counted, number
 
 # The columns that the finding names.
 _NAMED = 3
@@ -17,12 +19,12 @@ _LISTED = 12
 
 @dataclass(frozen=True)
 class Moved:
-    """A column that moved, with what is usual among the old rows and among the new."""
+    """A column that moved, by a ``shift`` in some share of rows, with figures for both batches."""
 
     name: str
-    shift: str
-    old: str
-    new: str
+    shift: float
+    old: str = ""
+    new: str = ""
 
 
 def describe(study: Study) -> Content:
@@ -31,7 +33,8 @@ def describe(study: Study) -> Content:
         return Content()
     drift = against.drift
     shifts = list(zip(drift.columns, drift.shifts, strict=True))[:_LISTED]
-    moved = [Moved(str(n), percent(abs(by)), *_usual(study, against, str(n))) for n, by in shifts]
+    moved = [_moved(study.columns, against, str(name), shift) for name, shift in shifts]
+    moved.sort(key=lambda one: -one.shift)
     novelty = against.novelty[study.columns.prepared.rows[study.drawn]]
     return Content(
         findings=[_finding(against, moved)],
@@ -41,22 +44,45 @@ def describe(study: Study) -> Content:
     )
 
 
-def _usual(study: Study, against: Against, name: str) -> tuple[str, str]:
-    """The medians of a column, or the shares of the category that changed most; old, then new."""
-    columns = study.columns
-    table, rows = columns.prepared.table, columns.prepared.rows
-    is_old = against.is_old(rows)
-    if name not in columns.prepared.schema.roles:
-        return "", ""
-    if columns.is_graded(name):
-        values = table.numbers[name].values[rows]
-        old, new = (number(np.nanmedian(values[side])) for side in (is_old, ~is_old))
-        return old, new
-    labels, codes = np.unique(table.labels(name)[rows], return_inverse=True)
-    shares = [np.bincount(codes[s], minlength=len(labels)) / s.sum() for s in (is_old, ~is_old)]
-    most = np.abs(shares[1] - shares[0]).argmax()
-    old, new = (f"{percent(share[most])} {quoted(labels[most])}" for share in shares)
-    return old, new
+def _moved(columns: Columns, against: Against, name: str, shift: float) -> Moved:
+    """Texts, vectors and pixels have no figures, and keep the ``shift`` that the test found."""
+    prepared = columns.prepared
+    is_old = against.is_old(prepared.rows)
+    if prepared.schema.roles.get(name) == "category":
+        return _of_category(name, prepared.table.labels(name)[prepared.rows], is_old)
+    if (j := columns.place_of(name)) is not None:
+        values = dense(columns.original[:, [j]])[:, 0].astype(float)
+        old, new = (np.sort(values[side & ~np.isnan(values)]) for side in (is_old, ~is_old))
+        if len(old) and len(new):
+            return _of_numbers(name, old, new)
+    return Moved(name, abs(shift))
+
+
+def _of_category(name: str, values: Array, is_old: Array) -> Moved:
+    """The shares of the value that changed most."""
+    labels, codes = np.unique(values, return_inverse=True)
+    old, new = (np.bincount(codes[s], minlength=len(labels)) / s.sum() for s in (is_old, ~is_old))
+    most = np.abs(new - old).argmax()
+    value = quoted(labels[most]) if labels[most] else "empty"
+    figures = (f"{percent(shares[most])} {value}" for shares in (old, new))
+    return Moved(name, abs(new - old)[most], *figures)
+
+
+def _of_numbers(name: str, old: Array, new: Array) -> Moved:
+    """The medians of two sorted samples, if at least half of the change shows there.
+
+    Otherwise, as where only the spread or a tail moved, the shares above the value at which the two
+    differ most: that of Kolmogorov and Smirnov's statistic.
+    """
+    medians = np.median(old), np.median(new)
+    cuts = np.concatenate([[np.mean(medians)], old, new])
+    above = [1 - np.searchsorted(side, cuts, "right") / len(side) for side in (old, new)]
+    shifts = np.abs(above[1] - above[0])
+    most = shifts.argmax()
+    if medians[0] != medians[1] and 2 * shifts[0] >= shifts[most]:
+        return Moved(name, shifts[most], *contrast(*medians))
+    figures = (f"{percent(shares[most])} above {number(cuts[most])}" for shares in above)
+    return Moved(name, shifts[most], *figures)
 
 
 def _finding(against: Against, moved: list[Moved]) -> Finding:
@@ -75,7 +101,7 @@ def _finding(against: Against, moved: list[Moved]) -> Finding:
 
 
 def _change(one: Moved) -> str:
-    figures = f" (from {one.old} to {one.new})" if one.old != one.new else ""
+    figures = f" (from {one.old} to {one.new})" if one.old else ""
     return quoted(one.name) + figures
 
 

@@ -6,8 +6,9 @@ from beltrami.report import charts
 from beltrami.report.ranking import ScoredMap
 from beltrami.report.results import Content, Figure, Finding
 from beltrami.report.section import Section, Study
-from beltrami.report.wording import number, percent
+from beltrami.report.wording import percent
 from beltrami.runtime.seeds import sample
+from beltrami.runtime.wording import number
 
 # The limits below only choose between words. None enters a score or a rank.
 # The rank correlation of distances from which a map keeps them "closely".

@@ -99,17 +99,21 @@ def _reason(columns: Columns, found: Outliers, row: int, near: Array, others: st
     one_cell = abs(found.deviation[row]) >= _TO_BLAME
     if columns.kind == "pixels" and one_cell:
         return "Part of it differs sharply from the pictures most like it."
+    far = f"It is {'unusually' if found.score[row] > ODD else 'rather'} far from {others}."
     if not columns.are_measurements or found.column[row] < 0:
-        return f"It is unusually far from {others}."
+        return far
+    prepared = columns.prepared
+    source = prepared.source_names[prepared.sources[found.column[row]]]
+    if prepared.schema.roles.get(source) == "category":
+        own, *theirs = prepared.table.labels(source)[prepared.rows[np.append(row, near)]]
+        unlike = percent(1 - theirs.count(own) / len(theirs))
+        return f"{quoted(source)} is {quoted(own)}, unlike {unlike} of {others}." if own else far
     cells = dense(columns.original[np.append(row, near)]).astype(float)
+    j = columns.place_of(source)
     if columns.are_components:
         j = int(np.abs(cells[0] - np.median(cells[1:], axis=0)).argmax())
-    else:
-        source = columns.prepared.source_names[columns.prepared.sources[found.column[row]]]
-        names = columns.prepared.original_names or columns.prepared.source_names
-        j = names.index(source) if source in names else -1
-    if j < 0 or j in columns.categories or np.isnan(cells[0, j]) or np.isnan(cells[1:, j]).all():
-        return f"It is unusually far from {others}."
+    if j is None or np.isnan(cells[0, j]) or np.isnan(cells[1:, j]).all():
+        return far
     own, usual = contrast(cells[0, j], np.nanmedian(cells[1:, j]))
     name = quoted(columns.feature_name(j))
     if one_cell and not columns.are_components:

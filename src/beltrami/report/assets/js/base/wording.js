@@ -2,7 +2,17 @@
 
 export const whole = (n) => n.toLocaleString("en");
 export const counted = (n, noun) => `${whole(n)} ${noun}${n === 1 ? "" : "s"}`;
-export const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1).trimEnd()}…` : text);
+
+// The characters of a name or a value that a line has room for.
+const LABEL = 60;
+// Scripts that run from right to left, and marks that make text do so.
+const TURNING = /[\u0590-\u08ff\u200f\u202b\u202e\u2067\ufb1d-\ufdff\ufe70-\ufefc]/;
+
+/** The user's text, cut short. It is isolated if it could turn the words and numbers beside it round. */
+export function clipped(text, most = LABEL) {
+  const short = text.length > most ? `${text.slice(0, most - 1).replace(/\s+$|\p{Surrogate}$/u, "")}…` : text;
+  return TURNING.test(short) ? `\u2068${short}\u2069` : short;
+}
 
 export function percent(share) {
   if (share > 0 && share < 0.005) return "under 1%";

@@ -39,10 +39,10 @@ function legendParts(context) {
   const { title, entries, scale } = legendOf();
   const words = (text) =>
     ({ width: context.measureText(text).width + 14, draw: (x, y) => context.fillText(text, x, y) });
-  const parts = [words(`${clipped(state.map.title, 40)}, coloured by ${clipped(title, 60)}:`)];
+  const parts = [words(`${clipped(state.map.title, 40)}, coloured by ${clipped(title)}:`)];
   if (scale) parts.push({ width: RAMP + 14, draw: (x, y) => drawRamp(context, scale, x, y) });
   for (const { label, colour } of entries) {
-    const text = words(clipped(label, 60));
+    const text = words(clipped(label));
     const draw = (x, y) => {
       text.draw(x + 15, y);
       context.beginPath();

@@ -38,7 +38,7 @@ function rowChoice(row, title, column) {
 function valueChoices({ column, code, count, match }, query) {
   const { codes, name, isDistinct } = column;
   const text = excerpt(column.levels[code], query);
-  const title = `${name}: ${text}`;
+  const title = `${clipped(name, 30)}: ${text}`;
   if (count === 1) return [rowChoice(codes.indexOf(code), isDistinct ? text : title, column)];
   const rows = () => new RowSet((row) => codes[row] === code, title);
   const all = { title, detail: counted(count, "row") + (match === INSIDE ? ", inside a word" : ""), rows };

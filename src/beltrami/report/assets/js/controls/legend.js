@@ -42,7 +42,7 @@ function toggle(shade, adding) {
   const set = new RowSet((row) => (shades[row] === shade ? !isOn : kept && kept.has[row]));
   const only = entries.find((entry) => entry.shade === shades[set.rows[0]]);
   if (only && set.rows.every((row) => shades[row] === only.shade) && set.size === counts[only.shade]) {
-    set.title = ["cluster", "named"].includes(state.colour) ? only.label : `${name}: ${only.label}`;
+    set.title = ["cluster", "named"].includes(state.colour) ? only.label : `${clipped(name)}: ${only.label}`;
   }
   select(set);
 }
@@ -58,7 +58,7 @@ function ramp({ colours, ticks }) {
 }
 
 function entryFor({ label, colour, count, shade }) {
-  const parts = [swatch(colour), make("bdi", {}, clipped(label, 60)), make("span.count", {}, whole(count))];
+  const parts = [swatch(colour), make("bdi", {}, clipped(label)), make("span.count", {}, whole(count))];
   if (shade === undefined) return make("span.entry", {}, ...parts);
   const onclick = ({ shiftKey }) => toggle(shade, shiftKey);
   return make("button.entry", { value: shade, title: `${label}: ${counted(count, "row")}`, onclick }, ...parts);
@@ -66,7 +66,7 @@ function entryFor({ label, colour, count, shade }) {
 
 function showLegend() {
   const { title, entries, scale, about } = legendOf();
-  const parts = [make("bdi.title", {}, clipped(title, 60)), scale && ramp(scale), ...entries.map(entryFor)];
+  const parts = [make("bdi.title", {}, clipped(title)), scale && ramp(scale), ...entries.map(entryFor)];
   $("#legend").replaceChildren(...parts.filter(Boolean), about ? make("span.quiet", {}, about) : "");
 }
 

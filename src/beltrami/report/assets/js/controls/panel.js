@@ -89,7 +89,7 @@ function describeSet(set) {
 }
 
 function describePair(sets) {
-  const about = (set) => [clipped(set.title, 60), counted(set.size, "row")].filter(Boolean).join(" · ");
+  const about = (set) => [clipped(set.title), counted(set.size, "row")].filter(Boolean).join(" · ");
   const line = (set, side) => make("p.side", {}, swatch(rivalColours()[side]), make("strong", {}, "AB"[side]),
     make("bdi", {}, set ? about(set) : "Select other rows"));
   const [title, parts] = ["Two selections", sets.map(line)];
@@ -132,7 +132,10 @@ function showPanel() {
 }
 
 export function startPanel() {
-  watch(["selection", "pinned"], showPanel);
+  watch(["selection", "pinned"], () => {
+    showPanel();
+    $("#panel-body").scrollTop = 0;
+  });
   watch(["map", "grain"], () => loneRow() >= 0 && showPanel());
   watch(["colouring", "theme"], () => $("#panel .mix")?.replaceWith(colourBar(state.selection?.rows ?? [])));
   $("#clear").onclick = clear;

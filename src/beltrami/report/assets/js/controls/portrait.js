@@ -12,8 +12,8 @@ import { showRow } from "../map/view.js";
 // The rows behind an average picture.
 const AVERAGED = 500;
 
-export const rowLink = (row, text = rowTitle(row)) =>
-  make("button.link", { title: rowContext(row), onclick: () => showRow(row) }, make("bdi", {}, text));
+const rowLink = (row) =>
+  make("button.link", { title: rowContext(row), onclick: () => showRow(row) }, make("bdi", {}, rowTitle(row)));
 
 export const averagePicture = (set, side, caption) => make("figure", {}, picture(set.some(AVERAGED), side), caption);
 

@@ -16,7 +16,7 @@ function startColourMenu() {
   const own = new Option("Your names", "named");
   const columns = (feature) => data.columns
     .filter((column) => column.feature === feature)
-    .map((column) => new Option(clipped(column.name, 60), keyOf(column)));
+    .map((column) => new Option(clipped(column.name), keyOf(column)));
   const clusters = data.groups ? [new Option("Cluster", "cluster")] : [];
   const groups = {
     "Measured here": [...clusters, own, ...measures().map(({ name, key }) => new Option(name, key))],

@@ -38,7 +38,7 @@ function ofShares(subject, shares) {
 /** Equal medians, as of a column that is mostly 0, show nothing. The shares beyond them do. */
 function beyondMedian(name, middle, sides) {
   const beyond = (word, test) =>
-    ofShares(`${name} ${word} ${number(middle)}`, sides.map((side) => side.filter(test).length / side.length));
+    ofShares(`${clipped(name)} ${word} ${number(middle)}`, sides.map((side) => side.filter(test).length / side.length));
   const [above, below] = [beyond("above", (value) => value > middle), beyond("below", (value) => value < middle)];
   return above.strength >= below.strength ? above : below;
 }
@@ -56,7 +56,7 @@ function numberTrait(column, samples) {
   const figures = column.dated
     ? sides.map((side, at) => cellAt(side[side.length >> 1], at).slice(0, 16))
     : contrast(...medians);
-  return { subject: name, strength, figures, higher: medians[0] > medians[1] };
+  return { subject: clipped(name), strength, figures, higher: medians[0] > medians[1] };
 }
 
 /** How many standard errors lie between the shares of two counts. */
@@ -75,7 +75,7 @@ function categoryTrait(column, sets) {
   for (let code = 1; code < names.length; code++) if (excess(code) > excess(best)) best = code;
   const pair = counts.map((side) => side[best]);
   if (!names[best] || !(standardErrors(pair, sizes) >= SURE)) return null;
-  return ofShares(`${column.name}: ${clipped(names[best], 60)}`, pair.map((count, side) => count / sizes[side]));
+  return ofShares(`${clipped(column.name)}: ${clipped(names[best])}`, pair.map((n, side) => n / sizes[side]));
 }
 
 /** For each word, how many of these rows' texts use it. */

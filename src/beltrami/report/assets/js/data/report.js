@@ -62,8 +62,11 @@ export function rowName(row) {
   return `${data.rowWord === "line" ? "Line" : "Row"} ${data.rowNumbers[row]}${isOld(row) ? " of the old file" : ""}`;
 }
 
-/** What the data itself calls a row, or else its number. */
-export const rowTitle = (row) => clipped(data.naming?.text(row).trim() ?? "", 90) || rowName(row);
+/** What the data itself calls a row, or else its number. An id of digits alone says that it is one. */
+export function rowTitle(row) {
+  const own = clipped(data.naming?.text(row).trim() ?? "", 90);
+  return /^\d+$/.test(own) ? `${clipped(data.naming.name, 20)} ${own}` : own || rowName(row);
+}
 
 /** A few of a row's cells that tell it from similar rows, carried ones first, on one line. */
 export function rowContext(row, except) {

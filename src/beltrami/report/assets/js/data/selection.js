@@ -27,17 +27,12 @@ export class RowSet {
 
   /** Up to `most` of its rows, as if drawn at random. */
   some(most) {
-    return someRows(Math.min(most, this.size), (row) => this.has[row]);
+    const rows = [];
+    for (let i = 0; rows.length < Math.min(most, this.size); i++) {
+      if (this.has[data.order[i]]) rows.push(data.order[i]);
+    }
+    return rows;
   }
-}
-
-/** Up to `most` rows that pass `test`, as if drawn at random. */
-export function someRows(most, test) {
-  const rows = [];
-  for (let i = 0; i < data.n && rows.length < most; i++) {
-    if (test(data.order[i])) rows.push(data.order[i]);
-  }
-  return rows;
 }
 
 /** The row that is selected by itself, or −1. */

@@ -27,7 +27,7 @@ export function homeCamera(map) {
 }
 
 /** The zoom at which a step of the stored coordinates is a few pixels. */
-export const mostZoom = (map) => 2 ** (map.bits - 8);
+const mostZoom = (map) => 2 ** (map.bits - 8);
 
 /** A camera's view of a map, in a frame of some size. */
 export class Lens {

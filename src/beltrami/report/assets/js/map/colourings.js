@@ -16,7 +16,9 @@ const GRADES = 64;
 // Where high values lie on top, each grade outweighs the one below by this factor.
 const RISE = 1.2;
 
-const naturally = new Intl.Collator("en", { numeric: true }).compare;
+/** As in drawing.py, so that a figure gives each category the colour that the page does. */
+const sortKey = (name) => name.normalize("NFKD").toLowerCase().replace(/\d+/g, (digits) => digits.padStart(20, "0"));
+const naturally = (a, b) => (sortKey(a) > sortKey(b)) - (sortKey(a) < sortKey(b));
 const paletteFor = (count) => (count <= data.palettes.few.length ? data.palettes.few : data.palettes.many).map(rgb);
 
 /** The codes in `shown` get an entry and one of the `colours` each. Other codes, and blanks, are grey. */

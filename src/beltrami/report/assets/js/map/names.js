@@ -3,9 +3,7 @@
 import { clamp, median, sorted } from "../base/numbers.js";
 import { state } from "../base/state.js";
 import { clipped } from "../base/wording.js";
-import { neighborsOf } from "../data/neighbors.js";
 import { data } from "../data/report.js";
-import { loneRow } from "../data/selection.js";
 import { anchorsOfColouring, anchorsOfLevel, anchorsOfOwnNames, pool } from "./anchors.js";
 
 // Groups multiply with this power of the zoom. At 2, as many would stay in view.
@@ -80,7 +78,9 @@ function bestSpot(lens, box, [x, y], anchor, dots, taken) {
     const tried = { ...box, x: left, y: top };
     if (taken.some((other) => overlaps(tried, other, 2 * PAD))) continue;
     const hidden = (pixels) => pixels.filter(([, down]) => Math.abs(down - tried.y) < box.height / 2 + PAD).length;
-    tried.cost = hidden(own) / anchor.members.length + Math.min(1, perOther * hidden(others));
+    // On its own group a name may lie among other rows. Away from it, it would seem to name them.
+    const misled = Math.min(perOther * hidden(others), hidden(own) ? 1 : Infinity);
+    tried.cost = hidden(own) / anchor.members.length + misled;
     tried.cost += STEP_COST * Math.abs(step);
     if (!best || tried.cost < best.cost) best = tried;
   }
@@ -93,7 +93,7 @@ function groupAnchors({ map, camera }) {
 }
 
 /** The reader's own names come first. */
-function placeGroups(context, lens, lit) {
+function placeGroups(context, lens, lit, taken) {
   const own = state.names === "none" ? [] : anchorsOfOwnNames(state.named)(lens.map);
   const anchors = [...own, ...groupAnchors(lens)];
   const size = anchors.length <= AT_A_GLANCE && lens.width > 500 ? BROAD : FINE;
@@ -102,7 +102,8 @@ function placeGroups(context, lens, lit) {
   let room = COVERED * lens.width * lens.height;
   for (const anchor of anchors) {
     const pixel = room > 0 && pixelFor(lens, anchor);
-    const box = pixel && bestSpot(lens, boxFor(context, anchor.name, size, 600), pixel, anchor, dots, boxes);
+    if (!pixel) continue;
+    const box = bestSpot(lens, boxFor(context, anchor.name, size, 600), pixel, anchor, dots, [...taken, ...boxes]);
     if (!box) continue;
     const faint = lit.length > 0 && !anchor.members.some((row) => lit.some(({ set }) => set.has[row]));
     boxes.push({ ...box, faint, home: pixel, isGroup: true, isOwn: own.includes(anchor) });
@@ -111,32 +112,31 @@ function placeGroups(context, lens, lit) {
   return boxes;
 }
 
-/** Rows' own names, beside their dots: only the lit ones, and first those high on the colour scale. */
-function placeRows(context, lens, placed, lit, taken) {
+/** Rows' own names, beside their dots: only the lit ones, and first the marked and those high on the scale. */
+function placeRows(context, lens, placed, lit, marked, taken) {
   const { scale, shades } = state.colouring;
   const isLit = (row) => lit.some(({ set }) => set.has[row]);
   const close = lens.camera.zoom >= 2 && placed.count <= (data.naming?.role === "text" ? FEW_ROWS : VERY_FEW_ROWS);
   if (!data.naming || data.pictures || state.names === "none" || !close) return [];
-  // A lone row comes before all, and then its neighbours.
-  const foremost = loneRow() < 0 ? [] : [...neighborsOf(loneRow()), loneRow()];
   const grade = (row) => (scale && shades[row] < scale.colours.length ? shades[row] / scale.colours.length : 0);
-  const height = (i) => foremost.indexOf(placed.rows[i]) + grade(placed.rows[i]);
+  const height = (i) => marked.indexOf(placed.rows[i]) + grade(placed.rows[i]);
   const dots = [...Array(placed.count).keys()].filter((i) => !lit.length || isLit(placed.rows[i]));
   const boxes = [];
   for (const i of dots.sort((a, b) => height(b) - height(a))) {
     const name = clipped(data.naming.text(placed.rows[i]).trim(), LINE);
     const box = { ...boxFor(context, name, ROW, 400), y: placed.y[i] };
-    box.x = placed.x[i] + box.width / 2 + (placed.rows[i] === loneRow() ? 15 : 9);
+    box.x = placed.x[i] + box.width / 2 + (placed.rows[i] === marked.at(-1) ? 15 : 9);
     const fits = name && lens.shows([box.x + box.width / 2, box.y], 8) && box.y < lens.height - FOOT;
     if (fits && ![taken, boxes].some((some) => some.some((other) => overlaps(box, other, 14)))) boxes.push(box);
   }
   return boxes;
 }
 
-/** The boxes of the names that fit, each with its `lines`, for `drawNames`. */
-export function placeNames(context, lens, placed, lit) {
-  const groups = placeGroups(context, lens, lit);
-  return [...groups, ...placeRows(context, lens, placed, lit, groups)];
+/** The boxes of the names that fit, for `drawNames`. No group's hides a `marked` row; the last is the foremost. */
+export function placeNames(context, lens, placed, lit, marked) {
+  const spots = marked.map((row) => lens.ofRow(row)).map(([x, y]) => ({ x, y, width: 0, height: 0 }));
+  const groups = placeGroups(context, lens, lit, spots);
+  return [...groups, ...placeRows(context, lens, placed, lit, marked, groups)];
 }
 
 /** Text with a rim of the ground's colour, so that it can be read over dots. */
@@ -153,15 +153,14 @@ export function drawNames(context, boxes) {
   for (const { lines, font, x, y, width, height, home, isGroup, isOwn, faint } of boxes) {
     Object.assign(context, { font, globalAlpha: faint ? 0.5 : 1 });
     if (isGroup) {
-      // A name that has moved off its group points back at it, from under the dots.
+      // A name that has moved off its group points back at it.
       const edge = y + Math.sign(home[1] - y) * (height + PAD) / 2;
       if (Math.abs(home[1] - y) > height / 2 + 3 * PAD) {
         context.beginPath();
         context.moveTo(x, edge);
         context.lineTo(...home);
-        context.globalCompositeOperation = "destination-over";
-        Object.assign(context, { strokeStyle: `${soft}99`, lineWidth: 1 }).stroke();
-        context.globalCompositeOperation = "source-over";
+        Object.assign(context, { strokeStyle: `${card}99`, lineWidth: 3 }).stroke();
+        Object.assign(context, { strokeStyle: soft, lineWidth: 1 }).stroke();
       }
       context.beginPath();
       context.roundRect(x - width / 2 - PAD, y - height / 2 - PAD / 2, width + 2 * PAD, height + PAD, 6);

@@ -28,7 +28,7 @@ export function rowAt([x, y], reach = NEAR) {
 /** Pairs of a name and a text, as a list. */
 export function cellList(pairs) {
   const cells = pairs.flatMap(([name, text]) =>
-    [make("dt", { dir: "auto" }, name), make("dd", {}, make("bdi", {}, text || "–"))]);
+    [make("dt", { dir: "auto" }, clipped(name)), make("dd", {}, make("bdi", {}, text || "–"))]);
   return make("dl.cells", {}, ...cells);
 }
 

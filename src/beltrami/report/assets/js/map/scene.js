@@ -1,6 +1,7 @@
 // One whole picture of the chosen map, for the screen, a file or paper.
 
 import { state } from "../base/state.js";
+import { neighborsOf } from "../data/neighbors.js";
 import { data } from "../data/report.js";
 import { loneRow } from "../data/selection.js";
 import { litSets, paintRows, radiusFor } from "./layers.js";
@@ -34,7 +35,7 @@ export function drawScene(canvas, lens, placed, unit) {
   context.globalCompositeOperation = "source-over";
   if (lens.map.solid && !lens.map.globe) drawAxes(context, lens);
 
-  const names = placeNames(context, lens, placed, lit);
+  const names = placeNames(context, lens, placed, lit, lone < 0 ? [] : [...neighborsOf(lone), lone]);
   const hasPictures = data.pictures && state.pictures && lone < 0;
   const thumbnails = hasPictures ? drawThumbnails(context, lens, placed, lit, names) : [];
   if (lone >= 0) {
@@ -43,9 +44,9 @@ export function drawScene(canvas, lens, placed, unit) {
     context.fillRect(0, 0, lens.width, lens.height);
     context.globalCompositeOperation = "source-over";
   }
+  if (lone >= 0) drawNeighbors(context, lens, lone, Math.max(MARKED, radiusFor(lens, placed.count)));
   drawNames(context, names);
   if (path && lone < 0) drawMoment(context, lens);
-  if (lone >= 0) drawNeighbors(context, lens, lone, Math.max(MARKED, radiusFor(lens, placed.count)));
   for (const { set } of lit) {
     if (set.size <= RINGED && !thumbnails.length) drawRings(context, lens, set.rows, radiusFor(lens, set.size) + 1.5);
   }
