@@ -224,6 +224,16 @@ def test_named_selections_download_as_labels_that_label_spreads(page, trees_repo
     assert labelled["predicted"].tolist() == ["chêne, tall", "orme"] * (N // 2)
 
 
+def test_a_name_that_label_would_take_for_a_gap_is_refused(page):
+    drag(page, LEFT_HALF)
+    page.click("#name")
+    page.keyboard.type("NA\n")
+    assert "Use another name" in page.locator("#name").evaluate("name => name.validationMessage")
+    assert page.is_hidden("#named")
+    page.keyboard.type("M\n")
+    assert texts(page, "#named bdi") == ["NAM", "i-trees-labels.csv"]
+
+
 def test_an_odd_row_leads_to_the_map_and_those_under_the_threshold_are_marked(page):
     lines = texts(page, ".odd tbody tr")
     assert "“=noise” is 1.5" in lines[0]

@@ -11,10 +11,10 @@ from beltrami.diagnostics.rows.separation import rows_to_sort
 from beltrami.diagnostics.rows.traits import Category, Numbers
 from beltrami.diagnostics.rows.words import Texts, Written, word_traits
 from beltrami.formats.columns import as_text
-from beltrami.report.projection import on_sphere
 from beltrami.report.user_columns import Columns
 from beltrami.report.wording import position
 from beltrami.runtime.arrays import Array
+from beltrami.tables.encoders.points import on_sphere
 from beltrami.tables.encoders.words import texts_of
 from beltrami.tables.levels import read_levels
 from beltrami.tables.rules.families import BLOCK

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from beltrami.graph.kernels import dense
 from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import option
@@ -38,8 +39,7 @@ class ImageLayout:
         step = math.ceil(math.sqrt(len(rows) * width / _MOST_VALUES))
 
         def take(some: Array) -> Array:
-            block = matrix[some]
-            block = block.toarray() if sp.issparse(block) else np.asarray(block)
+            block = dense(matrix[some])
             images = block.reshape(-1, *self.stored).transpose(0, *(a + 1 for a in self.axes))
             return images[:, ::step, ::step, :3]
 

@@ -12,6 +12,7 @@ from beltrami.report.map_packing import pack_maps
 from beltrami.report.packing import pack_array, size_of
 from beltrami.report.pictures import pack_pictures
 from beltrami.report.results import Report
+from beltrami.tables.notation import MISSING
 
 # The bytes of data in a page, which then stays under the 25 MB of most mail.
 _ROOM = 24_000_000
@@ -44,6 +45,7 @@ def payload(report: Report, room: int | None = None) -> dict[str, Any]:
         "rowWord": report.row_word,
         "rowNumbers": pack_array(report.row_numbers.astype(np.int32), as_steps=True),
         "labelColumns": report.label_columns,
+        "gapWords": sorted(MISSING | {"-1"}),
         "colour": report.colour,
         "columnCount": report.n_columns,
         "formulas": formulas.RULE,

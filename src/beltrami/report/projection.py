@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from beltrami.runtime.arrays import Array
+from beltrami.tables.encoders.points import on_sphere
 
 # The polynomial of the Equal Earth projection (Šavrič, Patterson and Jenny, 2018), rising powers.
 _EQUAL_EARTH = np.polynomial.Polynomial([0, 1.340264, 0, -0.081106, 0, 0, 0, 0.000893, 0, 0.003796])
@@ -45,12 +46,6 @@ def project(lat: Array, lon: Array) -> Projection:
 
 def _wrapped(lon: Array) -> Array:
     return np.asarray((lon + 180) % 360 - 180)
-
-
-def on_sphere(lat: Array, lon: Array) -> Array:
-    """Degrees as points of the unit sphere, whose third axis points north."""
-    lat, lon = np.radians(lat), np.radians(lon)
-    return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
 
 
 def _central_meridian(lon: Array) -> float:

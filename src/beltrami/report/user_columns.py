@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 
 from beltrami.base.null import Provenance
 from beltrami.formats.columns import as_text
+from beltrami.graph.kernels import dense
 from beltrami.neighbors.points import Points
 from beltrami.report.image_layout import ImageLayout
 from beltrami.report.palettes import MOST_CATEGORIES
@@ -58,11 +59,6 @@ def _rank_scores(values: Array) -> Array:
 
 def _finite(values: Array) -> Array:
     return np.where(np.isinf(values), np.nan, values.astype(float))
-
-
-def dense(rows: Any) -> Array:
-    """Some rows of the features, which may be sparse, as an array."""
-    return np.asarray(rows.toarray() if sp.issparse(rows) else rows)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from beltrami.report.projection import on_sphere, project
+from beltrami.report.projection import project
 from beltrami.report.results import Origin
 from beltrami.runtime.arrays import Array
-from beltrami.tables.encoders.points import Place
+from beltrami.tables.encoders.points import Place, on_sphere
 from beltrami.tables.preparation import Prepared
 
 

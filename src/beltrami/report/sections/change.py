@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from beltrami.graph.kernels import dense
 from beltrami.report.results import Content, Finding
 from beltrami.report.section import Against, Panel, Section, Study
-from beltrami.report.user_columns import Columns, dense
+from beltrami.report.user_columns import Columns
 from beltrami.report.wording import contrast, joined, percent, quoted
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.wording import counted, number

@@ -3,9 +3,9 @@
 import numpy as np
 
 from beltrami.diagnostics.shape.calendar import Cycle, calendar_cycles
+from beltrami.graph.kernels import dense
 from beltrami.report.results import Content, Finding
 from beltrami.report.section import Section, Study, Subject
-from beltrami.report.user_columns import dense
 from beltrami.report.wording import joined, percent, quoted
 from beltrami.runtime.seeds import sample
 

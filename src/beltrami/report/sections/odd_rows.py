@@ -6,10 +6,11 @@ import numpy as np
 
 from beltrami.diagnostics.rows.outliers import ODD, Outliers, find_outliers
 from beltrami.formats.columns import as_text
+from beltrami.graph.kernels import dense
 from beltrami.report.ranking import NEIGHBORS
 from beltrami.report.results import Content, Finding
 from beltrami.report.section import Panel, Section, Study, Subject
-from beltrami.report.user_columns import Columns, dense
+from beltrami.report.user_columns import Columns
 from beltrami.report.wording import contrast, percent, quoted
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.wording import counted

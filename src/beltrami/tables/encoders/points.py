@@ -13,6 +13,12 @@ from beltrami.runtime.errors import option
 from beltrami.tables.table import Table, at_rows
 
 
+def on_sphere(lat: Array, lon: Array) -> Array:
+    """Degrees as points of the unit sphere, whose third axis points north."""
+    lat, lon = np.radians(lat), np.radians(lon)
+    return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Point:
     """The features are the point's coordinates, all divided by one ``scale``."""
@@ -109,9 +115,7 @@ class Place(_Point):
     def encode(self, values: Array) -> Array:
         if self.radians:
             return np.asarray(np.radians(values))
-        lat, lon = np.radians(values).T
-        unit = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
-        return np.asarray(unit * (EARTH_RADIUS_KM / self.scale))
+        return np.asarray(on_sphere(*values.T) * (EARTH_RADIUS_KM / self.scale))
 
     def draw(self, mean: Array, spread: Array, uniform: Array) -> Array:
         drawn = super().draw(mean, spread, uniform)

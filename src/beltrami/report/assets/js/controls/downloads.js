@@ -8,7 +8,8 @@ import { namedRows } from "../data/selection.js";
 import { drawFigure } from "./figure.js";
 
 export function fileName(ending) {
-  return `${data.title.replace(/(\.\w{1,7})+$/, "").replace(/[^\p{L}\p{N}]+/gu, "-")}-${ending}`;
+  const words = data.title.replace(/(\.\w{1,7})+$/, "").match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+  return [...words, ending].join("-");
 }
 
 function save(blob, ending) {

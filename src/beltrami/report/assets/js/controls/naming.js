@@ -15,12 +15,12 @@ const ENDING = "labels.csv";
 let saved = state.named;
 
 function nameSelection() {
-  const name = $("#name").value.trim();
-  if (!name) {
-    $("#name").focus();
-    return;
-  }
-  $("#name").value = "";
+  const field = $("#name");
+  const name = field.value.trim();
+  const problem = name ? `In a file of labels, “${name}” means that there is none. Use another name.` : "Type a name.";
+  field.setCustomValidity(data.gapWords.includes(name.toLowerCase()) ? problem : "");
+  if (!field.reportValidity()) return;
+  field.value = "";
   commit({ named: [...state.named, { name, set: state.selection }], selection: null, pinned: null });
 }
 
@@ -61,6 +61,7 @@ export function startNaming() {
     event.preventDefault();
     nameSelection();
   });
+  $("#name").oninput = () => $("#name").setCustomValidity("");
   $("#colour-names").onclick = () => change({ colour: "named" });
   $("#save-names").onclick = saveNames;
   $("#labels-file").textContent = fileName(ENDING);

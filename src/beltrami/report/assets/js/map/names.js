@@ -146,22 +146,25 @@ export function drawText(context, text, x, y, colour = state.theme.ink) {
   context.fillText(text, x, y);
 }
 
+/** A name that has moved off its group points back at it. */
+function pointHome(context, { x, y, height, home, faint }) {
+  if (Math.abs(home[1] - y) <= height / 2 + 3 * PAD) return;
+  context.globalAlpha = faint ? 0.5 : 1;
+  context.beginPath();
+  context.moveTo(x, y + (Math.sign(home[1] - y) * (height + PAD)) / 2);
+  context.lineTo(...home);
+  Object.assign(context, { strokeStyle: `${state.theme.card}99`, lineWidth: 3 }).stroke();
+  Object.assign(context, { strokeStyle: state.theme.soft, lineWidth: 1 }).stroke();
+}
+
 /** A group's name lies on a translucent plate; a row's, which is beside its dot, needs only a rim. */
 export function drawNames(context, boxes) {
   const { card, ink, soft, accent } = state.theme;
   Object.assign(context, { textAlign: "center", textBaseline: "middle" });
-  for (const { lines, font, x, y, width, height, home, isGroup, isOwn, faint } of boxes) {
+  for (const box of boxes) if (box.isGroup) pointHome(context, box);
+  for (const { lines, font, x, y, width, height, isGroup, isOwn, faint } of boxes) {
     Object.assign(context, { font, globalAlpha: faint ? 0.5 : 1 });
     if (isGroup) {
-      // A name that has moved off its group points back at it.
-      const edge = y + Math.sign(home[1] - y) * (height + PAD) / 2;
-      if (Math.abs(home[1] - y) > height / 2 + 3 * PAD) {
-        context.beginPath();
-        context.moveTo(x, edge);
-        context.lineTo(...home);
-        Object.assign(context, { strokeStyle: `${card}99`, lineWidth: 3 }).stroke();
-        Object.assign(context, { strokeStyle: soft, lineWidth: 1 }).stroke();
-      }
       context.beginPath();
       context.roundRect(x - width / 2 - PAD, y - height / 2 - PAD / 2, width + 2 * PAD, height + PAD, 6);
       Object.assign(context, { fillStyle: isOwn ? accent : `${card}cc` }).fill();
