@@ -26,6 +26,8 @@ _STEPS = 60
 _HALVINGS = 20
 # The weight of a face grows by this factor with each step that leaves it turned over.
 _INSISTENCE = 3.0
+# Rounds that take out a common shear. Each leaves about the cube of the |μ| before it.
+_SHEARS = 3
 
 
 def coefficients(triangles: Array, faces: Array, places: Array) -> Array:
@@ -39,12 +41,29 @@ def coefficients(triangles: Array, faces: Array, places: Array) -> Array:
     return _ratio(triangles, np.where(inward, images.conj(), images))
 
 
-def _ratio(triangles: Array, images: Array) -> Array:
-    """b / a of the map w = a z + b z̄ that takes each triangle to its image."""
+def _derivatives(triangles: Array, images: Array) -> tuple[Array, Array]:
+    """a and b of the map w = a z + b z̄ from each triangle to its image, times i and a length²."""
     z1, z2 = triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]
     w1, w2 = images[:, 1] - images[:, 0], images[:, 2] - images[:, 0]
-    a, b = w1 * z2.conj() - w2 * z1.conj(), z1 * w2 - z2 * w1
+    return w1 * z2.conj() - w2 * z1.conj(), z1 * w2 - z2 * w1
+
+
+def _ratio(triangles: Array, images: Array) -> Array:
+    a, b = _derivatives(triangles, images)
     return np.asarray(np.divide(b, a, out=np.ones(len(a), complex), where=a != 0))
+
+
+def unsheared(triangles: Array, faces: Array, areas: Array, places: Array) -> Array:
+    """The linear image w + c w̄ of complex places under which faces are stretched no one way.
+
+    The faces' stretch tensors, each at a trace of one, then have a round mean (Tyler, 1987).
+    """
+    a, b = _derivatives(triangles, places[faces])
+    for _ in range(_SHEARS):
+        size = np.abs(a) ** 2 + np.abs(b) ** 2
+        c = areas @ np.divide(a * b, size, out=np.zeros_like(a), where=size > 0) / areas.sum()
+        places, a, b = places + c * places.conj(), a - c * b.conj(), b - c * a.conj()
+    return places
 
 
 def _energy(mu: Array) -> tuple[Array, Array]:

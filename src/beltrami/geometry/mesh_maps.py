@@ -3,19 +3,23 @@
 import numpy as np
 
 from beltrami.geometry import sphere
-from beltrami.geometry.beltrami_coefficient import coefficients, relaxed
+from beltrami.geometry.beltrami_coefficient import coefficients, relaxed, unsheared
 from beltrami.geometry.boundary_first import Dirichlet, outline
 from beltrami.geometry.mesh import Mesh, laplacian_of
 from beltrami.geometry.mesh_checks import boundary_of
-from beltrami.runtime.arrays import Array
+from beltrami.runtime.arrays import Array, Sparse
 
 # Up to this many vertices a factorisation takes hundredths of a second, so all are relaxed. A
-# larger mesh is fine enough for the linear map, and is relaxed only around faces that turn over.
+# larger mesh is fine enough for the linear map, and is relaxed only where that goes wrong.
 _SMALL = 10_000
-# How many rings of vertices around those faces are freed, in one attempt after another.
+# How many rings of vertices around turned faces are freed, in one attempt after another.
 _RINGS = (4, 16, 64)
+# The map is relaxed along its edge if |μ| there is this many times its mean.
+_STRAINED = 2.0
 # If more than this share of the faces turn over, relaxing needs a safer start.
 _FEW_TURNED = 0.002
+# Vertices in the cap around a sphere's pole: about 30 rings, past which the pole leaves no trace.
+_CAP = 3000
 # The least weight of an edge in that start. An equilateral mesh has 0.58.
 _LEAST_WEIGHT = 0.01
 
@@ -35,33 +39,59 @@ def conformal_places(mesh: Mesh) -> Array:
 
     def filled(problem: Dirichlet) -> Array:
         places = problem.harmonic(rim)
-        return places if len(boundary) else sphere.wrapped(places, mesh.vertex_areas)
+        return places if len(boundary) else _closed(mesh, problem.laplacian, places)
 
     places = filled(problem)
-    turned = _turned(mesh, places)
-    if turned.mean() > _FEW_TURNED:
+    errors = _errors(mesh, places)
+    if np.mean(errors >= 1) > _FEW_TURNED:
         # Obtuse faces give negative weights. With positive ones, each vertex lies among its
         # neighbours, and no face inside a convex outline turns over (Tutte, 1963).
         weights = mesh.weights.copy()
         weights.data = np.maximum(weights.data, _LEAST_WEIGHT)
         places = filled(Dirichlet(laplacian_of(weights), problem.fixed, exact=True))
-        turned = _turned(mesh, places)
+        errors = _errors(mesh, places)
     if small:
         return _relaxed(mesh, places, mesh.used)
+    # Long, thin faces along the edge strain the map there.
+    held = np.isin(mesh.faces, problem.fixed).any(axis=1)
+    if len(boundary) and errors[held].mean() > _STRAINED * errors.mean():
+        places = _relaxed(mesh, places, _around(mesh, held, _RINGS[1]))
+        errors = _errors(mesh, places)
     for rings in _RINGS:
-        if not turned.any():
+        if errors.max() < 1:
             break
-        free = np.zeros(len(places), bool)
-        free[mesh.faces[turned]] = True
-        for _ in range(rings):
-            free[mesh.faces[free[mesh.faces].any(axis=1)]] = True
-        places = _relaxed(mesh, places, free)
-        turned = _turned(mesh, places)
+        trial = _relaxed(mesh, places, _around(mesh, errors >= 1, rings))
+        if np.sum((left := _errors(mesh, trial)) >= 1) <= np.sum(errors >= 1):
+            places, errors = trial, left
     return places
 
 
-def _turned(mesh: Mesh, places: Array) -> Array:
-    return np.asarray(np.abs(coefficients(mesh.triangles, mesh.faces, places)) >= 1)
+def _closed(mesh: Mesh, laplacian: Sparse, places: Array) -> Array:
+    """Places on the sphere, from a harmonic map to the plane that has a pole in one face.
+
+    One face is too coarse for a pole. It shears the whole map, and tangles the cap around it. So
+    that cap is solved again in the chart 1/z, where it has no pole (Choi, Lam and Lui, 2015).
+    """
+    z = sphere.centred(unsheared(mesh.triangles, mesh.faces, mesh.face_areas, places))
+    cap, rest = np.split(np.argsort(-np.abs(z), kind="stable"), [min(len(z) // 4, _CAP)])
+    inverted = np.divide(1, z[rest], out=np.zeros(len(rest), complex), where=z[rest] != 0)
+    z[cap] = 1 / Dirichlet(laplacian, rest, exact=True).harmonic(inverted)[cap]
+    return sphere.wrapped(z, mesh.vertex_areas)
+
+
+def _errors(mesh: Mesh, places: Array) -> Array:
+    """|μ| on each face, which is 1 or more where it is turned over."""
+    return np.asarray(np.abs(coefficients(mesh.triangles, mesh.faces, places)))
+
+
+def _around(mesh: Mesh, faces: Array, rings: int) -> Array:
+    """Whether each vertex is within so many edges of these faces."""
+    near, front = np.zeros(len(mesh.vertices), bool), np.unique(mesh.faces[faces])
+    for _ in range(rings + 1):
+        near[front] = True
+        front = np.unique(mesh.weights[front].indices)
+        front = front[~near[front]]
+    return near
 
 
 def _relaxed(mesh: Mesh, places: Array, free: Array) -> Array:

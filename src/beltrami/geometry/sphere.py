@@ -10,13 +10,18 @@ _CENTRING_STEPS = 100
 _CENTRED = 1e-6
 
 
+def centred(places: Array) -> Array:
+    """Complex places about their median, with half of them inside the unit circle."""
+    z = places - complex(np.median(places.real), np.median(places.imag))
+    return np.asarray(z / np.median(np.abs(z)))
+
+
 def wrapped(places: Array, areas: Array) -> Array:
     """(n, 3) complex ``places`` on the sphere, with the centre of their ``areas`` at the origin.
 
     A stereographic projection and then Möbius maps, all conformal (Baden, Crane and Kazhdan, 2018).
     """
-    z = places - complex(np.median(places.real), np.median(places.imag))
-    z /= np.median(np.abs(z))
+    z = centred(places)
     squares = np.abs(z) ** 2
     points = np.column_stack([2 * z.real, 2 * z.imag, 1 - squares]) / (1 + squares[:, None])
     for _ in range(_CENTRING_STEPS):
