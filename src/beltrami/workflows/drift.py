@@ -9,7 +9,14 @@ import scipy.sparse as sp
 
 from beltrami.base import novelty
 from beltrami.base.estimator import Estimator
-from beltrami.diagnostics.rows.drift import ROWS, Drift, by_novelty, find_drift, with_words
+from beltrami.diagnostics.rows.drift import (
+    ROWS,
+    Drift,
+    by_novelty,
+    find_drift,
+    with_gaps,
+    with_words,
+)
 from beltrami.neighbors.input.components import SAMPLE, leading_axes
 from beltrami.neighbors.input.counts import CountAxes
 from beltrami.neighbors.metrics import MetricLike
@@ -129,10 +136,21 @@ def table_drift(
         rows = sample(prepared.table.n_rows, SAMPLE, seed)
         shares, counts = words.usage(prepared.table, rows)
         found = with_words(found, shares, min(cloud.n_rows, SAMPLE), counts, len(rows))
+    if before is not None and (before.gaps is not None or prepared.gaps is not None):
+        features = np.unique(prepared.sources, return_index=True)[1]
+        found = with_gaps(found, _gaps(before, seed), _gaps(prepared, seed), features)
     shifts: dict[str, float] = {}
     for feature, shift in zip(found.columns, found.shifts, strict=True):
         shifts.setdefault(prepared.source_names[prepared.sources[feature]], shift)
     return Drift(found.p_value, prepared.spread(score), list(shifts), list(shifts.values()))
+
+
+def _gaps(prepared: Prepared, seed: int) -> Array:
+    """Which sources are gaps, in a sample of the rows."""
+    rows = sample(len(prepared.rows), ROWS, seed)
+    if prepared.gaps is None:
+        return np.zeros((len(rows), len(prepared.source_names)), bool)
+    return np.asarray(prepared.gaps[rows])
 
 
 def _novelty(cloud: Points, new: Data) -> Array:

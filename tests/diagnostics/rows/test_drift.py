@@ -39,6 +39,17 @@ def test_the_columns_that_moved_are_named_in_order():
     assert result.shifts[0] > 0 > result.shifts[1]
 
 
+@pytest.mark.parametrize(("before", "after"), [(0, 0.2), (0.05, 0.3), (0.3, 0), (0.2, 0.2)])
+def test_a_change_in_the_share_of_gaps_is_drift(before, after):
+    def table(n, share, seed):
+        frame = pd.DataFrame(blob(n, 3, seed) * [1, 50, 900], columns=[*"abc"])
+        return frame.assign(b=frame["b"].where(np.arange(n) % 100 >= 100 * share))
+
+    result = bt.drift(table(600, before, 0), table(200, after, 1))
+    assert (result.drifted, result.columns) == (before != after, ["b"] * (before != after))
+    assert result.shifts == pytest.approx([after - before] * (before != after), abs=0.01)
+
+
 def test_a_broken_relation_is_drift_though_no_column_moved():
     old = blob(1000, 1) + 0.2 * blob(1000, 3, 1)
     result = bt.drift(old, np.random.default_rng(0).permuted(old[:200], axis=0))

@@ -108,6 +108,17 @@ def test_nor_are_its_rows_whose_neighbours_are_all_in_the_tight_one(d, apart, wi
     assert share_odd(np.vstack([blob(1200, d), apart + wider * blob(300, d, 1)])) < 0.01
 
 
+@pytest.mark.parametrize(("n", "apart", "wider"), [(150, 8, 10), (250, 30, 20)])
+def test_nor_in_many_columns_or_where_it_reaches_past_the_tight_one(n, apart, wider):
+    assert share_odd(np.vstack([blob(1000 - n, 300), apart + wider * blob(n, 300, 1)])) < 0.01
+
+
+def test_a_code_below_a_skewed_amount_is_wild_though_the_long_tail_goes_as_far():
+    X = 300 * np.exp(blob(1000, 3))
+    X[:20, 1] = -999
+    assert sorted(bt.outliers(X).odd) == list(range(20))
+
+
 def test_tails_and_rare_flags_are_not_odd():
     rng = np.random.default_rng(0)
     flags = rng.random((800, 600)) < rng.uniform(0.002, 0.02, 600)

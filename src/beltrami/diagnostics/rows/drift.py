@@ -55,8 +55,8 @@ class Drift:
         p_value: At most the chance that a batch from the old source differs as much.
         score: (n,) each new row's novelty: above 1 is outside the old data.
         columns: The columns that moved, the one that moved most first: names, or else positions.
-        shifts: For each of them, the largest change in the share of rows above some value.
-            It is negative where the values fell.
+        shifts: For each of them, the largest change in the share of rows above some value, or
+            else in the share of gaps. It is negative where that fell.
     """
 
     p_value: float
@@ -182,6 +182,24 @@ def with_words(found: Drift, old_shares: Array, n_old: int, of_new: Array, n_new
     if not len(moved):
         return replace(found, p_value=p_value)
     return Drift(p_value, found.score, [0], [float(moved.max())])
+
+
+def with_gaps(found: Drift, old: Array, new: Array, columns: Array) -> Drift:
+    """``found``, joined with a test of whether the share of gaps changed in one of the ``columns``.
+
+    ``old`` and ``new`` mark the gaps in those. Filled, they look like any other values.
+    """
+    p_values, shifts = _compare(old * 1.0, new * 1.0)
+    # Each of the two kinds of test gets half of the false alarms.
+    p_values *= 2 * len(columns)
+    moved = {
+        j: by for j, by, p in zip(columns, shifts.tolist(), p_values, strict=True) if p < LEVEL
+    }
+    if 2 * found.p_value < LEVEL:
+        moved |= zip(found.columns, found.shifts, strict=True)
+    order = sorted(moved, key=lambda j: -abs(moved[j]))
+    p_value = min(2 * found.p_value, float(p_values.min()), 1.0)
+    return Drift(p_value, found.score, order, [moved[j] for j in order])
 
 
 def find_drift(cloud: Points, X_new: Data, score: Array, seed: int, fitted_axes: bool) -> Drift:

@@ -43,7 +43,9 @@ _FINE = 0.5
 _DOUBLING = 4.0
 # Values that differ by less than this share are equal but for rounding, as on a lattice.
 _ROUNDING = 1e-6
-# Nine in ten rows of an ordinary cloud are less isolated than this.
+# What this share of the rows have in common is not odd.
+_MANY = 0.1
+# All but that share of an ordinary cloud are less isolated than this.
 _USUAL = 1.5
 # The isolation of a point that lists no distance at all: enough to be odd.
 _UNLISTED = 6.0
@@ -134,26 +136,28 @@ class Scales:
         return np.where(self.indices[:, 0] == np.arange(len(copies)), _UNLISTED, isolation)
 
     def against_peers(self, points: Array) -> Array:
-        """The least isolation of each against an ordinary landmark that has it in reach, if any.
+        """The least isolation of each against its peers: the landmarks that have it in reach.
 
         The rows of a wide cluster may have all their neighbours in a tight one, above all in many
         dimensions. The rest of their own cluster then shows that their spacing is usual there.
+        One peer will do if it is ordinary. Else it takes a tenth of the landmarks.
         """
         cloud, least = self.cloud, np.full(len(points), np.inf)
-        if not len(points) or not cloud.knows_all_pairs:
+        peers = self.landmarks[(self.near[self.landmarks] > 0) & (self.group[self.landmarks] > 0)]
+        if not len(points) or not len(peers) or not cloud.knows_all_pairs:
             return least
-        is_peer = (self.isolation() <= _USUAL) & (self.near > 0) & (self.group > 0)
-        peers = self.landmarks[is_peer[self.landmarks]]
+        is_ordinary, enough = self.isolation()[peers] <= _USUAL, int(_MANY * len(self.landmarks))
 
         def compare(start: int, stop: int) -> None:
             some = points[start:stop]
             lengths = as_lengths(cloud, cloud.measure(cloud.as_queries(some), peers))
             ratios = np.maximum(*(own[some, None] / own[peers] for own in (self.near, self.group)))
-            in_reach = lengths <= _USUAL * self.group[peers]
-            least[start:stop] = ratios.min(axis=1, where=in_reach, initial=np.inf)
+            ratios[(lengths > _USUAL * self.group[peers]) | (some[:, None] == peers)] = np.inf
+            by_many = np.sort(ratios, axis=1)[:, enough:]
+            by_one = ratios[:, is_ordinary]
+            least[start:stop] = np.hstack([by_many, by_one]).min(axis=1, initial=np.inf)
 
-        if len(peers):
-            run_tiles(compare, len(points), cloud.tile)
+        run_tiles(compare, len(points), cloud.tile)
         return least
 
     def _against(self, own: Array, around: Array) -> Array:
@@ -164,7 +168,7 @@ class Scales:
         """
         around = np.maximum(around, np.median(own[self.landmarks]))
         ratio = np.divide(own, around, out=np.ones(len(own)), where=around > 0)
-        return np.asarray(ratio / max(1.0, np.quantile(ratio[self.landmarks], 0.9) / _USUAL))
+        return np.asarray(ratio / max(1.0, np.quantile(ratio[self.landmarks], 1 - _MANY) / _USUAL))
 
 
 def _gower(scales: Scales) -> Array:

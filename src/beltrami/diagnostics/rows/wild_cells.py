@@ -41,6 +41,10 @@ class Fences:
         offsets[np.isnan(offsets)] = 0
         below, above = (_coded(side, points) for side in (-rows, rows))
         fences = np.array([_fences(-offsets, below, most), _fences(offsets, above, most)])
+        # A wide cluster on one side has a few rows on the other. So a distance that more than
+        # ``most`` rows have is wild on neither side, unless it is a code's.
+        reach = np.minimum(np.sort(offsets, axis=1)[:, [most, -1 - most]].T * [[-1], [1]], fences)
+        fences = np.where([below, above], fences, np.maximum(fences, reach[::-1]))
         # A column that is mostly one value, such as a border pixel, says little of its own tail. A
         # wild value in it must be large against the other columns too.
         is_steady = np.count_nonzero(offsets, axis=1) < known / 2
