@@ -58,7 +58,8 @@ def test_a_large_closed_mesh_shows_no_trace_of_the_pole(seed):
     """The error of linear elements is about an edge's length, which is 0.05."""
     round_ = hull(sphere(11_000, seed=seed))
     error = np.abs(bt.flatten(bt.Mesh(round_.vertices * [3, 1, 1], round_.faces)).mu)
-    assert error.mean() < 0.05 and error.max() < 0.5
+    assert error.mean() < 0.05
+    assert error.max() < 0.5
 
 
 @pytest.mark.parametrize("name", ["hand", "hemisphere", "spot"])

@@ -20,6 +20,8 @@ _STRAINED = 2.0
 _FEW_TURNED = 0.002
 # Vertices in the cap around a sphere's pole: about 30 rings, past which the pole leaves no trace.
 _CAP = 3000
+# With fewer vertices than this, all of a sphere is near its pole, and relaxing alone does better.
+_COARSE = 100
 # The least weight of an edge in that start. An equilateral mesh has 0.58.
 _LEAST_WEIGHT = 0.01
 
@@ -72,6 +74,8 @@ def _closed(mesh: Mesh, laplacian: Sparse, places: Array) -> Array:
     One face is too coarse for a pole. It shears the whole map, and tangles the cap around it. So
     that cap is solved again in the chart 1/z, where it has no pole (Choi, Lam and Lui, 2015).
     """
+    if len(places) < _COARSE:
+        return sphere.wrapped(places, mesh.vertex_areas)
     z = sphere.centred(unsheared(mesh.triangles, mesh.faces, mesh.face_areas, places))
     cap, rest = np.split(np.argsort(-np.abs(z), kind="stable"), [min(len(z) // 4, _CAP)])
     inverted = np.divide(1, z[rest], out=np.zeros(len(rest), complex), where=z[rest] != 0)
