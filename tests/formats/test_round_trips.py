@@ -169,3 +169,12 @@ def test_the_output_for_a_folder_of_parts_is_parquet_and_never_a_part(tmp_path, 
     assert main(["embed", "parts", "--method", "pca"]) == 0
     assert pd.read_parquet("parts-pca.parquet")["seen"].dtype == TYPED["seen"].dtype
     assert main(["embed", "parts", "--method", "pca", "-o", "parts/map.parquet"]) == 1
+
+
+@pytest.mark.parametrize("only", [None, np.arange(4)])
+def test_a_sheet_keeps_numbers_among_words(tmp_path, only):
+    frame = PLAIN.astype(object).assign(size=[1.5, "XL", None, "007"] * 10, zip=["10001", "7"] * 20)
+    frame.loc[1, "mass"] = "n/a"
+    frame.to_excel(tmp_path / "t.xlsx", index=False)
+    sheet = openpyxl.load_workbook(mapped(tmp_path / "t.xlsx", tmp_path / "o.xlsx", only)).active
+    assert [list(row[:5]) for row in sheet.values][1:5] == frame[:4].to_numpy().tolist()

@@ -12,7 +12,7 @@ from tests.model_files.write import FOLDER
 NAMES = [
     *(f"Neighbors-{kind}" for kind in ("exact", "approximate", "sparse", "listed")),
     *("SpectralEmbedding-graph", "Isomap", "Isomap-distances", "MDS-landmarks", "TSNE", "UMAP"),
-    "SpectralClustering",
+    *("SpectralClustering", "ManifoldSampler"),
 ]
 
 

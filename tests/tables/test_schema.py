@@ -237,6 +237,7 @@ SECRET = pd.DataFrame(VALUES, columns=NAMES[1:]).assign(
 def test_an_ignored_column_is_in_no_report_or_model_but_in_the_output(tmp_path):
     SECRET.to_csv(tmp_path / "t.csv", index=False)
     options = {"ignore": ["diagnosis", "wage"], "carry": "ward", "save_model": tmp_path / "m.bt"}
+    options["roles"] = {"wage": "amount", "ward": "text"}
     report = bt.explore(tmp_path / "t.csv", methods="pca", **options).report
     assert sorted(column.name for column in report.columns) == ["heat", "length", "mass", "ward"]
     assert "--columns length --columns mass --columns heat" in report.maps[0].recipe.command
@@ -345,3 +346,11 @@ def test_a_duration_is_a_measurement_in_seconds(tmp_path):
     bt.embed(frame, method="pca", output=tmp_path / "out.parquet")
     pd.testing.assert_series_equal(pd.read_parquet(tmp_path / "out.parquet")["time"], frame["time"])
     assert len(bt.embed(frame, method="pca", output=tmp_path / "out.xlsx")) == 60
+
+
+@pytest.mark.parametrize("missing", ["-77", -77, [-77]])
+def test_one_value_stands_for_a_list_of_it(missing):
+    frame = pd.DataFrame(VALUES.copy())
+    frame.iloc[5, 1] = -77
+    prepared = bt.read_features(frame, missing=missing, carry=0)
+    assert np.argwhere(prepared.gaps).tolist() == [[5, 0]]

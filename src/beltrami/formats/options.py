@@ -1,5 +1,6 @@
 """What the user says about a file, where the file does not say it itself."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,15 @@ _PURPOSES = {
 }
 
 
+def as_entries(value: object) -> tuple[str, ...]:
+    """An option that may be repeated, as the command line gives it, from one value or several."""
+    if isinstance(value, Mapping):
+        return tuple(f"{key}={item}" for key, item in value.items())
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return tuple(map(str, value))
+    return () if value is None else (str(value),)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """The command line's options of the same names.
@@ -34,6 +44,7 @@ class Options:
     missing: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "missing", as_entries(self.missing))
         if self.decimal is not None:
             check_choice(option("decimal"), self.decimal, (".", ","))
         if self.header is not None:

@@ -192,7 +192,7 @@ def write(contents: Contents, path: Path) -> None:
 def _cells(column: Column) -> list[Any]:
     if column.type == pa.float32():  # By way of text, so that 0.1 does not become 0.10000000149.
         return [float(cell) if cell else None for cell in as_text(column).to_pylist()]
-    if pa.types.is_nested(column.type):
+    if pa.types.is_nested(column.type) and not pa.types.is_union(column.type):
         column = as_text(column)
     if pa.types.is_timestamp(column.type):
         column = column.cast(pa.timestamp("us", column.type.tz), safe=False)

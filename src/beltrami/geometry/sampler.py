@@ -134,7 +134,7 @@ class ManifoldSampler(Estimator):
     """
 
     _saved: ClassVar[saved.Fields] = {
-        "dimension_": saved.WHOLE,
+        "dimension_": saved.AtMost(_MOST_DIMENSIONS),
         "route_": saved.Integers("points", below="points"),
         "transport_": saved.Part(Transport),
     }

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from beltrami.formats.options import as_entries
 from beltrami.neighbors.input.annotated import AnnotatedFeatures
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
@@ -69,7 +70,7 @@ class TableModel:
         vouched = bool(reading.get("use"))
         if has_named_arrays(source):
             reading["use"] = reading.get("use") or self.schema.matrix_key
-        reading["missing"] = (*self.schema.missing, *reading.get("missing", ()))
+        reading["missing"] = (*self.schema.missing, *as_entries(reading.get("missing")))
         table = read_table(source, **reading)
         if set(self.schema.features) & {table.matrix_column, *table.packed_names}:
             table = table.unpacked()  # The fitted file was read as a table.

@@ -69,6 +69,18 @@ class Size(Field):
         return stored
 
 
+@dataclass(frozen=True)
+class AtMost(Field):
+    """A whole number from 0 to ``most``."""
+
+    most: int
+
+    def restore(self, stored: Any, name: str, sizes: Sizes) -> Any:
+        if check_count(name, stored, least=0) > self.most:
+            raise ValueError(f"{name} cannot be above {self.most}")
+        return stored
+
+
 class Items(Field):
     """An array of any type, whose axes have these sizes: each a number or a name."""
 

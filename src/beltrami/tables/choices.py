@@ -3,10 +3,10 @@
 This module loads no numerical library, since ``--help`` lists its fields.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
+from beltrami.formats.options import as_entries
 from beltrami.runtime.errors import check_choice, check_count, option
 
 #: The kinds of column that can be features.
@@ -39,6 +39,8 @@ class Choices:
     window: int | None = None
 
     def __post_init__(self) -> None:
+        for name in ("columns", "carry", "ignore", "roles"):
+            object.__setattr__(self, name, as_entries(getattr(self, name)))
         check_choice(option("categories"), self.categories, ("auto", "use", "carry"))
         check_choice(option("scale"), self.scale, ("auto", "standard", "none"))
         check_choice(option("rows_are"), self.rows_are, ("samples", "features"))
@@ -55,12 +57,9 @@ class Choices:
 
     def asked_roles(self) -> list[tuple[str, str]]:
         """Each entry of ``roles`` as the columns that it names, and their role."""
-        given: object = self.roles
-        if isinstance(given, Mapping):
-            given = [f"{name}={role}" for name, role in given.items()]
         asked = []
-        for entry in [given] if isinstance(given, str) else given:  # type: ignore[attr-defined]
-            names, equals, role = str(entry).rpartition("=")
+        for entry in self.roles:
+            names, equals, role = entry.rpartition("=")
             if not equals:
                 example = option("roles", "zip=category")
                 raise ValueError(f"{entry!r} names no role. Write it as in {example}.")

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from beltrami.formats.columns import as_text
 from beltrami.neighbors.input.sources import gathered, release, scratch
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.tables.table import Table
@@ -22,9 +21,8 @@ class Prepared:
 
     A *source* is one thing that the table says about a row: a measurement, a category, a place or
     a vector. It may become several columns of ``X``, which then belong together. A null model
-    shuffles them together, and a finding names ``source_names[sources[j]]``, gives its value with
-    ``quote``, and takes no evidence from ``gaps``. ``separate_columns`` says whether the sources
-    can be shuffled at all.
+    shuffles them together, and a finding names ``source_names[sources[j]]`` and takes no evidence
+    from ``gaps``. ``separate_columns`` says whether the sources can be shuffled at all.
 
     Attributes:
         table: Every input row, with its cells as they came.
@@ -111,23 +109,6 @@ class Prepared:
         """The time of each row of ``X``, if a column has it; for dates, days since 1970."""
         name = self.schema.time and self.table.match(self.schema.time)
         return read_times(self.table, name, self.rows) if name else None
-
-    def quote(self, row: int, source: int) -> str | None:
-        """A source's value in a row of ``X``, as the table has it.
-
-        None for a gap, and for a source that has no short value, such as a vector.
-        """
-        encoding, at = self.schema.encoding, self.rows[row : row + 1]
-        if self.gaps is not None and self.gaps[row, source]:
-            return None
-        if self.schema.geometry in ("vectors", "counts", "text"):
-            return None
-        if self.table.matrix is not None or not hasattr(encoding, "encoders"):
-            return f"{self.original()[row, source]:g}"
-        names = self.table.require(encoding.encoders[source].columns)
-        if self.schema.roles.get(names[0]) == "vectors":
-            return None
-        return ", ".join(as_text(self.table.columns[n].take(at))[0].as_py().strip() for n in names)
 
     @property
     def original_names(self) -> list[str] | None:

@@ -78,8 +78,7 @@ def prepare(
 
 def _names_features(table: Table, choices: Choices) -> bool:
     """Whether the choices may concern columns that were read as an array."""
-    named = [[n] if isinstance(n, str) else n for n in (choices.carry, choices.ignore)]
-    parts = [part for entries in named for entry in entries for part in str(entry).split(",")]
+    parts = [part for entry in choices.carry + choices.ignore for part in entry.split(",")]
     parts += [name for name in (choices.time, choices.lat, choices.lon) if name]
     return bool(choices.columns or choices.roles) or not all(map(table.match, parts))
 
@@ -134,7 +133,7 @@ def _fit(
 
 def _check_array_options(table: Table, choices: Choices, asked: list[str]) -> None:
     given = {
-        option("columns"): choices.columns and choices.columns not in ("*", ("*",), ["*"]),
+        option("columns"): choices.columns not in ((), ("*",)),
         option("categories", "use"): choices.categories == "use",
         f"A feature's role in {option('roles')}": asked,
     }

@@ -38,7 +38,7 @@ def read_table(source: Any, metric: object = None, **options: Any) -> Table:
         raise ValueError(f"There are no rows of data in {table.name}.")
     if table.packed_names and _is_better_as_columns(table.matrix):
         table = table.unpacked()
-    return replace(table, decimal=how.decimal, missing=tuple(how.missing))
+    return replace(table, decimal=how.decimal, missing=how.missing)
 
 
 def _is_better_as_columns(matrix: Any) -> bool:

@@ -90,7 +90,7 @@ class Table(Contents):
         """The columns that ``entries`` name: each a name, names joined by commas, or a pattern
         with ``*``, or a nested object. A column's own name may hold commas and stars."""
         names: list[str] = []
-        for entry in map(str, [entries] if isinstance(entries, str) else entries):
+        for entry in entries:
             for part in [entry] if self.match(entry) else map(str.strip, entry.split(",")):
                 pattern = part.replace("[", "[[]") + ("" if "*" in part else ".*")
                 others = [] if self.match(part) else self.columns

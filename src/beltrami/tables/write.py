@@ -16,7 +16,7 @@ from beltrami.formats.registry import write_file, writer_for
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import option
 from beltrami.runtime.wording import counted
-from beltrami.tables import numbers
+from beltrami.tables.numbers import with_points
 from beltrami.tables.preparation import Prepared
 from beltrami.tables.table import Table
 
@@ -64,7 +64,7 @@ def write_results(
     elif writer.takes == "parts" and table.original:
         contents = Contents(path.name, original=lambda: _beside_original(table, new, only))
     else:
-        converted = _as_written if writer.takes == "text" else typed_column
+        converted = {"text": _as_written, "types": _for_sheet}.get(writer.takes, typed_column)
         columns = {name: converted(prepared, name) for name in table.columns} | new
         if only is not None:
             columns = {name: column.take(only) for name, column in columns.items()}
@@ -129,7 +129,7 @@ def _as_written(prepared: Prepared, name: str) -> Column:
     quantity = prepared.roles[name] not in ("id", "date") and read.count > len(read.words)
     if read.mark != "," or not quantity or read.doubt is not None:
         return column
-    return pc.if_else(np.isnan(read.values), column, numbers.with_points(column))
+    return pc.if_else(np.isnan(read.values), column, with_points(column))
 
 
 def typed_column(prepared: Prepared, name: str) -> Column:
@@ -146,6 +146,18 @@ def typed_column(prepared: Prepared, name: str) -> Column:
         return typed
     same = read.count and pc.all(pc.equal(as_text(typed), as_text(column))).as_py()
     return typed if same else column
+
+
+def _for_sheet(prepared: Prepared, name: str) -> Column:
+    """A sheet's column of numbers and words was read as text, and goes out as both again."""
+    table = prepared.table
+    column, read = table.columns[name], table.numbers[name]
+    if table.lines is not None and not table.sep and is_text(column) and read.count:
+        numbers = pa.array(read.values.astype(float), from_pandas=True)
+        is_word = as_array(pc.not_equal(as_text(numbers), as_text(column)))
+        if np.any(is_word & np.isnan(read.values)):
+            return pa.UnionArray.from_sparse(pa.array(is_word.view(np.int8)), [numbers, column])
+    return typed_column(prepared, name)
 
 
 def _main_result(prepared: Prepared, results: Results, only: Array | None) -> Array:

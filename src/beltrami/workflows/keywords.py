@@ -1,12 +1,12 @@
 """Sorts the keywords of a Python call into the groups of options that the command line fills."""
 
 import difflib
-from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from numbers import Real
 from pathlib import Path
 from typing import Any, TypeVar
 
+from beltrami.formats.options import as_entries
 from beltrami.runtime.errors import KEYWORDS
 from beltrami.runtime.seeds import as_seed
 from beltrami.workflows.options import Shared
@@ -58,10 +58,7 @@ def _converted(value: Any, kind: Any) -> Any:
     if kind == Path | None and not hasattr(value, "shape"):  # Data in memory stays as it is.
         return Path(value).expanduser()
     if kind == tuple[str, ...]:
-        if isinstance(value, Mapping):
-            return tuple(f"{key}={item}" for key, item in value.items())
-        several = isinstance(value, Iterable) and not isinstance(value, str)
-        return tuple(map(str, value if several else [value]))
+        return as_entries(value)
     if kind == str | None and isinstance(value, Real):  # A DataFrame's columns may be numbered.
         return str(value)
     return value

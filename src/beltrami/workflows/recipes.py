@@ -1,6 +1,7 @@
 """The command and the Python code that make one of the report's maps again."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -106,10 +107,10 @@ def without_ignored(shared: Shared, prepared: Prepared) -> Shared:
     if not given.ignore:
         return shared
 
-    def shown(entries: Any) -> tuple[str, ...]:
+    def shown(entries: Sequence[str]) -> tuple[str, ...]:
         return tuple(name for name in table.select(entries, "") if name in known)
 
-    roles = [f"{name}={role}" for entry, role in given.asked_roles() for name in shown(entry)]
+    roles = [f"{name}={role}" for entry, role in given.asked_roles() for name in shown([entry])]
     features = replace(given, ignore=(), carry=shown(given.carry), roles=tuple(roles))
     if table.matrix is None and given.lat is None:
         features = replace(features, columns=tuple(prepared.schema.features))

@@ -81,9 +81,10 @@ def test_distances_are_no_weights(model, metric):
         model.fit(cdist(X, X, metric))
 
 
-def test_the_lengths_of_a_neighbour_graph_are_no_weights():
+@pytest.mark.parametrize("kept", [NEAREST, ABOVE], ids=["nearest", "triangle"])
+def test_some_of_the_distances_are_no_weights(kept):
     with pytest.raises(ValueError, match="looks like distances"):
-        bt.SpectralEmbedding(affinity="precomputed").fit(sp.csr_array(D * NEAREST))
+        bt.SpectralEmbedding(affinity="precomputed").fit(sp.csr_array(D * kept))
 
 
 def test_a_network_with_hubs_is_taken_for_what_it_is_given_as():

@@ -61,8 +61,7 @@ def test_ratings_and_categories_get_values_that_they_can_have():
     assert set(filled["breed: pug"]) == {0, 1}
     absent = gappy["breed"].isna()
     assert np.mean((filled["breed: pug"] == (group == 0))[absent]) > 0.95
-    row = int(absent.argmax())
-    assert (prepared.quote(row, 2), float(prepared.quote(row, 0))) == (None, frame["weight"][row])
+    np.testing.assert_array_equal(prepared.gaps[:, 2], absent)
 
 
 FRAME = with_gaps(

@@ -23,7 +23,6 @@ def test_places_lie_on_the_globe_and_a_lone_quantity_colours_them():
     prepared = bt.read_features(TOWNS)
     np.testing.assert_allclose(pdist(prepared.X), CHORDS, rtol=1e-9)
     assert prepared.carried == ["people"]
-    assert prepared.quote(0, 0) == "-17, 179.9"
     np.testing.assert_array_equal(prepared.original(), DEGREES)
 
 

@@ -111,6 +111,7 @@ def check_not_similarities(matrix: Data) -> None:
 def check_not_distances(matrix: Data, what: str) -> None:
     """Refuse a square matrix that was given as weights or a kernel, and is a metric."""
     block = _judged(matrix)
+    block = np.maximum(block, block.T)  # One triangle may be empty.
     others = _off_diagonal(block)
     hollow = np.abs(block.diagonal()).max() <= _ROUNDING * block.max()
     # Distances vanish only between copies. A graph lacks most edges, or half if it has two sides.

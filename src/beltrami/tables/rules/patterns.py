@@ -121,8 +121,7 @@ def are_serial_numbers(column: Profile) -> bool:
         return False
     if vocabulary.names_serial(column.name):
         return True
-    repeats = len(values) - len(column.distinct)
-    if low < 1e4 or repeats > len(values) / 4:
+    if low < 1e4 or (repeats := len(values) - len(column.distinct)) > len(values) / 4:
         return False
     lower, middle, upper = np.quantile(column.distinct, [0.25, 0.5, 0.75])
     start_alike = upper - lower < middle / 20
