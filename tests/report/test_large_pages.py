@@ -74,7 +74,8 @@ def test_a_page_of_an_analysed_sample_says_so_in_its_lists(visit, tmp_path):
     bt.explore(X, methods="pca", sample=100, output=tmp_path / "r.html")
     page = visit(tmp_path / "r.html")
     type_query(page, "nowhere")
-    assert "covers a sample: 100 of 600 rows" in page.inner_text("#matches")
+    for part in ("#matches", "#odd", "#clusters"):
+        assert "covers a sample: 100 of 600 rows" in page.inner_text(part)
 
 
 def test_columns_that_do_not_fit_are_cut_or_left_out_and_the_page_says_so():

@@ -62,6 +62,14 @@ def test_a_change_that_the_medians_do_not_show_is_given_as_shares():
     assert "% above" in heat.old
 
 
+@pytest.mark.parametrize("blank", [150, 300])
+def test_a_column_that_went_blank_is_given_by_its_share_of_gaps(blank):
+    new = week(1)
+    new.loc[: blank - 1, "load"] = np.nan
+    result = bt.explore(new, against=week(0), methods="pca")
+    assert f"“load” (from 0% empty to {blank / 300:.0%} empty)" in change(result)
+
+
 @pytest.mark.parametrize("kind", ["text", "vector"])
 def test_a_column_without_figures_is_named_without_any(kind):
     random = np.random.default_rng(0)

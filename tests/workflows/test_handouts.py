@@ -48,6 +48,8 @@ def test_a_figure_names_the_clusters_and_says_how_far_to_trust_it(frame, tmp_pat
     words = " ".join(ET.parse(tmp_path / "map.svg").getroot().itertext())
     assert "1: high" in words
     assert "PCA of 239 rows. It keeps" in words
+    bt.explore(frame, methods="pca", sample=100, figure=tmp_path / "map.svg")
+    assert "PCA of a sample of 100 of 239 rows" in (tmp_path / "map.svg").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

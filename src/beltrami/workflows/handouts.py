@@ -82,7 +82,8 @@ def write_best_map(report: Report, path: Path) -> None:
     if column is None and labels is not None:
         numbered = [group for group in colours.groups if group.name[:1].isdigit()]
         names = [(g.name.split(":")[0], _middle(best.coordinates[g.rows])) for g in numbered]
-    rows = f"{n:,} rows" if n == report.n_rows else f"a sample of {n:,} of {report.n_rows:,} rows"
+    total = report.n_measured
+    rows = f"{n:,} rows" if n == total else f"a sample of {n:,} of {total:,} rows"
     caption = (
         f"{best.title} of {rows}. It keeps {percent(best.scores['neighbor_recall'])} of each row's "
         f"{report.n_neighbors} nearest neighbours, and scores "

@@ -53,9 +53,12 @@ def _moved(columns: Columns, against: Against, name: str, shift: float) -> Moved
         return _of_category(name, prepared.table.labels(name)[prepared.rows], is_old)
     if (j := columns.place_of(name)) is not None:
         values = dense(columns.original[:, [j]])[:, 0].astype(float)
-        old, new = (np.sort(values[side & ~np.isnan(values)]) for side in (is_old, ~is_old))
+        gaps = np.isnan(values)
+        found = [_of_category(name, np.where(gaps, "", "filled"), is_old)]
+        old, new = (np.sort(values[side & ~gaps]) for side in (is_old, ~is_old))
         if len(old) and len(new):
-            return _of_numbers(name, old, new)
+            found.append(_of_numbers(name, old, new))
+        return max(found, key=lambda one: one.shift)
     return Moved(name, abs(shift))
 
 
@@ -63,7 +66,8 @@ def _of_category(name: str, values: Array, is_old: Array) -> Moved:
     """The shares of the value that changed most."""
     labels, codes = np.unique(values, return_inverse=True)
     old, new = (np.bincount(codes[s], minlength=len(labels)) / s.sum() for s in (is_old, ~is_old))
-    most = np.abs(new - old).argmax()
+    # Of two values, which move alike, the first is given.
+    most = np.abs(new - old).round(9).argmax()
     value = quoted(labels[most]) if labels[most] else "empty"
     figures = (f"{percent(shares[most])} {value}" for shares in (old, new))
     return Moved(name, abs(new - old)[most], *figures)

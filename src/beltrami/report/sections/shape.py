@@ -69,7 +69,9 @@ def _finding(study: Study, found: Topology) -> Finding:
         place = f" in {_names(study, np.array(found.columns))}" if found.columns else ""
         headline += f", with {joined(holes)}{place}"
     headline += "."
-    if loops:
+    if loops and study.columns.prepared.schema.geometry == "place":
+        said.append("Among places, a loop runs around a sea or an empty region.")
+    elif loops:
         said.append("A loop is a path that comes back around a hole, as in a cycle or a rotation.")
     if voids:
         said.append("A hollow is an empty space enclosed by rows, as in a sphere.")
