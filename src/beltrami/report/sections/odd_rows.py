@@ -107,8 +107,9 @@ def _reason(columns: Columns, found: Outliers, row: int, near: Array, others: st
     source = prepared.source_names[prepared.sources[found.column[row]]]
     if prepared.schema.roles.get(source) == "category":
         own, *theirs = prepared.table.labels(source)[prepared.rows[np.append(row, near)]]
-        unlike = percent(1 - theirs.count(own) / len(theirs))
-        return f"{quoted(source)} is {quoted(own)}, unlike {unlike} of {others}." if own else far
+        unlike = 1 - theirs.count(own) / len(theirs)
+        said = f"{quoted(source)} is {quoted(own)}, unlike {percent(unlike)} of {others}."
+        return said if own and unlike > 0.5 else far
     cells = dense(columns.original[np.append(row, near)]).astype(float)
     j = columns.place_of(source)
     if columns.are_components:
