@@ -13,6 +13,7 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
+import beltrami as bt
 from beltrami.cli import main
 from beltrami.tables.prepare import prepare
 from beltrami.tables.read import read_table
@@ -178,3 +179,11 @@ def test_a_sheet_keeps_numbers_among_words(tmp_path, only):
     frame.to_excel(tmp_path / "t.xlsx", index=False)
     sheet = openpyxl.load_workbook(mapped(tmp_path / "t.xlsx", tmp_path / "o.xlsx", only)).active
     assert [list(row[:5]) for row in sheet.values][1:5] == frame[:4].to_numpy().tolist()
+
+
+def test_a_model_of_named_columns_finds_them_beside_the_map_in_an_anndata(tmp_path):
+    pytest.importorskip("anndata")
+    files = {"output": tmp_path / "o.h5ad", "save_model": tmp_path / "m.bt"}
+    rows = bt.embed(PLAIN, method="pca", dims=3, **files)
+    placed = bt.load(files["save_model"]).transform(files["output"])
+    np.testing.assert_allclose(placed, rows.filter(like="dim_"), atol=1e-9)

@@ -12,7 +12,7 @@ from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.threads import threads
-from beltrami.tables.axes import check_axes
+from beltrami.tables.axes import axes_of, check_axes
 from beltrami.tables.encoders.counts import Counts
 from beltrami.tables.encoders.matrix import Matrix
 from beltrami.tables.preparation import Prepared
@@ -72,6 +72,9 @@ class TableModel:
             reading["use"] = reading.get("use") or self.schema.matrix_key
         reading["missing"] = (*self.schema.missing, *as_entries(reading.get("missing")))
         table = read_table(source, **reading)
+        by_name = self.schema.encoding.original_names and not reading.get("use")
+        if by_name and axes_of(table) is not None:  # Only an AnnData's X has named columns.
+            table = read_table(source, **(reading | {"use": "X"}))
         if set(self.schema.features) & {table.matrix_column, *table.packed_names}:
             table = table.unpacked()  # The fitted file was read as a table.
         check_axes(table, self.schema.axes, vouched)
