@@ -45,6 +45,13 @@ def test_a_torus_has_two_angles():
             assert min(degrees_off(column, truth) for column in found.T) < 6
 
 
+def test_a_thin_torus_gets_the_larger_sample_that_its_small_loop_needs():
+    u, v = angles(12_000, 1)
+    found = bt.circular_coordinates(np.c_[(3.5 + np.cos(v))[:, None] * circle(u), np.sin(v)])
+    for truth in u, v:
+        assert min(degrees_off(column, truth) for column in found.T) < 8
+
+
 def test_a_klein_bottle_has_only_one():
     found = bt.circular_coordinates(klein_bottle(3000, 6))
     assert found.shape[1] == 1

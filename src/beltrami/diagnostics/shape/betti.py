@@ -8,6 +8,8 @@ import numpy as np
 from beltrami.diagnostics.shape.persistence import Cover
 from beltrami.runtime.arrays import Array
 
+#: The least strength of a sure loop and of a sure void: their lifetimes, in covering radii.
+SURE = (3.0, 1.5)
 #: The strength of a possible loop and void. On blobs, rolls and tables, chance seldom gave more.
 POSSIBLE = (2.3, 1.0)
 #: Only so many of the largest pieces are searched for loops and voids.

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.base.null import Provenance
-from beltrami.diagnostics.shape.betti import Topology
+from beltrami.diagnostics.shape.betti import SURE, Topology
 from beltrami.diagnostics.shape.persistence import Cover
 from beltrami.diagnostics.shape.rips import rips
 from beltrami.diagnostics.shape.topology import find_topology
@@ -166,13 +166,24 @@ def _of_pieces(cloud: Points, shape: Topology, k: int, seed: int) -> Array:
     return np.hstack(columns)
 
 
+def _is_settled(shape: Topology) -> bool:
+    """Whether twice the points would have the same loops: they at most double a strength."""
+    strengths = shape.strengths[1] / SURE[0]
+    return bool(shape.betti[1]) and not np.any((strengths > 1 / 2) & (strengths < 2))
+
+
 def _of_sample(cloud: Points, k: int, seed: int) -> tuple[Array, Topology]:
     """The angles of all rows, from the loops of a sample; and the topology of that sample."""
     if cloud.n_points <= _MOST_POINTS or not cloud.knows_all_pairs:
         shape = find_topology(cloud, k, Provenance(), seed, loops_only=True)
         return loop_angles(cloud, shape, k, seed), shape
-    points = sample(cloud.n_points, _MOST_POINTS, seed)
-    angles, shape = _of_sample(cloud.subset(points, k, seed), k, seed)
+    for size in _MOST_POINTS // 2, _MOST_POINTS:
+        points = sample(cloud.n_points, size, seed)
+        some = cloud.subset(points, k, seed)
+        shape = find_topology(some, k, Provenance(), seed, loops_only=True)
+        if _is_settled(shape):
+            break
+    angles = loop_angles(some, shape, k, seed)
     if shape.columns:  # Neighbours in the other columns say nothing of the angle.
         cloud_of_all = _in_columns(cloud, np.arange(cloud.n_points), shape.columns, 1, seed)
         return _extended(cloud_of_all, points, angles, seed)[cloud.inverse], shape
@@ -251,7 +262,7 @@ def circular_coordinates(
         X: Rows, or a ``Neighbors``.
         n_neighbors: The size of a neighbourhood, as in ``topology``.
         metric: As in ``find_neighbors``.
-        random_state: Seeds the landmarks, and the sample of 4,000 that large data is searched on.
+        random_state: Seeds the landmarks, and the sample that large data is searched on.
         n_jobs: The number of threads; all cores by default.
 
     Returns:

@@ -10,6 +10,7 @@ from beltrami.base.targets import read_labels
 from beltrami.diagnostics.shape.betti import (
     MOST_PIECES,
     POSSIBLE,
+    SURE,
     Topology,
     described,
     side_by_side,
@@ -30,8 +31,6 @@ from beltrami.runtime.errors import check_count
 from beltrami.runtime.seeds import RandomState, as_seed
 from beltrami.runtime.threads import run_tiles, threads
 
-# The least strength of a sure loop and of a sure void: their lifetimes, in covering radii.
-_SURE = (3.0, 1.5)
 # A piece with fewer distinct rows than this has no room for a sure loop.
 _FEWEST = 20
 # Nor has one that is fewer covering radii across: twice the lifetime of a sure loop.
@@ -64,7 +63,7 @@ class _Pieces:
         searched = [one.strengths for one in self.holes if one is not None]
         loops = np.concatenate([[], *(strengths[1] for strengths in searched)])
         voids = np.concatenate([[], *(strengths[2] for strengths in searched)])
-        return loops / _SURE[0], voids / _SURE[1]
+        return loops / SURE[0], voids / SURE[1]
 
 
 def _search(
@@ -100,7 +99,7 @@ def _bar(
     # Where the columns are known to be related, holes too weak to be possible ones are not told
     # apart. Their scatter would raise the bar, and take many more samples to settle.
     related = related_columns(cloud, provenance, seed)
-    least = _WEAKEST if related == [] else POSSIBLE[0] / _SURE[0]
+    least = _WEAKEST if related == [] else POSSIBLE[0] / SURE[0]
 
     def strongest(sample: Points) -> float:
         holes = _search(sample, sample.inverse, k, share, seed, bool(np.any(voids >= 1)))
@@ -115,7 +114,7 @@ def _of_piece(found: Persistence | None, n_rows: int, bar: float) -> Topology:
     if found is None:
         return unsearched(piece, 1, "there are too few distinct rows")
     pieces, loops, voids = found.strengths
-    features = [np.isinf(pieces), loops / _SURE[0] > max(bar, 1), voids / _SURE[1] > max(bar, 1)]
+    features = [np.isinf(pieces), loops / SURE[0] > max(bar, 1), voids / SURE[1] > max(bar, 1)]
     coarse = found.diameter < _ACROSS * found.resolution and not features[2].any()
     doubt = "the rows lie too far apart to show any" if coarse else ""
     counts = described(found.diagrams, found.strengths, features, piece, doubt)
