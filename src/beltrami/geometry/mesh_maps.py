@@ -55,7 +55,7 @@ def conformal_places(mesh: Mesh) -> Array:
     if small:
         return _relaxed(mesh, places, mesh.used)
     # Long, thin faces along the edge strain the map there.
-    held = np.isin(mesh.faces, problem.fixed).any(axis=1)
+    held = np.flatnonzero(np.isin(mesh.faces, problem.fixed).any(axis=1))
     if len(boundary) and errors[held].mean() > _STRAINED * errors.mean():
         places = _relaxed(mesh, places, _around(mesh, held, _RINGS[1]))
         errors = _errors(mesh, places)
