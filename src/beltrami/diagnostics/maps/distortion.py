@@ -22,6 +22,8 @@ from beltrami.runtime.threads import run_tiles, threads
 _MEASURED_NARROW = 100_000
 # The same with many columns, where each patch needs its Gram matrix.
 _MEASURED_WIDE = 6000
+# A sample of those needs only this many: the areas spread from it then agree as well with the true.
+_SAMPLED_WIDE = 3000
 # The same from distances alone, which are measured patch by patch.
 _MEASURED_OTHER = 2500
 # A patch's direction is along the manifold if it has this share of the leading one's variance.
@@ -85,7 +87,7 @@ def _gradients(
     if narrow:
         usual = _MEASURED_NARROW
     elif is_flat(cloud):
-        usual = _MEASURED_WIDE
+        usual = _MEASURED_WIDE if cloud.n_points <= _MEASURED_WIDE else _SAMPLED_WIDE
     else:
         usual = _MEASURED_OTHER
     points = sample(cloud.n_points, n_samples or usual, seed)

@@ -31,7 +31,7 @@ _NEIGHBORS = 10
 # Subsamples are seen from this many points, which gives each estimate to about 2%.
 _ANCHORS = 400
 # Multiply-adds allowed for the distances to the largest subsample: a fraction of a second.
-_WORK = 6e9
+_WORK = 3e9
 # Points in that subsample at most, which bounds the memory of those distances.
 _LARGEST = 40_000
 # With fewer distinct rows than this, or than 2 to the power of the estimate, it is only a hint.

@@ -8,10 +8,12 @@ import scipy.sparse as sp
 from beltrami.diagnostics.maps.ranks import anchor_count
 from beltrami.diagnostics.spreading import spread
 from beltrami.geometry.mesh import Mesh
+from beltrami.geometry.signs import listed_pieces
 from beltrami.graph.adjacency import scaled
 from beltrami.graph.graph import Graph
 from beltrami.graph.landmarks import farthest_points
 from beltrami.graph.paths.edges import listed_lengths
+from beltrami.graph.repair.shortcuts import is_thin
 from beltrami.graph.repair.stage import Repaired, repair
 from beltrami.neighbors.lengths import as_lengths, from_length, in_lengths
 from beltrami.neighbors.metrics import MetricLike
@@ -97,10 +99,17 @@ def _sample_and_bandwidth(
         size = int(0.95 * size * np.sqrt(_ENTRIES / entries))
 
 
-def _landmark_paths(cloud: Points, seed: int) -> Array:
-    """Paths from a few far points. Two points are at least as far apart as their paths differ."""
+def _landmark_paths(cloud: Points, unit: float, seed: int) -> Array:
+    """Paths from a few far points, in ``unit``. They differ by no more than points are apart.
+
+    Data of many dimensions has no folds. It gets one row, that sets only its pieces far apart.
+    """
+    if not is_thin(cloud):
+        indices, distances = cloud.nearest(_NEIGHBORS)
+        return 2.0 * listed_pieces(indices, np.isfinite(distances))[None]
     graph = listed_lengths(*Repaired(in_lengths(cloud)).neighbors(_NEIGHBORS))
-    return farthest_points(graph, _LANDMARKS, seed)[1]
+    paths = farthest_points(graph, _LANDMARKS, seed)[1]
+    return np.where(np.isinf(paths), -2, paths / unit)
 
 
 def _pairs_within(cloud: Points, points: Array, radius: float, seed: int) -> Sparse:
@@ -124,9 +133,10 @@ def _kernel(cloud: Points, points: Array, sigma: float, seed: int) -> Sparse:
     """exp(−d²/σ²) between different ones of ``points``, cut at 3σ and where it spans a fold."""
     radius = from_length(cloud, _CUT * sigma)
     paths, near = run_together(
-        lambda: _landmark_paths(cloud, seed), lambda: _pairs_within(cloud, points, radius, seed)
+        lambda: _landmark_paths(cloud, 2 * _CUT * sigma, seed),
+        lambda: _pairs_within(cloud, points, radius, seed),
     )
-    paths = np.where(np.isinf(paths[:, points]), -2, paths[:, points] / (2 * _CUT * sigma))
+    paths = paths[:, points]
     paths = paths[np.ptp(paths, axis=1) > 1]  # No others can part a pair.
 
     def weigh(start: int, stop: int) -> None:
