@@ -72,6 +72,26 @@ def test_a_few_remote_rows_leave_the_rest_most_of_the_picture():
     assert radii[12:].max() > 0.5 * radii.max()
 
 
+def test_many_remote_rows_stay_with_their_own_clusters():
+    rng, kinds = np.random.default_rng(0), np.arange(600) % 6
+    noise = rng.normal(size=(600, 60))
+    noise[:90] *= 3
+    Y = bt.FaithfulMap().fit_transform(noise + 10 * np.eye(60)[kinds])
+    radii = np.linalg.norm(Y - np.median(Y, axis=0), axis=1)
+    assert radii[90:].max() > 0.5 * radii.max()
+    centres = Y[90:].reshape(-1, 6, 2).mean(axis=0)
+    nearest = np.linalg.norm(Y[:90, None] - centres, axis=2).argmin(axis=1)
+    assert np.mean(nearest == kinds[:90]) > 0.9
+
+
+def test_a_small_far_group_stays_far():
+    X = np.random.default_rng(0).normal(size=(400, 10))
+    X[:5, 0] += 30
+    Y = bt.FaithfulMap().fit_transform(X)
+    radii = np.linalg.norm(Y - np.median(Y, axis=0), axis=1)
+    assert radii[:5].min() > 1.5 * radii[5:].max()
+
+
 @pytest.mark.parametrize("argument", [{"balance": 1.5}, {"n_neighbors": 0}, {"callback": 3}])
 def test_a_bad_argument_is_named(argument):
     with pytest.raises(ValueError, match=next(iter(argument))):

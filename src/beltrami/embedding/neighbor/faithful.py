@@ -78,10 +78,10 @@ _FADING = 0.3
 _SHEET_SPREAD = 50.0
 # Parts points that its start puts in one place.
 _JITTER = 1e-3
-# The map's edge is the radius that holds this share of the points.
-_INSIDE = 0.9
-# Beyond the edge, a stray's distance is on a log scale whose unit is this share of that radius.
-_MARGIN = 0.15
+# A point is tied to the map by its neighbour that is this near in rank: four make a group.
+_TIE = 3
+# A tie of over this many usual ones marks a stray, at the default balance. Fewer cost distances.
+_SLACK = 4.0
 
 
 class FaithfulMap(GrowingMap):
@@ -199,7 +199,7 @@ class FaithfulMap(GrowingMap):
             callback=on_rows(self.callback, cloud.inverse),
         )
         self.n_iter_ = end.n_steps
-        return end.positions if self.is_flat_ else _strays_drawn_in(end.positions, indices, near)
+        return self._strays_drawn_in(end.positions, np.arange(n), indices, near)
 
     def _terms(
         self,
@@ -236,6 +236,26 @@ class FaithfulMap(GrowingMap):
             ),
         ]
 
+    def _strays_drawn_in(
+        self, positions: Array, points: Array, indices: Array, distances: Array
+    ) -> Array:
+        """In place: those ``points`` that lie far from their neighbours, brought back toward them.
+
+        The correlation throws a row that is far from all others a long way out, and many such rows
+        would ring the map like confetti. Beyond the slack, a stray's gap is on a log scale.
+        """
+        if self.is_flat_ or self.balance == 1 or not len(points):
+            return positions
+        others = np.where(np.isfinite(distances), indices, points[:, None])
+        lengths = np.sqrt(sum((x[others] - x[points, None]) ** 2 for x in positions.T))
+        rows, rank = np.arange(len(points)), min(_TIE, others.shape[1]) - 1
+        ties = np.argpartition(lengths, rank, axis=1)[:, rank]
+        lengths, anchors = lengths[rows, ties], positions[others[rows, ties]]
+        slack = _SLACK / (2 * (1 - self.balance)) * (float(np.median(lengths)) or 1.0)
+        stretch = np.maximum(lengths / slack, 1)[:, None]
+        positions[points] += (anchors - positions[points]) * (1 - (1 + np.log(stretch)) / stretch)
+        return positions
+
     def _n_grow(self) -> int:
         return int(self.n_neighbors)
 
@@ -247,7 +267,8 @@ class FaithfulMap(GrowingMap):
         # A flat map's great weight would press a new kind that lies off the sheet onto old rows.
         flat = self.is_flat_ and not new_kinds(growth)[1]
         terms = self._terms(cloud, edges, constant(_LATE_EXAGGERATION), landmarks, distances, flat)
-        return descend_new(terms, growth, start, cloud.n_points / 4)
+        positions = descend_new(terms, growth, start, cloud.n_points / 4)
+        return self._strays_drawn_in(positions, growth.new, growth.indices, growth.distances)
 
     def _n_place(self) -> int:
         return PLACE_NEIGHBORS
@@ -255,18 +276,3 @@ class FaithfulMap(GrowingMap):
     def _place(self, X: Data, indices: Array, distances: Array) -> Array:
         distances = self._within_piece(indices, distances)
         return placed_by_probability(self.positions_, indices, distances, self.n_neighbors)
-
-
-def _strays_drawn_in(positions: Array, indices: Array, distances: Array) -> Array:
-    """Points that lie beyond both the map's edge and their neighbours, brought closer in order.
-
-    The correlation throws a row that is far from all others a long way out. A few such rows would
-    leave the rest a corner of the picture. A far group stays, since its neighbours are with it.
-    """
-    centre = np.median(positions, axis=0)
-    radii = np.linalg.norm(positions - centre, axis=1)
-    around = np.median(np.where(np.isfinite(distances), radii[indices], radii[:, None]), axis=1)
-    edge = float(np.quantile(radii, _INSIDE)) or 1.0
-    excess, unit = np.maximum(radii - np.maximum(around, edge), 0), _MARGIN * edge
-    inward = (excess - unit * np.log1p(excess / unit)) / np.maximum(radii, edge)
-    return np.asarray(positions - inward[:, None] * (positions - centre))
