@@ -40,6 +40,11 @@ def test_a_roll_comes_out_flat_and_untorn():
     assert recall_and_correlation(flat, model.embedding_)[0] > 0.9
 
 
+def test_the_sparse_tails_of_flat_data_keep_their_places():
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    assert procrustes(X, bt.FaithfulMap().fit_transform(X))[2] < 0.002
+
+
 def test_in_three_dimensions_a_solid_keeps_its_shape():
     X = np.random.default_rng(0).uniform(size=(500, 3)) * [3, 2, 1]
     model = bt.FaithfulMap(3).fit(X)

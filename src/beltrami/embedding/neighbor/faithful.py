@@ -12,6 +12,7 @@ from beltrami.embedding.neighbor.landmark_distances import (
     landmark_distances,
     path_graph,
     sheet_graph,
+    standardized,
     steadied,
 )
 from beltrami.embedding.neighbor.perplexity import (
@@ -54,7 +55,7 @@ from beltrami.runtime.seeds import RandomState
 _EVENNESS = 0.97
 # The weight of the correlation at the default balance, by the number of points and level beyond.
 # Much more tears classes apart. Those of a large map are held by more edges, and bear more.
-_WEIGHTS = {10_000: 2.4, 100_000: 5.4}
+_WEIGHTS = {10_000: 2.8, 100_000: 5.4}
 # Up to this many points the correlation is exaggerated too, or the early map would shrink too far
 # to feel it. Beyond, it takes ever less part in that: a large map would be torn.
 _SMALL = 2000
@@ -96,7 +97,7 @@ class FaithfulMap(GrowingMap):
     Args:
         n_components: The map's dimensions. Beyond 3 the repulsion is slow on large data.
         balance: From 0, where only neighbours count, to 1, where only distances do. It sets
-            λ = 2.4 × ``balance`` / (1 − ``balance``), and more on large or flat data.
+            λ = 2.8 × ``balance`` / (1 − ``balance``), and more on large or flat data.
         n_neighbors: The size of the neighbourhoods to keep.
         max_iter: The steps of the descent.
         callback: Called as ``callback(step, positions)`` after each step. A true result stops
@@ -229,7 +230,7 @@ class FaithfulMap(GrowingMap):
             ),
             DistanceCorrelation(
                 landmarks,
-                steadied(cloud, distances),
+                standardized(distances if flat else steadied(cloud, distances)),
                 _LEAST_SPREAD,
                 weight=lambda step: far * (exaggeration(step) / _LATE_EXAGGERATION) ** share,
                 lifetime=constant(_LIFETIME),

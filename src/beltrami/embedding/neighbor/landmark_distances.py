@@ -92,27 +92,40 @@ def landmark_distances(cloud: Points, landmarks: Array, sheet: Sparse | None) ->
     return _fenced(distances)
 
 
+def _fence(values: Array) -> float:
+    low, high = np.quantile(values, [0.25, 0.75])
+    return float(high + _FENCE * (high - low))
+
+
 def _fenced(distances: Array) -> Array:
     """In place, as shares of the fence and held under it: a far row must not flatten the rest."""
     some = distances[:: 1 + len(distances) // _SAMPLE]
     known = some[np.isfinite(some) & (some > 0)]
-    low, high = np.quantile(known, [0.25, 0.75]) if len(known) else (1, 1)
-    distances /= high + _FENCE * (high - low)
+    distances /= _fence(known) if len(known) else 1
     return np.asarray(np.minimum(distances, 1, out=distances))
 
 
 def steadied(cloud: Points, distances: Array) -> Array:
-    """In place: with mean 0 and variance 1, and each point about as remote as those around it.
+    """In place: with each point about as remote as those around it.
 
     In many dimensions, some points are far from all others by chance. A map can show that only by
-    throwing them out of their groups, so each point's mean distance is averaged over neighbours.
+    throwing them out of their groups, so a point's mean distance may exceed its neighbours' only
+    up to a fence, and in large data it is averaged over them.
     """
-    own = smooth = distances.mean(axis=1)
+    own = distances.mean(axis=1)
     indices, near = cloud.nearest(FEW)
     indices = np.where(np.isfinite(near), indices, np.arange(len(own))[:, None])
+    around = own[indices].mean(axis=1)
+    smooth = np.minimum(own, around + _fence(own - around))
     for _ in range(min(len(own) // _POINTS_A_ROUND, _MOST_ROUNDS)):
         smooth = smooth[indices].mean(axis=1)
-    distances += (smooth - own - smooth.mean(dtype=np.float64)).astype(np.float32)[:, None]
+    distances += (smooth - own)[:, None]
+    return distances
+
+
+def standardized(distances: Array) -> Array:
+    """In place: with mean 0 and variance 1."""
+    distances -= np.float32(distances.mean(axis=1).mean(dtype=np.float64))
     squares = np.einsum("ij,ij->i", distances, distances)
     distances /= np.sqrt(squares.sum(dtype=np.float64) / distances.size) or 1.0
     return distances
