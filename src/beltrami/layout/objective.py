@@ -93,14 +93,19 @@ class Objective:
         due = [term for term, _ in active if self._is_due(term, step)]
         fresh = _finished([term.gradient(positions, step) for term in due])
         parts = dict(zip(due, fresh, strict=True))
+        weighted: list[Positions] = []
         for term, weight in active:
             if term in parts and term.lifetime(step) > 1:
                 self._kept[term] = step, parts.pop(term)
-            if term not in parts:
-                parts[term] = self._kept[term][1] * weight
-            elif weight != 1:
-                parts[term] *= weight
-        return self._sum([parts[term] for term, _ in active])
+            if term in parts:
+                part = parts[term]
+                if weight != 1:
+                    part *= weight
+            else:  # The sum is written over its first part, so that must be no kept one.
+                part = self._kept[term][1]
+                part = part if weight == 1 and weighted else part * weight
+            weighted.append(part)
+        return self._sum(weighted)
 
     def _is_due(self, term: Term, step: int) -> bool:
         return term not in self._kept or not 0 < step - self._kept[term][0] < term.lifetime(step)

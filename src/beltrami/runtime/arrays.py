@@ -1,7 +1,8 @@
 """Names for the array types in signatures, and arrays that suit vector instructions."""
 
 import math
-from typing import Any, TypeAlias
+from collections.abc import Sized
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,3 +23,11 @@ def aligned_empty(shape: tuple[int, ...], dtype: Any) -> Array:
     memory = np.empty(size + CACHE_LINE // itemsize, dtype)
     skip = -memory.ctypes.data % CACHE_LINE // itemsize
     return memory[skip : skip + size].reshape(shape)
+
+
+def count_rows(X: Data) -> int:
+    """The rows of input that has not been checked yet, or 0 if it has none."""
+    shape = getattr(X, "shape", None)
+    if shape is not None:
+        return cast(int, shape[0]) if len(shape) else 0
+    return len(X) if isinstance(X, Sized) else 0

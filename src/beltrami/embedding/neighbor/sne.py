@@ -28,7 +28,7 @@ from beltrami.layout.terms.repulsion import ConditionalRepulsion
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
-from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.arrays import Array, Data, count_rows
 from beltrami.runtime.seeds import RandomState
 
 
@@ -47,12 +47,7 @@ class SNE(Embedding):
         True
     """
 
-    _saved: ClassVar[saved.Fields] = {
-        "perplexity_": saved.POSITIVE,
-        "learning_rate_": saved.NUMBER,
-        "kl_divergence_": saved.NUMBER,
-        "n_iter_": saved.WHOLE,
-    }
+    _saved: ClassVar[saved.Fields] = tsne.SHARED_FIELDS
 
     _dtype = np.float32
 
@@ -98,8 +93,8 @@ class SNE(Embedding):
     def _check_params(self) -> None:
         tsne.check_shared_params(self, self.init)
 
-    def _n_search(self) -> int:
-        return neighbors_needed(self.perplexity)
+    def _take_input(self, X: Data) -> Points:
+        return self._take(X, neighbors_needed(self.perplexity, count_rows(X)))
 
     def _embed(self, cloud: Points, y: Data) -> Array:
         # Affinities: a pair's spring is the same from both ends, so P = (p(j|i) + p(i|j)) / 2.

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from beltrami.base.peer_arguments import ignoring
 from beltrami.embedding.neighbor.growing import GrowingMap
 from beltrami.embedding.neighbor.perplexity import (
+    MANY,
     PLACE_NEIGHBORS,
     Perplexity,
     joint_probabilities,
@@ -36,7 +37,7 @@ from beltrami.neighbors.input.metric_params import with_params
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
-from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.arrays import Array, Data, count_rows
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
 
@@ -52,15 +53,18 @@ LATE_MOMENTUM = 0.9
 _LATE_MOMENTUM_IF_MANY = 0.93
 #: The default angle of the tree, at which its error is about that of the grid.
 ANGLE = 0.9
-# From this many points, one sum of the repulsion serves for three steps, and below it for two.
-# On a small map a point's push is mostly that of a few others, and soon out of date.
-_MANY = 20_000
-# In this many first late steps the map grows so fast that no sum serves for more than one.
-_UNFOLDING_STEPS = 50
 # An edge is faint if p(j|i) + p(i|j) is under this over the perplexity. Each point has a stronger.
 _FAINT = 0.9
 # The steps of an update. New rows start close to their places, and more steps change no score.
 _UPDATE_STEPS = 60
+
+#: What a model file holds of t-SNE and of SNE.
+SHARED_FIELDS: saved.Fields = {
+    "perplexity_": saved.POSITIVE,
+    "learning_rate_": saved.NUMBER,
+    "kl_divergence_": saved.NUMBER,
+    "n_iter_": saved.WHOLE,
+}
 
 
 class TSNE(GrowingMap):
@@ -115,12 +119,7 @@ class TSNE(GrowingMap):
         True
     """
 
-    _saved: ClassVar[saved.Fields] = {
-        "perplexity_": saved.POSITIVE,
-        "learning_rate_": saved.NUMBER,
-        "kl_divergence_": saved.NUMBER,
-        "n_iter_": saved.WHOLE,
-    }
+    _saved: ClassVar[saved.Fields] = SHARED_FIELDS
 
     _dtype = np.float32
 
@@ -196,10 +195,10 @@ class TSNE(GrowingMap):
 
     def _take_input(self, X: Data) -> Points:
         metric = with_params(self.metric, self.metric_params)
-        return self._take(X, neighbors_needed(self.perplexity), metric)
+        return self._take(X, neighbors_needed(self.perplexity, count_rows(X)), metric)
 
     def _embed(self, cloud: Points, y: Data) -> Array:
-        # Affinities: p(j|i) over each point's 3 × perplexity nearest, or over all if "exact".
+        # Affinities: p(j|i) over each point's nearest, or over all if "exact".
         indices, conditional, self.perplexity_ = neighbor_probabilities(
             cloud, self.perplexity, all_pairs=self.method == "exact"
         )
@@ -208,7 +207,7 @@ class TSNE(GrowingMap):
         del indices, conditional  # With P, these are the largest arrays of a fit.
         # A large map sets its faint edges apart: they are most of the edges, and little of P.
         n = cloud.n_points
-        large = n >= _MANY and self.method != "exact"
+        large = n >= MANY and self.method != "exact"
         faint = _FAINT / (2 * n * self.perplexity_) if large else 0.0
         edges, pieces = Edges.pack(P, low=faint), label_components(P)
         self.piece_of_point_ = pieces
@@ -232,11 +231,7 @@ class TSNE(GrowingMap):
         # up to the paper's 4 Σⱼ (pᵢⱼ − qᵢⱼ) wᵢⱼ (yᵢ − yⱼ). P's entropy only shifts the value.
         # On a large map, one sum of the repulsion or of the faint edges serves for a few steps.
         exaggeration = phases.fading(early, late)
-
-        def lifetime(step: int) -> float:
-            unfolding = 0 < step - phases.n_early <= _UNFOLDING_STEPS
-            return repulsion_lifetime(n) if large and not unfolding else 1
-
+        lifetime = constant(repulsion_lifetime(n) if large else 1)
         terms = [
             Attraction(edges, entropy(P.data), heavy=True, weight=exaggeration),
             JointRepulsion(n, self.method, self.angle, lifetime=lifetime),
@@ -263,7 +258,7 @@ class TSNE(GrowingMap):
         return end.positions
 
     def _n_grow(self) -> int:
-        return neighbors_needed(self.perplexity)
+        return neighbors_needed(self.perplexity, self.cloud_.n_rows)
 
     def _descend_new(self, growth: Growth, start: Array) -> Array:
         edges, late = Edges.pack(new_probabilities(growth, self.perplexity)), self.exaggeration or 1
@@ -307,12 +302,16 @@ class TSNE(GrowingMap):
 
 
 def repulsion_lifetime(n: int) -> int:
-    """The steps that one sum of the repulsion among ``n`` points serves for."""
-    return 3 if n >= _MANY else 2
+    """The steps that one sum of the repulsion among ``n`` points serves for.
+
+    On a small map a point's push is mostly that of a few others, and soon out of date. Beyond three
+    steps even a large map overshoots as it unfolds, and tears.
+    """
+    return 3 if n >= MANY else 2
 
 
 def late_momentum(n: int) -> float:
-    return _LATE_MOMENTUM_IF_MANY if n >= _MANY else LATE_MOMENTUM
+    return _LATE_MOMENTUM_IF_MANY if n >= MANY else LATE_MOMENTUM
 
 
 def descend_new(terms: Sequence[Term], growth: Growth, start: Array, rate: float) -> Array:

@@ -32,7 +32,7 @@ from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import Neighbors
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
-from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.runtime.arrays import Array, Data, Sparse, count_rows
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
 
@@ -225,7 +225,7 @@ class UMAP(GrowingMap):
         if lists is None or lists[0] is None:
             return self._take(X, k, with_params(self.metric, self.metric_kwds))
         found = Neighbors.from_arrays(*lists[:2])
-        if len(found) != (n_rows := X.shape[0] if hasattr(X, "shape") else len(X)):
+        if len(found) != (n_rows := count_rows(X)):
             raise ValueError(f"precomputed_knn lists {len(found)} rows, but X has {n_rows}.")
         return self._take(found, k, "precomputed")
 

@@ -14,6 +14,8 @@ from scipy import fft
 
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import inline, kernel
+from beltrami.runtime.simd import lanes
+from beltrami.runtime.simd.lanes import WIDTH
 from beltrami.runtime.threads import run_tiles
 
 # Points in a tile of interpolation, which costs little for each.
@@ -94,56 +96,67 @@ class Grid:
 
     def _frame(
         self, positions: Array, corner: Array, nodes: Array
-    ) -> tuple[Array, Any, Any, Any, Array]:
+    ) -> tuple[Array, Any, Any, Any, Array, Array]:
         strides = tuple(stride // nodes.itemsize for stride in nodes.strides)
-        return positions, tuple(corner), np.float32(1 / self.step), strides, nodes.reshape(-1)
+        return positions, tuple(corner), np.float32(1 / self.step), strides, _SQUARE, nodes.ravel()
 
 
-_ONE, _HALF, _SIXTH, _TWO_THIRDS = np.array([1, 1 / 2, 1 / 6, 2 / 3], np.float32)
-
-
-@inline
-def _spline(x: Any) -> tuple[int, Any, Any]:
-    """The first of four nodes round ``x``, their weights, and the weights' derivatives."""
-    node = int(x)
-    t = x - np.float32(node)
-    s = _ONE - t
-    first, last = s * s * s * _SIXTH, t * t * t * _SIXTH
-    weights = (
-        first,
-        _TWO_THIRDS - t * t * (_ONE - _HALF * t),
-        _TWO_THIRDS - s * s * (_ONE - _HALF * s),
-        last,
-    )
-    rise, fall = t * t * _HALF, s * s * _HALF
-    return node, weights, (-fall, rise - t * (_ONE + s), s * (_ONE + t) - fall, rise)
+# Row p has the coefficients of tᵖ in the weights of the four nodes, for a point t past the second.
+_SPLINE = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]], np.float32) / 6
+# The same for the sixteen nodes of a square, which fill the lanes: down its rows, then along them.
+_SQUARE = np.append(np.repeat(_SPLINE, SPLINE_NODES, 1), np.tile(_SPLINE, SPLINE_NODES))[None]
 
 
 @inline
-def _stencil(positions: Array, i: int, corner: Any, scale: Any, strides: Any) -> Any:
-    """Splines along the last three axes, and the first node. Missing axes repeat axis 0, unused."""
-    d = len(strides)
-    x, y, z = max(d - 3, 0), max(d - 2, 0), d - 1
-    a = _spline((positions[i, x] - corner[x]) * scale)
-    b = _spline((positions[i, y] - corner[y]) * scale)
-    c = _spline((positions[i, z] - corner[z]) * scale)
-    return a, b, c, (d > 2) * a[0] * strides[x] + (d > 1) * b[0] * strides[y] + c[0]
+def _cubic(t: Any, c0: Any, c1: Any, c2: Any, c3: Any) -> tuple[Any, Any]:
+    """The polynomial and its derivative."""
+    inner = c2 + c3 * t
+    middle = c1 + inner * t
+    return c0 + middle * t, middle + (inner + c3 * t) * t
+
+
+@inline
+def _in_square(t: Any, square: Array, side: int) -> tuple[Any, Any]:
+    at, one = side * SPLINE_NODES * WIDTH, (0,)
+    low = lanes.load(square, at, one), lanes.load(square, at + WIDTH, one)
+    high = lanes.load(square, at + 2 * WIDTH, one), lanes.load(square, at + 3 * WIDTH, one)
+    return _cubic(t, *low, *high)
+
+
+@inline
+def _in_slab(t: Any, slab: int) -> tuple[Any, Any]:
+    return _cubic(t, _SPLINE[0, slab], _SPLINE[1, slab], _SPLINE[2, slab], _SPLINE[3, slab])
+
+
+@inline
+def _locate(positions: Array, i: int, axis: int, corner: Any, scale: Any, strides: Any) -> Any:
+    """The offset of the first node along an axis, the stride, and t. A missing axis has zeros."""
+    if axis < 0:
+        return 0, 0, np.float32(0)
+    x = (positions[i, axis] - corner[axis]) * scale
+    return int(x) * strides[axis], strides[axis], x - np.floor(x)
 
 
 @kernel
 def _spread(
-    positions: Array, corner: Any, scale: Any, strides: Any, nodes: Array, charges: Array
+    positions: Array,
+    corner: Any,
+    scale: Any,
+    strides: Any,
+    square: Array,
+    nodes: Array,
+    charges: Array,
 ) -> None:
+    """A point touches a square of nodes in the last two axes, in four slabs if it has three."""
     d = len(strides)
     for i in range(len(positions)):
-        x, y, z, first = _stencil(positions, i, corner, scale, strides)
-        for a in range(4 if d > 2 else 1):
-            slab = charges[i] * x[1][a] if d > 2 else charges[i]
-            for b in range(4 if d > 1 else 1):
-                line = slab * y[1][b] if d > 1 else slab
-                node = first + a * strides[0] + b * strides[max(d - 2, 0)]
-                for c in range(4):
-                    nodes[np.uint64(node + c)] += line * z[1][c]
+        x = _locate(positions, i, d - 3, corner, scale, strides)
+        y = _locate(positions, i, d - 2, corner, scale, strides)
+        z = _locate(positions, i, d - 1, corner, scale, strides)
+        weights = _in_square(y[2], square, 0)[0] * _in_square(z[2], square, 1)[0] * charges[i]
+        for slab in range(SPLINE_NODES if d > 2 else 1):
+            share = weights * _in_slab(x[2], slab)[0] if d > 2 else weights
+            lanes.add_square(nodes, x[0] + slab * x[1] + y[0] + z[0], y[1], share)
 
 
 @kernel
@@ -152,6 +165,7 @@ def _interpolate(
     corner: Any,
     scale: Any,
     strides: Any,
+    square: Array,
     nodes: Array,
     potential: Array,
     push: Array,
@@ -160,21 +174,19 @@ def _interpolate(
 ) -> None:
     d = len(strides)
     for i in range(start, stop):
-        x, y, z, first = _stencil(positions, i, corner, scale, strides)
-        value = along_x = along_y = along_z = np.float32(0)
-        for a in range(4 if d > 2 else 1):
-            slab = x[1][a] if d > 2 else _ONE
-            for b in range(4 if d > 1 else 1):
-                line = y[1][b] if d > 1 else _ONE
-                node = first + a * strides[0] + b * strides[max(d - 2, 0)]
-                level = slope = np.float32(0)
-                for c in range(4):
-                    level += nodes[np.uint64(node + c)] * z[1][c]
-                    slope += nodes[np.uint64(node + c)] * z[2][c]
-                value += slab * line * level
-                along_x += x[2][a] * line * level
-                along_y += slab * y[2][b] * level
-                along_z += slab * line * slope
-        potential[i] = value
+        x = _locate(positions, i, d - 3, corner, scale, strides)
+        y = _locate(positions, i, d - 2, corner, scale, strides)
+        z = _locate(positions, i, d - 1, corner, scale, strides)
+        level = rise = lanes.load_square(nodes, x[0] + y[0] + z[0], y[1])
+        if d > 2:
+            level = rise = lanes.zeros((0,))
+            for slab in range(SPLINE_NODES):
+                values = lanes.load_square(nodes, x[0] + slab * x[1] + y[0] + z[0], y[1])
+                weight, slope = _in_slab(x[2], slab)
+                level, rise = level + values * weight, rise + values * slope
+        down, down_slope = _in_square(y[2], square, 0)
+        along, along_slope = _in_square(z[2], square, 1)
+        potential[i] = lanes.sum_of(level * down * along)
+        slopes = rise * down * along, level * down_slope * along, level * down * along_slope
         for axis in range(d):
-            push[i, axis] = -_HALF * scale * (along_x, along_y, along_z)[3 - d + axis]
+            push[i, axis] = np.float32(-0.5) * scale * lanes.sum_of(slopes[3 - d + axis])

@@ -22,8 +22,11 @@ from numba.extending import lower_builtin, models, register_model
 from beltrami.runtime.simd.emitter import FLOAT32, FLOAT64, FUSE, INT32, Emitter, instruction
 
 WIDTH = 16
+#: The side of a square that fills the lanes.
+SIDE = 4
 
 _FLOATS, _INTS = ir.VectorType(FLOAT32, WIDTH), ir.VectorType(INT32, WIDTH)
+_RUN = ir.VectorType(FLOAT32, SIDE)
 # Two float32 coordinates, moved as one value.
 _PAIR = FLOAT64
 # The layout of a float32.
@@ -79,6 +82,10 @@ class _Code(Emitter):
             ]
             terms, x = sums + terms[2 * len(sums) :], self.builder.fmul(x, x)
         return terms[0]
+
+    def runs(self, first: Any, stride: Any) -> list[Any]:
+        build = self.builder
+        return [build.add(first, build.mul(stride, stride.type(run))) for run in range(SIDE)]
 
     def larger(self, a: Any, b: Any, sense: str = ">") -> Any:
         return self.builder.select(self.builder.fcmp_ordered(sense, a, b), a, b)
@@ -150,6 +157,28 @@ def store_sum(code: _Code, points: Any, row: Any, lanes: Any) -> None:
     """``points[row]`` = the sum over the lanes."""
     for axis, vector in enumerate(lanes):
         code.write(points, (row, axis), code.add_lanes(vector))
+
+
+@_instruction(_single)
+def load_square(code: _Code, values: Any, first: Any, stride: Any) -> Any:
+    """Four runs of four ``values`` from ``first`` on, ``stride`` apart: a square of a grid."""
+    runs = [code.read(values, (at,), _RUN) for at in code.runs(first, stride)]
+    halves = [code.pick(runs[at], runs[at + 1], range(WIDTH // 2)) for at in (0, 2)]
+    return [code.pick(halves[0], halves[1], range(WIDTH))]
+
+
+@_instruction(_nothing)
+def add_square(code: _Code, values: Any, first: Any, stride: Any, lanes: Any) -> None:
+    """Add the lanes to such a square, one run after the other."""
+    for run, at in enumerate(code.runs(first, stride)):
+        part = code.pick(lanes[0], lanes[0], range(run * SIDE, (run + 1) * SIDE))
+        code.write(values, (at,), code.builder.fadd(code.read(values, (at,), _RUN), part))
+
+
+@_instruction(lambda *_: types.float32)
+def sum_of(code: _Code, lanes: Any) -> Any:
+    """The sum over one row of lanes."""
+    return code.add_lanes(lanes[0])
 
 
 @_instruction(_single)
