@@ -183,6 +183,13 @@ def test_condensed_distances_stand_for_their_square():
     np.testing.assert_allclose(pdist(rows[["dim_1", "dim_2"]]), pdist(POINTS), atol=0.5)
 
 
+def test_distances_that_differ_there_and_back_are_not_mapped_as_columns():
+    rng = np.random.default_rng(0)
+    minutes = squareform(pdist(rng.uniform(0, 90, (25, 2)))) * rng.uniform(0.95, 1.05, (25, 25))
+    with pytest.raises(ValueError, match="distances must be symmetric"):
+        bt.embed(pd.DataFrame(minutes).add_prefix("town "), method="mds")
+
+
 def test_the_links_of_a_graph_are_no_distances():
     assert bt.read_features(np.where(DISTANCES < 300, DISTANCES, 0)).metric is None
     assert bt.read_features(squareform(pdist(POINTS) < 800).astype(int)).metric is None

@@ -13,8 +13,11 @@ from beltrami.runtime.seeds import sample
 
 #: So many columns of one kind are a block, such as a picture or a vector.
 BLOCK = 16
-# Distances there and back may differ by this share, from rounding.
+# A distance below this share of the largest is zero but for rounding.
 _ROUNDING = 1e-4
+# One-way roads or a mistyped cell leave the two triangles within this share of each other. Such a
+# table still means distances, and gets their error, which names the cell.
+_ASYMMETRY = 0.1
 
 
 def cell_sample(columns: Sequence[Array]) -> Array:
@@ -101,15 +104,16 @@ def _shares(X: Array) -> bool:
 
 
 def are_distances(matrix: Any) -> bool:
-    """Whether a matrix is square and symmetric, with zeros on its diagonal and few elsewhere."""
+    """Whether a matrix is square, about symmetric, and zero on its diagonal but seldom off it."""
     n = matrix.shape[0]
     if sp.issparse(matrix) or matrix.shape != (n, n) or n < 3:
         return False
     some = sample(n, int(np.sqrt(JUDGED_CELLS)), seed=0)
     D = np.asarray(matrix[np.ix_(some, some)], float)
     room = _ROUNDING * np.abs(D).max()
-    symmetric = np.all(np.abs(D - D.T) <= room) and np.all(np.abs(np.diag(D)) <= room)
+    hollow = np.all(np.abs(np.diag(D)) <= room)
+    symmetric = np.abs(D - D.T).sum() <= _ASYMMETRY * D.sum()
     # The links of a graph have this form too, but are mostly 0, or else all 1.
     positive = D[room < D]
     varied = len(positive) > len(D) ** 2 / 2 and np.ptp(positive) > 0
-    return bool(symmetric and D.min() >= -room and varied)
+    return bool(hollow and symmetric and D.min() >= -room and varied)
