@@ -7,10 +7,11 @@ import pytest
 
 import beltrami as bt
 from beltrami.neighbors.search import probes
-from beltrami.neighbors.search.linking import _furthest
 from tests.neighbors import brute
 
-NEW = brute.two_aspects(500, seed=1)
+# The last columns vary little, so the sketch leaves them out.
+FADING = np.repeat(np.float32([1, 0.2]), [64, 32])
+NEW = brute.two_aspects(500, seed=1) * FADING
 
 
 def search(X, **options):
@@ -21,9 +22,9 @@ def search(X, **options):
 
 @pytest.fixture(scope="module")
 def searched():
-    X = brute.two_aspects(12_000)
+    X = brute.two_aspects(12_000) * FADING
     near_copies = X[0] + np.random.default_rng(2).normal(0, 1e-4, (150, 96)).astype(np.float32)
-    X = np.vstack([X, near_copies])
+    X = np.vstack([X, near_copies, np.random.default_rng(3).normal(0, 1.5, (100, 96))])
     found = search(X)
     assert found.cloud.search.probes.beam
     return X, found
@@ -36,10 +37,13 @@ def test_recall_is_high_and_known(searched):
     assert found.recall == pytest.approx(recall, abs=0.01)
 
 
-def test_near_copies_find_their_nearest(searched):
+@pytest.mark.parametrize(
+    "group", [slice(12_000, 12_150), slice(12_150, None)], ids=["near copies", "another source"]
+)
+def test_a_rare_group_finds_its_nearest(searched, group):
     X, found = searched
-    last = np.sort(brute.distances(X[12_000:], X))[:, 15:16]
-    assert (found.distances[12_000:] <= last * (1 + 1e-9)).mean() >= 0.95
+    last = np.sort(brute.distances(X[group], X))[:, 15:16]
+    assert (found.distances[group] <= last * (1 + 1e-9)).mean() >= 0.95
 
 
 @pytest.mark.parametrize("k", [1, 15, 60])
@@ -60,8 +64,3 @@ def test_a_stored_search_answers_alike(searched, tmp_path):
     bt.save(found, tmp_path / "walk.bt")
     for copy in bt.load(tmp_path / "walk.bt"), pickle.loads(pickle.dumps(found)):
         np.testing.assert_equal(copy.query(NEW), found.query(NEW))
-
-
-def test_the_furthest_directions_come_in_order():
-    along = np.random.default_rng(0).permuted(np.tile(np.arange(-50, 250), (9, 1)), axis=1)
-    np.testing.assert_array_equal(_furthest(along.astype(np.float32), 7), np.argsort(-along)[:, :7])

@@ -29,6 +29,10 @@ from beltrami.runtime.threads import run_tiles
 
 # The cells of new rows that are sorted at a time: 64 MB.
 _SORTED_CELLS = 2**23
+# The neighbours that are listed at a time: 24 MB.
+_LISTED_CELLS = 2**21
+# A tile of retries, or of new rows to sketch: few, so that every thread gets some.
+_FEW = 256
 
 
 def build_lists(runner: Runner, space: DenseSpace, sketch: Held, seed: int) -> tuple[Held, Held]:
@@ -114,54 +118,91 @@ class InvertedFile(IndexedSearch):
     def tile(self) -> int:
         return min(TILE, rows_per_tile(self.space.rows.shape[1], 2**22))
 
+    def all_nearest(self, k: int) -> tuple[Array, Array]:
+        def find(start: int, stop: int) -> Nearest:
+            return self.nearest_to_points(np.arange(start, stop, dtype=np.int32), k)
+
+        return self._in_parts(len(self.space), k, rows_per_tile(k, _LISTED_CELLS), find)
+
     def query(self, n: int, queries: Tiles, k: int) -> tuple[Array, Array]:
-        """Many rows are sorted by list first. A tile then reads few lists, in half the time."""
-        if n <= self.tile:
-            return super().query(n, queries, k)
+        def find(start: int, stop: int) -> Nearest:
+            own = np.full(stop - start, -1)
+            return self._search_rows(lambda a, b: queries(start + a, start + b), own, k)
+
+        most = min(rows_per_tile(self.space.rows.shape[1], _SORTED_CELLS), _LISTED_CELLS // k)
+        return self._in_parts(n, k, most, find)
+
+    def _in_parts(
+        self, n: int, k: int, most: int, find: Callable[[int, int], Nearest]
+    ) -> tuple[Array, Array]:
+        """Parts of many tiles, whose few retries share their reading of the lists."""
         indices, distances = np.empty((n, k), np.int32), np.empty((n, k))
-        step = max(self.tile, rows_per_tile(self.space.rows.shape[1], _SORTED_CELLS))
-        with progress("Finding neighbours", -(-n // step)) as advance:
-            for start in range(0, n, step):
-                rows, order = self._by_list(queries, start, min(start + step, n))
-                found = super().query(len(rows), partial(_rows_at, rows, order), k)
-                indices[start + order], distances[start + order] = found
+        starts = range(0, n if k else 0, max(most, self.tile))
+        with progress("Finding neighbours", len(starts)) as advance:
+            for start in starts:
+                part = slice(start, min(start + starts.step, n))
+                found = find(part.start, part.stop)
+                indices[part], distances[part] = self.finished(found.points, found.raw)
                 advance()
         return indices, distances
 
-    def _by_list(self, queries: Tiles, start: int, stop: int) -> tuple[Array, Array]:
-        """These queries, and their order by the list that each belongs to."""
-
-        def assign(low: int, high: int) -> tuple[Array, Array]:
-            rows = queries(start + low, start + high)
-            return rows, self.lists.quantizer.assign(self.sketch.of_queries(rows))
-
-        rows, lists = zip(*run_tiles(assign, stop - start, self.tile), strict=True)
-        return np.concatenate(rows), np.argsort(np.concatenate(lists), kind="stable")
-
     def nearest(self, queries: Array, own: Array, k: int) -> Nearest:
-        sketches = self.sketch.of_queries(queries)
-        return self._search(queries, own, k, sketches, self.lists.for_new_rows)
+        return self._search_rows(lambda a, b: queries[a:b], own, k)
 
     def nearest_to_points(self, points: Array, k: int) -> Nearest:
-        return self._search(self.space.read(points), points, k, points, self.lists.for_points)
+        return self._search(
+            points,
+            k,
+            lambda some: self.space.read(points[some]),
+            lambda some, probes: self.lists.for_points(points[some], probes),
+        )
+
+    def _search_rows(self, queries: Tiles, own: Array, k: int) -> Nearest:
+        """The rows are sorted by list first. A tile then reads few lists, in half the time."""
+
+        def sketched(start: int, stop: int) -> tuple[Array, Array, Array]:
+            rows = queries(start, stop)
+            sketches = self.sketch.of_queries(rows)
+            return self.space.narrowed(rows), sketches, self.lists.quantizer.assign(sketches)
+
+        rows, sketches, lists = _joined(sketched, len(own), _FEW)
+        order = np.argsort(lists, kind="stable")
+        found = self._search(
+            own[order],
+            k,
+            lambda some: rows[order[some]],
+            lambda some, probes: self.lists.for_new_rows(sketches[order[some]], probes),
+        )
+        back = np.argsort(order)
+        found.own, found.points, found.raw = found.own[back], found.points[back], found.raw[back]
+        return found
 
     def _search(
         self,
-        queries: Array,
         own: Array,
         k: int,
-        keys: Array,
+        rows: Callable[[Array], Array],
         shortlists: Callable[[Array, Probes], Array],
     ) -> Nearest:
-        """``keys`` are the queries in the form that ``shortlists`` takes."""
+        """Both functions take the places of some of the queries."""
 
         def attempt(some: Array, probes: Probes) -> Ranked:
-            rows = queries if len(some) == len(own) else queries[some]
-            return ranked(self.space, rows, own[some], k, shortlists(keys[some], probes))
+            def rank(start: int, stop: int) -> Ranked:
+                part = some[start:stop]
+                return ranked(self.space, rows(part), own[part], k, shortlists(part, probes))
+
+            tile = self.tile if probes is self.probes else min(self.tile, _FEW)
+            points, raw, late = _joined(rank, len(some), tile)
+            return points, raw, late
 
         def exactly(some: Array) -> tuple[Array, Array]:
-            found = self.exact().nearest(queries[some].astype(np.float64), own[some], k)
-            return found.points, found.raw
+            def search(start: int, stop: int) -> tuple[Array, Array]:
+                part = some[start:stop]
+                found = self.exact().nearest(rows(part).astype(np.float64), own[part], k)
+                return found.points, found.raw
+
+            points, raw = _joined(search, len(some), self.space.tile)
+            return points, raw
 
         nearest = Nearest(own, k, self.space.origin)
         nearest.points, nearest.raw = with_retries(
@@ -170,8 +211,9 @@ class InvertedFile(IndexedSearch):
         return nearest
 
 
-def _rows_at(rows: Array, order: Array, start: int, stop: int) -> Array:
-    return np.asarray(rows[order[start:stop]])
+def _joined(work: Callable[[int, int], tuple[Array, ...]], n: int, tile: int) -> list[Array]:
+    """Each of the arrays that ``work`` gives for a tile, over all tiles."""
+    return [np.concatenate(parts) for parts in zip(*run_tiles(work, n, tile), strict=True)]
 
 
 def ranked(space: DenseSpace, queries: Array, own: Array, k: int, shortlists: Array) -> Ranked:

@@ -186,14 +186,14 @@ class InvertedLists:
         return replace(self, graph=graph)
 
     def for_points(self, points: Array, probes: Probes) -> Array:
-        """Shortlists for points that the lists hold."""
-        queries = self.as_queries(self.sketches(points))
+        """Shortlists for points that the lists hold. One is all −1 if a walk cannot be trusted."""
+        sketches = self.sketches(points)
+        queries = self.as_queries(sketches)
         if not (probes.beam and self.graph):
             return self.shortlists(queries, probes.reach, probes.listed)
         found = self.graph.walk(queries, self.graph.links[points], probes.listed, probes.beam)
-        short = found[:, -1] < 0  # A small group's links may never leave it.
-        if short.any():
-            found[short] = self.shortlists(queries[short], probes.reach, probes.listed)
+        # A small group's links may never leave it, and a row from another source has poor ones.
+        found[(found[:, -1] < 0) | (sketches[:, -1] > self.graph.most_missed)] = -1
         return found
 
     def for_new_rows(self, sketches: Array, probes: Probes) -> Array:

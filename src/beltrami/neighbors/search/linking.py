@@ -1,16 +1,13 @@
-"""Finds the links that a walk follows: each point's nearest in a few lists.
-
-A text may be near some rows by its subject and near others by its form, and its list is about only
-one of those. So for this search each point is also put in a second list, the one that best explains
-what the first leaves over (after Sun et al., 2023). That finds as much as thrice the probing.
-"""
+"""Finds the links that a walk follows: each point's nearest in the lists of a few directions."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Self
 
 import numpy as np
 
+from beltrami.neighbors.search import directions
+from beltrami.neighbors.search.directions import Directions
 from beltrami.neighbors.search.inverted_lists import TILE, Coded, InvertedLists, coded
 from beltrami.neighbors.search.quantizer import CoarseQuantizer
 from beltrami.neighbors.search.runner import Held, Runner
@@ -25,79 +22,63 @@ _LISTED = NEAREST * 4 // 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Directions:
-    """Compares sketches with the directions of the centroids, which evens out the lists' sizes."""
+class LinkPlan:
+    """A point probes the directions in which it extends at least this ``share`` of its furthest.
 
-    quantizer: CoarseQuantizer
+    So one that fits no list well probes more. A new row walks from the lists within ``reach``.
+    """
 
-    @cached_property
-    def _units(self) -> Array:
-        centroids = self.quantizer.centroids[:, : self.quantizer.n_axes]
-        return np.asarray(centroids / (np.linalg.norm(centroids, axis=1, keepdims=True) + 1e-30))
-
-    @cached_property
-    def _cosines(self) -> Array:
-        return np.asarray(self._units @ self._units.T)
-
-    def along(self, sketches: Array) -> Array:
-        """How far each sketch extends in each direction."""
-        return np.asarray(sketches[:, : self.quantizer.n_axes] @ self._units.T)
-
-    def second_lists(self, along: Array, own: Array) -> Array:
-        """The direction in which each sketch extends furthest, once that of its ``own`` is gone."""
-        rows, left = np.arange(len(own)), self._cosines[own]
-        left *= -along[rows, own, None]
-        left += along
-        left[rows, own] = -np.inf
-        return np.asarray(left.argmax(axis=1), np.int32)
+    directions: Directions
+    share: float
+    reach: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _Spilled:
-    """``lists`` that hold each point twice, the point of each entry, and each point's probes."""
+    """``lists`` that hold each point twice, and the point of each entry.
+
+    Point p's own list is ``own[p]``, and it probes those in ``probed`` from ``firsts[p]`` on.
+    """
 
     lists: InvertedLists
     points: Array
+    own: Array
+    firsts: Array
     probed: Array
 
     @classmethod
-    def of(cls, n_probes: int, lists: InvertedLists) -> Self:
-        directions, n = Directions(lists.quantizer), len(lists)
-        probed = np.empty((n, n_probes), np.int32)
+    def of(cls, plan: LinkPlan, lists: InvertedLists) -> Self:
+        n, centroids = len(lists), plan.directions.centroids
+        quantizer = CoarseQuantizer(centroids, np.zeros(len(centroids), np.float32), 1)
 
-        def spill(start: int, stop: int) -> tuple[Coded, Coded]:
-            points = np.arange(start, stop)
-            sketches, first = lists.sketches(points), lists.coded(points)
-            along = directions.along(sketches)
-            probed[start:stop] = _furthest(along, n_probes)
-            second = directions.second_lists(along, first[0])
-            return first, coded(sketches, lists.quantizer, second)
+        def spill(start: int, stop: int) -> tuple[Coded, Coded, Array, Array]:
+            sketches = lists.sketches(np.arange(start, stop))
+            along = plan.directions.along(sketches)
+            own, second = plan.directions.lists(along)
+            furthest = along[np.arange(len(own)), own, None]
+            near = np.flatnonzero(along >= np.minimum(furthest * np.float32(plan.share), furthest))
+            query, probed = np.divmod(near.astype(np.int32), len(centroids))
+            twice = coded(sketches, quantizer, own), coded(sketches, quantizer, second)
+            return *twice, np.bincount(query), probed
 
-        firsts, seconds = zip(*run_tiles(spill, n, TILE), strict=True)
-        twice, order = InvertedLists.of(lists.quantizer, [*firsts, *seconds])
-        return cls(twice, order % np.int32(n), probed)
-
-
-def _furthest(along: Array, count: int) -> Array:
-    """The places of each row's ``count`` largest values, in order.
-
-    Integers are quicker to select than an argsort is. The places replace the values' last bits.
-    """
-    mask = (1 << along.shape[1].bit_length()) - 1
-    keys = -(along.view(np.int32) & ~mask).clip(0) | np.arange(along.shape[1], dtype=np.int32)
-    keys.partition(count - 1, axis=1)
-    return np.asarray(np.sort(keys[:, :count], axis=1) & mask)
+        once, again, counts, probed = zip(*run_tiles(spill, n, 2 * directions.TILE), strict=True)
+        twice, order = InvertedLists.of(quantizer, [*once, *again])
+        own = np.concatenate([part[0] for part in once])
+        firsts = np.cumsum(np.concatenate([[0], *counts]))
+        return cls(twice, order % np.int32(n), own, firsts, np.concatenate(probed))
 
 
-def _roughly_nearest(points: Array, lists: InvertedLists, spilled: _Spilled) -> Array:
+def _roughly_nearest(points: range, lists: InvertedLists, spilled: _Spilled) -> Array:
     def search(start: int, stop: int) -> Array:
-        some, n_probes = points[start:stop], spilled.probed.shape[1]
-        query, rank = np.divmod(np.arange(len(some) * n_probes), n_probes)
-        probes = query, spilled.probed[some].ravel(), np.minimum(rank, 1) + (rank > n_probes // 4)
-        found = spilled.lists.scan(lists.as_queries(lists.sketches(some)), *probes, _LISTED)
-        return first_different(
-            np.where(found < 0, some[:, None], spilled.points[found]), len(lists)
-        )
+        some = np.array(points[start:stop], np.int32)
+        firsts = spilled.firsts[some[0] : some[-1] + 2]
+        query = np.repeat(np.arange(len(some)), np.diff(firsts))
+        probed = spilled.probed[firsts[0] : firsts[-1]]
+        turn = (probed != spilled.own[some][query]).astype(np.int64)
+        queries = lists.as_queries(lists.sketches(some))
+        found = spilled.lists.scan(queries, query, probed, turn, _LISTED)
+        found = np.where(found < 0, some[:, None], spilled.points[found])
+        return first_different(found, len(lists))
 
     return np.concatenate(run_tiles(search, len(points), 2 * TILE, "Linking rows"))
 
@@ -106,12 +87,12 @@ def _with_links(reach: float, lists: InvertedLists, *nearest: Array) -> Inverted
     return lists.with_links(reach, both_ways(np.concatenate(nearest)))
 
 
-def link_lists(runner: Runner, lists: Held, n: int, n_probes: int, reach: float) -> Held:
-    """The ``lists`` of ``n`` points, with links. New rows will start from those in ``reach``."""
-    spilled = runner.submit(partial(_Spilled.of, n_probes), lists)
+def link_lists(runner: Runner, lists: Held, n: int, plan: LinkPlan) -> Held:
+    """The ``lists`` of ``n`` points, with links."""
+    spilled = runner.submit(partial(_Spilled.of, plan), lists)
     nearest = [
-        runner.submit(partial(_roughly_nearest, part), lists, spilled)
-        for part in np.array_split(np.arange(n, dtype=np.int32), -(-n // _AT_ONCE))
+        runner.submit(partial(_roughly_nearest, range(n)[start : start + _AT_ONCE]), lists, spilled)
+        for start in range(0, n, _AT_ONCE)
     ]
     del spilled
-    return runner.submit(partial(_with_links, reach), lists, *nearest)
+    return runner.submit(partial(_with_links, plan.reach), lists, *nearest)

@@ -100,7 +100,7 @@ def _walk(
                 shared = packed_shared(dense, entries, first, stop, mask, step, absolute)
                 sizes, apart = own_size + about[point, SIZE], own_sum - about[point, SUM]
                 keep(beams, i, raw_distance(shared, sizes, apart, base, width), point)
-            done, count = count, follow(beams, i, links, trail, count)
+            done, count = count, follow(beams, i, beams.shape[1], links, trail, count)
         forget(trail, count)
         for at in range(queries[0][query], queries[0][query + 1]):
             dense[queries[1][at] & mask] = 0

@@ -1,15 +1,14 @@
 """Chooses the search that suits the data, and builds its index."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from beltrami.neighbors.input.intake import FEW_COLUMNS
-from beltrami.neighbors.search.exact import ExactSearch
+from beltrami.neighbors.search.exact import WORTHWHILE, ExactSearch
 from beltrami.neighbors.search.inverted_file import IndexedSearch, InvertedFile, build_lists
 from beltrami.neighbors.search.inverted_lists import Probes
 from beltrami.neighbors.search.kd_tree import TreeSearch
-from beltrami.neighbors.search.linking import link_lists
-from beltrami.neighbors.search.probes import linking, tune, with_walk
+from beltrami.neighbors.search.probes import linked, tune
+from beltrami.neighbors.search.retries import RANKING_COST
 from beltrami.neighbors.search.runner import Runner
 from beltrami.neighbors.search.sketch import Sketch
 from beltrami.neighbors.search.sparse_index import build_sparse_index, can_index
@@ -78,10 +77,8 @@ def build_index(
         if tuned is None:
             continue
         probes, validation = tuned
-        links = runner.fetch(runner.submit(partial(linking, validation, probes), lists))
-        if links and may_link and runner.may_link:
-            lists = link_lists(runner, lists, len(space), *links)
-            probes = runner.fetch(runner.submit(partial(with_walk, validation, probes), lists))
+        if may_link and runner.may_link:
+            lists, probes = linked(runner, lists, len(space), validation, probes, seed)
         if method == "approximate" or is_worthwhile(space, sketch, probes):
             return kind(ordered.compact(), held, lists, probes, seed)
         break  # A wider sketch would cost more still.
@@ -114,8 +111,8 @@ def _exact_cost(space: DenseSpace) -> float:
 
 
 def is_worthwhile(space: DenseSpace, sketch: Sketch, probes: Probes) -> bool:
-    """Whether an approximate search saves enough, two fifths, to be worth its errors."""
-    # In the units of ``_exact_cost``, a coded axis costs a quarter and a column of a ranked row 8.
+    """Whether an approximate search saves enough to be worth its errors."""
+    # In the units of ``_exact_cost``, a coded axis costs a quarter, and sifting a coded point 8.
     scoring = probes.scored * (sketch.axes.shape[1] / 4 + 8)
-    ranking = probes.listed * 8 * space.rows.shape[1]
-    return bool(scoring + ranking < 0.6 * _exact_cost(space))
+    ranking = probes.listed * RANKING_COST * space.rows.shape[1]
+    return bool(scoring + ranking < WORTHWHILE * _exact_cost(space))

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from beltrami.neighbors.search.directions import Directions
 from beltrami.neighbors.search.inverted_lists import InvertedLists, Probes
-from beltrami.neighbors.search.linking import Directions
+from beltrami.neighbors.search.linking import LinkPlan, link_lists
 from beltrami.neighbors.search.retries import least_listed
 from beltrami.neighbors.search.runner import Held, Runner
 from beltrami.neighbors.search.walk import NEAREST, beam_widths
@@ -28,10 +29,13 @@ _VALIDATION_QUERIES = 512
 _LEAST_REACH = 0.05
 # Stands for infinite remoteness, between which a quantile could not interpolate.
 _UNREACHABLE = 1e30
-# The share of true neighbours in the lists that links come from. A walk finds most others.
-_LINKED = 0.95
-# The share in the lists that a new row's walk starts from: more, since no link leads back to it.
+# The share of true neighbours that may lie outside the lists that links come from. A walk finds
+# most of those in texts. Where it does not, the links are made again with the second share.
+_LOST_UNLINKED = (0.03, 0.005)
+# The share in the lists that a new row's walk starts from. No link leads back to a new row.
 _SEEDED = 0.96
+# A beam longer than this many shortlists finds no more: the links do not lead to the rest.
+_WIDEST_BEAM = 2
 # For more neighbours than this, a walk would need so wide a beam that probing is as quick.
 _MOST_WALKED = 2 * NEAREST
 # A place in a walk's beam costs as much as scoring this many points in lists.
@@ -128,35 +132,53 @@ def _probes(validation: Validation, listed: int, lists: InvertedLists) -> Probes
     reach, k = least_reach(needed), validation.neighbors.shape[1]
     probes = Probes(k, reach, listed, scored=_scored(remoteness, reach, lists))
     recall = validation.recall(_shortlists(validation.points, probes, lists))
-    return with_walk(validation, replace(probes, recall=recall), lists)
+    return _with_walk(validation, replace(probes, recall=recall), lists)
 
 
-def linking(
-    validation: Validation, probes: Probes, lists: InvertedLists
-) -> tuple[int, float] | None:
-    """How many lists a point probes for its links, and the reach from which a new row walks.
+def linked(
+    runner: Runner, lists: Held, n: int, validation: Validation, probes: Probes, seed: int
+) -> tuple[Held, Probes]:
+    """The ``lists`` of ``n`` points with links, and probes that walk; as they are if no gain."""
+    for lost in _LOST_UNLINKED:
+        plan = runner.fetch(runner.submit(partial(_plan, validation, probes, lost, seed), lists))
+        if plan is None:
+            break
+        with_links = link_lists(runner, lists, n, plan)
+        walking = runner.fetch(runner.submit(partial(_with_walk, validation, probes), with_links))
+        if walking.beam:
+            return with_links, walking
+    return lists, probes
 
-    None unless a walk promises to save a fifth of the work.
-    """
-    directions, neighbors = Directions(lists.quantizer), validation.neighbors
-    if probes.k > _MOST_WALKED or probes.scored < _BEAM_COST * probes.listed:
+
+def _plan(
+    validation: Validation, probes: Probes, lost: float, seed: int, lists: InvertedLists
+) -> LinkPlan | None:
+    """None unless a walk promises to save a fifth of the work."""
+    allowed = probes.scored * 4 / 5 - _BEAM_COST * probes.listed
+    if probes.k > _MOST_WALKED or allowed < 0:
         return None
-    ranks = np.argsort(np.argsort(-directions.along(lists.sketches(validation.points))))
-    own, along = lists.list_of(neighbors), directions.along(lists.sketches(neighbors.ravel()))
-    second = directions.second_lists(along, own.ravel()).reshape(own.shape)
-    needed = np.minimum(np.take_along_axis(ranks, own, 1), np.take_along_axis(ranks, second, 1))
-    n_probes = int(np.quantile(needed, _LINKED)) + 1
-    scored = 2 * ((ranks < n_probes) @ np.diff(lists.starts)).mean()
-    if scored + _BEAM_COST * probes.listed > probes.scored * 4 / 5:
+    directions, neighbors = Directions.of(lists.sketches, len(lists), seed), validation.neighbors
+    along = directions.along(lists.sketches(validation.points))
+    shares = along / np.maximum(along.max(axis=1, keepdims=True), 1e-30)
+    holders = directions.lists(directions.along(lists.sketches(neighbors.ravel())))
+    needed = [np.take_along_axis(shares, each.reshape(neighbors.shape), 1) for each in holders]
+    share = float(np.quantile(np.maximum(*needed), lost))
+    # The neighbours are a fair sample of the points, and so tell the lists' sizes.
+    sizes = np.bincount(np.concatenate(holders), minlength=along.shape[1]) / neighbors.size
+    if ((shares >= share) @ sizes).mean() * len(lists) > allowed:
         return None
     reach = float(np.quantile(_remoteness(validation, lists)[1], _SEEDED))
-    return n_probes, max(reach, _LEAST_REACH)
+    return LinkPlan(directions, share, max(reach, _LEAST_REACH))
 
 
-def with_walk(validation: Validation, probes: Probes, lists: InvertedLists) -> Probes:
+def _with_walk(validation: Validation, probes: Probes, lists: InvertedLists) -> Probes:
     """``probes`` with the narrowest beam that gives the wanted recall, if one is cheaper."""
-    for beam in beam_widths(probes.listed, probes.scored / _BEAM_COST if lists.graph else 0):
+    wanted = min(RECALL, probes.recall - _LOST_UNPROBED / 2)  # The shortlist bounds both.
+    widest = min(probes.scored / _BEAM_COST, _WIDEST_BEAM * probes.listed)
+    for beam in beam_widths(probes.k + 1, widest if lists.graph else 0):
         found = _shortlists(validation.points, replace(probes, beam=beam), lists)
-        if (recall := validation.recall(found)) >= RECALL:
-            return replace(probes, recall=recall, scored=float(_BEAM_COST * beam), beam=beam)
+        walked = found[:, -1] >= 0  # Retries see to the others.
+        recall = validation.found_in(found)[walked].sum() / max(probes.k * walked.sum(), 1)
+        if recall >= wanted:
+            return replace(probes, recall=float(recall), scored=float(_BEAM_COST * beam), beam=beam)
     return probes

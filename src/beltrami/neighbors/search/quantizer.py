@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.spatial import cKDTree
 
-from beltrami.runtime.arrays import Array, aligned_empty
+from beltrami.runtime.arrays import Array, Sparse, aligned_empty
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.seeds import sample
 from beltrami.runtime.simd.panels import GROUP, LANES, squared_distances
@@ -32,6 +32,21 @@ def _n_lists(n: int) -> int:
 def training_sample(n: int, seed: int) -> Array:
     """Those of ``n`` points that the centroids are learned from."""
     return sample(n, _SAMPLE_PER_LIST * _n_lists(n), seed)
+
+
+def list_means(labels: Array) -> tuple[Sparse, Array]:
+    """The matrix that averages the rows of each list, and their labels without the empty lists."""
+    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    shares = (1 / sizes[labels]).astype(np.float32)
+    return sp.csr_array((shares, (labels, np.arange(len(labels))))), labels
+
+
+def as_panels(rows: Array, spare: float) -> Array:
+    """``rows`` as (panel, column, lane), with this value in the ``spare`` lanes."""
+    rows = np.pad(rows, ((0, -len(rows) % LANES), (0, 0)), constant_values=spare)
+    panels = aligned_empty((len(rows) // LANES, rows.shape[1], LANES), rows.dtype)
+    panels[...] = rows.reshape(len(panels), LANES, -1).transpose(0, 2, 1)
+    return panels
 
 
 @kernel
@@ -103,10 +118,7 @@ class CoarseQuantizer:
         centroids = sketches[sample(len(sketches), _n_lists(n), seed + 1)]
         for _ in range(_ROUNDS):
             labels = cls(centroids, np.zeros(len(centroids), np.float32), n_axes).assign(sketches)
-            # Centroids that got no point are dropped.
-            _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-            shares = (1 / sizes[labels]).astype(np.float32)
-            mean = sp.csr_array((shares, (labels, np.arange(len(labels)))))
+            mean, labels = list_means(labels)
             centroids = mean @ sketches
         offsets = sketches[:, :n_axes] - centroids[labels, :n_axes]
         spreads = mean @ np.einsum("ij,ij->i", offsets, offsets)
@@ -122,12 +134,7 @@ class CoarseQuantizer:
 
     @cached_property
     def _panels(self) -> Array:
-        """The centroids' leading axes as (panel, axis, lane); spare lanes are infinitely far."""
-        near = self.centroids[:, : self.n_axes]
-        near = np.pad(near, ((0, -len(near) % LANES), (0, 0)), constant_values=np.inf)
-        panels = aligned_empty((len(near) // LANES, near.shape[1], LANES), np.float32)
-        panels[...] = near.reshape(len(panels), LANES, -1).transpose(0, 2, 1)
-        return panels
+        return as_panels(self.centroids[:, : self.n_axes].astype(np.float32), np.inf)
 
     def assign(self, sketches: Array) -> Array:
         """The list of each sketch: that of the nearest centroid."""

@@ -32,8 +32,8 @@ _LEAST_UNRESOLVED = 4
 _DOUBTFUL_NEIGHBORS = 0.3
 # Each retry's shortlist is this many times as long, so that all earlier tries cost less than it.
 _GROWTH = 4
-# Ranking a shortlisted row costs as much as this many rows of an exact search's matrix product.
-_RANKING_COST = 8
+#: Ranking a shortlisted row costs as much as this many rows of an exact search's matrix product.
+RANKING_COST = 8
 # Shortlisted points that are held at a time: 32 MB of distances.
 _CELLS = 2**22
 
@@ -89,11 +89,11 @@ def with_retries(
     k, listed = raw.shape[1], probes.listed
     # A new row may be unlike all that the probes were tuned on, so one late neighbour is enough.
     too_many = np.where(own < 0, 1, _too_many(listed, k))
-    doubtful = late >= too_many
+    doubtful = (late >= too_many) | np.isinf(raw[:, -1])  # A walk may come back empty.
     # In a group that the sketch cannot resolve, some pass by luck. Their neighbours give them away.
     doubtful |= np.isin(points, own[doubtful]).mean(axis=1) >= _DOUBTFUL_NEIGHBORS
     queries = np.flatnonzero(doubtful)
-    while len(queries) and _GROWTH * listed * _RANKING_COST < n_points:
+    while len(queries) and _GROWTH * listed * RANKING_COST < n_points:
         listed *= _GROWTH
         step = rows_per_tile(listed, _CELLS)
         longer = replace(probes, listed=listed, beam=0)  # Links are as blind as the sketch is.

@@ -46,7 +46,7 @@ def _scan(
                 about[g, 0], about[g, 1], about[g, 2], about[g, 3] = step, square, total, limits[i]
                 members += 1
         for panel in range(first_panels[label], first_panels[label + 1]):
-            masks = coded_distances(group, about, codes, scales, panel, scores)
+            masks = coded_distances(group, about, codes, scales, panel, scores, 0)
             if masks[0] | masks[1] | masks[2] | masks[3] == 0:
                 continue
             first = starts[label] + (panel - first_panels[label]) * LANES

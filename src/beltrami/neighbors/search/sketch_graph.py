@@ -20,6 +20,11 @@ from beltrami.runtime.simd.prefetch import prefetch
 from beltrami.runtime.simd.quads import BATCH, ROW_STEP, byte_products
 from beltrami.runtime.threads import run_tiles
 
+# At most this share of the points count as unlike the others,
+_UNLIKE = 0.03
+# and none whose sketch misses less than this many times the median length.
+_TYPICAL = 1.3
+
 
 @kernel
 def _walk(
@@ -29,6 +34,7 @@ def _walk(
     work: tuple[Array, Array, Array],
     trail: Trail,
     beams: Array,
+    width: int,
 ) -> None:
     (links, codes, scales), (origin, query, products), points = graph, work, trail[1]
     for i in range(len(beams)):
@@ -42,18 +48,22 @@ def _walk(
             for c in range(np.uint64(done), np.uint64(count)):
                 across = (step + step) * scales[points[c], 0] * np.float32(products[c])
                 keep(beams, i, square + scales[points[c], 1] - across, points[c])
-            done, count = count, follow(beams, i, links, trail, count)
+            done, count = count, follow(beams, i, width, links, trail, count)
         forget(trail, count)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SketchGraph:
-    """A new row starts from the lists within ``reach``. The codes are offsets from zero."""
+    """A new row starts from the lists within ``reach``. The codes are offsets from zero.
+
+    A point whose sketch misses a length over ``most_missed`` is unlike the others.
+    """
 
     reach: float
     links: Array
     codes: Array
     scales: Array
+    most_missed: float
 
     @classmethod
     def of(cls, reach: float, links: Array, sketches: Callable[[Array], Array], width: int) -> Self:
@@ -61,12 +71,14 @@ class SketchGraph:
         codes = aligned_empty((len(links), width + -width % ROW_STEP), np.int8)
         scales, origin = np.empty((len(links), 2), np.float32), np.zeros((1, width), np.float32)
 
-        def code(start: int, stop: int) -> None:
+        def code(start: int, stop: int) -> Array:
             some, labels = sketches(np.arange(start, stop)), np.zeros(stop - start, np.int32)
             codes[start:stop], scales[start:stop] = encode(some, origin, labels, codes.shape[1])
+            return some[:, -1].copy()
 
-        run_tiles(code, len(links), rows_per_tile(width, 2**17))
-        return cls(reach, links, codes, scales)
+        missed = np.concatenate(run_tiles(code, len(links), rows_per_tile(width, 2**17)))
+        most = max(np.quantile(missed, 1 - _UNLIKE), _TYPICAL * np.median(missed))
+        return cls(reach, links, codes, scales, float(most))
 
     def walk(self, sketches: Array, seeds: Array, size: int, beam: int) -> Array:
         """The ``size`` best points that each query meets from its ``seeds``, keeping a ``beam``."""
@@ -78,5 +90,5 @@ class SketchGraph:
             np.zeros((1, self.codes.shape[1]), np.int8),
             np.empty_like(trail[1], np.int32),
         )
-        _walk(sketches, seeds, (self.links, self.codes, self.scales), work, trail, beams)
+        _walk(sketches, seeds, (self.links, self.codes, self.scales), work, trail, beams, beam)
         return walk.beam_points(beams[:, :size])

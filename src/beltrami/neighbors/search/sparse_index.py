@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from beltrami.neighbors.search.exact import ExactSearch, true_neighbors
+from beltrami.neighbors.search.exact import WORTHWHILE, ExactSearch, true_neighbors
 from beltrami.neighbors.search.nearest import TIE, Nearest
 from beltrami.neighbors.search.packed_rows import MOST_NUMBERED, Packed, Packing
 from beltrami.neighbors.search.postings import Postings
@@ -211,8 +211,8 @@ class _Tuner:
         self.least_beam = max(k + _SPARE, _LEAST_BEAM)
         #: The cost of one place in a beam.
         self.place = _SCORED * _point_cost(space)
-        #: The most that a query may cost. To be worth its errors, an index must save two fifths.
-        self.allowed = 0.6 * space.exact_cost
+        #: The most that a query may cost.
+        self.allowed = WORTHWHILE * space.exact_cost
         if forced:
             self.allowed = max(self.allowed, _seeding_cost(4 * (len(space) + _LEAST_BUDGET)))
 

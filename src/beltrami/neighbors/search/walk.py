@@ -64,14 +64,14 @@ def meet(lists: Array, line: int, trail: Trail, count: int) -> int:
 
 
 @inline_borrowing
-def follow(beams: Array, i: int, links: Array, trail: Trail, count: int) -> int:
-    """``meet`` the points that beam i's newcomers link to."""
+def follow(beams: Array, i: int, width: int, links: Array, trail: Trail, count: int) -> int:
+    """``meet`` the points that the newcomers among beam i's first ``width`` link to."""
     size = links.shape[1] * links.itemsize
-    for c in range(beams.shape[1]):
+    for c in range(width):
         if not beams[i, c] & 1:
             for offset in range(0, size, CACHE_LINE):
                 prefetch(links, (np.uint32(beams[i, c]) >> 1) * size + offset)
-    for c in range(beams.shape[1]):
+    for c in range(width):
         if not beams[i, c] & 1:
             beams[i, c] |= 1
             count = meet(links, np.uint32(beams[i, c]) >> 1, trail, count)  # type: ignore[arg-type]

@@ -48,37 +48,42 @@ def squared_distances(
 
 @instruction(types.UniTuple(types.int64, GROUP), Quads)
 def coded_distances(
-    code: Quads, group: Any, about: Any, codes: Any, scales: Any, panel: Any, out: Any
+    code: Quads, group: Any, about: Any, codes: Any, scales: Any, panel: Any, out: Any, start: Any
 ) -> Any:
-    """Fill ``out[g]`` with the squared distances from a coded query to a panel of coded points.
+    """Fill ``out[g, start:]`` with the squared distances from a coded query to a panel's points.
 
     A vector is coded as int8, a step that they are multiples of, and its squared length.
     ``group[g]`` is a query's code, and ``about[g]`` its step, its square, the sum of its code and a
     limit. ``codes`` is (panel, four axes, lane) and ``scales`` is (panel, step or square, lane).
     Returns, for each query, a mask of the lanes whose result is under its limit.
     """
-    build, sums = code.builder, []
-    for g in range(GROUP):
-        offset = code.offset(build.fptosi(code.read(about, (g, 2), FLOAT32), INT32))
-        sums.append(cgutils.alloca_once_value(build, code.splat(offset, LANES)))
-    with cgutils.for_range(build, code.length(codes, 1)) as quad:
-        points = code.read(codes, (panel, quad.index, 0), _INTS)
-        axis = build.mul(quad.index, quad.index.type(4))
+    build, masks = code.builder, [INT64(0)] * GROUP
+    # Two registers of points at a time, so that the group's sums stay in registers too.
+    width = 2 * code.lanes
+    floats, ints = ir.VectorType(FLOAT32, width), ir.VectorType(INT32, width)
+    for lane in range(0, LANES, width):
+        sums = []
+        for g in range(GROUP):
+            offset = code.offset(build.fptosi(code.read(about, (g, 2), FLOAT32), INT32))
+            sums.append(cgutils.alloca_once_value(build, code.splat(offset, width)))
+        with cgutils.for_range(build, code.length(codes, 1)) as quad:
+            points = code.read(codes, (panel, quad.index, lane), ints)
+            axis = build.mul(quad.index, quad.index.type(4))
+            for g, total in enumerate(sums):
+                query = code.splat(code.read(group, (g, axis), INT32), width)
+                build.store(code.add_quads(build.load(total), points, query), total)
+        steps, own_squares = (code.read(scales, (panel, i, lane), floats) for i in (0, 1))
+        steps = build.fmul(steps, floats(-2.0))
         for g, total in enumerate(sums):
-            query = code.splat(code.read(group, (g, axis), INT32), LANES)
-            build.store(code.add_quads(build.load(total), points, query), total)
-    steps, own_squares = (code.read(scales, (panel, i, 0), _FLOATS) for i in (0, 1))
-    steps, masks = build.fmul(steps, _FLOATS(-2.0)), []
-    for g, total in enumerate(sums):
-        step, square, limit = (
-            code.splat(code.read(about, (g, i), FLOAT32), LANES) for i in (0, 1, 3)
-        )
-        products = build.sitofp(build.load(total), _FLOATS)
-        both = build.fadd(square, own_squares)
-        squares = code.add_product(both, build.fmul(step, steps), products)
-        code.write(out, (g, 0), squares)
-        under = build.bitcast(build.fcmp_ordered("<", squares, limit), ir.IntType(LANES))
-        masks.append(build.zext(under, INT64))
+            step, square, limit = (
+                code.splat(code.read(about, (g, i), FLOAT32), width) for i in (0, 1, 3)
+            )
+            products = build.sitofp(build.load(total), floats)
+            both = build.fadd(square, own_squares)
+            squares = code.add_product(both, build.fmul(step, steps), products)
+            code.write(out, (g, build.add(start, start.type(lane))), squares)
+            under = build.bitcast(build.fcmp_ordered("<", squares, limit), ir.IntType(width))
+            masks[g] = build.or_(masks[g], build.shl(build.zext(under, INT64), INT64(lane)))
     return masks
 
 

@@ -4,8 +4,9 @@ LLVM does not find that instruction by itself, so it is chosen here by the proce
 The sums are whole numbers, so every choice gives the same bits.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from llvmlite import ir
@@ -14,7 +15,7 @@ from numba.core import cgutils
 
 from beltrami.runtime.simd.emitter import INT16, INT32, Emitter, instruction
 
-#: The bytes that ``byte_products`` takes at a time. Its rows are a whole number of these long.
+#: The most bytes that ``byte_products`` takes at a time. Its rows are a whole number of these.
 ROW_STEP = 64
 #: The rows that it takes at a time: their waits for memory overlap.
 BATCH = 8
@@ -22,55 +23,96 @@ BATCH = 8
 _INT8 = ir.IntType(8)
 
 
-@dataclass(frozen=True)
-class _Native:
-    """An instruction on ``lanes`` lanes of ``element``. x86 takes one side as unsigned."""
+def _split(vector: Any, element: Any) -> Any:
+    """The type of a register as long as ``vector``, whose lanes are of the type ``element``."""
+    return ir.VectorType(element, vector.type.count * vector.type.element.width // element.width)
 
-    name: str
+
+def _call(build: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return build.call(cgutils.get_or_insert_function(build.module, kind, name), arguments)
+
+
+def _vnni(bits: int, build: Any, total: Any, points: Any, query: Any) -> Any:
+    """It takes one side as unsigned. Flipping a byte's top bit adds 128: see ``Quads.offset``."""
+    raised = build.xor(points, points.type(0x80808080))
+    return _call(build, f"llvm.x86.avx512.vpdpbusd.{bits}", total.type, total, raised, query)
+
+
+def _avx2(build: Any, total: Any, points: Any, query: Any) -> Any:
+    """The points' signs move to the query. Two products of at most 127 × 127 then fit an int16."""
+    octets, words = _split(total, _INT8), _split(total, INT16)
+    points, query = build.bitcast(points, octets), build.bitcast(query, octets)
+    sizes, signed = (
+        _call(build, "llvm.x86.avx2.psign.b", octets, v, points) for v in (points, query)
+    )
+    pairs = _call(build, "llvm.x86.avx2.pmadd.ub.sw", words, sizes, signed)
+    return build.add(total, _call(build, "llvm.x86.avx2.pmadd.wd", total.type, pairs, words(1)))
+
+
+def _sdot(build: Any, total: Any, points: Any, query: Any) -> Any:
+    sides = (build.bitcast(side, _split(total, _INT8)) for side in (points, query))
+    return _call(build, "llvm.aarch64.neon.sdot.v4i32.v16i8", total.type, total, *sides)
+
+
+def _portable(build: Any, total: Any, points: Any, query: Any) -> Any:
+    """The even bytes and then the odd ones, as int16, whose products are added in pairs."""
+    words = _split(total, INT16)
+    wide = ir.VectorType(INT32, words.count)
+    for shift in (8, 0):
+        raised = (build.shl(build.bitcast(side, words), words(shift)) for side in (points, query))
+        products = build.mul(*(build.sext(build.ashr(side, words(8)), wide) for side in raised))
+        for at in (0, 1):
+            lanes = total.type(list(range(at, wide.count, 2)))
+            total = build.add(total, build.shuffle_vector(products, products, lanes))
+    return total
+
+
+@dataclass(frozen=True)
+class _Way:
+    """``add(builder, total, points, query)`` works on one register of ``lanes`` int32.
+
+    It takes each of the points' bytes as ``bias`` more than it is.
+    """
+
+    add: Callable[..., Any]
     lanes: int
-    element: Any
-    unsigned: bool
+    bias: int = 0
 
 
 # By the feature that a processor must have, best first.
 _NATIVE = {
-    "+avx512vnni": _Native("llvm.x86.avx512.vpdpbusd.512", 16, INT32, unsigned=True),
-    "+avxvnni": _Native("llvm.x86.avx512.vpdpbusd.256", 8, INT32, unsigned=True),
-    "+dotprod": _Native("llvm.aarch64.neon.sdot.v4i32.v16i8", 4, _INT8, unsigned=False),
+    "+avx512vnni": _Way(partial(_vnni, 512), 16, bias=128),
+    "+avxvnni": _Way(partial(_vnni, 256), 8, bias=128),
+    "+avx2": _Way(_avx2, 8),
+    "+dotprod": _Way(_sdot, 4),
 }
 
 
 class Quads(Emitter):
-    """Works on vectors of int32 in which each lane holds four int8."""
+    """Works on vectors of int32 in which each lane holds four int8, none of them −128."""
 
     @cached_property
-    def _native(self) -> _Native | None:
+    def _way(self) -> _Way:
         features = self.context.codegen().magic_tuple()[2].split(",")
-        return next((native for name, native in _NATIVE.items() if name in features), None)
+        return next((way for name, way in _NATIVE.items() if name in features), _Way(_portable, 4))
+
+    @property
+    def lanes(self) -> int:
+        """Those of one register. Vectors must be a whole number of registers long."""
+        return self._way.lanes
 
     def offset(self, query_sum: Any) -> Any:
         """What ``add_quads`` must start from, or have added, for a query with this sum of bytes."""
-        unsigned = self._native is not None and self._native.unsigned
-        return self.builder.mul(query_sum, INT32(-128 if unsigned else 0))
+        return self.builder.mul(query_sum, INT32(-self._way.bias))
 
     def add_quads(self, total: Any, points: Any, query: Any) -> Any:
         """``total`` plus, in each lane, the four products of ``points`` and ``query``."""
-        build, native, width = self.builder, self._native, total.type.count
-        if native is None:
-            return self._add_as_words(total, points, query)
-        if native.unsigned:  # Flipping a byte's top bit adds 128, which ``offset`` takes off.
-            points = build.xor(points, points.type(0x80808080))
-        sums = ir.VectorType(INT32, native.lanes)
-        factors = ir.VectorType(native.element, 32 * native.lanes // native.element.width)
-        kind = ir.FunctionType(sums, [sums, factors, factors])
-        function = cgutils.get_or_insert_function(build.module, kind, native.name)
         parts = []
-        for start in range(0, width, native.lanes):
-            lanes = range(start, start + native.lanes)
-            before, *sides = (self.pick(whole, whole, lanes) for whole in (total, points, query))
-            parts.append(
-                build.call(function, [before, *(build.bitcast(s, factors) for s in sides)])
-            )
+        for start in range(0, total.type.count, self.lanes):
+            lanes = range(start, start + self.lanes)
+            registers = (self.pick(whole, whole, lanes) for whole in (total, points, query))
+            parts.append(self._way.add(self.builder, *registers))
         return self.joined(parts)
 
     def joined(self, parts: list[Any]) -> Any:
@@ -85,18 +127,6 @@ class Quads(Emitter):
         count = vector.type.count
         return self.builder.add(*(self.pick(vector, vector, range(at, count, 2)) for at in (0, 1)))
 
-    def _add_as_words(self, total: Any, points: Any, query: Any) -> Any:
-        """The even bytes and then the odd ones, as int16, which LLVM multiplies in pairs."""
-        build, count = self.builder, 2 * total.type.count
-        words, wide = ir.VectorType(INT16, count), ir.VectorType(INT32, count)
-        for shift in (8, 0):
-            raised = (
-                build.shl(build.bitcast(side, words), words(shift)) for side in (points, query)
-            )
-            products = build.mul(*(build.sext(build.ashr(side, words(8)), wide) for side in raised))
-            total = build.add(total, self.added_in_pairs(products))
-        return total
-
 
 @instruction(types.none, Quads)
 def byte_products(
@@ -106,14 +136,14 @@ def byte_products(
 
     ``query`` and ``rows`` are int8, ``which`` is uint32, and ``query_sum`` adds up the query.
     """
-    build, lanes = code.builder, ROW_STEP // 4
-    vector = ir.VectorType(INT32, lanes)
+    build, size = code.builder, start.type(4 * code.lanes)
+    vector = ir.VectorType(INT32, code.lanes)
     places = (build.add(start, start.type(c)) for c in range(BATCH))
     points = [build.zext(code.read(which, (place,), INT32), start.type) for place in places]
     totals = [cgutils.alloca_once_value(build, vector(None)) for _ in points]
-    steps = build.udiv(code.length(rows, 1), start.type(ROW_STEP))
+    steps = build.udiv(code.length(rows, 1), size)
     with cgutils.for_range(build, steps) as step:
-        at = build.mul(step.index, start.type(ROW_STEP))
+        at = build.mul(step.index, size)
         shared = code.read(query, (0, at), vector)
         for point, total in zip(points, totals, strict=True):
             row = code.read(rows, (point, at), vector)

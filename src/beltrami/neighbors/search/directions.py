@@ -1,0 +1,104 @@
+"""Directions that sort sketches into overlapping lists, by spherical k-means.
+
+Where the spectrum is flat, all rows are about equally far from the centre, and directions give
+lists of a more even size than centroids do. A text may be near some rows by its subject and near
+others by its form, and its list is about only one of those. So each point also gets a second list,
+the one that best explains what the first leaves over (after Sun et al., 2023). That finds as much
+as thrice the probing.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from beltrami.neighbors.search.codes import encode, encode_one
+from beltrami.neighbors.search.quantizer import as_panels, list_means
+from beltrami.runtime.arrays import Array
+from beltrami.runtime.compilation import kernel
+from beltrami.runtime.seeds import sample
+from beltrami.runtime.simd.panels import GROUP, LANES, coded_distances
+from beltrami.runtime.threads import run_tiles
+
+# There are this many times √n directions. With half as many, texts score half as many points again.
+_LISTS = 3
+# Training points for each direction, and rounds. More of either found hardly more neighbours.
+_SAMPLE_PER_LIST, _ROUNDS = 20, 3
+#: Sketches at a time, whose extents along all directions stay in the cache.
+TILE = 256
+
+
+@kernel
+def _extents(
+    sketches: Array, codes: Array, scales: Array, work: tuple[Array, Array, Array], out: Array
+) -> None:
+    """With no squares and these ``scales``, a coded distance is just the product."""
+    origin, group, about = work
+    for first in range(0, len(sketches), GROUP):
+        for g in range(GROUP):
+            i = min(first + g, len(sketches) - 1)
+            about[g, 0], _, about[g, 2] = encode_one(sketches, i, origin, 0, group, g)
+        lines = out[first : first + GROUP]
+        for panel in range(len(codes)):
+            coded_distances(group, about, codes, scales, panel, lines, panel * LANES)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Directions:
+    """Those of the ``centroids``, without their last column, which is not an axis."""
+
+    centroids: Array
+
+    @classmethod
+    def of(cls, sketches_of: Callable[[Array], Array], n: int, seed: int) -> Self:
+        """For ``n`` points; ``sketches_of(points)`` gives the sketches of some."""
+        n_lists = int(_LISTS * np.sqrt(n))
+        sketches = sketches_of(sample(n, _SAMPLE_PER_LIST * n_lists, seed))
+        directions = cls(sketches[sample(len(sketches), n_lists, seed + 1)])
+        for _ in range(_ROUNDS):
+            directions = cls(list_means(directions._furthest(sketches))[0] @ sketches)
+        return directions
+
+    def __reduce__(self) -> Any:
+        return type(self), (self.centroids,)  # The panels would lose their alignment.
+
+    @cached_property
+    def _units(self) -> Array:
+        axes = np.pad(self.centroids[:, :-1], ((0, 0), (0, 1)))
+        return np.asarray(axes / (np.linalg.norm(axes, axis=1, keepdims=True) + 1e-30))
+
+    @cached_property
+    def _cosines(self) -> Array:
+        return np.asarray(self._units @ self._units.T)
+
+    @cached_property
+    def _panels(self) -> tuple[Array, Array]:
+        count, width = self._units.shape
+        origin, labels = np.zeros((1, width), np.float32), np.zeros(count, np.int32)
+        codes, scales = encode(self._units, origin, labels, width + -width % 4)
+        scales *= (-0.5, 0)
+        return as_panels(codes.view(np.int32), 0), as_panels(scales, 0)
+
+    def along(self, sketches: Array) -> Array:
+        """How far each sketch extends in each direction, to about two digits."""
+        (codes, scales), (n, width) = self._panels, sketches.shape
+        origin, about = np.zeros((1, width), np.float32), np.zeros((GROUP, 4), np.float32)
+        work = origin, np.zeros((GROUP, 4 * codes.shape[1]), np.int8), about
+        out = np.empty((n + -n % GROUP, len(codes) * LANES), np.float32)
+        _extents(sketches, codes, scales, work, out)
+        return out[:n, : len(self.centroids)]
+
+    def _furthest(self, sketches: Array) -> Array:
+        parts = run_tiles(lambda a, b: self.along(sketches[a:b]).argmax(1), len(sketches), TILE)
+        return np.concatenate(parts)
+
+    def lists(self, along: Array) -> tuple[Array, Array]:
+        """The direction in which each sketch extends furthest, and the same once that is gone."""
+        rows, first = np.arange(len(along)), along.argmax(axis=1)
+        left = self._cosines[first]
+        left *= -along[rows, first, None]
+        left += along
+        left[rows, first] = -np.inf
+        return first.astype(np.int32), left.argmax(axis=1).astype(np.int32)
