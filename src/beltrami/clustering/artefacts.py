@@ -1,6 +1,8 @@
 """What looks like clusters and is not: the values of one column, a path, and repeats."""
 
 import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
 from beltrami.base.null import Provenance
 from beltrami.clustering.assignment import entropy, means
@@ -73,6 +75,22 @@ def restated_column(terrain: Terrain, labels: Array, provenance: Provenance) -> 
     if 2 * entropy(pattern[clusters], mass) < entropy(clusters, mass):
         return None
     return int(codes[restated[np.argmax([entropy(each[clusters], mass) for each in typical.T])]])
+
+
+def distant_pieces(terrain: Terrain, provenance: Provenance) -> Array:
+    """The graph's pieces, joined unless several codes change at once between them.
+
+    Any table of codes has gaps of one step, but only related columns leave wider ones.
+    """
+    cloud, piece, edges = terrain.cloud, terrain.graph.component_labels, terrain.connected_lengths.tocoo()
+    a, b = (ends[piece[edges.row] < piece[edges.col]] for ends in (edges.row, edges.col))
+    codes = _codes(cloud)[2]
+    changed = (cloud.coordinates(a) != cloud.coordinates(b))[:, codes]
+    # Without the table's columns, one step between categories shows in two features.
+    column, step = (codes, 2) if provenance.column is None else (provenance.column[codes], 1)
+    near = np.array([len(set(column[row])) <= step for row in changed], bool)
+    links = sp.csr_array((np.ones(near.sum()), (piece[a[near]], piece[b[near]])), (piece.max() + 1,) * 2)
+    return np.asarray(connected_components(links, directed=False)[1][piece], np.int64)
 
 
 def parting_columns(terrain: Terrain, labels: Array) -> list[int]:

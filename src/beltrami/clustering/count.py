@@ -10,6 +10,7 @@ from beltrami.clustering.artefacts import (
     are_combinations,
     are_repeats,
     are_stretches,
+    distant_pieces,
     drifts,
     jumps,
     parting_columns,
@@ -66,37 +67,46 @@ def find_clusters(terrain: Terrain, provenance: Provenance) -> Grouping:
     is_series = drifts(cloud)
     if is_series and not jumps(cloud):
         return Grouping(one, "path", has_false_gaps=True)
-    valleys, labels, are_sure = None, terrain.graph.component_labels, True
-    if cloud.has_distances and are_repeats(labels):
-        return _among_repeats(terrain, labels, provenance)
-    if terrain.has_few_dimensions:
-        valleys = Valleys.of(terrain)
-        labels = valleys.cut(valleys.count)
-    else:
-        labels, are_sure = separate_clusters(terrain)
-    if cloud.has_distances and are_repeats(labels):
-        return _among_repeats(terrain, labels, provenance)
-    labels = without_crumbs(terrain, labels)
+    found = _at_gaps(terrain)
+    if cloud.has_distances and are_repeats(found.labels):
+        return _among_repeats(terrain, found.labels, provenance)
+    labels = without_crumbs(terrain, found.labels)
     if is_series and are_stretches(cloud, labels):
         states = _with_segments(terrain, one, provenance)
-        return Grouping(one if states is None else states.labels, "path", has_false_gaps=True)
+        return Grouping(one if states is None else states, "path", has_false_gaps=True)
     if (regions := _regions(terrain, labels)) is not None:
         labels = regions
     else:
-        labels = without_crumbs(terrain, split_at_peaks(terrain, labels))
-        labels = refined(terrain, labels) if valleys is None else labels
-    found = _of_columns(terrain, labels, provenance)
-    if found is None and terrain.is_solid:
-        # Segments of a curve or a sheet would only tell how it is bent.
-        found = _with_segments(terrain, labels, provenance)
-    if found is None and valleys is not None and not labels.any():
-        arms = branches(terrain)
-        found = None if arms is None else Grouping(arms, "weak")
-    if found is None:
-        found = Grouping(labels, "none" if not labels.any() else "clear" if are_sure else "weak")
+        labels = refined(terrain, without_crumbs(terrain, split_at_peaks(terrain, labels)))
+    found = _against_columns(terrain, replace(found, labels=labels), provenance)
+    if found.verdict in ("clear", "weak") and not found.has_false_gaps:
+        found = _with_weak_clusters(terrain, found, provenance)
+    if found.count == 1:
+        return replace(found, verdict="none")
     if found.verdict == "weak" and _cuts_nothing(terrain, found.labels):
-        found = replace(found, verdict="clear")
-    return found if found.has_false_gaps else replace(found, valleys=valleys)
+        return replace(found, verdict="clear")
+    return found
+
+
+def _at_gaps(terrain: Terrain) -> Grouping:
+    """The clusters that gaps, necks and valleys part."""
+    pieces = terrain.graph.component_labels
+    if terrain.cloud.has_distances and are_repeats(pieces):
+        return Grouping(pieces, "clear")
+    if terrain.has_few_dimensions:
+        valleys = Valleys.of(terrain)
+        return Grouping(valleys.cut(valleys.count), "clear", valleys=valleys)
+    labels, are_sure = separate_clusters(terrain)
+    return Grouping(labels, "clear" if are_sure else "weak")
+
+
+def _with_weak_clusters(terrain: Terrain, found: Grouping, provenance: Provenance) -> Grouping:
+    """What was ``found``, with the segments of a solid or the arms of a cross."""
+    # Segments of a curve or a sheet would only tell how it is bent.
+    labels = _with_segments(terrain, found.labels, provenance) if terrain.is_solid else None
+    if labels is None and found.valleys is not None and found.count == 1:
+        labels = branches(terrain)
+    return found if labels is None else replace(found, labels=labels, verdict="weak")
 
 
 def _cuts_nothing(terrain: Terrain, labels: Array) -> bool:
@@ -115,12 +125,11 @@ def _regions(terrain: Terrain, labels: Array) -> Array | None:
     return Hierarchy.around(terrain, labels).cut(round(np.sqrt(len(masses))))
 
 
-def _of_columns(terrain: Terrain, labels: Array, provenance: Provenance) -> Grouping | None:
-    """What is left of ``labels``, if they come from single columns or combinations of codes."""
-    one = np.zeros_like(labels)
+def _against_columns(terrain: Terrain, found: Grouping, provenance: Provenance) -> Grouping:
+    """What is left of the clusters, if they come from single columns or combinations of codes."""
+    cloud, labels, one = terrain.cloud, found.labels, np.zeros_like(found.labels)
     column = restated_column(terrain, labels, provenance) if labels.any() else None
     has_false_gaps = column is not None or are_combinations(terrain, labels, provenance)
-    cloud = terrain.cloud
     if provenance.column is not None and related_columns(cloud, provenance, terrain.seed) == []:
         # The table is its own null: shuffling its columns would leave the same groups.
         parting = parting_columns(terrain, labels) if column is None else [column]
@@ -130,9 +139,12 @@ def _of_columns(terrain: Terrain, labels: Array, provenance: Provenance) -> Grou
         if has_false_gaps or len(parting) == 1 or terrain.mass.sum() >= _FEW_ROWS:
             return Grouping(labels, "column", parting[0], has_false_gaps)
     if not has_false_gaps:
-        return None
-    by_codes = Grouping(labels, "weak" if column is None else "column", column)
-    return replace(_with_segments(terrain, one, provenance) or by_codes, has_false_gaps=True)
+        return found
+    if (pieces := without_crumbs(terrain, distant_pieces(terrain, provenance))).any():
+        return Grouping(pieces, "clear")
+    if (segments := _with_segments(terrain, one, provenance)) is not None:
+        return Grouping(segments, "weak", has_false_gaps=True)
+    return Grouping(labels, "weak" if column is None else "column", column, has_false_gaps=True)
 
 
 def _among_repeats(terrain: Terrain, things: Array, provenance: Provenance) -> Grouping:
@@ -143,7 +155,7 @@ def _among_repeats(terrain: Terrain, things: Array, provenance: Provenance) -> G
     return Grouping(found.labels[cloud.inverse][things], verdict, found.column)
 
 
-def _with_segments(terrain: Terrain, labels: Array, provenance: Provenance) -> Grouping | None:
+def _with_segments(terrain: Terrain, labels: Array, provenance: Provenance) -> Array | None:
     """``labels``, with a cluster that outweighs the others divided into segments, if it has any."""
     masses = np.bincount(labels, terrain.mass)
     if not terrain.cloud.has_distances or masses.max() <= min(
@@ -158,7 +170,7 @@ def _with_segments(terrain: Terrain, labels: Array, provenance: Provenance) -> G
         return None
     labels = labels.copy()
     labels[bulk] = len(masses) + parts
-    return Grouping(refined(terrain, renumbered(labels)), "weak")
+    return refined(terrain, renumbered(labels))
 
 
 def judged(terrain: Terrain, found: Grouping, labels: Array) -> Grouping:

@@ -13,15 +13,13 @@ from beltrami.clustering.mixture import SAMPLE, Mixture
 from beltrami.clustering.refinement import cut_cost, refined
 from beltrami.clustering.segments import segments
 from beltrami.clustering.terrain import AXES, CRUMB, Terrain
-from beltrami.clustering.valleys import Valleys
+from beltrami.clustering.valleys import DOUBT, Valleys
 from beltrami.runtime.arrays import Array
 
 # A boundary that follows the gaps of chance cuts up to this many times less than a straight one.
 _FAR_LESS = 3.0
 # A graph with this many separate clusters to each that is wanted cannot tell how to group them.
 _SHATTERED = 4
-# Where the count is known, a dip needs only this share of the evidence that it needs otherwise.
-_LIKELY = 0.5
 # A mixture that moves more than this share of the rows has left the valleys.
 _FEW_MOVED = 0.1
 # A mixture describes the rows if no other is better by this much log likelihood a row.
@@ -63,7 +61,7 @@ def _between_valleys(terrain: Terrain, valleys: Valleys, count: int) -> tuple[Ar
             weakest = valleys.evidence[len(valleys.evidence) + 1 - with_crumbs :].min(
                 initial=np.inf
             )
-            return labels, bool(weakest > _LIKELY * valleys.bar)
+            return labels, bool(weakest > valleys.bar / DOUBT)
     return valleys.cut(count), False
 
 

@@ -23,6 +23,8 @@ _SAMPLE_EACH = 500
 _ELBOW = 3.2
 # Components are round up to this ratio of length to thickness, which chance gives to small ones.
 _ROUND = 1.25
+# A line has no thickness. Its tiles gain as much as those of a curve that are this long.
+_LINE = 1.7
 # Where further parameters gain more than this each, the rows are no mixture of Gaussians.
 _MISFIT = 2.5
 # A cluster of fewer rows is not divided: a few rows of its tail would pass for a peak.
@@ -34,15 +36,13 @@ _CHANCE = 0.5
 # Tiles of an even spread share about 0.11 of their rows. Peaks that share more than this need a
 # sharper elbow: five times as sharp at that share.
 _SHARED = 0.075
-# Two components that share less than this, by 1 / √n for chance, are no tiles, however long.
-_EVEN = 0.11
 # Components that share this much are the core and the tail of one peak.
 _ONE_PEAK = 0.16
 
 
 def split_at_peaks(terrain: Terrain, labels: Array) -> Array:
     """``labels``, with each cluster divided among its peaks."""
-    if not terrain.cloud.has_distances:
+    if not terrain.cloud.has_distances or terrain.dimension > 2 * AXES:
         return labels
     labels, count = labels.astype(np.int64), labels.max() + 1
     for points in members(labels):
@@ -78,9 +78,7 @@ def _peaks(terrain: Terrain, points: Array) -> Array | None:
     # Tiles of a curve or a sheet gain the more, the longer they are.
     lengths = _lengths(mixture, (shared * apart).argmax(axis=1))
     length = np.exp(np.average(np.log(lengths), weights=masses))
-    needed = _ELBOW * max(length / _ROUND, 1) ** 2 * max(overlap / _SHARED, 1) ** 4
-    if len(mixture) == 2 and overlap + 1 / np.sqrt(mass.sum()) < _EVEN:
-        needed = _ELBOW
+    needed = _ELBOW * (max(length / _ROUND, 1) * max(overlap / _SHARED, 1)) ** 4
     return renumbered(peak[mixture.assign(rows)[0]]) if elbow > needed else None
 
 
@@ -116,7 +114,7 @@ def _lengths(mixture: Mixture, partner: Array) -> Array:
     """How much longer than thin each component and its ``partner`` both are, towards each other."""
     centres, covariances = mixture.shapes
     if centres.shape[1] == 1:
-        return np.full(len(centres), 2.0)  # Tiles of a line, which is as thin as a curve.
+        return np.full(len(centres), _LINE)
     steps = centres[partner] - centres
     thinnest = np.linalg.eigvalsh(covariances)[:, :1, None]
     stretch = covariances / thinnest

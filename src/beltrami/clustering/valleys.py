@@ -23,6 +23,8 @@ from beltrami.solvers.dijkstra import InwardSearch
 # The widest gap that chance leaves among n rows has an evidence of about log n. A boundary needs
 # this much more, which fewer than one sample in fifty reach.
 _BEYOND_CHANCE = 4.0
+#: Evidence within this factor of that bar leaves a doubt, which other knowledge may settle.
+DOUBT = 2.0
 # On the way down, a pass with less evidence than this is crossed at once.
 _FAINT = 1.0
 # A boundary winds through the gaps of chance, which are this many spacings wide on either side.
@@ -61,8 +63,16 @@ class Valleys:
 
     @property
     def count(self) -> int:
-        """How many clusters are left when every boundary is real."""
-        return 1 + int(np.count_nonzero(np.maximum.accumulate(self.evidence) > self.bar))
+        """The count with the widest step from the evidence of its boundaries to that of the next.
+
+        The step must reach near the bar, and some boundary must be above it.
+        """
+        evidence = np.r_[np.maximum.accumulate(self.evidence)[::-1], 0]
+        if evidence[0] <= self.bar:
+            return 1
+        kept, dropped = evidence[:-1], np.maximum(evidence[1:], _FAINT)
+        is_near = (kept > self.bar / DOUBT) & (dropped < self.bar * DOUBT)
+        return 2 + int(np.argmax(is_near * kept / dropped))
 
     def cut(self, count: int) -> Array:
         """Each point's cluster among ``count``, or among all if there are fewer."""
