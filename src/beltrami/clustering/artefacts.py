@@ -82,14 +82,20 @@ def distant_pieces(terrain: Terrain, provenance: Provenance) -> Array:
 
     Any table of codes has gaps of one step, but only related columns leave wider ones.
     """
-    cloud, piece, edges = terrain.cloud, terrain.graph.component_labels, terrain.connected_lengths.tocoo()
+    cloud, piece, edges = (
+        terrain.cloud,
+        terrain.graph.component_labels,
+        terrain.connected_lengths.tocoo(),
+    )
     a, b = (ends[piece[edges.row] < piece[edges.col]] for ends in (edges.row, edges.col))
     codes = _codes(cloud)[2]
     changed = (cloud.coordinates(a) != cloud.coordinates(b))[:, codes]
     # Without the table's columns, one step between categories shows in two features.
     column, step = (codes, 2) if provenance.column is None else (provenance.column[codes], 1)
     near = np.array([len(set(column[row])) <= step for row in changed], bool)
-    links = sp.csr_array((np.ones(near.sum()), (piece[a[near]], piece[b[near]])), (piece.max() + 1,) * 2)
+    links = sp.csr_array(
+        (np.ones(near.sum()), (piece[a[near]], piece[b[near]])), (piece.max() + 1,) * 2
+    )
     return np.asarray(connected_components(links, directed=False)[1][piece], np.int64)
 
 

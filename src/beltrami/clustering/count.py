@@ -74,7 +74,7 @@ def find_clusters(terrain: Terrain, provenance: Provenance) -> Grouping:
     if is_series and are_stretches(cloud, labels):
         states = _with_segments(terrain, one, provenance)
         return Grouping(one if states is None else states, "path", has_false_gaps=True)
-    if (regions := _regions(terrain, labels)) is not None:
+    if found.valleys is not None and (regions := _regions(terrain, labels)) is not None:
         labels = regions
     else:
         labels = refined(terrain, without_crumbs(terrain, split_at_peaks(terrain, labels)))

@@ -34,6 +34,8 @@ _SURE = 3.5
 _LIKELY = 2.3
 # And this at least: weaker ones part the styles of one class, such as the slants of a digit.
 _LEAST = 0.25
+# Communities with more contact than this are never two topics.
+_CONTACT = 1 / 3
 # A graph without distances shows no room, which adds about this to a real boundary.
 _UNSEEN_VALLEY = 0.25
 # A boundary counts if it has this share of the longest one of either cluster. Others are corners.
@@ -43,12 +45,16 @@ _ROUND = 0.3
 
 
 class Boundaries(NamedTuple):
-    """For each main boundary: its two clusters, and what marks it."""
+    """For each main boundary: its two clusters, and what marks it.
+
+    ``contact`` is the weight of its edges, as a share of that if the graph were rewired at random.
+    """
 
     a: Array
     b: Array
     barrier: Array
     valley: Array
+    contact: Array
 
 
 def boundaries(graph: Graph, labels: Array, stays: Array, sparseness: Array) -> Boundaries:
@@ -56,7 +62,8 @@ def boundaries(graph: Graph, labels: Array, stays: Array, sparseness: Array) -> 
     values = np.column_stack([np.ones(len(labels)), stays, sparseness])
     a, b, sums = link_sums(graph, labels, values)
     count = labels.max() + 1
-    inside = np.bincount(a, sums[:, 2], count) / np.bincount(a, sums[:, 0], count).clip(1e-300)
+    volumes = np.bincount(a, sums[:, 0], count).clip(1e-300)
+    inside = np.bincount(a, sums[:, 2], count) / volumes
     # Each boundary is listed from both sides, and these two orders pair the listings.
     forward, backward = np.lexsort((b, a)), np.lexsort((a, b))
     once = a[forward] < b[forward]
@@ -67,39 +74,46 @@ def boundaries(graph: Graph, labels: Array, stays: Array, sparseness: Array) -> 
     # Beside a dense cluster, the rim of a sparse one is crowded. That is no sign against a barrier.
     valley = np.maximum(sums[:, 2] / cut - np.maximum(inside[a], inside[b]), 0)
     main = cut >= _MAIN * np.minimum(longest[a], longest[b])
-    return Boundaries(a[main], b[main], barrier[main], valley[main])
+    contact = cut * volumes.sum() / volumes[a] / volumes[b]
+    return Boundaries(a[main], b[main], barrier[main], valley[main], contact[main])
 
 
 def separate_clusters(terrain: Terrain) -> tuple[Array, bool]:
     """Each point's cluster, and whether most are sure. If none is, all points are in cluster 0."""
-    start = communities(terrain.graph, terrain.leaves)
-    likely = _joined(terrain, start, max(_LIKELY / terrain.dimension, _LEAST), _NOISE)
-    sure = without_crumbs(terrain, _joined(terrain, likely, _SURE / terrain.dimension, 2 * _NOISE))
+    graph, dimension = terrain.graph, terrain.dimension
+    start = smoothed(graph, communities(graph, terrain.leaves))
+    # The share of a lump's points that lie on a plane through it.
+    contact = min(len(graph) ** (-1 / dimension), _CONTACT)
+    likely = _joined(terrain, start, max(_LIKELY / dimension, _LEAST), _NOISE, contact)
+    likely = without_crumbs(terrain, likely)
+    sure = _joined(terrain, likely, _SURE / dimension, 2 * _NOISE, 0.0)
     # Where a mixture will look at each cluster again, doubtful gaps are left to that.
     if not sure.any() or terrain.is_held_by(AXES):
         return sure, True
-    labels = without_crumbs(terrain, likely)
-    return labels, bool(2 * sure.max() >= labels.max())
+    return likely, bool(2 * sure.max() >= likely.max())
 
 
-def _joined(terrain: Terrain, labels: Array, bar: float, noise: float) -> Array:
-    """Join clusters until each boundary's strength, less its ``noise``, is above the ``bar``."""
+def _joined(terrain: Terrain, labels: Array, bar: float, noise: float, contact: float) -> Array:
+    """Join clusters until each boundary's strength, less its ``noise``, is above the ``bar``.
+
+    Those with less than this ``contact`` stay apart, or topics would be chained into one.
+    """
     # Room is taken as an area: its true power of the spacing drowns all else in many dimensions.
     graph, sparseness = terrain.graph, terrain.sparseness(2)
     if not terrain.cloud.has_distances:
         bar -= _UNSEEN_VALLEY
     while labels.any():
-        labels = smoothed(graph, labels)
         found = boundaries(graph, labels, staying(graph, labels), sparseness)
         sizes = np.bincount(labels)
         error = noise / np.sqrt(np.minimum(sizes[found.a], sizes[found.b]))
         strength = _WALK * found.barrier + found.valley - error
+        strength[found.contact < contact] = np.inf
         weak = np.flatnonzero(strength < min(bar, strength.min(initial=np.inf) + _ROUND))
         if not len(weak):
             break
         weak = weak[np.argsort(strength[weak], kind="stable")]
         labels = joined_in_pairs(labels, found.a[weak], found.b[weak])
-    return labels
+    return smoothed(graph, labels)
 
 
 def without_crumbs(terrain: Terrain, labels: Array) -> Array:

@@ -66,11 +66,14 @@ def useful_segments(terrain: Terrain, points: Array, provenance: Provenance) -> 
     counts = range(2, min(MOST_SEGMENTS, len(some) // _SMALLEST) + 1)
     tried = [segments(rows, mass, count, seed, _RUNS) for count in counts]
     # Of three or more parts of one peak, two neighbours are a slice of it, and so nearly even.
-    bars = [_one_peak(rows, mass) if count == 2 else _EVEN for count in counts]
+    one_peak = _one_peak(rows, mass)
+    bars = [one_peak if count == 2 else _EVEN for count in counts]
     scores = np.array([_distinctness(rows, mass, each) for each in tried])
     if not (scores > bars).any():
         return None
-    best = np.argmax(scores * (scores > bars))
+    # One segment too many halves a peak, and so the score falls.
+    falls = scores - np.r_[scores[1:], scores[-1]].clip(1 / 2)
+    best = np.argmax(np.where(scores > one_peak, scores + falls, -np.inf))
     labels = tried[best]
     count = int(labels.max()) + 1
 
