@@ -67,5 +67,5 @@ def test_a_mixture_has_scikit_learns_density_and_the_true_count():
     assert_allclose(
         densities, GaussianMixture(3, random_state=0).fit(X).score_samples(X), atol=0.15
     )
-    smaller = Mixture.ample(X, np.ones(3000), 1, 0).reductions(X, np.ones(3000))
+    smaller = Mixture.ample(X, np.ones(3000), 0).reductions(X, np.ones(3000))
     assert len(max(smaller, key=lambda mixture: mixture.information)) == 3

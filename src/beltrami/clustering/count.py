@@ -23,15 +23,13 @@ from beltrami.clustering.gaps import separate_clusters, without_crumbs
 from beltrami.clustering.hierarchy import Hierarchy
 from beltrami.clustering.peaks import split_at_peaks
 from beltrami.clustering.refinement import refined
-from beltrami.clustering.segments import MOST_SEGMENTS, useful_segments
+from beltrami.clustering.segments import useful_segments
 from beltrami.clustering.terrain import NEIGHBORS, Terrain
 from beltrami.clustering.valleys import Valleys
 from beltrami.runtime.arrays import Array
 
 # The range of the clarity under each verdict. All others have that of "none".
 _CLARITIES = {"clear": (0.5, 1.0), "weak": (0.2, 0.5), "none": (0.0, 0.2)}
-# Among a few clusters, one with this many times the mean mass may be two that run together.
-_BULK = 1.5
 # Under this many rows, `related_columns` has three bins at most, which can hide a relation.
 _FEW_ROWS = 160
 # More clusters than this are too many to read.
@@ -156,13 +154,9 @@ def _among_repeats(terrain: Terrain, things: Array, provenance: Provenance) -> G
 
 
 def _with_segments(terrain: Terrain, labels: Array, provenance: Provenance) -> Array | None:
-    """``labels``, with a cluster that outweighs the others divided into segments, if it has any."""
+    """``labels``, with a cluster that outweighs all others together divided into its segments."""
     masses = np.bincount(labels, terrain.mass)
-    if not terrain.cloud.has_distances or masses.max() <= min(
-        _BULK * masses.mean(), masses.sum() / 2
-    ):
-        return None
-    if len(masses) >= MOST_SEGMENTS and 2 * masses.max() <= masses.sum():
+    if not terrain.cloud.has_distances or 2 * masses.max() <= masses.sum():
         return None
     bulk = np.flatnonzero(labels == masses.argmax())
     parts = useful_segments(terrain, bulk, provenance)

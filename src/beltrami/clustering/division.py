@@ -8,11 +8,9 @@ from beltrami.clustering.communities import renumbered, smoothed
 from beltrami.clustering.count import Grouping
 from beltrami.clustering.gaps import without_crumbs
 from beltrami.clustering.hierarchy import Hierarchy
-from beltrami.clustering.kmeans import drawn_evenly
-from beltrami.clustering.mixture import SAMPLE, Mixture
 from beltrami.clustering.refinement import cut_cost, refined
 from beltrami.clustering.segments import segments
-from beltrami.clustering.terrain import AXES, CRUMB, Terrain
+from beltrami.clustering.terrain import Terrain
 from beltrami.clustering.valleys import DOUBT, Valleys
 from beltrami.runtime.arrays import Array
 
@@ -20,10 +18,6 @@ from beltrami.runtime.arrays import Array
 _FAR_LESS = 3.0
 # A graph with this many separate clusters to each that is wanted cannot tell how to group them.
 _SHATTERED = 4
-# A mixture that moves more than this share of the rows has left the valleys.
-_FEW_MOVED = 0.1
-# A mixture describes the rows if no other is better by this much log likelihood a row.
-_AS_WELL = 0.005
 
 
 def divide(terrain: Terrain, found: Grouping, count: int) -> tuple[Array, bool]:
@@ -38,10 +32,7 @@ def divide(terrain: Terrain, found: Grouping, count: int) -> tuple[Array, bool]:
         if levels and (found.count == count or (found.count > count and cut(levels[0]) < 1e-9)):
             level, is_real = levels[0], True
         if is_real:
-            smooth = refined(terrain, level)
-            return smooth if np.mean(smooth != level) < _FEW_MOVED else level, False
-        if (gaussians := _gaussians(terrain, count)) is not None:
-            return gaussians, True
+            return refined(terrain, level), False
         levels.append(level)
     levels.append(Hierarchy.around(terrain, np.zeros_like(found.labels)).cut(count))
     along = min(*levels, *(smoothed(terrain.graph, each) for each in levels), key=cut)
@@ -63,18 +54,3 @@ def _between_valleys(terrain: Terrain, valleys: Valleys, count: int) -> tuple[Ar
             )
             return labels, bool(weakest > valleys.bar / DOUBT)
     return valleys.cut(count), False
-
-
-def _gaussians(terrain: Terrain, count: int) -> Array | None:
-    """The components of a mixture, if so many describe the rows about as well as any number."""
-    if not terrain.is_held_by(AXES):
-        return None
-    some, rows = drawn_evenly(len(terrain.mass), SAMPLE), terrain.coordinates[:, :AXES]
-    drawn, mass = rows[some], terrain.mass[some]
-    path = list(Mixture.ample(drawn, mass, count, terrain.seed).reductions(drawn, mass, count))
-    mixture = path[-1].refitted(drawn, mass)
-    shortfall = max(each.information for each in path) - mixture.information
-    labels = renumbered(mixture.assign(rows)[0])
-    masses = np.bincount(labels, terrain.mass, count)
-    is_good = shortfall < _AS_WELL * mass.sum() and masses.min() >= CRUMB * masses.mean()
-    return labels if is_good else None

@@ -29,7 +29,7 @@ _GAIN = 5e-4
 _FLOOR = 1e-3
 # One reduction joins up to this share of the components.
 _JOINED = 0.12
-# An ample mixture has at most this many components to spare.
+# An ample mixture has at most this many components.
 _MOST = 100
 # Scores in a tile.
 _TILE_CELLS = 2**18
@@ -55,11 +55,9 @@ class Mixture:
         return cls(moments, -np.inf, grain).refitted(rows, mass, steps)
 
     @classmethod
-    def ample(cls, rows: Array, mass: Array, least: int, seed: int) -> Self:
-        """A rough mixture of √n components, or twice the ``least`` that are wanted."""
-        count = min(
-            max(int(np.sqrt(mass.sum())), 2 * least), max(len(rows) // 2, least), _MOST + least
-        )
+    def ample(cls, rows: Array, mass: Array, seed: int) -> Self:
+        """A rough mixture of √n components."""
+        count = min(int(np.sqrt(mass.sum())), len(rows) // 2, _MOST)
         labels = kmeans(rows, mass, count, seed, n_init=1, max_iter=_FEW_STEPS).labels
         return cls.fit(rows, mass, renumbered(labels), _grain(rows, mass), _FEW_STEPS)
 
@@ -78,18 +76,18 @@ class Mixture:
             checkpoint()
         return mixture
 
-    def reductions(self, rows: Array, mass: Array, stop_at: int = 1) -> Iterator[Self]:
+    def reductions(self, rows: Array, mass: Array) -> Iterator[Self]:
         """This mixture and ever smaller ones, which escapes the local optima of a random start.
 
         The components that are joined are those that lose the least likelihood (Runnalls, 2007).
         """
         mixture = self
         yield mixture
-        while len(mixture) > stop_at:
+        while len(mixture) > 1:
             a, b = np.triu_indices(len(mixture), 1)
             moments, alone = mixture.moments, mixture._cost(mixture.moments)
             order = np.argsort(mixture._cost(moments[a] + moments[b]) - alone[a] - alone[b])
-            most = min(max(int(_JOINED * len(mixture)), 1), len(mixture) - stop_at)
+            most = max(int(_JOINED * len(mixture)), 1)
             groups = joined_in_pairs(np.arange(len(mixture)), a[order[:most]], b[order[:most]])
             moments = indicator(groups, groups.max() + 1) @ moments
             mixture = replace(self, moments=moments).refitted(rows, mass, _FEW_STEPS)

@@ -27,8 +27,6 @@ _ROUND = 1.25
 _LINE = 1.7
 # Where further parameters gain more than this each, the rows are no mixture of Gaussians.
 _MISFIT = 2.5
-# A cluster of fewer rows is not divided: a few rows of its tail would pass for a peak.
-_FEWEST_ROWS = 40
 # A component is background if its height is under this share of the tallest.
 _FAINT = 1 / 40
 # What a needless parameter adds to the log likelihood, on average (Wilks).
@@ -46,7 +44,7 @@ def split_at_peaks(terrain: Terrain, labels: Array) -> Array:
         return labels
     labels, count = labels.astype(np.int64), labels.max() + 1
     for points in members(labels):
-        if terrain.mass[points].sum() >= _FEWEST_ROWS and len(points) >= FEWEST:
+        if len(points) >= FEWEST:
             peaks = _peaks(terrain, points)
             if peaks is not None:
                 labels[points], count = count + peaks, count + peaks.max() + 1
@@ -84,7 +82,7 @@ def _peaks(terrain: Terrain, points: Array) -> Array | None:
 
 def _best_mixture(rows: Array, mass: Array, seed: int) -> tuple[Mixture, float] | None:
     """The mixture that BIC prefers, if it has several components and fits, and its elbow."""
-    start = Mixture.ample(rows, mass, 1, seed)
+    start = Mixture.ample(rows, mass, seed)
     # One Gaussian, which is the commonest case, needs no search.
     if _gain(Mixture.fit(rows, mass, np.zeros(len(mass), int), start.grain), start) < _CHANCE:
         return None
