@@ -84,6 +84,35 @@ def test_repeated_measurements_are_repeats_unless_the_things_have_clusters(colum
     assert ari(np.arange(4000) // 2000, bt.ClusterTree().fit_predict(X)) == 1
 
 
+def test_a_series_that_returns_to_two_states_has_two_and_not_its_stretches():
+    rng, state = np.random.default_rng(0), np.arange(4000) // 250 % 2
+    X = rng.normal(0, 0.3, (16, 4)).repeat(250, axis=0) + 3 * state[:, None]
+    X += rng.normal(0, 0.01, (16, 250, 4)).cumsum(axis=1).reshape(-1, 4)
+    tree = bt.ClusterTree().fit(X)
+    assert (tree.verdict_, ari(state, tree.labels_)) == ("path", 1)
+
+
+def test_towns_of_every_size_are_counted_as_regions():
+    rng, sizes = np.random.default_rng(0), 20 + 1500 // np.arange(1, 50)
+    X, town = make_blobs(sizes, centers=rng.uniform(0, 2000, (49, 2)), random_state=0)
+    labels = bt.ClusterTree().fit_predict(X)
+    assert labels.max() + 1 == 7
+    assert len(set(zip(town, labels, strict=True))) == 49
+
+
+@pytest.mark.parametrize(("telling", "verdict"), [(4, "clear"), (1, "column")])
+def test_kinds_that_several_flags_part_are_clear_and_those_of_one_flag_are_not(telling, verdict):
+    rng, kind = np.random.default_rng(0), np.arange(900) % 2
+    X = np.column_stack([*[kind] * telling, rng.random((900, 4)) / 2])
+    tree = bt.ClusterTree().fit(X)
+    assert (tree.verdict_, ari(kind, tree.labels_)) == (verdict, 1)
+
+
+def test_three_overlapping_groups_in_a_row_are_three_segments():
+    X, y = make_blobs(240, centers=np.outer([0, 1, 2], [1.2] * 12), random_state=0)
+    assert ari(y, bt.ClusterTree().fit_predict(X)) > 0.85  # The best rule errs in 2.5% of the rows.
+
+
 def test_every_clusterer_has_the_same_count_and_verdict():
     rng = np.random.default_rng(0)
     blobs = make_blobs(600, centers=8 * np.eye(20)[:15], random_state=0)[0]

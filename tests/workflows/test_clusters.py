@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
+from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score as ari
+from sklearn.neighbors import kneighbors_graph
 
 import beltrami as bt
 from tests.data import shared_file
@@ -32,6 +34,34 @@ def test_five_usable_segments_of_customers():
 def test_penguins_are_counted_as_three_species():
     table = bt.cluster(shared_file("penguins-raw.csv")).dropna(subset="cluster")
     assert ari(table["Species"], table["cluster"]) >= 0.95
+
+
+@pytest.mark.parametrize(("name", "carry"), [("mushrooms.csv", "type"), ("telco.csv", "Churn")])
+def test_clusters_and_pieces_agree(name, carry):
+    survey = bt.explore(shared_file(name), methods="pca", carry=carry).survey
+    assert survey.clustering.verdict == "clear"
+    assert survey.clustering.n_clusters == survey.topology.betti[0]
+
+
+def test_an_offices_sensors_are_a_path_through_two_states():
+    table = bt.cluster(shared_file("occupancy.txt"), carry="Occupancy")
+    assert ari(table["Occupancy"], table["cluster"]) >= 0.7
+    assert "states that it visits" in " ".join(table.attrs["notes"])
+
+
+def test_blood_cells_are_in_the_communities_of_scanpys_preparation():
+    scanpy, networkx = pytest.importorskip("scanpy"), pytest.importorskip("networkx")
+    cells = scanpy.read_h5ad(shared_file("pbmc_counts.h5ad"))
+    cells.X = cells.X.toarray()
+    scanpy.pp.normalize_total(cells, target_sum=1e4)
+    scanpy.pp.log1p(cells)
+    genes = scanpy.pp.highly_variable_genes(cells, n_top_genes=2000, inplace=False)
+    scores = PCA(50, random_state=0).fit_transform(cells.X[:, genes["highly_variable"]])
+    graph = networkx.Graph(kneighbors_graph(scores, 14))
+    usual = np.empty(len(scores), int)
+    for number, members in enumerate(networkx.community.louvain_communities(graph, seed=0)):
+        usual[list(members)] = number
+    assert ari(usual, bt.cluster(shared_file("pbmc_counts.h5ad"))["cluster"]) >= 0.7
 
 
 def test_a_rating_a_batch_and_a_path_are_named():

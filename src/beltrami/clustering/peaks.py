@@ -27,6 +27,8 @@ _ROUND = 1.25
 _LINE = 1.7
 # Where further parameters gain more than this each, the rows are no mixture of Gaussians.
 _MISFIT = 2.5
+# A peak has this many rows at least: a few rows of a tail would pass for one.
+_FEWEST_ROWS = 20
 # A component is background if its height is under this share of the tallest.
 _FAINT = 1 / 40
 # What a needless parameter adds to the log likelihood, on average (Wilks).
@@ -44,7 +46,7 @@ def split_at_peaks(terrain: Terrain, labels: Array) -> Array:
         return labels
     labels, count = labels.astype(np.int64), labels.max() + 1
     for points in members(labels):
-        if len(points) >= FEWEST:
+        if terrain.mass[points].sum() >= 2 * _FEWEST_ROWS and len(points) >= FEWEST:
             peaks = _peaks(terrain, points)
             if peaks is not None:
                 labels[points], count = count + peaks, count + peaks.max() + 1
@@ -98,8 +100,11 @@ def _best_mixture(rows: Array, mass: Array, seed: int) -> tuple[Mixture, float] 
 
 def _without_background(mixture: Mixture) -> Mixture:
     """The mixture less its faint components, which only cover the rows that are strewn about."""
-    heights = mixture.moments[:, 0] / np.sqrt(np.linalg.det(mixture.shapes[1]))
-    return replace(mixture, moments=mixture.moments[heights >= _FAINT * heights.max()])
+    masses = mixture.moments[:, 0]
+    heights = masses / np.sqrt(np.linalg.det(mixture.shapes[1]))
+    is_peak = (heights >= _FAINT * heights.max()) & (masses >= _FEWEST_ROWS)
+    is_peak[masses.argmax()] |= not is_peak.any()
+    return replace(mixture, moments=mixture.moments[is_peak])
 
 
 def _gain(fewer: Mixture, more: Mixture) -> float:

@@ -32,8 +32,8 @@ _RETRIES = 4
 _GAUSSIAN = 2 / np.pi
 # The same for an even spread, which is the flattest peak.
 _EVEN = 3 / 4
-# That share's standard error is 0.32 / √n. This is three of them.
-_CHANCE = 1.0
+# That share's standard error, times √n.
+_ERROR = 0.3
 
 
 def segments(rows: Array, mass: Array, count: int, seed: int, runs: int = _FINAL_RUNS) -> Array:
@@ -102,11 +102,14 @@ def _distinctness(rows: Array, mass: Array, labels: Array) -> float:
     if count < 2 or sizes.min() < FEWEST:
         return 0.0
     centres, shares = means(rows, mass, labels, count), []
+    # Chance adds the more errors, the more axes the line was free to follow.
+    variances = rows.var(axis=0)
+    chance = _ERROR * (1.5 + variances.sum() / np.linalg.norm(variances))
     for a, b in combinations(range(count), 2):
         both = (labels == a) | (labels == b)
         along = rows[both] @ (centres[a] - centres[b])
         share = explained(along[:, None], mass[both], (labels[both] == a).astype(np.int64))
-        shares.append(share - _CHANCE / np.sqrt(sizes[a] + sizes[b]))
+        shares.append(share - chance / np.sqrt(sizes[a] + sizes[b]))
     return float(min(shares))
 
 
