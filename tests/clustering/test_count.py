@@ -85,9 +85,10 @@ def test_repeated_measurements_are_repeats_unless_the_things_have_clusters(colum
 
 
 def test_a_series_that_returns_to_two_states_has_two_and_not_its_stretches():
-    rng, state = np.random.default_rng(0), np.arange(4000) // 250 % 2
-    X = rng.normal(0, 0.3, (16, 4)).repeat(250, axis=0) + 3 * state[:, None]
-    X += rng.normal(0, 0.01, (16, 250, 4)).cumsum(axis=1).reshape(-1, 4)
+    rng, place = np.random.default_rng(0), np.arange(4800) // 100 % 12
+    state = place % 2
+    X = rng.normal(0, 0.5, (12, 4))[place] + 3 * state[:, None]
+    X += rng.normal(0, 0.01, (48, 100, 4)).cumsum(axis=1).reshape(-1, 4)
     tree = bt.ClusterTree().fit(X)
     assert (tree.verdict_, ari(state, tree.labels_)) == ("path", 1)
 

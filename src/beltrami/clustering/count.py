@@ -44,7 +44,7 @@ _WHOLE = 0.75
 class Grouping:
     """Each point's cluster, the verdict on them, and the feature that they restate, if any.
 
-    ``has_false_gaps`` says that the graph's gaps come from codes or from a path, and mean nothing.
+    ``has_false_gaps`` says that the graph's gaps come from codes or from a path, and make no level.
     ``valleys`` has the other levels of rows in few dimensions.
     """
 
@@ -75,9 +75,10 @@ def find_clusters(terrain: Terrain, provenance: Provenance) -> Grouping:
     if found.valleys is not None and (regions := _regions(terrain, labels)) is not None:
         labels = regions
     else:
-        labels = refined(terrain, without_crumbs(terrain, split_at_peaks(terrain, labels)))
+        labels = without_crumbs(terrain, split_at_peaks(terrain, labels))
+        labels = refined(terrain, labels, only_at_boundaries=found.valleys is not None)
     found = _against_columns(terrain, replace(found, labels=labels), provenance)
-    if found.verdict in ("clear", "weak") and not found.has_false_gaps:
+    if found.verdict == "clear" or (found.verdict == "weak" and not found.has_false_gaps):
         found = _with_weak_clusters(terrain, found, provenance)
     if found.count == 1:
         return replace(found, verdict="none")
@@ -139,7 +140,7 @@ def _against_columns(terrain: Terrain, found: Grouping, provenance: Provenance) 
     if not has_false_gaps:
         return found
     if (pieces := without_crumbs(terrain, distant_pieces(terrain, provenance))).any():
-        return Grouping(pieces, "clear")
+        return Grouping(pieces, "clear", has_false_gaps=True)
     if (segments := _with_segments(terrain, one, provenance)) is not None:
         return Grouping(segments, "weak", has_false_gaps=True)
     return Grouping(labels, "weak" if column is None else "column", column, has_false_gaps=True)

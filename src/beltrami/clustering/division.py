@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from beltrami.clustering.communities import renumbered, smoothed
+from beltrami.clustering.communities import smoothed
 from beltrami.clustering.count import Grouping
 from beltrami.clustering.gaps import without_crumbs
 from beltrami.clustering.hierarchy import Hierarchy
@@ -22,6 +22,8 @@ _SHATTERED = 4
 
 def divide(terrain: Terrain, found: Grouping, count: int) -> tuple[Array, bool]:
     """Each point's cluster among ``count``, and whether these are compact ones."""
+    if found.has_false_gaps and found.count == count:
+        return found.labels, found.verdict != "clear"
     cut = partial(cut_cost, terrain, count=count)
     levels = []
     if found.verdict in ("clear", "column") and not found.has_false_gaps:

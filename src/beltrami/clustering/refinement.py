@@ -24,13 +24,18 @@ def cut_cost(terrain: Terrain, labels: Array, count: int) -> float:
     return float(share / np.exp(entropy(labels, terrain.mass)))
 
 
-def refined(terrain: Terrain, labels: Array) -> Array:
-    """The clusters of a mixture that starts from ``labels``, if it cuts little more than they."""
+def refined(terrain: Terrain, labels: Array, only_at_boundaries: bool = False) -> Array:
+    """The clusters of a mixture that starts from ``labels``, if it cuts little more than they.
+
+    Away from the boundaries, its widest component takes all the rows that are strewn about.
+    """
     some, count = drawn_evenly(len(labels), SAMPLE), int(labels.max()) + 1
     if not 1 < count < np.sqrt(SAMPLE) or not terrain.is_held_by(_AXES):
         return labels
     rows = terrain.coordinates[:, :_AXES]
     smooth = renumbered(Mixture.fit(rows[some], terrain.mass[some], labels[some]).assign(rows)[0])
+    if only_at_boundaries:
+        smooth = np.where((labels[terrain.lists[0]] == smooth[:, None]).any(axis=1), smooth, labels)
     allowed = _LITTLE_MORE * cut_cost(terrain, labels, count)
     return (
         smooth
