@@ -70,3 +70,8 @@ def test_paths_run_straight_across_faces():
 def test_bad_arrays_are_refused(vertices, faces, message):
     with pytest.raises(ValueError, match=message):
         bt.Mesh(vertices, faces)
+
+
+def test_what_takes_only_rows_asks_for_the_vertices():
+    with pytest.raises(TypeError, match=r"Pass mesh\.vertices"):
+        bt.topology(bt.Mesh(np.eye(3), [[0, 1, 2]]))

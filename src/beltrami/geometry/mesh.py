@@ -56,6 +56,9 @@ class Mesh:
     def __repr__(self) -> str:
         return f"Mesh({len(self.vertices):,} vertices, {len(self.faces):,} faces)"
 
+    def __array__(self, dtype: object = None, copy: object = None) -> Array:
+        raise TypeError("This takes rows, and has no use for a Mesh's faces. Pass mesh.vertices.")
+
     @cached_property
     def used(self) -> Array:
         """(n,) whether each vertex is in a face. Results at any other are NaN."""

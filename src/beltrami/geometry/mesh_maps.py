@@ -57,7 +57,7 @@ def conformal_places(mesh: Mesh) -> Array:
     # Long, thin faces along the edge strain the map there.
     held = np.flatnonzero(np.isin(mesh.faces, problem.fixed).any(axis=1))
     if len(boundary) and errors[held].mean() > _STRAINED * errors.mean():
-        places = _relaxed(mesh, places, _around(mesh, held, _RINGS[1]))
+        places = _relaxed(mesh, places, _around(mesh, held, _RINGS[0]))
         errors = _errors(mesh, places)
     for rings in _RINGS:
         if errors.max() < 1:
