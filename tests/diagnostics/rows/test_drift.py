@@ -50,6 +50,14 @@ def test_a_change_in_the_share_of_gaps_is_drift(before, after):
     assert result.shifts == pytest.approx([after - before] * (before != after), abs=0.01)
 
 
+def test_a_slight_shift_of_many_columns_is_drift():
+    old, new = blob(600, 300), blob(200, 300, 1)
+    assert not bt.drift(old, new).drifted
+    shifted = bt.drift(old, new + 0.09 * (-1) ** np.arange(300))
+    assert shifted.drifted
+    assert len(shifted.columns) < 3
+
+
 def test_a_broken_relation_is_drift_though_no_column_moved():
     old = blob(1000, 1) + 0.2 * blob(1000, 3, 1)
     result = bt.drift(old, np.random.default_rng(0).permuted(old[:200], axis=0))

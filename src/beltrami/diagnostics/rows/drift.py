@@ -2,8 +2,9 @@
 
 If it does, old and new rows are exchangeable. So for any measure of a row, and any cut in the
 pooled values, the count of new rows above the cut is hypergeometric, however few or tied they are.
-The measures are the columns, and the distances to landmarks, which also see a change in how the
-columns go together. Bonferroni's bound joins the tests, so the p-value errs on the safe side.
+The measures are the columns; the distances to landmarks, which also see a change in how the columns
+go together; and the direction in which other rows moved. Bonferroni's bound joins the tests, so the
+p-value errs on the safe side.
 """
 
 from dataclasses import dataclass, replace
@@ -106,16 +107,32 @@ def _compare(old: Array, new: Array, rises_only: bool = False) -> tuple[Array, A
     return p_values, shifts[np.abs(shifts).argmax(axis=0), columns]
 
 
-def _by_column(cloud: Points, old: Array, new: Data) -> tuple[Array, Array, Array]:
-    """The columns that were compared, and their p-values and shifts."""
+def _columns(cloud: Points, old: Array, new: Data) -> tuple[Array, Array, Array]:
+    """The columns to compare, and the old and the new rows in them."""
     rows = [cloud.coordinates(old), cloud.new_coordinates(new)]
     columns = np.arange(cloud.width)
     if cloud.width > _COLUMNS:
         filled = sum(np.ravel((some != 0).sum(axis=0)) for some in rows)
         columns = np.sort(np.argsort(-filled, kind="stable")[:_COLUMNS])
     rows = [some[:, columns].toarray() if sp.issparse(some) else some[:, columns] for some in rows]
-    p_values, shifts = _compare(rows[0], rows[1])
-    return columns, p_values * len(columns), shifts
+    return columns, rows[0], rows[1]
+
+
+def _by_direction(old: Array, new: Array) -> float:
+    """The p-value that the rows moved a little in many columns, as with a new topic.
+
+    Each half of the rows is tested along the direction in which the other half moved.
+    """
+    if len(new) < 2:
+        return 1.0
+    p_values = []
+    for half in 0, 1:
+        direction = new[1 - half :: 2].mean(axis=0) - old[1 - half :: 2].mean(axis=0)
+        along = [some[half::2] @ direction[:, None] for some in (old, new)]
+        grain = _GRAIN * np.linalg.norm(direction) * np.ptp(old, axis=0).max() or 1.0
+        before, after = (np.rint(some / grain) for some in along)
+        p_values.append(_compare(before, after, rises_only=True)[0][0])
+    return 2 * float(min(p_values))
 
 
 def _by_distance(cloud: Points, old: Array, new: Data, seed: int) -> tuple[float, float] | None:
@@ -216,11 +233,16 @@ def find_drift(cloud: Points, X_new: Data, score: Array, seed: int, fitted_axes:
     if fitted_axes:
         by_mean = _by_mean(cloud.coordinates(old), cloud.new_coordinates(new))
         return Drift(min(2 * min(by_distance[0], by_mean), 1.0), score, [], [])
-    if not (cloud.has_coordinates and cloud.rule.keeps_columns):
+    if not cloud.has_coordinates:
         return Drift(min(2 * min(by_distance), 1.0), score, [], [])
-    columns, p_values, shifts = _by_column(cloud, old, new)
-    # Each of the three kinds of test gets a third of the false alarms.
-    p_value = min(3 * min(*by_distance, float(p_values.min())), 1.0)
-    moved = np.flatnonzero(3 * p_values < LEVEL)
+    columns, before, after = _columns(cloud, old, new)
+    jointly = min(*by_distance, _by_direction(before, after))
+    if not cloud.rule.keeps_columns:
+        return Drift(min(3 * jointly, 1.0), score, [], [])
+    p_values, shifts = _compare(before, after)
+    # Each of the four kinds of test gets a quarter of the false alarms.
+    p_values *= 4 * len(columns)
+    moved = np.flatnonzero(p_values < LEVEL)
     moved = moved[np.argsort(-np.abs(shifts[moved]), kind="stable")]
+    p_value = min(4 * jointly, float(p_values.min()), 1.0)
     return Drift(p_value, score, columns[moved].tolist(), shifts[moved].tolist())
