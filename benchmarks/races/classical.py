@@ -84,6 +84,13 @@ RACES = [
         scores.map_quality,
     ),
     Race(
+        "lle-dimensions",
+        "LLE of 5,000 × 100 Gaussian rows, into 10 and into 50 dimensions",
+        lambda scale: np.random.default_rng(0).normal(size=(1, round(5000 * scale), 100)),
+        [Contestant(str(d), _ours("LocallyLinearEmbedding", n_components=d)) for d in (10, 50)],
+        goals=lambda results: [Goal("times as long", speedup(results, "10", "50"), at_most=20)],
+    ),
+    Race(
         "mds",
         "Metric MDS of 5,000 MNIST rows",
         lambda scale: data.mnist(scale / 14),

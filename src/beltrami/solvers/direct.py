@@ -3,9 +3,11 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy.linalg import lu_factor, lu_solve
 from scipy.sparse.linalg import splu
 
 from beltrami.runtime.arrays import Array, Sparse
@@ -18,6 +20,8 @@ Result = TypeVar("Result")
 
 # Right-hand sides that SuperLU takes at once. Its solves are bound by memory, not arithmetic.
 _COLUMNS = 2
+# The same for dense factors, whose solves reach the speed of matrix products at this width.
+_DENSE_COLUMNS = 32
 
 
 def interruptible(work: Callable[[], Result], label: str) -> Result:
@@ -51,6 +55,15 @@ def all_eigenpairs(matrix: Sparse | Array) -> tuple[Array, Array]:
     return values, vectors
 
 
+@dataclass(frozen=True)
+class Factors:
+    """``solve(rhs, "N")`` applies a matrix's inverse, and ``solve(rhs, "T")`` its transpose's."""
+
+    solve: Callable[[Array, str], Array]
+    #: Right-hand sides that are worth solving for at once.
+    columns: int
+
+
 def lu_without_pivoting(matrix: Sparse) -> Any:
     """SuperLU's factors of a CSC matrix, in the order that limits fill for a symmetric pattern."""
 
@@ -61,9 +74,23 @@ def lu_without_pivoting(matrix: Sparse) -> Any:
     return interruptible(factor, "Factorising")
 
 
-def factorize(matrix: Sparse) -> Callable[[Array], Array]:
+def lu_factors(matrix: Sparse, dense: bool) -> Factors:
+    """Of a CSC matrix. Where sparse factors would fill in, ``dense`` ones are much quicker."""
+    if not dense:
+        return Factors(lu_without_pivoting(matrix).solve, _COLUMNS)
+    full = matrix.toarray(order="F")
+    lu, pivots = interruptible(lambda: lu_factor(full, True, check_finite=False), "Factorising")
+
+    def solve(rhs: Array, side: str) -> Array:
+        # SciPy renumbers the pivots in place during a solve, so threads cannot share them.
+        return np.asarray(lu_solve((lu, pivots.copy()), rhs, int(side == "T"), check_finite=False))
+
+    return Factors(solve, _DENSE_COLUMNS)
+
+
+def factorize(matrix: Sparse, dense: bool = False) -> Callable[[Array], Array]:
     """A function that applies the inverse of a sparse positive definite matrix to columns."""
-    factors = lu_without_pivoting(matrix.T.tocsc())  # Such a matrix is stable without.
+    factors = lu_factors(matrix.T.tocsc(), dense)  # Such a matrix is stable without pivoting.
     return lambda rhs: np.hstack(
-        run_tiles(lambda a, b: factors.solve(rhs[:, a:b]), rhs.shape[1], _COLUMNS)
+        run_tiles(lambda a, b: factors.solve(rhs[:, a:b], "N"), rhs.shape[1], factors.columns)
     )

@@ -32,6 +32,8 @@ _CHEAP_SEPARATOR = 150
 _AFFORDABLE_ENTRIES = 25_000_000
 # A factorisation costs about separator³, and a long trial of the polynomial this for each entry.
 _COSTLY_FILL = 5000
+# Dense factors cost rows³, and in those units that trial costs this for each entry and vector.
+_COSTLY_VECTOR = 10_000
 # Steps of LOBPCG before a route is given up: several times what a suitable one needs.
 _STEPS = 150
 # Steps in a trial of the polynomial, which yields early since another route can take over.
@@ -81,8 +83,11 @@ class Problem:
 
     def _best_suited(self) -> Route | None:
         """A route that is likely to be quicker on this matrix than the sure ones."""
-        structure = self.structure
-        fills_in = structure.separator**3 > _COSTLY_FILL * len(self.pencil.operator.data)
+        structure, n_entries = self.structure, len(self.pencil.operator.data)
+        fills_in = structure.separator**3 > _COSTLY_FILL * n_entries
+        many = len(self.pencil.mass) ** 3 < _COSTLY_VECTOR * n_entries * self.k
+        if structure.suits_dense_factors and many and not structure.like_laplacian:
+            return self.shift_invert
         if self.can_factorize and fills_in and not structure.like_laplacian:
             return self.long_polynomial_trial
         if self.can_factorize and structure.separator <= _CHEAP_SEPARATOR:
@@ -111,7 +116,8 @@ class Problem:
         """Lanczos on the inverse, whose largest eigenvalues stand well apart."""
         pencil = self.pencil
         sizes = np.where(pencil.absolute > 0, pencil.absolute, pencil.typical * pencil.mass)
-        inverse = factorize(pencil.operator.rows() + sp.diags_array(_SHIFT * sizes))
+        shifted = pencil.operator.rows() + sp.diags_array(_SHIFT * sizes)
+        inverse = factorize(shifted, self.structure.suits_dense_factors)
         root = np.sqrt(pencil.mass)[:, None]
         self._lanczos(lambda u: root * inverse(root * u), x)
         return self._refine(x, lambda rhs, out, *_: np.copyto(out, inverse(rhs)), _STEPS)

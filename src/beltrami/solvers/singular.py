@@ -10,13 +10,15 @@ import scipy.sparse as sp
 
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.threads import run_tiles
-from beltrami.solvers.direct import lu_without_pivoting
+from beltrami.solvers.direct import lu_factors
 from beltrami.solvers.eigen import fix_signs
 from beltrami.solvers.lanczos import lanczos
+from beltrami.solvers.products import Operator
+from beltrami.solvers.structure import Structure
 
 # Makes A invertible: well above rounding, and far below any singular value but the zero.
 _SHIFT = 1e-12
-# The factors are found without pivoting, and are trusted if a solution misses by less than this.
+# Sparse factors are found without pivoting, and trusted if a solution misses by less than this.
 _STABLE = 1e-11
 # The default residual. Each step gains a digit or two, so a tight one costs few.
 _TOL = 1e-4
@@ -35,12 +37,13 @@ def normal_eigenpairs(
     if n < 10 * k:
         return None
     shifted = sp.csc_array(matrix + _SHIFT * sp.eye_array(n))
+    dense = Structure.of(Operator.of(sp.csr_array(matrix + matrix.T))).suits_dense_factors
     try:
-        factors = lu_without_pivoting(shifted)
+        factors = lu_factors(shifted, dense)
     except RuntimeError:  # A pivot is exactly zero.
         return None
     probe = rng.standard_normal(n)
-    solved = factors.solve(shifted @ probe)
+    solved = factors.solve(shifted @ probe, "N")
     if not np.linalg.norm(shifted @ (solved - probe)) < _STABLE * np.linalg.norm(probe):
         return None
     # The shifted inverse magnifies A's null vectors, on either side, so each solve leaves them out.
@@ -50,7 +53,7 @@ def normal_eigenpairs(
     def inverse(block: Array) -> Array:
         """(AᵀA)⁻¹ = A⁻¹A⁻ᵀ."""
         halfway = off_left(factors.solve(off_right(block), "T"))
-        return off_right(factors.solve(halfway))
+        return off_right(factors.solve(halfway, "N"))
 
     def apply(block: Array) -> Array:
         width = -(-block.shape[1] // 2)  # Two halves: solves are bound by memory, not cores.

@@ -14,6 +14,10 @@ from beltrami.solvers.products import Operator, Parts
 _THIN = 30
 # Rows this far apart do not share the processor's cache.
 _CACHED_ROWS = 16_000
+# With a separator of this share of the rows, SuperLU is slower than a dense factorisation.
+_FILLING = 1 / 2
+# Dense factors of this many rows take 0.3 GB and two seconds.
+_MOST_DENSE = 6000
 
 
 @kernel
@@ -63,6 +67,12 @@ class Structure:
     separator: int
     #: An order that brings linked rows together in memory, if the given one does not.
     better_order: Array | None
+
+    @property
+    def suits_dense_factors(self) -> bool:
+        """Whether sparse factors would be nearly full, and full ones are affordable."""
+        n = len(self.absolute)
+        return n <= _MOST_DENSE and self.separator > _FILLING * n
 
     @classmethod
     def of(cls, operator: Operator) -> "Structure":
