@@ -21,10 +21,10 @@ def _opentsne(X):
     return TSNE(n_jobs=-1, random_state=0).fit(X)
 
 
-def _umap_learn(X):
+def _umap_learn(X, **arguments):
     from umap import UMAP
 
-    return UMAP(compatibility_layout=False).fit(X)
+    return UMAP(compatibility_layout=False, **arguments).fit(X)
 
 
 def _manifolds_tsne(given):
@@ -58,6 +58,21 @@ def _whole_fit(name, method, peers, times, floors):
 
     title = f"{method.__name__} of Fashion-MNIST"
     return Race(name, title, data.fashion_mnist, [_ours(method), *peers], scores.map_quality, goals)
+
+
+def _of_text(name, title, **arguments):
+    def goals(results):
+        ours, its = (results[each].quality for each in ("beltrami", "umap-learn"))
+        return [Goal("speed-up", speedup(results, "beltrami", "umap-learn"), at_least=5)] + [
+            Goal(f"{score} lost", its[score] - ours[score], at_most=most)
+            for score, most in (("recall", 0.01), ("vote", 0.02), ("global", 0.05))
+        ]
+
+    contestants = [
+        _ours(lambda: bt.UMAP(**arguments)),
+        Contestant("umap-learn", lambda given: _umap_learn(given[0], **arguments).embedding_, True),
+    ]
+    return Race(name, title, data.text, contestants, scores.map_quality, goals)
 
 
 def _new_rows(name, method, peer_name, peer_fit):
@@ -131,6 +146,14 @@ _MANIFOLDS_UMAP = Contestant("manifolds-rs", _manifolds_umap, True, warm=0.02)
 RACES = [
     _whole_fit("tsne", bt.TSNE, [_MANIFOLDS_TSNE, _OPENTSNE], 8, (0.31, 0.82, 0.60)),
     _whole_fit("umap", bt.UMAP, [_UMAP_LEARN, _MANIFOLDS_UMAP], 5, (0.135, 0.76, 0.56)),
+    _of_text("umap-text", "UMAP of sentence embeddings"),
+    _of_text(
+        "umap-text-5d",
+        "UMAP of sentence embeddings as BERTopic calls it",
+        n_components=5,
+        metric="cosine",
+        min_dist=0.0,
+    ),
     _new_rows("tsne-transform", bt.TSNE, "openTSNE", _opentsne),
     _new_rows("umap-transform", bt.UMAP, "umap-learn", _umap_learn),
     _growth("tsne-million", bt.TSNE),

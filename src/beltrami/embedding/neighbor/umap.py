@@ -36,8 +36,10 @@ from beltrami.runtime.arrays import Array, Data, Sparse, count_rows
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
 
-# Beyond this many epochs, scores hardly move (umap-learn's default for large data).
-_EPOCHS = 200
+# The epochs of a large map. umap-learn's 200 add under 0.01 to the share of neighbours kept.
+_EPOCHS = 140
+# The same beyond two dimensions, where points can pass each other and so settle sooner.
+_EPOCHS_IN_SPACE = 90
 # Small maps get more because they are cheap (umap-learn's default).
 _EPOCHS_IF_SMALL = 500
 # The most points of a small map (umap-learn's limit).
@@ -50,6 +52,8 @@ _LEAST_SPREAD = 4.0
 _MOST_SPREAD = 7.0
 # Adam's first step at learning rate 1, in the units of a map whose neighbours are about 1 apart.
 _FIRST_STEP = 0.6
+# A fit of fewer epochs than this takes longer steps, up to twice, to cover the same ground.
+_UNHURRIED = 200
 # The repulsion starts at this share, so that the parts of a cluster can pass through others.
 _FIRST_REPULSION = 0.05
 # It grows to full strength over this share of the epochs, which leaves most to settle the map.
@@ -72,7 +76,8 @@ class UMAP(GrowingMap):
         n_neighbors: The size of a neighbourhood, the row itself included.
         n_components: The map's dimensions.
         metric_kwds: ``{"p": ...}`` for "minkowski", or keyword arguments for a function.
-        n_epochs: Passes over the graph; by default 500 up to 10,000 rows and 200 beyond.
+        n_epochs: Passes over the graph; by default 500 up to 10,000 rows. Beyond, it is 140, or 90
+            in three or more dimensions.
         learning_rate: A factor on the length of the steps.
         init: ``pca``, ``spectral``, ``random`` or an (n, d) array, of which only the shape counts.
             ``auto`` is the principal components smoothed over the graph, with its pieces set
@@ -272,10 +277,17 @@ class UMAP(GrowingMap):
 
         self.a_, self.b_ = self._curve()
         callback = on_rows(self.callback, cloud.inverse, self.spread)
-        return self._descend(edges, start, n_epochs, repulsion_share, callback=callback)
+        step = _FIRST_STEP * float(np.clip(_UNHURRIED / max(n_epochs, 1), 1, 2))
+        return self._descend(edges, start, n_epochs, step, repulsion_share, callback=callback)
 
     def _descend(
-        self, edges: Edges, start: Array, n_epochs: int, repulsion_share: Schedule, **options: Any
+        self,
+        edges: Edges,
+        start: Array,
+        n_epochs: int,
+        first_step: float,
+        repulsion_share: Schedule,
+        **options: Any,
     ) -> Array:
         """Lower the loss, on a map whose unit is the spread. ``options`` go to ``descend``."""
         # Loss: edges attract by −w log ν and sampled pairs repel by −log(1 − ν).
@@ -295,7 +307,7 @@ class UMAP(GrowingMap):
 
         # The steps shrink quadratically: the many short last ones sort out each neighbourhood.
         def rate(epoch: int) -> float:
-            return _FIRST_STEP * self.learning_rate * (1 - (epoch - 1) / n_epochs) ** 2
+            return first_step * self.learning_rate * (1 - (epoch - 1) / n_epochs) ** 2
 
         verbose = bool(self.verbose)
         end = descend(terms, start, Adam(rate), n_epochs, label="UMAP", verbose=verbose, **options)
@@ -323,12 +335,15 @@ class UMAP(GrowingMap):
         kept = sp.csr_array((old.data, (growth.old[old.row], growth.old[old.col])), added.shape)
         self.point_graph_ = sp.csr_array(kept + added.maximum(added.T), dtype=old.dtype)
         edges, start = Edges.pack(self.point_graph_), start / self.spread
-        return self._descend(edges, start, _UPDATE_EPOCHS, constant(1), moving=growth.is_new)
+        schedule = _UPDATE_EPOCHS, _FIRST_STEP, constant(1)
+        return self._descend(edges, start, *schedule, moving=growth.is_new)
 
     def _n_epochs(self, n_points: int) -> int:
         if self.n_epochs is not None:
             return int(self.n_epochs)
-        return _EPOCHS_IF_SMALL if n_points <= _SMALL else _EPOCHS
+        if n_points <= _SMALL:
+            return _EPOCHS_IF_SMALL
+        return _EPOCHS if self.n_components <= 2 else _EPOCHS_IN_SPACE
 
     def _curve(self) -> tuple[float, float]:
         if self.a is not None and self.b is not None:
