@@ -93,8 +93,8 @@ class MapMethod(Method):
 _ON_GRAPH = ("neighbors", "metric")
 # Three times the default perplexity.
 _FOR_PERPLEXITY = 90
-# Among this many points in many dimensions, a smooth map keeps few neighbours, and t-SNE loses
-# the layout. The figures are in the manual's page on the report.
+# Among this many points in many dimensions, a smooth map keeps few neighbours, and t-SNE adds
+# little to the faithful map. The figures are in the manual's page on the report.
 _CANNOT_WIN = 20_000
 _OPENS_GAPS = "This method can open gaps that the data lacks, and evens out groups' sizes."
 
