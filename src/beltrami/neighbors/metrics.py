@@ -52,7 +52,8 @@ def _divided(rows: Data, by: Array) -> Data:
 def _lengths(rows: Data) -> Array:
     if not sp.issparse(rows):
         return np.asarray(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
-    return np.sqrt(_per_row((rows * rows).sum(axis=1)))
+    squares = sp.csr_array((rows.data**2, rows.indices, rows.indptr), shape=rows.shape)
+    return np.sqrt(_per_row(squares.sum(axis=1)))
 
 
 def _directions(rows: Data, offset: int) -> Data:

@@ -9,6 +9,8 @@ def test_extents_are_products_with_unit_vectors_without_the_last_column():
     centroids, sketches = (RNG.normal(size=(n, 31)).astype(np.float32) for n in (45, 7))
     units = centroids[:, :-1] / np.linalg.norm(centroids[:, :-1], axis=1, keepdims=True)
     along = Directions(centroids).along(sketches)
+    along, spares = np.split(along, [45], axis=1)
+    assert np.isneginf(spares).all()
     np.testing.assert_allclose(along, sketches[:, :-1] @ units.T, atol=0.05)
 
 

@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from beltrami.neighbors.search.lowest import append, empty_buffers, finish, in_order
-from beltrami.runtime.simd.panels import LANES, lanes_below
+from beltrami.runtime.simd.masks import lanes_below
+from beltrami.runtime.simd.panels import LANES
 
 
 @numba.njit

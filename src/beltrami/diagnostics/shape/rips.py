@@ -13,7 +13,7 @@ import numpy as np
 
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import inline_borrowing, kernel
-from beltrami.runtime.simd.panels import lowest_lane
+from beltrami.runtime.simd.masks import lowest_lane
 
 _BITS = 64
 

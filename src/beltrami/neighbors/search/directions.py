@@ -17,7 +17,7 @@ import numpy as np
 from beltrami.neighbors.search.codes import encode, encode_one
 from beltrami.neighbors.search.quantizer import as_panels, list_means
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.compilation import kernel
+from beltrami.runtime.compilation import inline_borrowing, kernel
 from beltrami.runtime.seeds import sample
 from beltrami.runtime.simd.panels import GROUP, LANES, coded_distances
 from beltrami.runtime.threads import run_tiles
@@ -43,6 +43,29 @@ def _extents(
         lines = out[first : first + GROUP]
         for panel in range(len(codes)):
             coded_distances(group, about, codes, scales, panel, lines, panel * LANES)
+
+
+@inline_borrowing
+def _largest(values: Array) -> int:
+    """The place of the largest value, or of any if all are negative."""
+    # Floats that are not negative are in the order of their bits, whose maximum runs on vectors.
+    most, place = np.int32(-(2**31)), np.int32(0)
+    for c in range(len(values)):
+        most = max(most, np.float32(values[c]).view(np.int32))
+    for c in range(len(values)):
+        place = max(place, np.int32(c * (np.float32(values[c]).view(np.int32) == most)))
+    return int(place)
+
+
+@kernel
+def _two_lists(along: Array, cosines: Array, left: Array, first: Array, second: Array) -> None:
+    for i in range(len(along)):
+        extents = along[i, : len(cosines)]
+        own = first[i] = _largest(extents)
+        for c in range(len(cosines)):
+            left[c] = max(extents[c] - extents[own] * cosines[own, c], np.float32(0))
+        left[own] = -1
+        second[i] = _largest(left[: len(cosines)])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,13 +105,14 @@ class Directions:
         return as_panels(codes.view(np.int32), 0), as_panels(scales, 0)
 
     def along(self, sketches: Array) -> Array:
-        """How far each sketch extends in each direction, to about two digits."""
+        """How far each sketch extends in each direction, to about two digits; −∞ in spares."""
         (codes, scales), (n, width) = self._panels, sketches.shape
         origin, about = np.zeros((1, width), np.float32), np.zeros((GROUP, 4), np.float32)
         work = origin, np.zeros((GROUP, 4 * codes.shape[1]), np.int8), about
         out = np.empty((n + -n % GROUP, len(codes) * LANES), np.float32)
         _extents(sketches, codes, scales, work, out)
-        return out[:n, : len(self.centroids)]
+        out[:, len(self.centroids) :] = -np.inf
+        return out[:n]
 
     def _furthest(self, sketches: Array) -> Array:
         parts = run_tiles(lambda a, b: self.along(sketches[a:b]).argmax(1), len(sketches), TILE)
@@ -96,9 +120,6 @@ class Directions:
 
     def lists(self, along: Array) -> tuple[Array, Array]:
         """The direction in which each sketch extends furthest, and the same once that is gone."""
-        rows, first = np.arange(len(along)), along.argmax(axis=1)
-        left = self._cosines[first]
-        left *= -along[rows, first, None]
-        left += along
-        left[rows, first] = -np.inf
-        return first.astype(np.int32), left.argmax(axis=1).astype(np.int32)
+        first, second = np.empty((2, len(along)), np.int32)
+        _two_lists(along, self._cosines, np.empty(along.shape[1], np.float32), first, second)
+        return first, second

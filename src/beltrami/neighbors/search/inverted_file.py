@@ -14,6 +14,7 @@ from operator import itemgetter
 import numpy as np
 
 from beltrami.neighbors.input.checks import rows_per_tile
+from beltrami.neighbors.input.intake import narrowest
 from beltrami.neighbors.search.exact import ExactSearch, Tiles
 from beltrami.neighbors.search.inverted_lists import TILE, Coded, InvertedLists, Probes, coded
 from beltrami.neighbors.search.nearest import Nearest
@@ -119,6 +120,9 @@ class InvertedFile(IndexedSearch):
         return min(TILE, rows_per_tile(self.space.rows.shape[1], 2**22))
 
     def all_nearest(self, k: int) -> tuple[Array, Array]:
+        if not self.probes.beam:  # Retries then probe the lists that their tile has just read.
+            return super().all_nearest(k)
+
         def find(start: int, stop: int) -> Nearest:
             return self.nearest_to_points(np.arange(start, stop, dtype=np.int32), k)
 
@@ -163,7 +167,7 @@ class InvertedFile(IndexedSearch):
         def sketched(start: int, stop: int) -> tuple[Array, Array, Array]:
             rows = queries(start, stop)
             sketches = self.sketch.of_queries(rows)
-            return self.space.narrowed(rows), sketches, self.lists.quantizer.assign(sketches)
+            return narrowest(rows), sketches, self.lists.quantizer.assign(sketches)
 
         rows, sketches, lists = _joined(sketched, len(own), _FEW)
         order = np.argsort(lists, kind="stable")

@@ -57,7 +57,7 @@ class _Spilled:
             own, second = plan.directions.lists(along)
             furthest = along[np.arange(len(own)), own, None]
             near = np.flatnonzero(along >= np.minimum(furthest * np.float32(plan.share), furthest))
-            query, probed = np.divmod(near.astype(np.int32), len(centroids))
+            query, probed = np.divmod(near.astype(np.int32), along.shape[1])
             twice = coded(sketches, quantizer, own), coded(sketches, quantizer, second)
             return *twice, np.bincount(query), probed
 

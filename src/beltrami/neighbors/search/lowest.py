@@ -10,7 +10,8 @@ import numpy as np
 
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import inline_borrowing
-from beltrami.runtime.simd.panels import LANES, count_at_most, lowest_lane
+from beltrami.runtime.simd.masks import copy_lanes, count_lanes, lanes_at_most, number_lanes
+from beltrami.runtime.simd.panels import LANES
 
 # Marks an empty place in a buffer: above the bits of any score.
 _EMPTY = 2**31 - 1
@@ -41,21 +42,23 @@ def _cut(bits: Array, points: Array, i: int, count: int, least: int, most: int) 
     while low < high and n_kept > most:
         middle, found = np.int32(low + (high - low) // 2), 0
         for at in range(first, first + count, LANES):
-            found += count_at_most(bits, at, middle)
+            found += count_lanes(lanes_at_most(bits, at, middle))
         if found < least:
             low, n_below = np.int32(middle + 1), found
         else:
             high, n_kept = middle, found
 
-    # If too many still remain, they tie at the limit, and only the first ``ties`` of those stay.
-    ties = most - n_below if n_kept > most else n_kept
-    kept = np.uint64(0)
-    for c in range(count):
-        score = bits[i, c]
-        bits[i, kept], points[i, kept] = score, points[i, c]
-        ties -= score == high
-        kept += np.uint64(score < high + (ties >= 0))  # No branch to mispredict.
-    return int(np.int64(kept)), int(high)
+    # If too many still remain, they tie at the limit, and only ``ties`` of those stay.
+    kept, ties = first, most - n_below if n_kept > most else n_kept
+    for at in range(first, first + count, LANES):
+        below = lanes_at_most(bits, at, high - 1)
+        tied = lanes_at_most(bits, at, high) ^ below
+        while count_lanes(tied) > ties:
+            tied &= tied - 1
+        copy_lanes(bits, at, below | tied, bits, kept)
+        copy_lanes(points, at, below | tied, points, kept)
+        kept, ties = kept + count_lanes(below | tied), ties - count_lanes(tied)
+    return kept - first, int(high)
 
 
 @inline_borrowing
@@ -64,14 +67,9 @@ def append(
 ) -> None:
     """Add to buffer i the ``mask``'s lanes of ``scores[line, start:]``, from point ``first`` on."""
     bits, points, counts, limits = buffers
-    count = counts[i]
-    while mask:
-        lane = lowest_lane(mask)
-        mask &= mask - 1
-        score = abs(scores[line, np.uint64(start + lane)])  # Below zero only by rounding.
-        bits[i, np.uint64(count)] = np.float32(score).view(np.int32)
-        points[i, np.uint64(count)] = first + lane
-        count += 1
+    at, count = i * bits.shape[1] + counts[i], counts[i] + count_lanes(mask)
+    copy_lanes(scores, line * scores.shape[1] + start, mask, bits, at)  # Negative only by rounding.
+    number_lanes(first, mask, points, at)
     if count > bits.shape[1] - LANES:  # The next vector might not fit.
         count, high = _cut(bits, points, i, count, size, size + size // 8 + 1)
         limits[i] = np.int32(high).view(np.float32)

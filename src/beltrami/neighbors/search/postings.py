@@ -16,7 +16,8 @@ from beltrami.neighbors.search.walk import NEAREST
 from beltrami.neighbors.spaces.sparse import raw_distance, shared_part
 from beltrami.runtime.arrays import CACHE_LINE, Array
 from beltrami.runtime.compilation import inline, inline_borrowing, kernel
-from beltrami.runtime.simd.panels import LANES, lanes_below
+from beltrami.runtime.simd.masks import lanes_below
+from beltrami.runtime.simd.panels import LANES
 from beltrami.runtime.simd.prefetch import prefetch
 from beltrami.runtime.threads import run_tiles
 

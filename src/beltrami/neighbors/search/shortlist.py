@@ -8,9 +8,10 @@ import numpy as np
 
 from beltrami.neighbors.search.codes import encode_one
 from beltrami.neighbors.search.lowest import Buffers, append, empty_buffers, finish, in_order
-from beltrami.runtime.arrays import Array
+from beltrami.runtime.arrays import CACHE_LINE, Array
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.simd.panels import GROUP, LANES, coded_distances
+from beltrami.runtime.simd.prefetch import prefetch
 from beltrami.runtime.threads import checkpoint
 
 # Probes between looks for Ctrl-C.
@@ -45,6 +46,9 @@ def _scan(
                 step, square, total = encode_one(sketches, i, centroids, label, group, g)
                 about[g, 0], about[g, 1], about[g, 2], about[g, 3] = step, square, total, limits[i]
                 members += 1
+        for later in range(at + members, min(at + members + GROUP, len(probed))):
+            for offset in range(0, sketches.strides[0], CACHE_LINE):
+                prefetch(sketches, queries[later] * sketches.strides[0] + offset)
         for panel in range(first_panels[label], first_panels[label + 1]):
             masks = coded_distances(group, about, codes, scales, panel, scores, 0)
             if masks[0] | masks[1] | masks[2] | masks[3] == 0:

@@ -49,6 +49,8 @@ _LATE = 1 / 6
 _LATE_WITH_LINKS = 0.4
 # A retry reads this many times as much, so that all earlier tries cost less than it.
 _RETRY = 4
+# An exact search costs a few queries at least this many times as much each as it costs a tile.
+_ALONE = 8
 # Scores cannot order neighbours that are this close against the size of the rows.
 _UNRESOLVED = 1e-3
 # Queries at a time: few, so that every thread gets some validation queries.
@@ -137,7 +139,7 @@ class SparseIndex(ExactSearch):
         too_many = best.shape[1] * (_LATE_WITH_LINKS if self.links.size else _LATE)
         again, budget = spent & (best.shape[1] - early > too_many), _RETRY * budget
         if again.any():
-            if _seeding_cost(budget) > self.space.exact_cost:
+            if _seeding_cost(budget) > _ALONE * self.space.exact_cost:
                 found[again] = -1
             else:
                 found[again] = self._walk((queries[0], queries[1][again]), own[again], beam, budget)

@@ -21,6 +21,8 @@ from beltrami.runtime.simd.prefetch import prefetch
 NEAREST = 24
 # Its links in all. The others lead to points that list it, which are the way to outlying points.
 _LINKS = 40
+# Links are asked for this many points early, which hides the wait for memory.
+_AHEAD = 4
 # Kernels write and read up to this many places past the end of a trail.
 _OVERRUN = 16
 # An empty place in a beam: above any score, and already followed.
@@ -120,6 +122,9 @@ def _link_back(links: Array, counts: Array) -> None:
     for first in range(0, NEAREST, NEAREST // 3):
         for point in range(len(links)):
             for rank in range(first, first + NEAREST // 3):
+                later = links[min(point + _AHEAD, len(links) - 1), rank] * links.strides[0]
+                for offset in range(0, _LINKS * links.itemsize, CACHE_LINE):
+                    prefetch(links, later + offset)
                 other, known = np.uint32(links[point, rank]), False
                 for c in range(_LINKS):
                     known |= links[other, c] == np.int32(point)

@@ -150,13 +150,6 @@ class DenseSpace(Space):
         rows = (change_to_float32 if rounded else change_rows)(self.rule, rows, offset)
         return np.array(rows, np.float64, order="C")
 
-    def narrowed(self, queries: Array) -> Array:
-        """``queries`` as bytes, if they and the points are. Bytes are far quicker to compare."""
-        if self.rows.dtype != np.uint8 or self.unchanged:
-            return queries
-        whole = np.clip(queries, 0, 255).astype(np.uint8)
-        return whole if np.array_equal(whole, queries) else queries
-
     def projected(self, points: Array, centre: Array, axes: Array) -> Array:
         """For a few axes, one pass over the stored rows beats a product with float64 copies."""
         out = np.empty((len(points), axes.shape[1]))
@@ -186,8 +179,10 @@ class DenseSpace(Space):
     def measure(self, queries: Array, points: Array) -> Array:
         if self.absolute or min(queries.shape) < _NARROW:
             return self.pairs(queries, np.broadcast_to(points, (len(queries), len(points))))
-        if queries.shape[1] <= _EXACT_COLUMNS and (whole := self.narrowed(queries)).itemsize == 1:
-            return _between_bytes(whole, self.read(points))
+        if self.rows.dtype == np.uint8 and queries.shape[1] <= _EXACT_COLUMNS:
+            whole = np.clip(queries, 0, 255).astype(np.uint8)
+            if np.array_equal(whole, queries) and not self.unchanged:
+                return _between_bytes(whole, self.read(points))
         centre = np.median(queries[:9], axis=0)
         left, right = queries - centre, self.read(points) - centre
         lengths = np.einsum("ij,ij->i", left, left)[:, None] + np.einsum("ij,ij->i", right, right)

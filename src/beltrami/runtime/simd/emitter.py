@@ -55,6 +55,10 @@ class Emitter:
 
         return lower
 
+    def has(self, feature: str) -> bool:
+        """Whether the processor that is compiled for has this feature, such as ``+avx2``."""
+        return feature in self.context.codegen().magic_tuple()[2].split(",")
+
     def length(self, array: Any, axis: int) -> Any:
         """``array.shape[axis]``."""
         return self.builder.extract_value(array.shape, axis)

@@ -85,27 +85,3 @@ def coded_distances(
             under = build.bitcast(build.fcmp_ordered("<", squares, limit), ir.IntType(width))
             masks[g] = build.or_(masks[g], build.shl(build.zext(under, INT64), INT64(lane)))
     return masks
-
-
-@instruction(types.int64)
-def lowest_lane(code: Emitter, mask: Any) -> Any:
-    """The place of the lowest bit that is set in ``mask``, which must not be zero."""
-    return code.builder.cttz(mask, cgutils.true_bit)
-
-
-@instruction(types.int64)
-def lanes_below(code: Emitter, values: Any, start: Any, limit: Any) -> Any:
-    """A mask of the float32 ``values.flat[start : start + LANES]`` that are under ``limit``."""
-    build = code.builder
-    limits = code.splat(build.fptrunc(limit, FLOAT32), LANES)
-    under = build.fcmp_ordered("<", code.read(values, (start,), _FLOATS), limits)
-    return build.zext(build.bitcast(under, ir.IntType(LANES)), INT64)
-
-
-@instruction(types.int64)
-def count_at_most(code: Emitter, values: Any, start: Any, limit: Any) -> Any:
-    """How many of the int32 ``values.flat[start : start + LANES]`` are at most ``limit``."""
-    build = code.builder
-    limits = code.splat(build.trunc(limit, INT32), LANES)
-    under = build.icmp_signed("<=", code.read(values, (start,), _INTS), limits)
-    return build.zext(build.ctpop(build.bitcast(under, ir.IntType(LANES))), INT64)

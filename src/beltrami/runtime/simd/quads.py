@@ -94,8 +94,7 @@ class Quads(Emitter):
 
     @cached_property
     def _way(self) -> _Way:
-        features = self.context.codegen().magic_tuple()[2].split(",")
-        return next((way for name, way in _NATIVE.items() if name in features), _Way(_portable, 4))
+        return next((way for name, way in _NATIVE.items() if self.has(name)), _Way(_portable, 4))
 
     @property
     def lanes(self) -> int:
