@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist, squareform
-from scipy.special import rel_entr
+from scipy.special import entr, rel_entr
 from sklearn import manifold
 from sklearn.datasets import load_digits
 from sklearn.manifold._t_sne import _joint_probabilities
 
 import beltrami as bt
+from beltrami.embedding.neighbor.perplexity import neighbor_probabilities
 from beltrami.layout.terms import fields
+from beltrami.neighbors.neighbors import as_cloud
 
 DIGITS = load_digits().data
 FEW = DIGITS[:300]
@@ -82,3 +84,10 @@ def test_several_perplexities_average_their_probabilities():
     near = squareform(1 / (1 + pdist(model.embedding_, "sqeuclidean")))
     assert model.kl_divergence_ == pytest.approx(rel_entr(P, near / near.sum()).sum(), rel=1e-3)
     assert (model.shape, model.learning_rate_) == ((300, 2), 300 / 48)
+
+
+def test_a_large_map_meets_its_perplexity_among_fewer_neighbours():
+    cloud = as_cloud(np.random.default_rng(0).normal(size=(20_000, 3)), 45)
+    _, conditional, _ = neighbor_probabilities(cloud, 30, all_pairs=False)
+    assert conditional.shape == (20_000, 45)
+    np.testing.assert_allclose(np.exp(entr(conditional).sum(axis=1)), 30, rtol=1e-3)

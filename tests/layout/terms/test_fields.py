@@ -56,6 +56,12 @@ def test_interpolated_field_agrees_with_the_exact_sum(d, size, heavy):
     assert error(field(), brute_force(positions, charges, heavy)) < 0.015
 
 
+def test_the_coarser_grid_of_a_crowded_map_stays_close_to_the_exact_sum():
+    positions, charges = clumps(50_000, 2, 35)
+    field = FieldSum(len(positions), True).prepare(positions, charges)()
+    assert error(field, brute_force(positions, charges, True, rows=100)) < 0.04
+
+
 @both_kernels
 @pytest.mark.parametrize(("angle", "tolerance"), [(0.0, 2e-5), (0.7, 0.03)])
 @pytest.mark.parametrize(("n", "d"), [(5, 2), (3001, 2), (3001, 3)])

@@ -11,7 +11,10 @@ from beltrami.layout.objective import Pending, Term
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.simd import lanes
-from beltrami.runtime.threads import run_tiles
+from beltrami.runtime.threads import run_tiles, worker_count
+
+# Each job is a turn at Python's lock, so a thread gets just enough to even out the load.
+_JOBS_A_THREAD = 3
 
 
 @dataclass(eq=False)
@@ -33,7 +36,9 @@ class Attraction(Term):
     def gradient(self, positions: Array, step: int) -> Pending:
         n, pull = len(positions), np.empty_like(positions)
         tile = partial(attract, self.edges, positions, float(self.heavy), pull)
-        jobs = [partial(tile, start, min(start + TILE, n)) for start in range(0, n, TILE)]
+        # A point's sum is the same in a tile of any size.
+        size = max(TILE, -(-n // (_JOBS_A_THREAD * worker_count())))
+        jobs = [partial(tile, start, min(start + size, n)) for start in range(0, n, size)]
         return Pending(jobs, lambda: np.multiply(pull, 4, out=pull))
 
 

@@ -17,6 +17,12 @@ METHODS = ("auto", "exact", "barnes_hut")
 _EXACT_POINTS = 4000
 # With more nodes per point than this, the FFT is slower than the tree.
 _NODES_PER_POINT = 40
+# With more than this many, it is most of a step's work, and a crowded map takes a coarser grid.
+_COSTLY_NODES = 4
+# That grid has half the nodes, and an error of 3% that lies in the push of the very nearest.
+_COARSE_SPACING = 0.55
+# From this many points, those are so small a part of the push that the divergence ends no higher.
+_CROWDED = 50_000
 # A tree is built anew when its leaves have loosened by this factor, and so slowed the sum.
 _LOOSEST = 1.05
 
@@ -52,7 +58,10 @@ class FieldSum:
         if self.method == "auto" and positions.shape[1] <= 3:
             columns = np.ascontiguousarray(positions.T)
             corner = columns.min(axis=1)
-            grid = Grid.covering(columns.max(axis=1) - corner, self.heavy)
+            extent = columns.max(axis=1) - corner
+            grid = Grid.covering(extent, self.heavy)
+            if _CROWDED <= len(positions) < math.prod(grid.period) / _COSTLY_NODES:
+                grid = Grid.covering(extent, self.heavy, _COARSE_SPACING)
             if math.prod(grid.period) <= _NODES_PER_POINT * len(positions):
                 return self._on_grid(grid, positions, corner, charges)
         tree = self._tree and self._tree.moved(positions, charges)

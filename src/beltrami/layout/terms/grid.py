@@ -44,10 +44,10 @@ class Grid:
     heavy: bool
 
     @classmethod
-    def covering(cls, extent: Array, heavy: bool) -> "Grid":
+    def covering(cls, extent: Array, heavy: bool, spacing: float = SPACING) -> "Grid":
         # Sizes move in jumps, so that many steps of a descent share the kernel's spectrum.
         finest = max(float(extent.max()), 1e-12) / _FEWEST_STEPS
-        step = min(SPACING if heavy else _GAUSSIAN_SPACING, 2.0 ** math.floor(math.log2(finest)))
+        step = min(spacing if heavy else _GAUSSIAN_SPACING, 2.0 ** math.floor(math.log2(finest)))
         shape, period = [], []
         for length in extent:
             nodes = math.ceil(length / step) + SPLINE_NODES
