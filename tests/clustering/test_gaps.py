@@ -10,7 +10,7 @@ from tests.clustering.terrains import terrain_of
 
 def test_barrier_and_contact_equal_their_definitions():
     terrain, _ = terrain_of(np.random.default_rng(0).random((90, 5)))
-    graph, labels = terrain.graph, np.arange(90) // 30
+    graph, labels = terrain.graph, np.random.default_rng(0).integers(3, size=90)
     W, stays = graph.adjacency.toarray(), staying(graph, labels)
     found = boundaries(graph, labels)
     assert list(zip(found.a, found.b, strict=True)) == [(0, 1), (0, 2), (1, 2)]

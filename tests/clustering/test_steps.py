@@ -1,7 +1,6 @@
 """The steps of the tree, against plain NumPy, SciPy and scikit-learn."""
 
 import numpy as np
-import pytest
 from numpy.testing import assert_allclose
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.datasets import make_blobs
@@ -46,9 +45,7 @@ def test_a_compact_hierarchy_is_wards():
         assert ari(peer, ours.cut(count)) == 1
 
 
-@pytest.mark.parametrize("tabled", [0, 100])
-def test_the_pair_with_most_weight_for_its_volumes_is_joined_first(tabled, monkeypatch):
-    monkeypatch.setattr("beltrami.clustering.hierarchy._TABLED", tabled)
+def test_the_pair_with_most_weight_for_its_volumes_is_joined_first():
     terrain, labels = terrain_of_single_leaves(), np.arange(18)
     ours, W = Hierarchy.around(terrain, np.zeros(18, int)), terrain.graph.adjacency.toarray()
     for count in range(17, 1, -1):

@@ -52,7 +52,7 @@ def small_communities(graph: Graph, count: float) -> Array:
     coarse = contracted(graph, labels)
     groups = moved(coarse, np.arange(len(coarse)), resolution)
     # In many dimensions a community keeps fewer of its edges, and so stays too small.
-    while groups.max() > max(2 * count, _FEW) and resolution > 1:
+    while groups.max() > max(count, _FEW) and resolution > 1:
         resolution /= _COARSER
         coarse, labels = contracted(coarse, groups), groups[labels]
         groups = moved(coarse, np.arange(len(coarse)), resolution)

@@ -26,7 +26,7 @@ def divide(terrain: Terrain, found: Grouping, count: int) -> tuple[Array, bool]:
         return found.labels, found.verdict != "clear"
     cut = partial(cut_cost, terrain, count=count)
     levels = []
-    if found.verdict in ("clear", "column") and not found.has_false_gaps:
+    if found.count > 1 and not found.has_false_gaps:
         levels.append(Hierarchy.around(terrain, found.labels).cut(count))
     if found.valleys is not None and found.count < _SHATTERED * count:
         level, is_real = _between_valleys(terrain, found.valleys, count)

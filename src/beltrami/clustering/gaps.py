@@ -26,12 +26,16 @@ _OPEN = 0.5
 _CHANCE = 2.0
 # A barrier's standard error, times the root of the smaller cluster's points.
 _NOISE = 1.3
+# A boundary counts if it has this share of the longest one of either cluster. Others are corners.
+_MAIN = 0.5
+# Clusters are sure if this share of them is. A few doubtful ones are styles of a class.
+_MOST = 0.8
 
 
 class Boundaries(NamedTuple):
-    """For each pair of clusters that an edge joins: the barrier between them, and their contact.
+    """For each main boundary: its two clusters, its barrier, and their contact.
 
-    Contact is the weight of those edges, as a share of that in a graph that is rewired at random.
+    Contact is the weight of its edges, as a share of that in a graph that is rewired at random.
     """
 
     a: Array
@@ -50,7 +54,10 @@ def boundaries(graph: Graph, labels: Array) -> Boundaries:
     a, b, sums = a[forward][once], b[forward][once], (sums[forward] + sums[backward])[once] / 2
     cut, stays = sums.T
     barrier = -np.log(np.maximum(1 - stays / cut, 1e-6))
-    return Boundaries(a, b, barrier, cut * volumes.sum() / volumes[a] / volumes[b])
+    contact, longest = cut * volumes.sum() / volumes[a] / volumes[b], np.zeros(len(volumes))
+    np.maximum.at(longest, np.r_[a, b], np.r_[cut, cut])
+    main = cut >= _MAIN * np.minimum(longest[a], longest[b])
+    return Boundaries(a[main], b[main], barrier[main], contact[main])
 
 
 def separate_clusters(terrain: Terrain) -> tuple[Array, bool]:
@@ -63,10 +70,10 @@ def separate_clusters(terrain: Terrain) -> tuple[Array, bool]:
     # Where a mixture will look at each cluster again, doubtful gaps are left to that.
     if terrain.is_held_by(AXES):
         return _joined(terrain, likely, 3, 0.0), True
-    sure = _joined(terrain, likely, 1, 0.0)
+    sure = _joined(terrain, likely, 2, 0.0)
     if not sure.any():
         return sure, True
-    return likely, bool(2 * sure.max() >= likely.max())
+    return likely, bool(sure.max() >= _MOST * likely.max())
 
 
 def _joined(terrain: Terrain, labels: Array, errors: int, contact: float) -> Array:

@@ -17,28 +17,24 @@ from beltrami.graph.adjacency import members
 from beltrami.graph.cuts import csr_arrays
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.compilation import inline, kernel
+from beltrami.runtime.compilation import inline_borrowing, kernel
 
 # Ward's cost is multiplied by this, so that groups without an edge between them join last.
 _UNLINKED = 1e100
-# The cuts among up to this many leaves are kept in a table, of 144 MB at most, and not summed anew.
-_TABLED = 6000
+
+# The leaves' graph in CSR, each leaf's cluster and the next leaf of that, and zeros to sum cuts in.
+_Links = tuple[Array, Array, Array, Array, Array, Array]
 
 
 @dataclass(frozen=True)
 class Hierarchy:
-    """Leaves are numbered as they split off: leaf j leaves ``parents[j]`` to make j + 1 clusters.
-
-    ``heights[j]`` is the resolution of modularity below which it stays joined.
-    """
+    """Leaves, numbered as they split off: j leaves ``parents[j]`` to make j + 1 clusters."""
 
     _saved: ClassVar[saved.Fields] = {
-        "heights": saved.Numbers("leaves"),
         "parents": saved.Integers("leaves", below="leaves"),
         "leaf_of_point": saved.Integers("points", below="leaves"),
     }
 
-    heights: Array
     parents: Array
     leaf_of_point: Array
 
@@ -52,15 +48,13 @@ class Hierarchy:
         squares = np.bincount(leaves, mass * np.einsum("ij,ij->i", rows, rows))
         sizes = np.column_stack([np.bincount(leaves, mass), graph.degrees, squares])
         centres = means(rows, mass, leaves, m)
-        joins, costs = np.zeros((m, 2), np.int64), np.full(m, np.inf)
+        joins = np.zeros((m, 2), np.int64)
         groups = (pairs % count).astype(np.int64)
-        table = (graph.adjacency if m <= _TABLED else graph.adjacency[:0, :0]).astype(np.float32)
-        _agglomerate(
-            *csr_arrays(graph), table.toarray(), sizes, centres, groups, compact, joins, costs
-        )
+        links = *csr_arrays(graph), np.arange(m), np.full(m, -1), np.zeros(m)
+        crumb = CRUMB * float(mass.sum())
+        _agglomerate(links, sizes, centres, groups, count, compact, crumb, np.zeros(m), joins)
         number = np.argsort(joins[:, 1])
-        heights = graph.degrees.sum() / np.maximum(costs, 1e-200)
-        return cls(heights, number[joins[:, 0]], number[leaves])
+        return cls(number[joins[:, 0]], number[leaves])
 
     def __len__(self) -> int:
         return len(self.parents)
@@ -88,104 +82,97 @@ def halved(terrain: Terrain, labels: Array, count: int) -> Array:
     return labels
 
 
-@inline
-def _ward(sizes: Array, centres: Array, compact: bool, a: int, b: int) -> float:
-    """Groups of any shape can share a centre, so for them it takes the mean squared distance."""
-    if compact:
-        square = 0.0
-        for axis in range(centres.shape[1]):
-            square += (centres[a, axis] - centres[b, axis]) ** 2
-    else:
-        square = sizes[a, 2] / sizes[a, 0] + sizes[b, 2] / sizes[b, 0]
-        for axis in range(centres.shape[1]):
-            square -= 2 * centres[a, axis] * centres[b, axis]
-    return float(max(square, 1e-30) * sizes[a, 0] * sizes[b, 0] / (sizes[a, 0] + sizes[b, 0]))
-
-
-@kernel
-def _closest(
-    links: tuple[Array, Array, Array, Array],
-    sizes: Array,
-    centres: Array,
-    groups: Array,
-    compact: bool,
-    owner: Array,
-    a: int,
-) -> tuple[int, float]:
-    """The cluster of its group that is closest to ``a``, and how far that is."""
-    indptr, indices, weights, table = links
-    cuts = np.zeros(len(owner))
-    for leaf in range(0 if compact else len(owner)):
-        if len(table):
-            cuts[leaf] = table[a, leaf] if owner[leaf] == leaf else 0.0
-        elif owner[leaf] == a:
-            for at in range(indptr[leaf], indptr[leaf + 1]):
-                cuts[owner[indices[at]]] += weights[at]
-    best, least = a, np.inf
-    for b in range(len(owner)):
-        if cuts[b] > 0 and b != a and groups[b] == groups[a]:
-            cost = sizes[a, 1] * sizes[b, 1] / cuts[b]
-            if cost < least:
-                best, least = b, cost
-    if best == a:
-        for b in range(len(owner)):
-            if owner[b] == b and b != a and groups[b] == groups[a]:
-                cost = _UNLINKED * _ward(sizes, centres, compact, a, b)
+@inline_borrowing
+def _by_links(links: _Links, sizes: Array, groups: Array, a: int) -> tuple[int, float]:
+    """The cluster of its group that is closest to ``a`` on the graph, and how far that is."""
+    indptr, indices, weights, owner, following, cuts = links
+    best, least, leaf = a, np.inf, a
+    while leaf >= 0:
+        for at in range(indptr[leaf], indptr[leaf + 1]):
+            b = owner[indices[at]]
+            cuts[b] += weights[at]
+        leaf = following[leaf]
+    leaf = a
+    while leaf >= 0:
+        for at in range(indptr[leaf], indptr[leaf + 1]):
+            b = owner[indices[at]]
+            if cuts[b] > 0 and b != a and groups[b] == groups[a]:
+                cost = sizes[a, 1] * sizes[b, 1] / cuts[b]
                 if cost < least:
                     best, least = b, cost
+            cuts[b] = 0
+        leaf = following[leaf]
     return best, least
+
+
+@inline_borrowing
+def _by_ward(
+    owner: Array, sizes: Array, centres: Array, groups: Array, compact: bool, a: int
+) -> tuple[int, float]:
+    """The same in space. Groups of any shape can share a centre, so their spreads count too."""
+    best, least = a, np.inf
+    for b in range(len(owner)):
+        if owner[b] == b and b != a and groups[b] == groups[a]:
+            square = 0.0 if compact else sizes[a, 2] / sizes[a, 0] + sizes[b, 2] / sizes[b, 0]
+            for axis in range(centres.shape[1]):
+                x, y = centres[a, axis], centres[b, axis]
+                square += (x - y) * (x - y) if compact else -2 * x * y
+            cost = (square if square > 1e-30 else 1e-30) / (1 / sizes[a, 0] + 1 / sizes[b, 0])
+            if cost < least:
+                best, least = b, cost
+    return best, _UNLINKED * least
 
 
 @kernel
 def _agglomerate(
-    indptr: Array,
-    indices: Array,
-    weights: Array,
-    table: Array,
+    links: _Links,
     sizes: Array,
     centres: Array,
     groups: Array,
+    n_groups: int,
     compact: bool,
+    crumb: float,
+    bounds: Array,
     joins: Array,
-    costs: Array,
 ) -> None:
     """Fill ``joins[j]`` with the cluster kept and the one absorbed when j + 1 clusters become j.
 
     ``sizes`` holds mass, volume and the sum of squares. Joining never brings a cluster closer to a
     third, so an old distance is a lower bound, and is measured again only when it is the least.
     """
-    m, total = len(groups), sizes[:, 0].sum()
-    links, owner, bounds = (indptr, indices, weights, table), np.arange(m), np.zeros(m)
-    left, last, n_groups = m, 0.0, groups.max() + 1
+    owner, following, m = links[3], links[4], len(groups)
+    left = m
     while left > 1:
         if left == n_groups:
-            groups[:], n_groups = 0, 1
+            n_groups = 1
             for b in range(m):
-                bounds[b] = 0.0 if owner[b] == b else np.inf
-        a = lightest = int(np.argmin(bounds))
+                groups[b], bounds[b] = 0, 0.0 if owner[b] == b else np.inf
+        a = lightest = -1
+        least, least_mass = np.inf, crumb / left
         for b in range(m):
-            if sizes[b, 0] < sizes[lightest, 0] and bounds[b] < np.inf:
-                lightest = b
-        is_crumb = sizes[lightest, 0] < CRUMB * total / left
-        if is_crumb:
-            a = lightest
-        b, cost = _closest(links, sizes, centres, groups, compact, owner, a)
+            if bounds[b] < least:
+                a, least = b, bounds[b]
+            if sizes[b, 0] < least_mass and bounds[b] < np.inf:
+                lightest, least_mass = b, sizes[b, 0]
+        is_crumb = lightest >= 0
+        a = lightest if is_crumb else a
+        b, cost = (a, np.inf) if compact else _by_links(links, sizes, groups, a)
+        if b == a:
+            b, cost = _by_ward(owner, sizes, centres, groups, compact, a)
         if b == a or (cost > bounds[a] and not is_crumb):
             bounds[a] = cost
             continue
         left -= 1
-        last = last if is_crumb else cost
-        joins[left, 0], joins[left, 1], costs[left] = b, a, last
+        joins[left, 0], joins[left, 1] = b, a
         share = 0.0 if is_crumb else sizes[a, 0] / (sizes[a, 0] + sizes[b, 0])
         for axis in range(centres.shape[1]):
             centres[b, axis] += share * (centres[a, axis] - centres[b, axis])
         for kind in range(sizes.shape[1]):
             sizes[b, kind] += sizes[a, kind]
-        for other in range(len(table)):
-            table[b, other] += table[a, other]
-            table[other, b] = table[b, other]
         bounds[a], bounds[b] = np.inf, 0.0
-        for leaf in range(m):
-            if owner[leaf] == a:
-                owner[leaf] = b
+        leaf, owner[a] = a, b
+        while following[leaf] >= 0:
+            leaf = following[leaf]
+            owner[leaf] = b
+        following[leaf], following[b] = following[b], a
     joins[0, 0] = joins[0, 1] = owner[0]

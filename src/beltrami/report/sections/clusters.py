@@ -130,7 +130,9 @@ def _finding(study: Study, found: Clustering, labels: Array, cards: list[Card]) 
     if found.verdict == "weak":
         said.append("They are not all cleanly apart, so other counts may be as good.")
     elif found.verdict == "path":
-        said.append("Each row is close to the one before, so the states shade into each other.")
+        said.append(
+            "Each stretch of time is a small group, and a state gathers those that are alike."
+        )
     elif found.verdict not in ("clear", "column", "path"):
         said.append(f"{found.said}.")
     return Finding("Clusters", headline, " ".join(said), "clusters")
