@@ -156,7 +156,7 @@ def test_cohesion_gradient_and_value(conditional):
     P, Y = (conditional + conditional.T) / (4 * N), 5 * scatter(2)
 
     def objective(Y):
-        return 0.5 * np.log(1 + np.average(100 * np.log1p(cdist(Y, Y) ** 2 / 100), weights=P))
+        return 0.5 * np.log(2 + np.average(100 * np.log1p(cdist(Y, Y) ** 2 / 100), weights=P))
 
     term = Cohesion(Attraction(Edges.pack(sparse.csr_array(P)), 0, heavy=True), total=0.5)
     term.refresh(Y)
