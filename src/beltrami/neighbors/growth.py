@@ -11,7 +11,6 @@ from beltrami.neighbors.input.copies import earliest_copies
 from beltrami.neighbors.input.intake import narrowest, take_in
 from beltrami.neighbors.metrics import change_rows
 from beltrami.neighbors.points import Points
-from beltrami.neighbors.search.exact import ExactSearch
 from beltrami.neighbors.search.planner import choose_search
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.neighbors.spaces.given import FunctionSpace
@@ -19,7 +18,6 @@ from beltrami.neighbors.spaces.space import Space
 from beltrami.neighbors.spaces.sparse import tidy
 from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.memory import require_memory
-from beltrami.runtime.threads import run_tiles
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ def grown(cloud: Points, X_new: Data, k: int, seed: int) -> Growth:
     inverse = point_of_row[earliest]
     old = inverse[cloud.first]
     new = np.flatnonzero(search.space.origin >= cloud.n_rows).astype(np.int32)
-    indices, distances = _nearest(search, new, k)
+    indices, distances = search.lists_of(new, k)
 
     width = min(k, cloud.indices.shape[1])
     lists = np.empty((len(space), width), np.int32), np.empty((len(space), width))
@@ -130,17 +128,6 @@ def _with_distances(cloud: Points, matrix: Data) -> tuple[Space, Array]:
     first = cloud.space.origin[cloud.inverse]
     to_old, among_new = matrix[:, first], matrix[:, n:]
     return take_in(np.block([[cloud.space.rows, to_old.T], [to_old, among_new]]), "precomputed")
-
-
-def _nearest(search: ExactSearch, points: Array, k: int) -> tuple[Array, Array]:
-    indices, distances = np.empty((len(points), k), np.int32), np.empty((len(points), k))
-
-    def find(start: int, stop: int) -> None:
-        found = search.nearest_to_points(points[start:stop], k)
-        indices[start:stop], distances[start:stop] = search.finished(found.points, found.raw)
-
-    run_tiles(find, len(points), search.tile, "Finding neighbours")
-    return indices, distances
 
 
 def _list_in_return(growth: Growth) -> None:

@@ -211,9 +211,9 @@ def find_neighbors(
             ``precomputed``; or, with an exact search only, ``braycurtis``, ``canberra``,
             ``chebyshev``, ``hamming``, ``dice``, ``rogerstanimoto``, ``sokalsneath``, ``yule`` or
             a function of two rows.
-        method: ``auto`` takes a KD-tree for few columns, an approximate search for large data
-            with structure, and otherwise an exact one. ``exact``, ``tree`` and ``approximate``
-            choose; the last still falls back to exact where it cannot reach its recall.
+        method: ``auto`` takes a KD-tree for few columns, an approximate search for large dense
+            or sparse data with structure, and otherwise an exact one. ``exact``, ``tree`` and
+            ``approximate`` choose; the last falls back to exact where it cannot reach its recall.
         random_state: Seeds the approximate search.
         n_jobs: The number of threads; all cores by default. It does not change the result.
         backend: ``cpu``, ``dask`` (the current ``dask.distributed`` client's cluster) or ``torch``.

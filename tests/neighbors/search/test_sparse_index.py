@@ -62,6 +62,12 @@ def test_new_rows_from_another_source_find_theirs(searched):
     assert recall(searched.query(longer)[1], exact) >= 0.95
 
 
+def test_an_extended_search_keeps_the_recall(searched):
+    cloud = searched.cloud
+    exact = np.sort(1 - (TEXTS[cloud.first[::10]] @ TEXTS.T).toarray())[:, 1:41]
+    assert recall(cloud.nearest(40)[1][::10], exact) >= 0.97
+
+
 def test_a_fitted_row_finds_itself(searched):
     np.testing.assert_array_equal(searched.query(TEXTS[:300], 1)[0].ravel(), np.arange(300))
 

@@ -76,11 +76,11 @@ class ExactSearch:
         """Every point's ``k`` nearest others, and their distances."""
         if isinstance(self.space, ListedSpace):
             return self.space.nearest(k)
-        return self._in_tiles(
-            len(self.space),
-            k,
-            lambda a, b: self.nearest_to_points(np.arange(a, b, dtype=np.int32), k),
-        )
+        return self.lists_of(np.arange(len(self.space), dtype=np.int32), k)
+
+    def lists_of(self, points: Array, k: int) -> tuple[Array, Array]:
+        """The ``k`` nearest others to these ``points``, and their distances."""
+        return self._in_tiles(len(points), k, lambda a, b: self.nearest_to_points(points[a:b], k))
 
     def query(self, n: int, queries: Tiles, k: int) -> tuple[Array, Array]:
         """The ``k`` nearest points to each of ``n`` new rows, and their distances."""

@@ -119,14 +119,13 @@ class InvertedFile(IndexedSearch):
     def tile(self) -> int:
         return min(TILE, rows_per_tile(self.space.rows.shape[1], 2**22))
 
-    def all_nearest(self, k: int) -> tuple[Array, Array]:
+    def lists_of(self, points: Array, k: int) -> tuple[Array, Array]:
         if not self.probes.beam:  # Retries then probe the lists that their tile has just read.
-            return super().all_nearest(k)
-
-        def find(start: int, stop: int) -> Nearest:
-            return self.nearest_to_points(np.arange(start, stop, dtype=np.int32), k)
-
-        return self._in_parts(len(self.space), k, rows_per_tile(k, _LISTED_CELLS), find)
+            return super().lists_of(points, k)
+        most = rows_per_tile(k, _LISTED_CELLS)
+        return self._in_parts(
+            len(points), k, most, lambda a, b: self.nearest_to_points(points[a:b], k)
+        )
 
     def query(self, n: int, queries: Tiles, k: int) -> tuple[Array, Array]:
         def find(start: int, stop: int) -> Nearest:

@@ -61,7 +61,7 @@ _TILE = 256
 class Effort:
     """To find ``k`` neighbours, a query reads ``budget`` postings and keeps a beam.
 
-    A point that has links starts from those instead. New rows keep the ``new_beam``.
+    A point with at least k links starts from those instead. New rows keep the ``new_beam``.
     """
 
     k: int
@@ -111,7 +111,7 @@ class SparseIndex(ExactSearch):
 
     def _walk_from_points(self, points: Array) -> Array:
         queries, effort = (self.postings.points, points.astype(np.int32)), self.effort
-        seeds = self.links[points] if self.links.size else None
+        seeds = self.links[points] if self.links.size and effort.k <= NEAREST else None
         return self._walk(queries, points, effort.beam, effort.budget, seeds)
 
     def _walk(
@@ -159,7 +159,7 @@ class SparseIndex(ExactSearch):
 
     def relinked(self) -> Self:
         """The same with links to each point's nearest, as far as this index finds them."""
-        linking = replace(self, effort=replace(self.effort, beam=NEAREST), retries=False)
+        linking = replace(self, effort=replace(self.effort, k=NEAREST, beam=NEAREST), retries=False)
 
         def search(start: int, stop: int) -> Array:
             points = np.arange(start, stop, dtype=np.int32)
@@ -247,7 +247,7 @@ class _Tuner:
         """Each round of links makes the next walk better (Dong, Charikar and Li, 2011)."""
         one_round, least = NEAREST * self.place, self.least_beam * self.place
         left = self.allowed - _seeding_cost(index.effort.budget)
-        while left > 2 * least:
+        while left > least + one_round / 2:
             index = index.relinked()
             if tuned := self.with_beams(index, min(left, 1.5 * least + one_round)):
                 return tuned
