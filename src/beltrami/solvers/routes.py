@@ -34,6 +34,10 @@ _AFFORDABLE_ENTRIES = 25_000_000
 _COSTLY_FILL = 5000
 # Dense factors cost rows³, and in those units that trial costs this for each entry and vector.
 _COSTLY_VECTOR = 10_000
+# Beyond this many rows a block outgrows the cache, and the polynomial's many products cost more.
+_LARGE = 100_000
+# Multigrid is then a third quicker at 15 to 19 hops across the graph, and a little slower at 9.
+_HOPS_IF_LARGE = 12
 # Steps of LOBPCG before a route is given up: several times what a suitable one needs.
 _STEPS = 150
 # Steps in a trial of the polynomial, which yields early since another route can take over.
@@ -92,7 +96,8 @@ class Problem:
             return self.long_polynomial_trial
         if self.can_factorize and structure.separator <= _CHEAP_SEPARATOR:
             return self.shift_invert
-        if structure.like_laplacian and not structure.thin:
+        wide = len(self.pencil.mass) > _LARGE and structure.hops > _HOPS_IF_LARGE
+        if structure.like_laplacian and not (structure.thin or wide):
             return self.polynomial_trial
         return None
 

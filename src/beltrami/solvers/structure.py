@@ -60,13 +60,18 @@ class Structure:
     absolute: Array
     #: No entry off the diagonal is positive, which is what aggregation relies on.
     like_laplacian: bool
-    #: Whether it takes many hops to cross the graph, as on a manifold of few dimensions.
-    thin: bool
+    #: About how many hops it takes to cross the graph.
+    hops: int
     #: The most rows at one distance from the first. They cut the graph in two, and a
     #: factorisation fills in about as a dense matrix of that size.
     separator: int
     #: An order that brings linked rows together in memory, if the given one does not.
     better_order: Array | None
+
+    @property
+    def thin(self) -> bool:
+        """Whether that takes many, as on a manifold of few dimensions."""
+        return self.hops > _THIN
 
     @property
     def suits_dense_factors(self) -> bool:
@@ -93,8 +98,7 @@ class Structure:
         rows = np.searchsorted(indptr, entries, "right") - 1
         far = np.abs(indices[entries] - rows) > max(_CACHED_ROWS, 2 * separator)
         scattered = far.sum() > len(far) / 3
-        thin = len(fronts) > _THIN
-        return cls(absolute, not positive, thin, separator, order if scattered else None)
+        return cls(absolute, not positive, len(fronts), separator, order if scattered else None)
 
 
 def row_sizes(operator: Operator) -> Array:
