@@ -93,6 +93,15 @@ def test_a_series_that_returns_to_two_states_has_two_and_not_its_stretches():
     assert (tree.verdict_, ari(state, tree.labels_)) == ("path", 1)
 
 
+def test_bundles_of_tracks_are_clusters_and_no_path():
+    rng, time = np.random.default_rng(0), np.tile(np.linspace(0, 1, 100), 75)
+    bundle = np.arange(7500) // 2500
+    heights = bundle / 4 + np.sin(4 * time) / 10 + rng.normal(0, 0.02, 75).repeat(100)
+    X = np.column_stack([time, heights])
+    assert ari(bundle, bt.ClusterTree().fit_predict(X)) == 1
+    assert ari(bundle[::-1], bt.ClusterTree(3).fit_predict(X[::-1])) == 1
+
+
 def test_towns_of_every_size_are_counted_as_regions():
     rng, sizes = np.random.default_rng(0), 20 + 1500 // np.arange(1, 50)
     X, town = make_blobs(sizes, centers=rng.uniform(0, 2000, (49, 2)), random_state=0)

@@ -23,6 +23,12 @@ def test_two_long_gaussians_that_meet_in_a_t_are_two():
     assert ari(np.arange(400) // 200, peaks(X.reshape(400, 2))) > 0.8
 
 
+def test_two_long_gaussians_that_meet_end_to_end_at_an_angle_are_two():
+    X = np.random.default_rng(0).normal(size=(2, 300, 2)) * [2, 0.25] + [4, 0]
+    turn = np.array([[np.cos(2.2), np.sin(2.2)], [-np.sin(2.2), np.cos(2.2)]])
+    assert ari(np.arange(600) // 300, peaks(np.vstack([X[0], X[1] @ turn]))) > 0.85
+
+
 @pytest.mark.parametrize("shape", ["arc", "square", "heavy tail", "line"])
 def test_tiles_of_one_shape_are_no_peaks(shape):
     rng = np.random.default_rng(0)

@@ -22,8 +22,8 @@ _NEARLY_ALL = 0.85
 _LAGS = (1, 6, 36)
 # A path's grows at least this much. That of independent rows does not, even if sorted by class.
 _DRIFT = 1.6
-# A jump is this many times the mean step. A million Gaussian steps on a line reach about 6.5.
-_JUMP = 8.0
+# A jump is this many times the median step. A million Gaussian steps on a line reach about 7.5.
+_JUMP = 10.0
 # Steps that are measured, for a mean.
 _STEPS = 200
 # With fewer groups of near-copies than this, each is a cluster: one could still read them all.
@@ -137,16 +137,13 @@ def jumps(cloud: Points) -> bool:
     """Whether any row is far from the one before it."""
     order = _visits(cloud)
     steps = _steps(cloud, order[:-1], order[1:])
-    return bool(steps.max() > _JUMP * steps.mean())
+    return bool(steps.max() > _JUMP * np.median(steps))
 
 
-def are_stretches(cloud: Points, labels: Array) -> bool:
-    """Whether the clusters of rows that drift are many stretches of a path, to which it returns.
-
-    Curves that were drawn one after the other are each visited once.
-    """
-    count, visits = labels.max() + 1, np.count_nonzero(np.diff(labels[_visits(cloud)])) + 1
-    return bool(count > MOST_SEGMENTS and visits > 2 * count)
+def returns(cloud: Points, labels: Array) -> bool:
+    """Whether the rows come back to their clusters. Curves that are drawn in turn do not."""
+    visits = np.count_nonzero(np.diff(labels[_visits(cloud)])) + 1
+    return bool(visits > 2 * (labels.max() + 1))
 
 
 def are_repeats(labels: Array) -> bool:

@@ -9,12 +9,12 @@ from beltrami.base.related_columns import related_columns
 from beltrami.clustering.artefacts import (
     are_combinations,
     are_repeats,
-    are_stretches,
     distant_pieces,
     drifts,
     jumps,
     parting_columns,
     restated_column,
+    returns,
 )
 from beltrami.clustering.assignment import indicator
 from beltrami.clustering.branches import branches
@@ -23,7 +23,7 @@ from beltrami.clustering.gaps import separate_clusters, without_crumbs
 from beltrami.clustering.hierarchy import Hierarchy
 from beltrami.clustering.peaks import split_at_peaks
 from beltrami.clustering.refinement import refined
-from beltrami.clustering.segments import useful_segments
+from beltrami.clustering.segments import MOST_SEGMENTS, useful_segments
 from beltrami.clustering.terrain import NEIGHBORS, Terrain
 from beltrami.clustering.valleys import Valleys
 from beltrami.runtime.arrays import Array
@@ -69,9 +69,8 @@ def find_clusters(terrain: Terrain, provenance: Provenance) -> Grouping:
     if cloud.has_distances and are_repeats(found.labels):
         return _among_repeats(terrain, found.labels, provenance)
     labels = without_crumbs(terrain, found.labels)
-    if is_series and are_stretches(cloud, labels):
-        states = _with_segments(terrain, one, provenance)
-        return Grouping(one if states is None else states, "path", has_false_gaps=True)
+    if is_series and labels.max() >= MOST_SEGMENTS and returns(cloud, labels):
+        return _of_stretches(terrain, provenance)
     if found.valleys is not None and (regions := _regions(terrain, labels)) is not None:
         labels = regions
     else:
@@ -97,6 +96,19 @@ def _at_gaps(terrain: Terrain) -> Grouping:
         return Grouping(valleys.cut(valleys.count), "clear", valleys=valleys)
     labels, are_sure = separate_clusters(terrain)
     return Grouping(labels, "clear" if are_sure else "weak")
+
+
+def _of_stretches(terrain: Terrain, provenance: Provenance) -> Grouping:
+    """The clusters of a series, in which each stretch of time leaves gaps around it.
+
+    Pieces that are each filled in turn are bundles of tracks. Otherwise its segments are states.
+    """
+    pieces = without_crumbs(terrain, terrain.graph.component_labels)
+    masses, one = np.bincount(pieces, terrain.mass), np.zeros_like(pieces)
+    if 2 * masses.max() < masses.sum() and not returns(terrain.cloud, pieces):
+        return Grouping(pieces, "clear", has_false_gaps=True)
+    states = _with_segments(terrain, one, provenance)
+    return Grouping(one if states is None else states, "path", has_false_gaps=True)
 
 
 def _with_weak_clusters(terrain: Terrain, found: Grouping, provenance: Provenance) -> Grouping:

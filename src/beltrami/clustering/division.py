@@ -16,6 +16,8 @@ from beltrami.runtime.arrays import Array
 
 # A boundary that follows the gaps of chance cuts up to this many times less than a straight one.
 _FAR_LESS = 3.0
+# On a curve or a sheet it has fewer ways to wind.
+_FAR_LESS_ON_SHEETS = 2.0
 # A graph with this many separate clusters to each that is wanted cannot tell how to group them.
 _SHATTERED = 4
 
@@ -24,6 +26,10 @@ def divide(terrain: Terrain, found: Grouping, count: int) -> tuple[Array, bool]:
     """Each point's cluster among ``count``, and whether these are compact ones."""
     if found.has_false_gaps and found.count == count:
         return found.labels, found.verdict != "clear"
+    if found.count >= _SHATTERED * count and not found.has_false_gaps:
+        pieces = without_crumbs(terrain, terrain.graph.component_labels)
+        if pieces.max() + 1 == count:
+            return pieces, False
     cut = partial(cut_cost, terrain, count=count)
     levels = []
     if found.count > 1 and not found.has_false_gaps:
@@ -42,8 +48,13 @@ def divide(terrain: Terrain, found: Grouping, count: int) -> tuple[Array, bool]:
     # Among many more clusters than are wanted, the graph has no reason to prefer any grouping.
     if found.has_false_gaps or found.count >= _SHATTERED * count:
         return compact, True
-    is_compact = cut(compact) < _FAR_LESS * cut(along)
-    return refined(terrain, compact if is_compact else along), is_compact
+    compact = refined(terrain, compact)
+    far_less = _FAR_LESS if terrain.is_solid else _FAR_LESS_ON_SHEETS
+    return (
+        (compact, True)
+        if cut(compact) < far_less * cut(along)
+        else (refined(terrain, along), False)
+    )
 
 
 def _between_valleys(terrain: Terrain, valleys: Valleys, count: int) -> tuple[Array, bool]:

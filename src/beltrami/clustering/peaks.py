@@ -21,6 +21,8 @@ from beltrami.runtime.arrays import Array
 _SAMPLE_EACH = 500
 # The last component gains this many times as much as the next ones. Tiles of even shapes reach 3.
 _ELBOW = 3.2
+# No tiles have reached this, however long: those of a zigzag have 26.
+_SHARP = 40.0
 # Components are round up to this ratio of length to thickness, which chance gives to small ones.
 _ROUND = 1.25
 # A line has no thickness. Its tiles gain as much as those of a curve that are this long.
@@ -79,7 +81,7 @@ def _peaks(terrain: Terrain, points: Array) -> Array | None:
     lengths = _lengths(mixture, (shared * apart).argmax(axis=1))
     length = np.exp(np.average(np.log(lengths), weights=masses))
     needed = _ELBOW * (max(length / _ROUND, 1) * max(overlap / _SHARED, 1)) ** 4
-    return renumbered(peak[mixture.assign(rows)[0]]) if elbow > needed else None
+    return renumbered(peak[mixture.assign(rows)[0]]) if elbow > min(needed, _SHARP) else None
 
 
 def _best_mixture(rows: Array, mass: Array, seed: int) -> tuple[Mixture, float] | None:
