@@ -139,7 +139,8 @@ class Estimator(BaseEstimator):
 
     def _near(self, X: Data, k: int = N_MIXED) -> tuple[Array, Array]:
         """Check new rows, find their ``k`` nearest points, and warn if any lie far outside."""
-        indices, distances = self.cloud_.query(self._check_new(X), max(k, novelty.SEARCHED))
+        X = self._check_new(X)
+        indices, distances = self.cloud_.query(X, max(k, novelty.SEARCHED))
         novelty.warn_if_far(novelty.novelty_scores(self.cloud_, indices, distances))
         return indices[:, :k].copy(), distances[:, :k].copy()
 
