@@ -102,6 +102,42 @@ def test_bundles_of_tracks_are_clusters_and_no_path():
     assert ari(bundle[::-1], bt.ClusterTree(3).fit_predict(X[::-1])) == 1
 
 
+@pytest.mark.parametrize("columns", [2, 10])
+@pytest.mark.parametrize("count", ["auto", 2])
+def test_a_rare_far_group_is_a_cluster(columns, count):
+    X, y = make_blobs([3000, 40], centers=[[0] * columns, [30] * columns], random_state=0)
+    tree = bt.ClusterTree(count).fit(X)
+    assert (tree.verdict_, ari(y, tree.labels_)) == ("clear", 1)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3])
+def test_random_weights_make_no_clusters(columns):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(600, columns)), rng.integers(1, 100, 600)
+    assert bt.ClusterTree().fit(X, sample_weight=weights).n_clusters_ == 1
+
+
+@pytest.mark.parametrize("columns", [1, 2, 30])
+@pytest.mark.parametrize("times", [2, 3, 4])
+def test_duplicates_and_triplicates_are_repeats(columns, times):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, columns)).repeat(times, axis=0)
+    assert found(X + rng.normal(0, 1e-4, X.shape)) == (1, "repeats")
+
+
+def test_small_groups_in_a_row_are_no_path_when_sorted():
+    X = make_blobs(200, centers=[[10 * i, 0] for i in range(10)], shuffle=False, random_state=0)[0]
+    assert found(X) == found(X[np.argsort(X[:, 0])]) == (10, "clear")
+
+
+def test_a_given_count_of_far_groups_is_clear_however_many_they_are():
+    X, y = make_blobs(
+        1500, centers=25 * np.column_stack(np.divmod(np.arange(150), 12)), random_state=0
+    )
+    tree = bt.ClusterTree(150).fit(X)
+    assert (tree.verdict_, ari(y, tree.labels_)) == ("clear", 1)
+
+
 def test_towns_of_every_size_are_counted_as_regions():
     rng, sizes = np.random.default_rng(0), 20 + 1500 // np.arange(1, 50)
     X, town = make_blobs(sizes, centers=rng.uniform(0, 2000, (49, 2)), random_state=0)

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import beltrami as bt
 from beltrami.clustering.count import Grouping, judged
 
 FOUND = np.repeat([0, 1, 2, 3], 100)
@@ -21,5 +22,6 @@ FOUND = np.repeat([0, 1, 2, 3], 100)
     ],
 )
 def test_only_boundaries_between_found_clusters_count(sizes, verdict):
-    labels, terrain = np.repeat(np.arange(len(sizes)), sizes), SimpleNamespace(mass=np.ones(400))
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    terrain = SimpleNamespace(mass=np.ones(400), graph=bt.Graph(1 - np.eye(400)))
     assert judged(terrain, Grouping(FOUND, "clear"), labels).verdict == verdict

@@ -9,7 +9,7 @@ from beltrami.clustering.assignment import entropy, means
 from beltrami.clustering.communities import renumbered
 from beltrami.clustering.kmeans import drawn_evenly
 from beltrami.clustering.segments import MOST_SEGMENTS, explained
-from beltrami.clustering.terrain import MOST_LEAVES, NEIGHBORS, Terrain
+from beltrami.clustering.terrain import FEWEST, MOST_LEAVES, NEIGHBORS, Terrain
 from beltrami.neighbors.lengths import as_lengths
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
@@ -24,8 +24,10 @@ _LAGS = (1, 6, 36)
 _DRIFT = 1.6
 # A jump is this many times the median step. A million Gaussian steps on a line reach about 7.5.
 _JUMP = 10.0
-# Steps that are measured, for a mean.
+# Steps that are measured. Their median passes over those from one sorted class to the next.
 _STEPS = 200
+# Things are this many times farther apart than their repeats. On a line, chance gives 2.
+_APART = 4.0
 # With fewer groups of near-copies than this, each is a cluster: one could still read them all.
 _FEWEST_REPEATED = 100
 
@@ -129,7 +131,7 @@ def drifts(cloud: Points) -> bool:
     if not (cloud.has_distances and cloud.knows_all_pairs) or len(order) < 2 * _LAGS[-1]:
         return False
     some = drawn_evenly(len(order) - _LAGS[-1], _STEPS)
-    spans = np.array([_steps(cloud, order[some], order[some + lag]).mean() for lag in _LAGS])
+    spans = np.array([np.median(_steps(cloud, order[some], order[some + lag])) for lag in _LAGS])
     return bool((spans[1:] > _DRIFT * spans[:-1]).all())
 
 
@@ -144,6 +146,19 @@ def returns(cloud: Points, labels: Array) -> bool:
     """Whether the rows come back to their clusters. Curves that are drawn in turn do not."""
     visits = np.count_nonzero(np.diff(labels[_visits(cloud)])) + 1
     return bool(visits > 2 * (labels.max() + 1))
+
+
+def near_copies(terrain: Terrain) -> Array | None:
+    """Each point's thing, if most were measured two to four times: too few to be a piece."""
+    near, lengths = (each[:, : FEWEST - 1] for each in terrain.lists)
+    typical = np.median(lengths[drawn_evenly(len(lengths), _SAMPLE)], axis=0)
+    steps = np.flatnonzero(typical[1:] > _APART * typical[:-1])
+    if not len(steps):
+        return None
+    a, rank = np.nonzero(lengths <= typical[steps[-1] + 1] / np.sqrt(_APART))
+    links = sp.csr_array((np.ones(len(a)), (a, near[a, rank])), (len(near),) * 2)
+    count, things = connected_components(links, directed=False)
+    return np.asarray(things) if 2 * NEIGHBORS <= count < len(near) else None
 
 
 def are_repeats(labels: Array) -> bool:

@@ -12,6 +12,7 @@ from beltrami.clustering.artefacts import (
     distant_pieces,
     drifts,
     jumps,
+    near_copies,
     parting_columns,
     restated_column,
     returns,
@@ -63,8 +64,10 @@ def find_clusters(terrain: Terrain, provenance: Provenance) -> Grouping:
     """The best-supported clusters. Without any, all points are in cluster 0."""
     cloud, one = terrain.cloud, np.zeros(len(terrain.mass), np.int64)
     is_series = drifts(cloud)
-    if is_series and not jumps(cloud):
+    if is_series and terrain.graph.n_components == 1 and not jumps(cloud):
         return Grouping(one, "path", has_false_gaps=True)
+    if cloud.has_distances and (things := near_copies(terrain)) is not None:
+        return _among_repeats(terrain, things, provenance)
     found = _at_gaps(terrain)
     if cloud.has_distances and are_repeats(found.labels):
         return _among_repeats(terrain, found.labels, provenance)
@@ -81,7 +84,7 @@ def find_clusters(terrain: Terrain, provenance: Provenance) -> Grouping:
         found = _with_weak_clusters(terrain, found, provenance)
     if found.count == 1:
         return replace(found, verdict="none")
-    if found.verdict == "weak" and _cuts_nothing(terrain, found.labels):
+    if found.verdict == "weak" and cuts_nothing(terrain, found.labels):
         return replace(found, verdict="clear")
     return found
 
@@ -103,7 +106,7 @@ def _of_stretches(terrain: Terrain, provenance: Provenance) -> Grouping:
 
     Pieces that are each filled in turn are bundles of tracks. Otherwise its segments are states.
     """
-    pieces = without_crumbs(terrain, terrain.graph.component_labels)
+    pieces = without_crumbs(terrain, terrain.graph.component_labels, keep_islands=False)
     masses, one = np.bincount(pieces, terrain.mass), np.zeros_like(pieces)
     if 2 * masses.max() < masses.sum() and not returns(terrain.cloud, pieces):
         return Grouping(pieces, "clear", has_false_gaps=True)
@@ -120,7 +123,8 @@ def _with_weak_clusters(terrain: Terrain, found: Grouping, provenance: Provenanc
     return found if labels is None else replace(found, labels=labels, verdict="weak")
 
 
-def _cuts_nothing(terrain: Terrain, labels: Array) -> bool:
+def cuts_nothing(terrain: Terrain, labels: Array) -> bool:
+    """Whether each piece of the graph lies in one cluster."""
     pieces = terrain.graph.component_labels
     return len(np.unique(pieces * (labels.max() + 1) + labels)) == terrain.graph.n_components
 
@@ -183,6 +187,9 @@ def _with_segments(terrain: Terrain, labels: Array, provenance: Provenance) -> A
 def judged(terrain: Terrain, found: Grouping, labels: Array) -> Grouping:
     """The verdict on any ``labels``, by how many of their boundaries were ``found`` unasked."""
     count = int(labels.max()) + 1
+    has_gaps = found.verdict in ("clear", "weak", "repeats") and not found.has_false_gaps
+    if count > 1 and has_gaps and cuts_nothing(terrain, labels):
+        return Grouping(labels, "clear")
     if count == 1 or found.verdict != "clear":
         unfounded = count == 1 < found.count
         return Grouping(labels, "none") if unfounded else replace(found, labels=labels)

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from beltrami.clustering.communities import smoothed
-from beltrami.clustering.count import Grouping
+from beltrami.clustering.count import Grouping, cuts_nothing
 from beltrami.clustering.gaps import without_crumbs
 from beltrami.clustering.hierarchy import Hierarchy
 from beltrami.clustering.refinement import cut_cost, refined
@@ -24,10 +24,10 @@ _SHATTERED = 4
 
 def divide(terrain: Terrain, found: Grouping, count: int) -> tuple[Array, bool]:
     """Each point's cluster among ``count``, and whether these are compact ones."""
-    if found.has_false_gaps and found.count == count:
+    if found.count == count and (found.has_false_gaps or cuts_nothing(terrain, found.labels)):
         return found.labels, found.verdict != "clear"
     if found.count >= _SHATTERED * count and not found.has_false_gaps:
-        pieces = without_crumbs(terrain, terrain.graph.component_labels)
+        pieces = without_crumbs(terrain, terrain.graph.component_labels, keep_islands=False)
         if pieces.max() + 1 == count:
             return pieces, False
     cut = partial(cut_cost, terrain, count=count)

@@ -15,7 +15,7 @@ from beltrami.clustering.communities import (
     smoothed,
     staying,
 )
-from beltrami.clustering.terrain import AXES, CRUMB, FEWEST, Terrain
+from beltrami.clustering.terrain import AXES, CRUMB, FEWEST, NEIGHBORS, Terrain
 from beltrami.graph.cuts import link_sums
 from beltrami.graph.graph import Graph
 from beltrami.runtime.arrays import Array
@@ -95,12 +95,19 @@ def _joined(terrain: Terrain, labels: Array, errors: int, contact: float) -> Arr
     return smoothed(terrain.graph, labels)
 
 
-def without_crumbs(terrain: Terrain, labels: Array) -> Array:
-    """Join each cluster that is too light to count to the one that is closest."""
-    masses = np.bincount(labels, terrain.mass)
+def without_crumbs(terrain: Terrain, labels: Array, keep_islands: bool = True) -> Array:
+    """Join each cluster that is too light to count to the one that is closest.
+
+    An island, which no edge leaves, counts if it has two neighbourhoods of points.
+    """
+    masses, piece = np.bincount(labels, terrain.mass), terrain.graph.component_labels
     # Against the mean, many crumbs would vouch for each other. This is the size of a typical row's.
     typical = np.exp(masses @ np.log(masses) / masses.sum())
     counted = masses >= max(FEWEST, CRUMB * typical / 2)
+    if keep_islands and not counted.all():
+        is_cut = np.bincount(piece, labels != labels[np.unique(piece, return_index=True)[1]][piece])
+        is_island = np.bincount(labels, is_cut[piece]) == 0
+        counted |= is_island & (np.minimum(np.bincount(labels), masses) >= 2 * NEIGHBORS)
     if counted.all():
         return labels
     if counted.sum() < 2:

@@ -178,15 +178,16 @@ class Terrain:
         """Mass as a density: weights that differ at random from neighbour to neighbour make none.
 
         Its logarithm is shrunk by the correlation between a point's and its neighbours', but
-        hardly if a typical point has many rows: such counts are sure.
+        hardly where many rows were rounded to each point of a grid: such counts are sure.
         """
         logs = np.log(self.mass)
-        centre, excess = logs.mean(), logs - logs.mean()
+        excess = logs - logs.mean()
         around = self.graph.adjacency @ excess / np.maximum(self.graph.degrees, 1e-300)
         scale = np.linalg.norm(excess) * np.linalg.norm(around)
-        correlation = max(float(excess @ around / scale), 0.0) if scale else 0.0
-        trust = max(correlation, 1 - 1 / float(np.median(self.mass)))
-        return np.asarray(np.exp(centre + trust * excess))
+        trust = max(float(excess @ around / scale), 0.0) if scale else 0.0
+        if _is_grid(self.lists[1][drawn_evenly(len(logs), _SAMPLE)]):
+            trust = max(trust, 1 - 1 / float(np.median(self.mass)))
+        return np.asarray(np.exp(trust * logs))
 
     def sparseness(self, dimension: float) -> Array:
         """The logarithm of the room that a row has around each point, in so many dimensions."""
@@ -205,6 +206,11 @@ def _own_group(lengths: Array, dimension: float) -> Array:
     return lengths
 
 
+def _is_grid(lengths: Array) -> bool:
+    tied = np.isclose(lengths[:, 1:], lengths[:, :-1]) & np.isfinite(lengths[:, 1:])
+    return bool(tied.sum() > _TIED * tied.size)
+
+
 def _dimension(lengths: Array) -> float:
     """The dimension at the scale of a neighbourhood (Levina and Bickel, 2004).
 
@@ -218,6 +224,5 @@ def _dimension(lengths: Array) -> float:
         return 1.0
     inverses = np.diff(np.log(some), axis=1).mean(axis=0) * np.arange(1, some.shape[1])
     # On a grid most ranks tie, and only the mean is right.
-    on_grid = np.mean(np.isclose(some[:, 1:], some[:, :-1])) > _TIED
-    inverse = inverses.mean() if on_grid else np.median(inverses)
+    inverse = inverses.mean() if _is_grid(some) else np.median(inverses)
     return max(1.0, 1 / max(float(inverse), 1e-3))
