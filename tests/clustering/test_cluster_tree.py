@@ -101,10 +101,17 @@ def test_sparse_rows_under_other_metrics(metric):
 def test_topics_of_news():
     news = pd.read_parquet(shared_file("news.parquet"))
     assert ari(news["label"], bt.ClusterTree(4).fit_predict(np.stack(news["vector"]))) >= 0.6
-    words = TfidfVectorizer(stop_words="english").fit_transform(news["text"])
-    labels = bt.ClusterTree(4, metric="cosine").fit_predict(words)
+
+
+@pytest.mark.parametrize("options", [{}, {"min_df": 2}, {"min_df": 3, "sublinear_tf": True}])
+def test_topics_of_news_by_its_words(options):
+    news = pd.read_parquet(shared_file("news.parquet"))
+    words = TfidfVectorizer(stop_words="english", **options).fit_transform(news["text"])
+    neighbors = bt.find_neighbors(words, metric="cosine")
+    labels = bt.ClusterTree(4).fit_predict(neighbors)
     assert ari(news["label"], labels) >= 0.4
     assert np.bincount(labels).min() > 100
+    assert np.bincount(bt.SpectralClustering(4).fit_predict(neighbors)).min() > 100
 
 
 def test_an_office_is_occupied_or_not():

@@ -64,6 +64,12 @@ def test_blood_cells_are_in_the_communities_of_scanpys_preparation():
     assert ari(usual, bt.cluster(shared_file("pbmc_counts.h5ad"))["cluster"]) >= 0.7
 
 
+def test_a_rating_among_columns_of_its_own_range_is_named():
+    table = pd.DataFrame(3 + np.random.default_rng(0).normal(size=(1500, 3)), columns=list("abc"))
+    table["c"] = table["c"].round().clip(1, 5)
+    assert "only restate the values of “c”" in notes(table)
+
+
 def test_a_rating_a_batch_and_a_path_are_named():
     X = np.random.default_rng(0).normal(size=(1500, 3))
     rated = pd.DataFrame({"mass": 70 + 9 * X[:, 0], "height": 1.7 + X[:, 1] / 9})

@@ -143,6 +143,8 @@ def _regions(terrain: Terrain, labels: Array) -> Array | None:
 def _against_columns(terrain: Terrain, found: Grouping, provenance: Provenance) -> Grouping:
     """What is left of the clusters, if they come from single columns or combinations of codes."""
     cloud, labels, one = terrain.cloud, found.labels, np.zeros_like(found.labels)
+    # A few columns of one family can still be ratings and flags.
+    provenance = provenance.shuffling_coordinates(cloud)
     column = restated_column(terrain, labels, provenance) if labels.any() else None
     has_false_gaps = column is not None or are_combinations(terrain, labels, provenance)
     if provenance.column is not None and related_columns(cloud, provenance, terrain.seed) == []:

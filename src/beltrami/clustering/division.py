@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import scipy.sparse as sp
 
 from beltrami.clustering.communities import smoothed
 from beltrami.clustering.count import Grouping, cuts_nothing
@@ -44,6 +45,9 @@ def divide(terrain: Terrain, found: Grouping, count: int) -> tuple[Array, bool]:
         levels.append(level)
     levels.append(Hierarchy.around(terrain, np.zeros_like(found.labels)).cut(count))
     along = min(*levels, *(smoothed(terrain.graph, each) for each in levels), key=cut)
+    # The principal axes of sparse rows, such as words, follow small cliques.
+    if terrain.cloud.has_coordinates and sp.issparse(terrain.cloud.coordinates(np.arange(1))):
+        return along, False
     compact = segments(terrain.coordinates, terrain.mass, count, terrain.seed)
     # Among many more clusters than are wanted, the graph has no reason to prefer any grouping.
     if found.has_false_gaps or found.count >= _SHATTERED * count:

@@ -15,6 +15,8 @@ from beltrami.clustering.assignment import ASSIGNMENTS, assign, check_cluster_co
 from beltrami.clustering.communities import renumbered
 from beltrami.clustering.count import Grouping, clarity, find_clusters, judged
 from beltrami.clustering.division import divide
+from beltrami.clustering.gaps import without_crumbs
+from beltrami.clustering.hierarchy import halved
 from beltrami.clustering.kmeans import ranks_by_size
 from beltrami.clustering.membership import voted
 from beltrami.clustering.partitions import best_partition, spare_vectors
@@ -241,8 +243,13 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
             used = self.n_components if self.assign_labels == "kmeans" else None
             labels = assign(vectors[:, : used or k], mass, *rounding)
         labels = with_crumbs(cloud, self.graph_, main, labels)
-        if robust and cloud.has_distances and k > 1 and len(labels) <= _FEW_POINTS:
+        if not (robust and cloud.has_distances and k > 1):
+            return labels
+        if len(labels) <= _FEW_POINTS:
             return self._within_chance(labels, divide(terrain, found, k)[0], k)
+        # Tight little cliques, as of near-copies of a text, take the first eigenvectors.
+        if k > pieces and without_crumbs(terrain, renumbered(labels)).max() + 1 < k:
+            return halved(terrain, divide(terrain, found, k)[0], k)
         return labels
 
     def _within_chance(self, labels: Array, rival: Array, k: int) -> Array:
