@@ -41,6 +41,18 @@ def test_a_rare_group_finds_its_neighbours(group):
     assert share_found(found.indices[group], true_neighbors(X, X[group], 11)[:, 1:]) >= 0.95
 
 
+@pytest.mark.parametrize("k", [1, 2])
+def test_few_neighbours_are_checked_as_well_as_many(k):
+    X, found = searched()
+    group = X[N + 100 :]
+    true = true_neighbors(X, group, k + 1)
+    assert share_found(found.query(group, k)[0], true[:, :k]) >= 0.95
+    new = group + np.pad(np.random.default_rng(1).normal(0, 0.02, (100, 100)), ((0, 0), (100, 0)))
+    assert share_found(found.query(new, k)[0], true_neighbors(X, new, k)) >= 0.95
+    fitted = bt.find_neighbors(X, k, method="approximate")
+    assert share_found(fitted.indices[N + 100 :], true[:, 1:]) >= 0.95
+
+
 def test_new_rows_from_another_source_find_theirs_in_any_batch():
     X, found = searched()
     new = X[1] + np.pad(np.random.default_rng(1).normal(0, 0.5, (50, 100)), ((0, 0), (100, 0)))

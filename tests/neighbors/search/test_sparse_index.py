@@ -1,6 +1,7 @@
 """The approximate search of sparse rows keeps the promises of the exact one, at a known recall."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -70,6 +71,15 @@ def test_an_extended_search_keeps_the_recall(searched):
 
 def test_a_fitted_row_finds_itself(searched):
     np.testing.assert_array_equal(searched.query(TEXTS[:300], 1)[0].ravel(), np.arange(300))
+
+
+def test_a_fitted_row_finds_itself_however_little_is_read(searched):
+    index = searched.cloud.search
+    hasty = replace(index, effort=replace(index.effort, budget=1), retries=False)
+    points = np.arange(300)
+    found = hasty.nearest(index.space.take(points), np.full(300, -1), 3)
+    np.testing.assert_array_equal(found.points[:, 0], points)
+    assert (np.diff(np.sort(found.points), axis=1) > 0).all()
 
 
 def test_a_stored_search_answers_alike(searched, tmp_path):

@@ -121,7 +121,7 @@ class RemoteSearch(IndexedSearch):
         def find(points: range) -> tasks.Found:
             own = np.array(points, np.int32)
 
-            def again(some: Array, probes: Probes) -> Ranked:
+            def again(some: Array, probes: Probes, k: int) -> Ranked:
                 job = partial(tasks.shortlist_points, probes, own[some])
                 return self._ranked(own[some], k, self.cluster.submit(job, self.lists))
 
@@ -129,7 +129,7 @@ class RemoteSearch(IndexedSearch):
                 queries = on_points(self.space, own[some], tasks.read)
                 return _exactly(self.space, own[some], k, queries)
 
-            return self._search(own, again, exactly)
+            return self._search(own, k, again, exactly)
 
         height = min(self.space.rows.height, rows_per_tile(k, 2**21))
         return self._in_parts(find, len(self.space), k, height)
@@ -148,7 +148,7 @@ class RemoteSearch(IndexedSearch):
                 whole = len(some) == len(own)
                 return queries if whole else self.cluster.submit(itemgetter(some), queries)
 
-            def again(some: Array, probes: Probes) -> Ranked:
+            def again(some: Array, probes: Probes, k: int) -> Ranked:
                 job, rows = partial(tasks.shortlist_rows, probes), rows_at(some)
                 shortlists = self.cluster.submit(job, self.sketch, self.lists, rows)
                 return self._ranked(own[some], k, shortlists, rows)
@@ -156,20 +156,21 @@ class RemoteSearch(IndexedSearch):
             def exactly(some: Array) -> tasks.Found:
                 return _exactly(self.space, own[some], k, rows_at(some))
 
-            return self._search(own, again, exactly)
+            return self._search(own, k, again, exactly)
 
         return self._in_parts(find, new.shape[0], k, height)
 
     def _search(
         self,
         own: Array,
-        attempt: Callable[[Array, Probes], Ranked],
+        k: int,
+        attempt: Callable[[Array, Probes, int], Ranked],
         exactly: Callable[[Array], tasks.Found],
     ) -> tasks.Found:
         """One part of the queries. Each function takes the places of some of them in it."""
         if self.probes is None:
             return exactly(np.arange(len(own)))
-        return with_retries(own, self.probes, len(self.space), attempt, exactly)
+        return with_retries(own, k, self.probes, len(self.space), attempt, exactly)
 
     def _in_parts(
         self, find: Callable[[range], tasks.Found], n: int, k: int, height: int

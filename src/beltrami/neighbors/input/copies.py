@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.neighbors.input.checks import rows_per_tile
-from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.arrays import Array, Data, Sparse
 from beltrami.runtime.compilation import inline, kernel
 from beltrami.runtime.threads import run_tiles
 
@@ -59,11 +59,17 @@ def hash_rows(read: Reader, shape: tuple[int, int]) -> Array:
     return hashes
 
 
+def hash_sparse_rows(rows: Sparse) -> Array:
+    """The same for the rows of a CSR matrix."""
+    hashes = np.empty(rows.shape[0], np.uint64)
+    _hash_sparse(rows.indptr, rows.indices, rows.data, hashes)
+    return hashes
+
+
 def earliest_copies(rows: Data, read: Reader | None = None) -> Array:
     """For each row, the earliest row that equals it; as ``read`` gives them, if they are dense."""
     if sp.issparse(rows):
-        hashes, width = np.empty(rows.shape[0], np.uint64), rows.nnz // rows.shape[0]
-        _hash_sparse(rows.indptr, rows.indices, rows.data, hashes)
+        hashes, width = hash_sparse_rows(rows), rows.nnz // rows.shape[0]
         read = rows.__getitem__
     else:
         read = read or (lambda at: kernel_ready(rows[at]))

@@ -189,7 +189,7 @@ class InvertedFile(IndexedSearch):
     ) -> Nearest:
         """Both functions take the places of some of the queries."""
 
-        def attempt(some: Array, probes: Probes) -> Ranked:
+        def attempt(some: Array, probes: Probes, k: int) -> Ranked:
             def rank(start: int, stop: int) -> Ranked:
                 part = some[start:stop]
                 return ranked(self.space, rows(part), own[part], k, shortlists(part, probes))
@@ -209,7 +209,7 @@ class InvertedFile(IndexedSearch):
 
         nearest = Nearest(own, k, self.space.origin)
         nearest.points, nearest.raw = with_retries(
-            own, self.probes, len(self.space), attempt, exactly
+            own, k, self.probes, len(self.space), attempt, exactly
         )
         return nearest
 

@@ -25,6 +25,8 @@ _LOST_UNLISTED = 0.003
 RECALL = 1 - _LOST_UNPROBED - _LOST_UNLISTED
 # With this many validation queries, recall is known to about 0.0015.
 _VALIDATION_QUERIES = 512
+# A search is tuned for at least this many neighbours, since its self-check counts the late ones.
+_LEAST_TUNED = 10
 # A query always probes a little beyond its own list, however well the validation queries fare.
 _LEAST_REACH = 0.05
 # Stands for infinite remoteness, between which a quantile could not interpolate.
@@ -44,9 +46,9 @@ _BEAM_COST = 200
 _TILE = 128
 
 
-def validation_points(n: int, seed: int) -> Array:
+def validation_points(n: int, seed: int, size: int = _VALIDATION_QUERIES) -> Array:
     """Those of ``n`` points that tune a search."""
-    return sample(n, _VALIDATION_QUERIES, seed).astype(np.int32)
+    return sample(n, size, seed).astype(np.int32)
 
 
 def held_out(n: int, seed: int) -> Array:
@@ -66,7 +68,7 @@ class Validation:
     @classmethod
     def of(cls, runner: Runner, space: DenseSpace, k: int, seed: int, size: int) -> Self:
         """By exact search."""
-        points = sample(len(space), size, seed).astype(np.int32)
+        points = validation_points(len(space), seed, size)
         return cls(points, runner.true_neighbors(space, points, k))
 
     def found_in(self, shortlists: Array) -> Array:
@@ -94,6 +96,7 @@ def tune(
     The truth is taken from a generous shortlist of all the points. That is safe if the neighbours
     crowd in its first half, and if they do not, the sketch is of no use anyway.
     """
+    k = max(k, _LEAST_TUNED)
     points, longest = validation_points(len(space), seed), min(12 * k + 200, len(space))
     generous = runner.fetch(
         runner.submit(partial(_shortlists, points, Probes(k, np.inf, longest)), lists)

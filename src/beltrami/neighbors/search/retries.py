@@ -74,21 +74,22 @@ def late_neighbors(raw: Array, nearest_raw: Array) -> Array:
 
 def with_retries(
     own: Array,
+    k: int,
     probes: Probes,
     n_points: int,
-    attempt: Callable[[Array, Probes], Ranked],
+    attempt: Callable[[Array, Probes, int], Ranked],
     exactly: Callable[[Array], tuple[Array, Array]],
 ) -> tuple[Array, Array]:
-    """The nearest points to some queries, and their raw distances.
+    """The ``k`` nearest points to some queries, and their raw distances.
 
     ``own`` is the point that each query is, or −1 for a new row.
-    ``attempt(queries, probes)`` is repeated with longer shortlists, for as long as that is cheaper
-    than to search ``exactly``. A new row's result depends on that row alone.
+    ``attempt(queries, probes, k)`` is repeated with longer shortlists, for as long as that is
+    cheaper than to search ``exactly``. A new row's result depends on that row alone.
     """
-    points, raw, late = attempt(np.arange(len(own)), probes)
-    k, listed = raw.shape[1], probes.listed
+    checked, listed = max(k, probes.k), probes.listed  # Fewer could not show a poor order.
+    points, raw, late = attempt(np.arange(len(own)), probes, checked)
     # A new row may be unlike all that the probes were tuned on, so one late neighbour is enough.
-    too_many = np.where(own < 0, 1, _too_many(listed, k))
+    too_many = np.where(own < 0, 1, _too_many(listed, checked))
     doubtful = (late >= too_many) | np.isinf(raw[:, -1])  # A walk may come back empty.
     # In a group that the sketch cannot resolve, some pass by luck. Their neighbours give them away.
     doubtful |= np.isin(points, own[doubtful]).mean(axis=1) >= _DOUBTFUL_NEIGHBORS
@@ -99,8 +100,9 @@ def with_retries(
         longer = replace(probes, listed=listed, beam=0)  # Links are as blind as the sketch is.
         for start in range(0, len(queries), step):
             part = queries[start : start + step]
-            points[part], raw[part], late[part] = attempt(part, longer)
+            points[part], raw[part], late[part] = attempt(part, longer, checked)
         queries = queries[late[queries] > 0]  # Once in doubt, a query must come out clean.
+    points, raw = np.ascontiguousarray(points[:, :k]), np.ascontiguousarray(raw[:, :k])
     if len(queries):
         points[queries], raw[queries] = exactly(queries)
     return points, raw

@@ -100,10 +100,15 @@ class SparseIndex(ExactSearch):
         return 2 * _TILE
 
     def nearest(self, queries: Sparse, own: Array, k: int) -> Nearest:
-        return self._ranked(queries, own, k, self._walk_from_rows(queries, own))
+        """A row that copies a point finds it, whatever the walk misses."""
+        found = self._walk_from_rows(queries, own)[:, : k + _SPARE]
+        twins = self.space.twins(queries)[:, None]
+        twins[(found == twins).any(axis=1)] = -1
+        return self._ranked(queries, own, k, np.hstack([found, twins]))
 
     def nearest_to_points(self, points: Array, k: int) -> Nearest:
-        return self._ranked(self.space.take(points), points, k, self._walk_from_points(points))
+        found = self._walk_from_points(points)[:, : k + _SPARE]
+        return self._ranked(self.space.take(points), points, k, found)
 
     def _walk_from_rows(self, queries: Sparse, own: Array) -> Array:
         packed = self.postings.packing.packed(queries), np.arange(len(own), dtype=np.int32)
@@ -147,11 +152,10 @@ class SparseIndex(ExactSearch):
 
     def _ranked(self, queries: Sparse, own: Array, k: int, found: Array) -> Nearest:
         """The best of what was ``found``, or else of all points if that is short or in doubt."""
-        found = found[:, : k + _SPARE]
         raw = np.where(found < 0, np.inf, self.space.pairs(queries, found))
         nearest = Nearest(own, k, self.space.origin).offer(found, raw)
         last, sizes = nearest.raw[:, -1], self.space.from_zero(queries)
-        doubtful = np.flatnonzero(np.isinf(last) | (last < _UNRESOLVED * sizes))
+        doubtful = np.flatnonzero(np.isinf(last) | ((last > 0) & (last < _UNRESOLVED * sizes)))
         if len(doubtful):
             exact = super().nearest(queries[doubtful], own[doubtful], k)
             nearest.points[doubtful], nearest.raw[doubtful] = exact.points, exact.raw

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
+from beltrami.neighbors.input.copies import hash_sparse_rows
 from beltrami.neighbors.metrics import Base, change_rows
 from beltrami.neighbors.search.nearest import TIE, Nearest
 from beltrami.neighbors.spaces.space import Space
@@ -238,6 +239,18 @@ class SparseSpace(Space):
         """
         n, uses = self.rows.shape[0], self.uses
         return float(len(self) * (2 + uses @ np.minimum(uses / n, _COMMON) / n))
+
+    @cached_property
+    def _by_hash(self) -> tuple[Array, Array]:
+        hashes = hash_sparse_rows(self.rows)[self.where]
+        order = np.argsort(hashes, kind="stable")
+        return hashes[order], order
+
+    def twins(self, queries: Sparse) -> Array:
+        """The point with each query's hash, which is its copy if it has one; or else −1."""
+        (hashes, points), asked = self._by_hash, hash_sparse_rows(queries)
+        at = np.minimum(np.searchsorted(hashes, asked), len(self) - 1)
+        return np.where(hashes[at] == asked, points[at], -1)
 
     def pairs(self, queries: Sparse, candidates: Array) -> Array:
         out = np.empty(candidates.shape)
