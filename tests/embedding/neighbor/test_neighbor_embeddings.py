@@ -164,3 +164,13 @@ def test_the_mammoth_keeps_its_large_distances_as_the_peers_do(method, least):
 def test_a_metric_takes_arguments_under_the_peers_name(method, name):
     named = method(metric="minkowski", **{name: {"p": 1}}).fit_transform(FEW)
     np.testing.assert_array_equal(named, method(metric="manhattan").fit_transform(FEW))
+
+
+@pytest.mark.parametrize("method", [bt.TSNE, bt.FaithfulMap])
+def test_a_large_map_of_a_surface_keeps_as_many_neighbours_as_a_small_one(method):
+    X = np.random.default_rng(0).normal(size=(20_000, 3))
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    small, large = (
+        bt.quality(rows, method().fit_transform(rows), 10).neighbor_recall for rows in (X[1:], X)
+    )
+    assert large > small - 0.02

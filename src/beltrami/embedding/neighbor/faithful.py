@@ -218,7 +218,7 @@ class FaithfulMap(GrowingMap):
         neighbors, far = 1 - self.balance, weight * self.balance
         scale = max(neighbors, far / _MOST_WEIGHT)
         near, far = neighbors / scale, far / scale
-        lifetime, share = constant(repulsion_lifetime(n)), min(1, _SMALL / n)
+        lifetime, share = repulsion_lifetime(cloud, self.max_iter), min(1, _SMALL / n)
         return [
             Attraction(edges, 0.0, heavy=True, weight=lambda step: near * exaggeration(step)),
             JointRepulsion(n, angle=ANGLE, weight=constant(near), lifetime=lifetime),

@@ -26,7 +26,7 @@ _PERPLEXITY = 30.0
 _REACH = 3
 #: From this many rows a map is large, and gives up some exactness for speed.
 MANY = 20_000
-# Its reach. The perplexity is the same, with more even weights; scores move by under 0.005.
+# Its reach. The perplexity is the same, with more even weights; scores move by up to 0.01.
 _REACH_IF_MANY = 1.5
 #: A new row is placed among this many neighbours: few keep it in its cluster.
 PLACE_NEIGHBORS = 15

@@ -1,5 +1,6 @@
 """t-distributed stochastic neighbour embedding."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -27,13 +28,14 @@ from beltrami.layout.descent import Callback, check_callback, descend, on_rows
 from beltrami.layout.edges import Edges
 from beltrami.layout.objective import Term
 from beltrami.layout.optimizers import Momentum
-from beltrami.layout.schedules import TwoPhases, constant
+from beltrami.layout.schedules import Schedule, TwoPhases, constant
 from beltrami.layout.stopping import Plateau
 from beltrami.layout.terms.attraction import Attraction
 from beltrami.layout.terms.fields import METHODS
 from beltrami.layout.terms.repulsion import JointRepulsion
 from beltrami.neighbors.growth import Growth
 from beltrami.neighbors.input.metric_params import with_params
+from beltrami.neighbors.lengths import local_dimension
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
@@ -51,6 +53,10 @@ EARLY_MOMENTUM = 0.8
 LATE_MOMENTUM = 0.9
 # Sums that serve for several steps hold the gains back. This much momentum makes up for that.
 _LATE_MOMENTUM_IF_MANY = 0.93
+# Data of fewer dimensions than this keeps most of its closest neighbours on a map.
+_ROOMY = 4.0
+# The share of its steps that have fresh sums.
+_POLISH = 0.3
 #: The default angle of the tree, at which its error is about that of the grid.
 ANGLE = 0.9
 # An edge is faint if p(j|i) + p(i|j) is under this over the perplexity. Each point has a stronger.
@@ -231,7 +237,7 @@ class TSNE(GrowingMap):
         # up to the paper's 4 Σⱼ (pᵢⱼ − qᵢⱼ) wᵢⱼ (yᵢ − yⱼ). P's entropy only shifts the value.
         # On a large map, one sum of the repulsion or of the faint edges serves for a few steps.
         exaggeration = phases.fading(early, late)
-        lifetime = constant(repulsion_lifetime(n) if large else 1)
+        lifetime = repulsion_lifetime(cloud, phases.n_steps) if large else constant(1)
         terms = [
             Attraction(edges, entropy(P.data), heavy=True, weight=exaggeration),
             JointRepulsion(n, self.method, self.angle, lifetime=lifetime),
@@ -265,7 +271,7 @@ class TSNE(GrowingMap):
         n = len(start)
         terms = [
             Attraction(edges, 0.0, heavy=True, weight=constant(late)),
-            JointRepulsion(n, self.method, self.angle, lifetime=constant(repulsion_lifetime(n))),
+            JointRepulsion(n, self.method, self.angle, lifetime=repulsion_lifetime(growth.cloud)),
         ]
         return descend_new(terms, growth, start, n / 4 / late)
 
@@ -301,13 +307,17 @@ class TSNE(GrowingMap):
         return np.asarray(self)[key]
 
 
-def repulsion_lifetime(n: int) -> int:
-    """The steps that one sum of the repulsion among ``n`` points serves for.
+def repulsion_lifetime(cloud: Points, n_steps: float = math.inf) -> Schedule:
+    """The steps that one sum of the repulsion serves for, in a descent of ``n_steps``.
 
     On a small map a point's push is mostly that of a few others, and soon out of date. Beyond three
-    steps even a large map overshoots as it unfolds, and tears.
+    steps even a large map overshoots as it unfolds, and tears. Old sums also blur the order of the
+    closest neighbours, so a map that has the room to keep that order ends with fresh ones.
     """
-    return 3 if n >= MANY else 2
+    if cloud.n_points < MANY:
+        return constant(2)
+    last_stale = (1 - _POLISH) * n_steps if local_dimension(cloud) < _ROOMY else math.inf
+    return lambda step: 3 if step <= last_stale else 1
 
 
 def late_momentum(n: int) -> float:
