@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
 
 import beltrami as bt
 from beltrami.neighbors.search import planner, sparse_index
@@ -147,6 +148,18 @@ def test_a_rare_group_of_near_copies_finds_its_neighbours(noise):
     found = search(sp.vstack([group, TEXTS[1:]], format="csr"), metric="euclidean", links=True)
     true = np.sort(brute.to_others(group[:, TEXTS[:1].indices].toarray()))[:, :15]
     assert np.mean(found.distances[:300] <= true[:, -1:] * (1 + 1e-6)) >= 0.95
+
+
+@pytest.mark.parametrize("links", [False, True])
+def test_long_texts_among_short_ones_find_their_neighbours(links):
+    form_letters = brute.word_counts(1, 3, length=80)[np.zeros(100, int)]
+    form_letters += brute.word_counts(100, 4, length=4)
+    rare = sp.vstack([form_letters, brute.word_counts(30, 5, length=400)], format="csr")
+    X = normalize(sp.vstack([rare, brute.word_counts(8000, length=8)], format="csr"))
+    found, true = search(X, links=links), np.sort(1 - (X[:130] @ X.T).toarray())[:, :16]
+    for group in slice(100), slice(100, 130):
+        assert recall(found.distances[group], true[group]) >= 0.98
+        assert recall(found.query(X[group], 16)[1], true[group]) >= 0.98
 
 
 def test_the_search_is_exact_where_an_index_would_save_nothing(monkeypatch):

@@ -49,6 +49,8 @@ _LATE = 1 / 6
 _LATE_WITH_LINKS = 0.4
 # A retry reads this many times as much, so that all earlier tries cost less than it.
 _RETRY = 4
+# A row with over this many times the mean number of entries is long. The tuning saw few such.
+_LONG = 2
 # An exact search costs a few queries at least this many times as much each as it costs a tile.
 _ALONE = 8
 # Scores cannot order neighbours that are this close against the size of the rows.
@@ -88,7 +90,7 @@ class SparseIndex(ExactSearch):
     links: Array
     effort: Effort
     seed: int
-    #: Whether a query that is in doubt reads more. Tuning and linking do without.
+    #: Whether a query that is long or in doubt reads more. Tuning and linking do without.
     retries: bool = True
 
     @classmethod
@@ -111,13 +113,35 @@ class SparseIndex(ExactSearch):
         return self._ranked(self.space.take(points), points, k, found)
 
     def _walk_from_rows(self, queries: Sparse, own: Array) -> Array:
-        packed = self.postings.packing.packed(queries), np.arange(len(own), dtype=np.int32)
-        return self._walk(packed, own, self.effort.new_beam, self.effort.budget)
+        packed, beam = self.postings.packing.packed(queries), self.effort.new_beam
+        budgets = self._budgets(np.diff(queries.indptr))
+        found = np.empty((len(own), beam), np.int32)
+        for budget in np.unique(budgets).tolist():
+            some = np.flatnonzero(budgets == budget).astype(np.int32)
+            found[some] = self._walk((packed, some), own[some], beam, budget)
+        return found
 
     def _walk_from_points(self, points: Array) -> Array:
-        queries, effort = (self.postings.points, points.astype(np.int32)), self.effort
-        seeds = self.links[points] if self.links.size and effort.k <= NEAREST else None
-        return self._walk(queries, points, effort.beam, effort.budget, seeds)
+        starts, effort = self.space.rows.indptr, self.effort
+        budgets = self._budgets(starts[points + 1] - starts[points])
+        found = np.empty((len(points), effort.beam), np.int32)
+        for budget in np.unique(budgets).tolist():
+            some = points[budgets == budget].astype(np.int32)
+            linked = self.links.size and effort.k <= NEAREST and budget == effort.budget
+            queries, seeds = (self.postings.points, some), self.links[some] if linked else None
+            found[budgets == budget] = self._walk(queries, some, effort.beam, budget, seeds)
+        return found
+
+    def _budgets(self, lengths: Array) -> Array:
+        """The postings to read for rows of these ``lengths``: as far in each list as is typical.
+
+        On the tuned budget, a long row meets only the short ones at its lists' heads. They are in
+        good order, so nothing would put it in doubt.
+        """
+        times = lengths * (len(self.space) / self.space.rows.nnz)
+        times = np.where(self.retries & (times > _LONG), times, 1)
+        steps = np.ceil(np.log(times) / np.log(_RETRY)).astype(np.int64)
+        return np.asarray(self.effort.budget * _RETRY**steps)
 
     def _walk(
         self,
@@ -132,6 +156,8 @@ class SparseIndex(ExactSearch):
         A row unlike the validation queries may need more postings than they did. That shows: its
         nearest should crowd at the front of its seeds, and do not.
         """
+        if budget > self.effort.budget and _seeding_cost(budget) > _ALONE * self.space.exact_cost:
+            return np.full((len(own), beam), -1, np.int32)
         postings, spent = self.postings, np.ones(len(own), bool)
         if seeds is None:
             size = max(_SEEDS * beam, int(_seeding_cost(budget) / 3 / _point_cost(self.space)))
@@ -144,10 +170,7 @@ class SparseIndex(ExactSearch):
         too_many = best.shape[1] * (_LATE_WITH_LINKS if self.links.size else _LATE)
         again, budget = spent & (best.shape[1] - early > too_many), _RETRY * budget
         if again.any():
-            if _seeding_cost(budget) > _ALONE * self.space.exact_cost:
-                found[again] = -1
-            else:
-                found[again] = self._walk((queries[0], queries[1][again]), own[again], beam, budget)
+            found[again] = self._walk((queries[0], queries[1][again]), own[again], beam, budget)
         return found
 
     def _ranked(self, queries: Sparse, own: Array, k: int, found: Array) -> Nearest:
