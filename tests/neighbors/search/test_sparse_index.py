@@ -162,6 +162,19 @@ def test_long_texts_among_short_ones_find_their_neighbours(links):
         assert recall(found.query(X[group], 16)[1], true[group]) >= 0.98
 
 
+def test_form_letters_of_usual_length_find_their_neighbours():
+    letters = [
+        brute.word_counts(1, 3 + i, 10)[np.zeros(300, int)] + brute.word_counts(300, 40 + i, 2)
+        for i in range(4)
+    ]
+    X = sp.csr_array(sp.vstack([*letters, brute.word_counts(30_000, length=10)]) > 0, dtype=float)
+    found, sizes = search(X, metric="jaccard"), X.sum(axis=1)
+    for group in np.arange(0, 1200, 3).reshape(4, -1):
+        shared = (X[group] @ X.T).toarray()
+        true = np.sort(1 - shared / (sizes[group, None] + sizes - shared))[:, :16]
+        assert recall(found.distances[group], true) >= 0.95
+
+
 def test_the_search_is_exact_where_an_index_would_save_nothing(monkeypatch):
     monkeypatch.setattr(planner, "_QUICK_SPARSE", 0)
     noise = sp.csr_array(np.random.default_rng(0).random((1500, 200)) < 0.3)

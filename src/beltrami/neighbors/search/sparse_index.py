@@ -90,7 +90,7 @@ class SparseIndex(ExactSearch):
     links: Array
     effort: Effort
     seed: int
-    #: Whether a query that is long or in doubt reads more. Tuning and linking do without.
+    #: Whether a query that is long or in doubt reads more. Tuning does without.
     retries: bool = True
 
     @classmethod
@@ -143,6 +143,10 @@ class SparseIndex(ExactSearch):
         steps = np.ceil(np.log(times) / np.log(_RETRY)).astype(np.int64)
         return np.asarray(self.effort.budget * _RETRY**steps)
 
+    def _n_seeds(self, beam: int, budget: int) -> int:
+        affordable = int(_seeding_cost(budget) / 3 / _point_cost(self.space))
+        return min(max(_SEEDS * beam, affordable), len(self.space))
+
     def _walk(
         self,
         queries: tuple[Packed, Array],
@@ -160,8 +164,7 @@ class SparseIndex(ExactSearch):
             return np.full((len(own), beam), -1, np.int32)
         postings, spent = self.postings, np.ones(len(own), bool)
         if seeds is None:
-            size = max(_SEEDS * beam, int(_seeding_cost(budget) / 3 / _point_cost(self.space)))
-            seeds, spent = postings.seeds(queries, budget, min(size, len(self.space)))
+            seeds, spent = postings.seeds(queries, budget, self._n_seeds(beam, budget))
         found = postings.packing.walk(queries, own, seeds, (postings.points, self.links), beam)
         if not self.retries:
             return found
@@ -184,13 +187,24 @@ class SparseIndex(ExactSearch):
             nearest.points[doubtful], nearest.raw[doubtful] = exact.points, exact.raw
         return nearest
 
+    def _seeds_to_link(self, points: Array) -> Array:
+        """A point that does not lead its own seeds has not met its like either, and reads more."""
+        postings, budget = self.postings, self.effort.budget
+        size = self._n_seeds(NEAREST, budget)
+        seeds, spent = postings.seeds((postings.points, points), budget, size)
+        if (again := spent & (seeds[:, 0] != points)).any():
+            queries = postings.points, points[again]
+            seeds[again] = postings.seeds(queries, _RETRY * budget, size)[0]
+        return seeds
+
     def relinked(self) -> Self:
         """The same with links to each point's nearest, as far as this index finds them."""
-        linking = replace(self, effort=replace(self.effort, k=NEAREST, beam=NEAREST), retries=False)
+        packing, rows = self.postings.packing, self.postings.points
 
         def search(start: int, stop: int) -> Array:
             points = np.arange(start, stop, dtype=np.int32)
-            found = linking._walk_from_points(points)
+            seeds = self.links[points] if self.links.size else self._seeds_to_link(points)
+            found = packing.walk((rows, points), points, seeds, (rows, self.links), NEAREST)
             return np.where(found < 0, points[:, None], found)
 
         found = run_tiles(search, len(self.space), self.tile, "Linking rows")
