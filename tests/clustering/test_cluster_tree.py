@@ -81,6 +81,38 @@ def test_background_is_left_out_and_new_rows_can_be_background():
     assert (tree.predict([[10, 10], [0, 0]]) == -1).tolist() == [True, False]
 
 
+@pytest.mark.parametrize("count", ["auto", 4])
+@pytest.mark.parametrize(("columns", "rows"), [(5, 100), (5, 500), (20, 100), (20, 500)])
+def test_even_noise_around_the_clusters_is_background(columns, rows, count):
+    rng, y = np.random.default_rng(0), np.arange(1000) % 4
+    X = rng.normal(0, 10, (4, columns))[y] + rng.normal(size=(1000, columns))
+    X = np.vstack([X, rng.uniform(X.min(axis=0), X.max(axis=0), (rows, columns))])
+    tree = bt.ClusterTree(count, background=True).fit(X)
+    assert (tree.n_clusters_, tree.verdict_) == (4, "clear")
+    assert ari(y, tree.labels_[:1000]) > 0.95
+    assert np.mean(tree.labels_[1000:] == -1) > 0.9
+    counts = [2, 4, 9, 100, 400]
+    cuts = [tree.cut(count)[tree.labels_ >= 0] for count in counts]
+    assert [len(set(cut)) for cut in cuts] == counts
+    assert all(refines(fine, coarse) for coarse, fine in pairwise(cuts))
+
+
+@pytest.mark.parametrize("columns", [2, 5, 20])
+def test_a_wide_cluster_beside_tight_ones_is_no_background(columns):
+    centres = np.zeros((4, columns))
+    centres[:, :2] = 30 * GRID[[0, 1, 7, 8]]
+    X, y = make_blobs(1000, centers=centres, cluster_std=[1, 1, 1, 4], random_state=0)
+    assert ari(y, bt.ClusterTree(background=True).fit_predict(X)) > 0.9
+
+
+def test_a_sparse_ring_around_a_tight_cluster_is_no_background():
+    rng = np.random.default_rng(0)
+    turn = rng.uniform(0, 2 * np.pi, 500)
+    X = rng.normal(0, 0.1, (1000, 2))
+    X[500:] = rng.uniform(8, 12, (500, 1)) * np.column_stack([np.cos(turn), np.sin(turn)])
+    assert ari(np.arange(1000) // 500, bt.ClusterTree(background=True).fit_predict(X)) > 0.9
+
+
 def test_probabilities_fall_from_a_clusters_middle_to_its_edge():
     X, y = make_blobs(1000, centers=[[0, 0], [8, 0]], random_state=0)
     firmness = bt.ClusterTree().fit(X).probabilities_

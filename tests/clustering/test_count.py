@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score as ari
@@ -38,6 +39,14 @@ def test_groups_that_restate_a_column_name_it(kind):
     tree = bt.ClusterTree().fit(scale(X))
     assert (tree.verdict_, tree.column_) == ("column", 1)
     assert tree.clarity_ < 0.2
+
+
+@pytest.mark.parametrize("inflated", [1, 2])
+def test_zeros_in_unrelated_columns_restate_a_column(inflated):
+    rng = np.random.default_rng(0)
+    X = rng.normal(4, 1, (1500, 3))
+    X[:, :inflated] = np.abs(X[:, :inflated]) * (rng.random((1500, inflated)) < 0.5)
+    assert "only restate" in bt.cluster(pd.DataFrame(X, columns=list("abc"))).attrs["notes"][-1]
 
 
 @pytest.mark.parametrize("columns", [2, 10])

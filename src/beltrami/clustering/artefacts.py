@@ -9,7 +9,7 @@ from beltrami.clustering.assignment import entropy, means
 from beltrami.clustering.communities import renumbered
 from beltrami.clustering.kmeans import drawn_evenly
 from beltrami.clustering.segments import MOST_SEGMENTS, explained
-from beltrami.clustering.terrain import FEWEST, MOST_LEAVES, NEIGHBORS, Terrain
+from beltrami.clustering.terrain import CRUMB, FEWEST, MOST_LEAVES, NEIGHBORS, Terrain
 from beltrami.neighbors.lengths import as_lengths
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
@@ -40,6 +40,15 @@ def _codes(cloud: Points) -> tuple[Array, Array, Array]:
     return some, rows, np.flatnonzero(is_code & (np.ptp(rows, axis=0) > 0))
 
 
+def _with_atoms(rows: Array, codes: Array) -> tuple[Array, Array]:
+    """The codes, and a flag for each measurement that often has one value, such as zero."""
+    ordered, run = np.sort(rows, axis=0), min(max(FEWEST, int(CRUMB * len(rows))), len(rows) - 1)
+    ties = ordered[run:] == ordered[: len(rows) - run]
+    atoms = np.setdiff1d(np.flatnonzero(ties.any(axis=0) & ~ties.all(axis=0)), codes)
+    flags = rows[:, atoms] == ordered[ties[:, atoms].argmax(axis=0), atoms]
+    return np.column_stack([rows[:, codes], flags]), np.r_[codes, atoms]
+
+
 def are_combinations(terrain: Terrain, labels: Array, provenance: Provenance) -> bool:
     """Whether the table is mostly categories, with very many clusters that edges join.
 
@@ -65,7 +74,8 @@ def restated_column(terrain: Terrain, labels: Array, provenance: Provenance) -> 
     some, rows, codes = _codes(cloud)
     mass = terrain.mass[some]
     clusters = np.unique(labels[some], return_inverse=True)[1]
-    values = rows[:, codes] - mass @ rows[:, codes] / mass.sum()
+    values, codes = _with_atoms(rows, codes)
+    values = values - mass @ values / mass.sum()
     values /= np.abs(values).max(axis=0)
     centres = means(values, mass, clusters, clusters.max() + 1)
     restated = np.flatnonzero(mass @ centres[clusters] ** 2 > _NEARLY_ALL * (mass @ values**2))

@@ -14,7 +14,7 @@ from beltrami.clustering.count import Grouping, clarity, find_clusters, judged
 from beltrami.clustering.division import divide
 from beltrami.clustering.hierarchy import Hierarchy, halved
 from beltrami.clustering.kmeans import ranks_by_size
-from beltrami.clustering.membership import membership, voted
+from beltrami.clustering.membership import extended, membership, noise_points, voted
 from beltrami.clustering.terrain import NEIGHBORS, Terrain
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.runtime import storable as saved
@@ -34,7 +34,8 @@ class ClusterTree(ClusterMixin, Estimator):
         n_clusters: How many, or ``auto`` to count them. There may be none. The tree is built
             around this level, which can make it better than the same ``cut`` of another tree.
         n_neighbors: The neighbours of each row; 15 by default, and fewer among few rows.
-        background: Give −1 to rows that lie far outside the dense part of their cluster.
+        background: Give −1 to rows that lie far outside the dense part of their cluster, and
+            to sparse noise that lies all around the clusters.
 
     Attributes:
         labels_: Each row's cluster. They are numbered by mass, the heaviest first.
@@ -104,10 +105,10 @@ class ClusterTree(ClusterMixin, Estimator):
             take_weighted(self, lambda rows: self._take(rows, k), X, sample_weight)
             cloud = self.cloud_
             terrain = Terrain.of(cloud, self.seed_, self.n_neighbors)
-            found = self._grow(terrain, find_clusters(terrain, provenance or Provenance()))
+            found, is_noise = self._grow(terrain, provenance or Provenance())
             self.n_clusters_, self.verdict_, self.column_ = found.count, found.verdict, found.column
             self.clarity_ = clarity(terrain, found)
-            firmness, outside, self.limits_ = membership(terrain, found.labels)
+            firmness, outside, self.limits_ = membership(terrain, found.labels, is_noise)
             left_out = outside & bool(self.background)
             self.probabilities_ = np.where(left_out, 0.0, firmness)[cloud.inverse]
             self.labels_ = self._on_rows(found.labels, left_out[cloud.inverse])
@@ -125,19 +126,22 @@ class ClusterTree(ClusterMixin, Estimator):
         """Each row's cluster among ``n_clusters``. Every cut refines those with fewer."""
         check_is_fitted(self)
         count = check_count("n_clusters", n_clusters)
-        check_cluster_count(count, self.cloud_.n_points)
+        kept = self.labels_[self.cloud_.first] >= 0
+        check_cluster_count(count, int(kept.sum()))
         if count == self.n_clusters_:
             return self.labels_.copy()
-        labels = self.hierarchy_.cut(count)
-        if count > len(self.hierarchy_):
+        labels = self.hierarchy_.cut_among(kept, count)
+        if labels.max() + 1 < count:
             with self._running():
-                labels = halved(Terrain.of(self.cloud_, self.seed_), labels, count)
+                rows = Terrain.of(self.cloud_, self.seed_).coordinates
+                labels[kept] = halved(rows[kept], labels[kept], count)
         return self._on_rows(labels, self.labels_ < 0)
 
     @property
     def levels_(self) -> list[Array]:
         check_is_fitted(self)
-        doublings = 2 ** np.arange(1, len(self.hierarchy_).bit_length())
+        leaves = np.unique(self.hierarchy_.leaf_of_point[self.labels_[self.cloud_.first] >= 0])
+        doublings = 2 ** np.arange(1, len(leaves).bit_length())
         return [self.cut(count) for count in sorted({*doublings.tolist(), self.n_clusters_} - {1})]
 
     def _check_params(self) -> None:
@@ -148,16 +152,34 @@ class ClusterTree(ClusterMixin, Estimator):
         if not isinstance(self.background, bool | np.bool_):
             raise ValueError(f"background must be True or False, not {self.background!r}.")
 
-    def _grow(self, terrain: Terrain, found: Grouping) -> Grouping:
-        """Build ``hierarchy_`` around the clusters that are wanted, and return those."""
-        compact = found.verdict != "clear" and terrain.is_solid
-        if self.n_clusters != "auto":
-            count = int(self.n_clusters)
-            check_cluster_count(count, len(terrain.mass))
-            labels, compact = divide(terrain, found, count)
-            found = judged(terrain, found, halved(terrain, labels, count))
+    def _grow(self, terrain: Terrain, provenance: Provenance) -> tuple[Grouping, Array]:
+        """Build ``hierarchy_`` around the clusters that are wanted. Returns them, and the noise."""
+        found, is_noise = find_clusters(terrain, provenance), np.zeros(len(terrain.mass), bool)
+        if self.background:
+            is_noise = noise_points(terrain, found.labels)
+        if is_noise.any():
+            # Noise can tie clusters together, so they are sought again without it.
+            rest = np.flatnonzero(~is_noise)
+            cloud = terrain.cloud.subset(rest, self.n_neighbors or NEIGHBORS, self.seed_)
+            clean = Terrain.of(cloud, self.seed_, self.n_neighbors)
+            found, compact = self._wanted(clean, find_clusters(clean, provenance))
+            labels = extended(terrain.cloud, rest, found.labels[cloud.inverse])
+            found = Grouping(labels, found.verdict, found.column)
+        else:
+            found, compact = self._wanted(terrain, found)
         self.hierarchy_ = Hierarchy.around(terrain, found.labels, compact)
-        return found
+        return found, is_noise
+
+    def _wanted(self, terrain: Terrain, found: Grouping) -> tuple[Grouping, bool]:
+        """The clusters that were ``found``, or as many as are given, and if they are compact."""
+        # Another division into as many clear clusters would only share out their background anew.
+        is_found = self.background and (found.count, found.verdict) == (self.n_clusters, "clear")
+        if self.n_clusters == "auto" or is_found:
+            return found, found.verdict != "clear" and terrain.is_solid
+        count = int(self.n_clusters)
+        check_cluster_count(count, len(terrain.mass))
+        labels, compact = divide(terrain, found, count)
+        return judged(terrain, found, halved(terrain.coordinates, labels, count)), compact
 
     def _on_rows(self, labels: Array, left_out: Array) -> Array:
         """The points' clusters on the rows, numbered by mass."""

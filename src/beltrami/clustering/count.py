@@ -20,6 +20,7 @@ from beltrami.clustering.artefacts import (
 from beltrami.clustering.assignment import indicator
 from beltrami.clustering.branches import branches
 from beltrami.clustering.communities import renumbered, staying
+from beltrami.clustering.copies import few_kinds, levelled, set_apart, spikes
 from beltrami.clustering.gaps import separate_clusters, without_crumbs
 from beltrami.clustering.hierarchy import Hierarchy
 from beltrami.clustering.peaks import split_at_peaks
@@ -62,6 +63,30 @@ class Grouping:
 
 def find_clusters(terrain: Terrain, provenance: Provenance) -> Grouping:
     """The best-supported clusters. Without any, all points are in cluster 0."""
+    if len(heavy := spikes(terrain)):
+        return _beside_spikes(terrain, heavy, provenance)
+    found = _among_points(terrain, provenance)
+    if found.count == 1 and (kinds := few_kinds(terrain, provenance)) is not None:
+        return Grouping(kinds, "clear", has_false_gaps=True)
+    return found
+
+
+def _beside_spikes(terrain: Terrain, heavy: Array, provenance: Provenance) -> Grouping:
+    """The clusters that the ``heavy`` points would hide, and one for each of those that is far."""
+    found = find_clusters(levelled(terrain, heavy), provenance)
+    # The commonest combination of codes is no spike, and without it they would seem related.
+    if found.has_false_gaps:
+        return _among_points(terrain, provenance)
+    labels, far = found.labels.copy(), set_apart(terrain, heavy)
+    labels[far] = found.count + np.arange(len(far))
+    if not labels.any():
+        return found
+    verdict = found.verdict if found.count > 1 else "clear"
+    found = replace(found, labels=renumbered(labels), verdict=verdict)
+    return _against_columns(terrain, found, provenance)
+
+
+def _among_points(terrain: Terrain, provenance: Provenance) -> Grouping:
     cloud, one = terrain.cloud, np.zeros(len(terrain.mass), np.int64)
     is_series = drifts(cloud)
     if is_series and terrain.graph.n_components == 1 and not jumps(cloud):

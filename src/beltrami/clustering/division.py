@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.clustering.communities import smoothed
+from beltrami.clustering.copies import set_apart, spikes
 from beltrami.clustering.count import Grouping, cuts_nothing
 from beltrami.clustering.gaps import without_crumbs
 from beltrami.clustering.hierarchy import Hierarchy
@@ -25,7 +26,9 @@ _SHATTERED = 4
 
 def divide(terrain: Terrain, found: Grouping, count: int) -> tuple[Array, bool]:
     """Each point's cluster among ``count``, and whether these are compact ones."""
-    if found.count == count and (found.has_false_gaps or cuts_nothing(terrain, found.labels)):
+    # The edges of a far spike are no reason to move a boundary.
+    is_final = found.has_false_gaps or len(set_apart(terrain, spikes(terrain))) > 0
+    if found.count == count and (is_final or cuts_nothing(terrain, found.labels)):
         return found.labels, found.verdict != "clear"
     if found.count >= _SHATTERED * count and not found.has_false_gaps:
         pieces = without_crumbs(terrain, terrain.graph.component_labels, keep_islands=False)

@@ -66,15 +66,27 @@ class Hierarchy:
             cluster[leaf] = cluster[self.parents[leaf]]
         return renumbered(cluster[self.leaf_of_point])
 
+    def cut_among(self, kept: Array, count: int) -> Array:
+        """The first level that has the ``kept`` points in ``count`` clusters. The others get 0."""
+        # A split counts if both sides hold kept points.
+        holds = np.bincount(self.leaf_of_point[kept], minlength=len(self)) > 0
+        counts = np.ones(len(self), bool)
+        for leaf in range(len(self) - 1, 0, -1):
+            counts[leaf] = holds[leaf] and holds[self.parents[leaf]]
+            holds[self.parents[leaf]] |= holds[leaf]
+        labels = np.zeros(len(kept), np.int64)
+        labels[kept] = renumbered(self.cut(np.flatnonzero(counts)[:count][-1] + 1)[kept])
+        return labels
 
-def halved(terrain: Terrain, labels: Array, count: int) -> Array:
+
+def halved(coordinates: Array, labels: Array, count: int) -> Array:
     """``labels``, with the largest halved along its widest axis until there are ``count``."""
     labels = labels.astype(np.int64)
     queue = [(-len(points), int(points[0]), points) for points in members(labels)]
     heapq.heapify(queue)
     while len(queue) < count:
         points = heapq.heappop(queue)[2]
-        rows = terrain.coordinates[points]
+        rows = coordinates[points]
         order = np.argsort(rows[:, rows.var(axis=0).argmax()], kind="stable")
         for half in np.array_split(points[order], 2):
             heapq.heappush(queue, (-len(half), int(half[0]), half))

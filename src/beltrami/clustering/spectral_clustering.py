@@ -249,7 +249,7 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
             return self._within_chance(labels, divide(terrain, found, k)[0], k)
         # Tight little cliques, as of near-copies of a text, take the first eigenvectors.
         if k > pieces and without_crumbs(terrain, renumbered(labels)).max() + 1 < k:
-            return halved(terrain, divide(terrain, found, k)[0], k)
+            return halved(terrain.coordinates, divide(terrain, found, k)[0], k)
         return labels
 
     def _within_chance(self, labels: Array, rival: Array, k: int) -> Array:

@@ -42,8 +42,8 @@ _FEWEST_NEIGHBORS = 10
 # A neighbourhood ends where its volume would grow this many times to take in the next point. From
 # the fourth on, chance does that once in 9⁴ points.
 _JUMP = 9.0
-# The next point must also be this many times as far, which is more in many dimensions.
-_LEAST_JUMP = 2.0
+#: The next point must also be this many times as far, which is more in many dimensions.
+LEAST_JUMP = 2.0
 # Principal components that stand in for the rows. Later ones hardly move a cluster's centre.
 _COORDINATES = 30
 # n points make this many times √n leaves, so that joining them takes time in proportion to n.
@@ -200,7 +200,7 @@ def _own_group(lengths: Array, dimension: float) -> Array:
     So a group with fewer points than a neighbourhood is not tied to far ones.
     """
     later, earlier = lengths[:, FEWEST - 1 :], lengths[:, FEWEST - 2 : -1]
-    jumps = (later > max(_JUMP ** (1 / dimension), _LEAST_JUMP) * earlier) & (earlier > 0)
+    jumps = (later > max(_JUMP ** (1 / dimension), LEAST_JUMP) * earlier) & (earlier > 0)
     rows = np.flatnonzero(jumps.any(axis=1))
     later[rows] = np.where(np.cumsum(jumps[rows], axis=1) > 0, np.inf, later[rows])
     return lengths
