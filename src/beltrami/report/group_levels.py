@@ -18,6 +18,8 @@ from beltrami.runtime.arrays import Array
 _MOST_NAMED = 256
 # Groups with fewer rows than this, on average, have few traits that are more than chance.
 _FEWEST_ROWS = 20
+# The rows that describe each level but the chosen one: twice that many for each of the finest.
+_ROWS_A_LEVEL = 2 * _FEWEST_ROWS * _MOST_NAMED
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,8 @@ def other_levels(study: Study, tree: Sequence[Array], chosen: int) -> list[Level
     """The levels of a tree that are worth showing, beside the one with ``chosen`` groups."""
     most = min(_MOST_NAMED, len(study.columns.prepared.rows) / _FEWEST_ROWS)
     shown = [labels for labels in tree if (count := labels.max() + 1) != chosen and count <= most]
-    levels = []
-    for labels, found in zip(shown, level_portraits(study.columns, shown, study.seed), strict=True):
+    levels, portraits = [], level_portraits(study.columns, shown, study.seed, _ROWS_A_LEVEL)
+    for labels, found in zip(shown, portraits, strict=True):
         if len(found) <= MOST_CATEGORIES:
             levels.append(_with_cards(study, labels, found))
         else:

@@ -34,19 +34,22 @@ def group_portraits(columns: Columns, labels: Array, seed: int) -> list[Portrait
     return level_portraits(columns, [labels], seed)[0]
 
 
-def level_portraits(columns: Columns, levels: Sequence[Array], seed: int) -> list[list[Portrait]]:
+def level_portraits(
+    columns: Columns, levels: Sequence[Array], seed: int, most_rows: int = PORTRAIT_ROWS
+) -> list[list[Portrait]]:
     """``group_portraits`` for each of several levels of labels, with any texts read only once."""
     groupings, texts = [Grouping.of(labels) for labels in levels], _texts(columns)
     written = word_traits(texts, groupings, seed) if texts and levels else [None] * len(levels)
-    return [_portraits(columns, *pair, seed) for pair in zip(groupings, written, strict=True)]
+    pairs = zip(groupings, written, strict=True)
+    return [_portraits(columns, *pair, seed, most_rows) for pair in pairs]
 
 
 def _portraits(
-    columns: Columns, grouping: Grouping, written: Written | None, seed: int
+    columns: Columns, grouping: Grouping, written: Written | None, seed: int, most_rows: int
 ) -> list[Portrait]:
     prepared = columns.prepared
     in_table = prepared.table.matrix is None and prepared.schema.geometry in _BY_COLUMN
-    size = min(PORTRAIT_ROWS, rows_to_sort(columns.count))
+    size = min(most_rows, rows_to_sort(columns.count))
     rows, grouping = grouping.sample(size, seed)
     at = prepared.rows[rows]
     anonymous = _are_anonymous(columns)
