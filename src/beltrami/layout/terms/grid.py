@@ -101,10 +101,10 @@ class Grid:
         return positions, tuple(corner), np.float32(1 / self.step), strides, _SQUARE, nodes.ravel()
 
 
-# Row p has the coefficients of tᵖ in the weights of the four nodes, for a point t past the second.
-_SPLINE = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]], np.float32) / 6
+#: Row p has the coefficients of tᵖ in the weights of the four nodes, for a point t past the second.
+SPLINE = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]], np.float32) / 6
 # The same for the sixteen nodes of a square, which fill the lanes: down its rows, then along them.
-_SQUARE = np.append(np.repeat(_SPLINE, SPLINE_NODES, 1), np.tile(_SPLINE, SPLINE_NODES))[None]
+_SQUARE = np.append(np.repeat(SPLINE, SPLINE_NODES, 1), np.tile(SPLINE, SPLINE_NODES))[None]
 
 
 @inline
@@ -125,7 +125,7 @@ def _in_square(t: Any, square: Array, side: int) -> tuple[Any, Any]:
 
 @inline
 def _in_slab(t: Any, slab: int) -> tuple[Any, Any]:
-    return _cubic(t, _SPLINE[0, slab], _SPLINE[1, slab], _SPLINE[2, slab], _SPLINE[3, slab])
+    return _cubic(t, SPLINE[0, slab], SPLINE[1, slab], SPLINE[2, slab], SPLINE[3, slab])
 
 
 @inline

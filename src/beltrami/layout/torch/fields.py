@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import torch
 from scipy.fft import next_fast_len
 
-from beltrami.layout.terms.grid import MARGIN, SPLINE_NODES
+from beltrami.layout.terms.grid import MARGIN, SPLINE, SPLINE_NODES
 from beltrami.runtime.devices import free_bytes
 
 Tensor: TypeAlias = Any
@@ -28,8 +28,6 @@ _TILE_BYTES = 32
 _CHARGE = 2.0**30
 # Bytes for each node of the padded grid: the kernel, the charges and their transforms.
 _NODE_BYTES = 48
-# The cubic B-spline: row p has the coefficients of tᵖ in the weights of the four nodes.
-_BASIS = ((1, 4, 1, 0), (-3, 0, 3, 0), (3, -6, 3, 0), (-1, 3, -3, 1))
 
 
 def tile_size(device: Any) -> int:
@@ -93,8 +91,7 @@ class Grid:
         reach = strides[:, None] * torch.arange(SPLINE_NODES, device=device)
         self._strides = strides[:, None]
         self._stencil = reduce(lambda a, b: a[..., None] + b, reach)[..., None]
-        basis = torch.tensor(_BASIS, dtype=torch.float32, device=device)
-        self._basis = (basis / 6)[..., None, None]
+        self._basis = torch.tensor(SPLINE, device=device)[..., None, None]
 
     def repulsion(self, positions: Tensor) -> tuple[Tensor, Tensor]:
         """Z and the push, interpolated."""
