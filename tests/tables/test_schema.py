@@ -118,6 +118,26 @@ def test_case_numbers_of_which_a_few_repeat_are_ids(cases):
     assert bt.read_features(frame).roles["b"] == "id"
 
 
+WAVE = 101_325 + 900 * np.sin(np.arange(N) / 9) + rng.normal(0, 30, N)
+HEIGHTS = rng.uniform(0, 400, N)
+LONG_MEASUREMENTS = {
+    "pressures": rng.normal(101_325, 900, N),
+    "a few pressures": rng.normal(101_325, 900, 60),
+    "pressures with a faulty one": np.r_[999_999, rng.normal(101_325, 900, N - 1)],
+    "pressures in steps": 12 * rng.normal(8444, 600, N).round(),
+    "pressures at two stations": rng.normal(np.resize([98_000, 101_300], 80), 500),
+    "pressures over time": WAVE,
+    "pressures that follow the height": 101_325 - 12 * HEIGHTS + rng.normal(0, 200, N),
+    "frequencies": rng.normal(2.4e9, 1e6, N),
+}
+
+
+@pytest.mark.parametrize("values", LONG_MEASUREMENTS.values(), ids=LONG_MEASUREMENTS)
+def test_long_numbers_that_behave_like_measurements_are_no_ids(values):
+    frame = pd.DataFrame({"a": HEIGHTS[: len(values)], "b": values.round().astype(int)})
+    assert bt.read_features(frame).feature_names == ["a", "b"]
+
+
 def test_named_and_sorted_numbers_are_ids_but_round_amounts_are_not():
     frame = pd.DataFrame({"a": 700 + rng.poisson(4, N).cumsum(), "b": rng.random(N)})
     frame["Ticket No"] = rng.integers(2000, 2100, N)
@@ -170,6 +190,16 @@ def test_a_symmetric_table_with_a_zero_diagonal_holds_distances(square):
         bt.embed(square, method="pca")
 
 
+@pytest.mark.parametrize("metric", [None, "precomputed"])
+@pytest.mark.parametrize("name", [name for name in SQUARES if "array" not in name])
+def test_sorted_rows_of_distances_find_their_own_columns(tmp_path, name, metric):
+    order = np.random.default_rng(0).permutation(25)
+    SQUARES[name].iloc[order].to_csv(tmp_path / "t.csv", index="upper" in name)
+    prepared = bt.read_features(tmp_path / "t.csv", metric=metric)
+    assert prepared.metric == "precomputed"
+    np.testing.assert_allclose(prepared.X, DISTANCES[np.ix_(order, order)])
+
+
 @pytest.mark.parametrize("name", list(SQUARES)[-2:])
 def test_a_triangle_of_distances_in_a_text_file_is_mirrored(tmp_path, name):
     SQUARES[name].set_axis(CITIES).set_axis(CITIES, axis=1).to_csv(tmp_path / "t.csv")
@@ -216,12 +246,58 @@ def test_subtotals_under_any_label_are_known_by_their_sums(tmp_path, label):
     np.testing.assert_array_equal(prepared.original(), VALUES)
 
 
+PARTS = slice(0, 15), slice(15, 18), slice(18, 40)
+
+
+@pytest.mark.parametrize("label", ["Mean", "Average {}", "{} total", "Ø {}", "平均", ""])
+@pytest.mark.parametrize("above", [False, True])
+@pytest.mark.parametrize("decimals", [1, 9])
+def test_averages_of_groups_get_empty_results(tmp_path, label, above, decimals):
+    rows = [NAMES]
+    for group, part in zip("ABC", PARTS, strict=True):
+        mean = [[label.format(group), *VALUES[part].mean(0).round(decimals)]]
+        rows += mean + ROWS[part] if above else ROWS[part] + mean
+    np.testing.assert_array_equal(features(tmp_path, as_csv(rows)).original(), VALUES)
+
+
+def test_each_group_may_have_several_statistics_beside_a_row_called_max(tmp_path):
+    rows = [NAMES]
+    for part in PARTS:
+        values = VALUES[part]
+        rows += [*ROWS[part], ["mean", *values.mean(0)], ["SD", *values.std(0, ddof=1)]]
+        rows += [["n", *[len(values)] * 3]]
+    rows[5] = ["Max", *rows[5][1:]]
+    np.testing.assert_array_equal(features(tmp_path, as_csv(rows)).original(), VALUES)
+
+
+def test_averages_at_the_foot_are_those_of_the_groups_that_they_name(tmp_path):
+    foot = [["Mean oak", *VALUES[::2].mean(0)], ["Mean elm", *VALUES[1::2].mean(0)]]
+    prepared = features(tmp_path, as_csv([NAMES, *ROWS, *foot]))
+    np.testing.assert_array_equal(prepared.original(), VALUES)
+
+
+def test_a_pivot_table_has_each_sum_above_its_rows(tmp_path):
+    rows = [NAMES]
+    for region, part in zip(["East", "North", "West"], PARTS, strict=True):
+        rows += [[region, *VALUES[part].sum(0).round(2)], *ROWS[part]]
+    prepared = features(tmp_path, as_csv([*rows, ["Grand Total", *VALUES.sum(0)]]))
+    np.testing.assert_array_equal(prepared.original(), VALUES)
+
+
+def test_a_middle_dose_is_no_average():
+    doses = np.resize([1, 3, 2], (60, 1)) * [1, 2, 3] + np.random.default_rng(0).normal(
+        0, 0.01, (60, 3)
+    )
+    frame = pd.DataFrame(doses, columns=[*"abc"]).assign(dose=["low", "high", "middle"] * 20)
+    assert len(bt.read_features(frame).rows) == 60
+
+
 def test_a_firm_called_total_is_measured(tmp_path):
     rows = [["Total" if i % 5 == 4 else row[0], *row[1:]] for i, row in enumerate(ROWS)]
     assert len(features(tmp_path, as_csv([NAMES, *rows])).X) == 40
 
 
-@pytest.mark.parametrize("label", ["Total hip", "Subtotal resection"])
+@pytest.mark.parametrize("label", ["Total hip", "Subtotal resection", "Average"])
 @pytest.mark.parametrize("values", [(2, 2, 2), (60, 2, 2, 2), (60, 8)])
 @pytest.mark.parametrize("share", [0.2, 0.45, 0.7])
 def test_a_category_that_sounds_like_a_total_loses_no_row(label, values, share):
@@ -340,6 +416,11 @@ def test_the_first_row_of_a_table_of_words_is_data_if_its_values_come_again(
 ):
     table = features(tmp_path, as_csv(rows)).table
     assert (table.n_rows, next(iter(table.columns))) == (n_rows, first)
+
+
+def test_the_header_of_words_is_found_over_the_row_numbers_of_pandas(tmp_path):
+    table = features(tmp_path, pd.DataFrame(ANSWERS, columns=[*"abcde"]).to_csv()).table
+    assert (table.n_rows, list(table.columns)[1:]) == (60, [*"abcde"])
 
 
 def test_a_duration_is_a_measurement_in_seconds(tmp_path):

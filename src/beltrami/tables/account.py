@@ -7,7 +7,7 @@ from beltrami.tables.encoders.category import Category
 from beltrami.tables.encoders.measurement import Measurement
 from beltrami.tables.encoders.points import Place
 from beltrami.tables.preparation import Prepared
-from beltrami.tables.rules.selection import Candidates
+from beltrami.tables.rules.selection import PLACE, Candidates
 from beltrami.tables.table import Table
 
 # What each role is called when it is carried, and the flag that makes it a feature.
@@ -41,7 +41,7 @@ def notes(prepared: Prepared, free: Candidates, choices: Choices) -> list[str]:
         carried = [f"Carried along: {listing(prepared.shown)}."] if prepared.shown else []
     return [
         *table.notes,
-        *_notation(table, features),
+        *_notation(table, [name for name in features if free.roles[name] not in PLACE]),
         _used(prepared),
         *carried,
         *prepared.notes[len(table.notes) :],

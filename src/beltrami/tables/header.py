@@ -84,6 +84,10 @@ def _find_header(cells: Array, kinds: Array, lines: list[int], unit: str) -> tup
         named = later[:1] if len(later) else named
     if not len(named):
         top = int(full.argmax())
+        # pandas leaves the heading of its row numbers blank, and they may be the only numbers.
+        indexed = not filled[top, 0] and not numeric[1:].any() and word[top, 1:].all()
+        if indexed and not _are_categories(cells[top], cells[top + 1 :]):
+            return top, top + 1
         if _are_names(cells[top:][:, numeric], kinds[top:][:, numeric], f"{unit} {lines[top]}"):
             return top, top + 1
         while top and n_numbers[top - 1] and not n_words[top - 1]:

@@ -146,11 +146,11 @@ def _check_array_options(table: Table, choices: Choices, asked: list[str]) -> No
 
 
 def _are_degrees(free: Candidates) -> bool:
-    """Whether a place lies outside the range of radians."""
+    """Whether a place is written as degrees, or lies outside the range of radians."""
     limits = {"latitude": np.pi / 2, "longitude": 2 * np.pi}
     return any(
-        max(map(abs, free.columns[name].span)) > limits[free.roles[name]]
-        for name in free.having(*PLACE)
+        bool(c.n_words or c.read.unit) or max(map(abs, c.span)) > limits[free.roles[c.name]]
+        for c in free.among(free.having(*PLACE)).columns.values()
     )
 
 

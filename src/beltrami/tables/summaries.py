@@ -1,8 +1,15 @@
-"""Rows of totals and averages in a spreadsheet, which are not measurements."""
+"""Rows of totals and averages in a spreadsheet, which are not measurements.
+
+Labels and running sums suggest such rows, and the numbers decide, since a firm may be called Total.
+The rows with one label stand or fall together, by a likelihood ratio: how much more likely their
+cells are to match the statistic of the rows beside them if they are summaries than if they are not.
+"""
 
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,36 +17,47 @@ import pyarrow.compute as pc
 
 from beltrami.formats.columns import Column, as_array, as_text
 from beltrami.runtime.arrays import Array
-from beltrami.tables.numbers import finite
-from beltrami.tables.table import Table
+from beltrami.tables.levels import distinct_cells
+from beltrami.tables.numbers import finite, sampled
+from beltrami.tables.table import Table, at_rows
 
-_STATISTICS: dict[str, Callable[[Array], Any]] = {
-    r"(grand )?totals?|sum|summe|gesamt|totale?|totaal": np.sum,
-    r"mean|average|avg|mittelwert|moyenne|media": np.mean,
-    r"median": np.median,
-    r"min|minimum": np.min,
-    r"max|maximum": np.max,
-    r"sd|std|(std?|standard)\.? ?dev(iation)?": lambda values: np.std(values, ddof=1),
-    r"count": len,
+Statistics: TypeAlias = tuple[Callable[[Array], Any], ...]
+
+# The words for each kind of summary, and what its cells may hold. A total's rates are means.
+_KINDS: dict[str, Statistics] = {
+    "(sub)?totals?|totaa?le?|sum|(zwischen)?summe|gesamt|ergebnis|overall": (np.sum, np.mean),
+    "means?|averages?|avg|mittelwert|durchschnitt|moyenne|m[eé]dia|promedio|gemiddelde": (np.mean,),
+    "m[eé]dian[ae]?": (np.median,),
+    "min|minimum": (np.min,),
+    "max|maximum": (np.max,),
+    "sd|std|stdev|stddev|dev|deviation": (np.std, partial(np.std, ddof=1)),
+    "se|sem|err|error": (lambda values: np.std(values, ddof=1) / len(values) ** 0.5,),
+    "count|n": (len,),
 }
+# At the start of a row this label needs no proof. Elsewhere it may be "Subtotal resection".
+_SUBTOTAL = "sub[- ]?totals?|zwischensumme|sous-total"
+_WORD = re.compile(r"[^\s\d]+")
+_BREAK = r"[\s[:punct:]]"
+# Labels are looked for in this many columns of text.
+_LABEL_COLUMNS = 3
+# The most characters in a label. A sentence may have any word in it.
+_LABEL_LENGTH = 40
 # This many columns settle the matter as well as all of them.
 _COLUMNS = 20
-# A statistic may be off by this share of its column's standard deviation, since people round.
-_ROUNDING = 0.02
-# Among this few rows of small counts, the last can be the sum of the others by chance.
-_UNLABELLED_ROWS = 6
-# The label of a total among the rows, as in "Total", "East total" or "Total for May".
-_TOTAL = r"(?i)(^|\W)((sub[- ]?)?totals?|totaa?le?|sum|(zwischen)?summe|gesamt|ergebnis)(\W|$)"
-# At the start of a row this label needs no proof. Elsewhere it may be "Subtotal resection".
-_SUBTOTAL = r"(?i)(^|\W)(sub[- ]?totals?|zwischensumme|sous-total)(\W|$)"
-# Labels are looked for in this many columns of text.
-_LABELS = 3
-# The most characters in such a label.
-_LABEL_LENGTH = 40
-# This many labelled rows are checked, and any further ones go the way of most of those.
-_CHECKED = 100
-# A subtotal without a label is looked for among this many rows after the last.
+# And this many of the rows with one label.
+_CHECKED = 20
+# A summary without a known label is looked for among this many rows after the last.
 _RUN = 2000
+# A statistic may be off by this share of a standard deviation, since the rows were rounded too.
+_ROUNDING = 0.02
+# The chance that a summary's cell matches. Others hold an id, say, or are out of date.
+_MATCHING = 0.75
+# The likelihood ratio that rows need under the name of a statistic.
+_NAMED_ODDS = 20
+# And under any other label, of which many are tried.
+_UNNAMED_ODDS = 10_000
+# A mean without a label has this many rows. A middle dose lies halfway between two others.
+_FEWEST_TERMS = 3
 # A sum without a label is this many times its largest term, or it may be a copy of that.
 _ABOVE_TERMS = 1.01
 
@@ -52,129 +70,219 @@ def body_rows(table: Table) -> Array:
     numeric = [read.values for read in table.numbers.values() if read.count > len(read.words)]
     if not numeric:
         return rows
-    rows = np.delete(rows, _subtotals(table, numeric))
-    rows = np.delete(rows, _sums_of_runs(numeric[:_COLUMNS], rows))
-    n = len(rows)
-    labelled: dict[int, Callable[[Array], Any]] = {}
-    while n > 3 and len(labelled) < len(_STATISTICS) and (found := _statistic(table, rows[n - 1])):
-        n -= 1
-        labelled[rows[n]] = found
-    # A firm may be called Total, so a label counts only where the numbers bear it out.
-    if any(_holds(found, numeric, row, rows[:n]) for row, found in labelled.items()):
-        return rows[:n]
-    if len(rows) <= _UNLABELLED_ROWS:
-        return rows
-    # A sum is larger than all its terms, which rules out most last rows at once.
-    early = rows[: min(len(rows) - 1, _CHECKED)]
-    large = any(abs(float(c[rows[-1]])) > np.fmax.reduce(np.abs(c[early])) for c in numeric)
-    bare = large and _holds(_bare_total, numeric, rows[-1], rows[:-1])
-    return rows[:-1] if bare else rows
+    worded = [n for n, read in table.numbers.items() if len(read.words) and read.form != "date"]
+    labels = [name for name in worded if not pa.types.is_nested(table.columns[name].type)]
+    sheet = _Sheet(table, numeric[: 5 * _COLUMNS], labels[:_LABEL_COLUMNS])
+    named = sheet.labelled("|".join(_KINDS), rows)
+    plain = np.delete(rows, named)
+    for order in (plain, plain[::-1]):  # A summary stands below its rows, or above them.
+        for marks in (_sums_of_runs(sheet, order), *_marked_means(sheet, order)):
+            if sheet.bears_out(marks, (np.sum, np.mean), plain, _UNNAMED_ODDS):
+                rows, plain = _without(rows, marks), _without(plain, marks)
+    rows = _without(rows, _named_summaries(sheet, named, rows))
+    return rows[:-1] if _ends_in_a_total(sheet, rows) else rows
 
 
-def _subtotals(table: Table, numeric: list[Array]) -> Array:
-    """The rows labelled as totals, where the numbers bear the label out."""
-    marks, labels, certain = _labelled_totals(table)
-    if not len(marks):
-        return marks
-    proven = _are_sums(marks, numeric, table.n_rows)
-    if 2 * proven.sum() > max(len(proven), 2):  # The others are totals of a higher level.
-        return marks
-    # Of many rows with a category such as "Total hip", a few are sums by chance. So the rows with
-    # one label stand or fall together.
-    borne_out = 2 * np.bincount(labels[:_CHECKED], proven) > np.bincount(labels[:_CHECKED])
-    return marks[np.isin(labels, np.flatnonzero(borne_out)) | certain]
+@dataclass(frozen=True)
+class _Sheet:
+    """A table's columns of numbers, and the names of those that may hold labels."""
+
+    table: Table
+    numeric: list[Array]
+    labels: list[str]
+    _cells: dict[str, tuple[Column, Array]] = field(default_factory=dict)
+
+    def cells(self, name: str) -> tuple[Column, Array]:
+        if name not in self._cells:
+            self._cells[name] = distinct_cells(self.table.columns[name])
+        return self._cells[name]
+
+    def labelled(self, words: str, rows: Array, names: list[str] | None = None) -> Array:
+        """Those of ``rows``, which are in order, with one of the ``words`` in a label.
+
+        The word "" stands for a blank label.
+        """
+        pattern = rf"(?i)(^|{_BREAK})({words})({_BREAK}|$)" if words else r"^\s*$"
+        found = np.zeros(len(rows), bool)
+        for cells, cell_of_row in map(self.cells, names or self.labels):
+            codes, fits = at_rows(cell_of_row, rows), np.zeros(len(cells), bool)
+            fits[codes] = True
+            used = cells.filter(fits)
+            short = pc.less_equal(pc.utf8_length(used), _LABEL_LENGTH)
+            fits[fits] = as_array(pc.and_(short, pc.match_substring_regex(used, pattern)))
+            found |= fits[codes]
+        return np.asarray(rows[found])
+
+    def numbers(self, rows: Array) -> Array:
+        """(columns, rows), with NaN for all that is not finite."""
+        block = np.array([column[rows] for column in self.numeric[:_COLUMNS]], float)
+        return np.where(np.isfinite(block), block, np.nan)
+
+    def bears_out(self, marks: Array, statistics: Statistics, rows: Array, odds: float) -> bool:
+        """Whether most of the ``marks`` summarise some of the other ``rows``, at these odds."""
+        if not len(marks) or len(others := _without(rows, marks)) < len(marks):
+            return False
+        places = np.searchsorted(others, marks)
+        bounds = np.unique([0, *places[: 2 * _CHECKED], len(others)])
+        evidence, holding = 0.0, 0
+        for checked, (row, place) in enumerate(zip(marks[:_CHECKED], places, strict=False), 1):
+            at = np.searchsorted(bounds, place)
+            above, below = bounds[max(at - 1, 0)], bounds[min(at + 1, len(bounds) - 1)]
+            spans = [(above, place), (place, below)]
+            if place == len(others):  # A total of subtotals reaches back past them.
+                spans.append((0, place))
+            groups = [others[start:stop] for start, stop in set(spans) if start < stop]
+            groups += self._named_groups(row, others) if place in (0, len(others)) else []
+            ratio, holds = max(self._evidence(row, statistics, group) for group in groups)
+            evidence, holding = evidence + ratio - np.log(len(groups)), holding + holds
+            if 2 * (checked - holding) >= min(len(marks), _CHECKED) + 1:
+                return False
+        return bool(2 * holding >= checked and evidence >= np.log(odds))
+
+    def _named_groups(self, row: int, others: Array) -> list[Array]:
+        """The rows of each category that a summary names, as "Mean setosa" does."""
+        columns = list(map(self.cells, self.labels))
+        label = "".join(f" {cells[cell_of_row[row]].as_py()} " for cells, cell_of_row in columns)
+        groups = (
+            others[cell_of_row[others] == code]
+            for cells, cell_of_row in columns
+            for code, value in enumerate(cells[:_RUN].to_pylist())
+            if value and value in label and re.search(rf"\W{re.escape(value)}\W", label)
+        )
+        return [group for group in groups if len(group)]
+
+    def _evidence(self, row: int, statistics: Statistics, group: Array) -> tuple[float, bool]:
+        """The log likelihood ratio that a row summarises a group; and whether most cells do."""
+        filled = [column for column in self.numeric if np.isfinite(column[row])][:_COLUMNS]
+        evidence, matches = 0.0, 0
+        for tried, column in enumerate(filled):
+            if len(group) > _RUN and 2 * (tried - matches) > len(filled):
+                break  # Most cells have failed.
+            values, cell = finite(column[group]).astype(float), float(column[row])
+            if len(values) < 2:
+                matches += cell in values
+                continue
+            with np.errstate(all="ignore"):
+                expected, spread = np.array([each(values) for each in statistics]), values.std()
+                room = max(_ROUNDING * spread, float(_half_unit(np.array(cell))))
+                # An ordinary cell matches by falling near, or by being a common value.
+                near = room / (spread + np.abs(expected - values.mean()))
+                common = np.mean(np.abs(sampled(values)[:, None] - expected) <= room, axis=0)
+                chance = np.fmin(np.fmax(near, common).sum(), _MATCHING)
+                # In a sorted column every row is about the maximum of those above, or their count.
+                if np.all((steps := np.diff(values)) > 0) or np.all(steps < 0):
+                    chance = chance if np.sum in statistics or np.mean in statistics else _MATCHING
+                match = bool(np.any(np.abs(expected - cell) <= room))
+                evidence += np.log(_MATCHING / chance if match else (1 - _MATCHING) / (1 - chance))
+            matches += match
+        # Rates are not summed, so half is enough for a sum.
+        return evidence, 2 * matches + (np.sum in statistics) > max(len(filled), 1)
 
 
-def _sums_of_runs(numeric: list[Array], rows: Array) -> Array:
-    """Where among ``rows`` each of several subtotals, under any label, sums the run before it."""
-    found, start = [], 0
-    while len(some := rows[start : start + _RUN]) > 2:
-        run = np.array([column[some] for column in numeric], float)
-        terms, own = np.nan_to_num(run[:, :-1], posinf=0, neginf=0), run[:, 1:]
+def _without(rows: Array, marks: Array) -> Array:
+    """``rows``, which are in order, other than the ``marks``."""
+    places = np.searchsorted(rows, marks).clip(max=len(rows) - 1)
+    return np.delete(rows, places[rows[places] == marks]) if len(rows) and len(marks) else rows
+
+
+def _half_unit(values: Array) -> Array:
+    """How far rounding to its last decimal may have moved each number."""
+    scales = 10.0 ** np.arange(7)
+    digits = values[..., None] * scales
+    whole = np.abs(digits - np.rint(digits)) <= 1e-12 * np.abs(digits)
+    return np.asarray(np.max(whole * 0.5000001 / scales, axis=-1))
+
+
+def _named_summaries(sheet: _Sheet, named: Array, rows: Array) -> Array:
+    """Those of the rows with the name of a statistic that hold it."""
+    found = named[:0]
+    if not len(named):
+        return found
+    # Summaries come in blocks, such as a mean and then a deviation, and neither counts the other.
+    block = np.cumsum(np.diff(named, prepend=-2) > 1)
+    for words, statistics in _KINDS.items():
+        every = sheet.labelled(words, named)
+        # A category such as "Total hip" must not sink the table's own total.
+        for marks in (every, every[-1:], every[:1]) if len(every) > 1 else (every,):
+            beside = named[np.isin(block, block[np.searchsorted(named, marks)], kind="table")]
+            at_an_end = len(beside) and (beside[0] == rows[0] or beside[-1] == rows[-1])
+            if len(marks) and marks[0] not in found and (marks is every or at_an_end):
+                asides = [beside, marks] if len(beside) > len(marks) else [marks]
+                tries = (_without(_without(rows, found), aside) for aside in asides)
+                odds = _NAMED_ODDS if marks is every else _UNNAMED_ODDS
+                if any(sheet.bears_out(marks, statistics, t, odds) for t in tries):
+                    found = np.union1d(found, marks)
+    return np.union1d(found, _subtotals(sheet, named))
+
+
+def _subtotals(sheet: _Sheet, named: Array) -> Array:
+    """The rows that start with "Subtotal", unless most do, as in a table of receipts."""
+    first, marks = next(iter(sheet.table.columns)), sheet.labelled(_SUBTOTAL, named)
+    starting = np.union1d(*(sheet.labelled(words, marks, [first]) for words in ("", _SUBTOTAL)))
+    return starting if 2 * len(marks) <= sheet.table.n_rows else marks[:0]
+
+
+def _most(matching: Array, cells: Array) -> Array:
+    """The rows that match in two columns or more, and in half of those that they fill."""
+    return np.flatnonzero(matching.sum(axis=0) >= np.maximum(2, np.isfinite(cells).sum(axis=0) / 2))
+
+
+def _sums_of_runs(sheet: _Sheet, rows: Array) -> Array:
+    """The rows that each sum the run before them, if they do so through most of the table."""
+    found, start = list[int](), 0
+    while len(some := rows[start : start + _RUN]) > 1:
+        run = sheet.numbers(some)
+        terms, own = np.nan_to_num(run[:, :-1]), run[:, 1:]
         largest = np.maximum.accumulate(np.abs(terms), axis=1)
         with np.errstate(all="ignore"):
             sums = np.abs(own - terms.cumsum(axis=1)) <= _ROUNDING / 4 * largest
-            sums &= np.abs(own) > _ABOVE_TERMS * largest
-        ends = sums.sum(axis=0) >= np.maximum(2, np.isfinite(own).sum(axis=0) / 2)
-        if not ends.any():
+            # Once there are subtotals, one may be that of a single row.
+            sums &= (np.abs(own) > _ABOVE_TERMS * largest) | (
+                np.arange(len(some) - 1) < bool(found)
+            )
+        if not len(ends := _most(sums, own)):
             break
-        start += int(ends.argmax()) + 2
+        start += int(ends[0]) + 2
         found.append(start - 1)
-    return np.array(found if len(found) > 1 and 2 * start > len(rows) else [], int)
+    return np.sort(rows[found if len(found) > 1 and 2 * start > len(rows) else []])
 
 
-def _labelled_totals(table: Table) -> tuple[Array, Array, Array]:
-    """The rows with the label of a total, a code for each label, and which need no proof."""
-    labels: dict[int, str] = {}
-    certain = np.zeros(table.n_rows, bool)
-    texts = [n for n, read in table.numbers.items() if len(read.words) and read.form != "date"]
-    for name in [n for n in texts if not pa.types.is_nested(table.columns[n].type)][:_LABELS]:
-        found = np.flatnonzero(_matching(table.columns[name], _TOTAL))
-        cells = as_text(table.columns[name].take(found))
-        labels |= dict(zip(found.tolist(), cells.to_pylist(), strict=True))
-        # A column with a label in most rows, such as a receipt's, has no totals among them.
-        if 0 < len(found) <= table.n_rows / 2:
-            first = as_array(as_text(next(iter(table.columns.values())).take(found)))
-            starts_row = (first == "") | (first == as_array(cells))
-            certain[found] |= starts_row & _matching(cells, _SUBTOTAL)
-    marks = np.array(sorted(labels), int)
-    codes = np.unique([labels[row] for row in marks], return_inverse=True)[1]
-    return marks, codes, certain[marks]
+def _marked_means(sheet: _Sheet, rows: Array) -> Iterator[Array]:
+    """Where a row is the mean of all before it, the rows that share a new word of its label."""
+    some = rows[:_RUN]
+    run = sheet.numbers(some)
+    terms, own = run[:, :-1], run[:, 1:]
+    with np.errstate(all="ignore"):
+        counts = np.isfinite(terms).cumsum(axis=1)
+        means = np.nancumsum(terms, axis=1) / counts
+        spreads = np.sqrt(np.nancumsum(terms**2, axis=1) / counts - means**2)
+        room = np.fmax(_ROUNDING * spreads, _half_unit(own))
+        # A mean lies amid its rows, and a column that rounding swamps shows nothing.
+        ends = _most((np.abs(own - means) <= room) & (room < spreads), own) + 1
+    for name in dict.fromkeys(
+        [*sheet.labels, next(iter(sheet.table.columns))] if len(ends) else []
+    ):
+        cells = as_text(sheet.table.columns[name].take(some[: ends[:_CHECKED][-1] + 1]))
+        texts = cells.to_pylist()
+        new = (_words(texts[end : end + 1]) - _words(texts[:end]) for end in ends[:_CHECKED])
+        for word in sorted(next(filter(None, new), ())):
+            marks = sheet.labelled(re.escape(word), np.sort(rows), [name])
+            if 1 < len(marks) <= len(rows) / (_FEWEST_TERMS + 1):
+                yield marks
 
 
-def _are_sums(marks: Array, numeric: list[Array], n_rows: int) -> Array:
-    """Which of the first ``marks`` sum the rows above or below, as far as another of them."""
-    others = np.delete(np.arange(n_rows), marks)
-    starts = np.searchsorted(others, marks)
-    bounds = np.unique([0, *starts.tolist(), len(others)])
-    # Flags and ratings fit by chance. A column of sums has a value that no ordinary row has.
-    summed = [c for c in numeric if not np.isin(finite(c[marks]), c[others]).all()]
-
-    def sums_rows(k: int) -> bool:
-        at = np.searchsorted(bounds, starts[k])
-        below = others[starts[k] : bounds[min(at + 1, len(bounds) - 1)]]
-        # A total of subtotals reaches back past them.
-        above = [others[start : starts[k]] for start in {0, *bounds[max(at - 1, 0) : at]}]
-        return any(_holds(np.sum, summed, marks[k], rows, 1) for rows in (*above, below))
-
-    return np.array([sums_rows(k) for k in range(min(len(marks), _CHECKED))], bool)
+def _words(labels: list[str]) -> set[str]:
+    """The words of these labels, without their numbers. A label that has none is one itself."""
+    return {word for text in set(labels) for word in _WORD.findall(text) or [text.strip()]}
 
 
-def _matching(column: Column, pattern: str) -> Array:
-    """The cells that are short labels with this pattern. A sentence may have any word in it."""
-    cells = as_text(column)
-    short = pc.less_equal(pc.utf8_length(cells), _LABEL_LENGTH)
-    return as_array(pc.and_(short, pc.match_substring_regex(cells, pattern)))
-
-
-def _statistic(table: Table, row: int) -> Callable[[Array], Any] | None:
-    """The statistic named by one of a row's first cells, and by no other cell of that column."""
-    for column in list(table.columns.values())[:3]:
-        cell = as_text(column[row : row + 1])[0].as_py()
-        for names, statistic in _STATISTICS.items():
-            if re.fullmatch(names, cell.strip(" .:").lower()):
-                return statistic if pc.index(as_text(column), cell).as_py() == row else None
-    return None
-
-
-def _bare_total(values: Array) -> float:
+def _ends_in_a_total(sheet: _Sheet, rows: Array) -> bool:
     """With no label to go by, only a sum that is larger than all its terms is told apart."""
-    total = float(values.sum())
-    return total if abs(total) > _ABOVE_TERMS * np.abs(values).max() else np.nan
-
-
-def _holds(
-    statistic: Callable[[Array], Any], columns: list[Array], row: int, of: Array, fewest: int = 3
-) -> bool:
-    """Whether ``row`` holds the statistic ``of`` some rows in most of its filled columns."""
-    filled = [values for values in columns[: 5 * _COLUMNS] if np.isfinite(values[row])][:_COLUMNS]
-    agreeing = 0
-    for values in filled:
-        above = finite(values[of]).astype(float)
-        if len(above) >= fewest:
-            with np.errstate(all="ignore"):
-                expected, found = statistic(above), float(values[row])
-                agreeing += bool(np.isclose(expected, found, 1e-4, _ROUNDING * above.std()))
-    if statistic in (np.sum, _bare_total):  # Rates are not summed, and sums seldom fit by chance.
-        return agreeing >= max(1 if statistic is np.sum else 2, len(filled) / 2)
-    return 2 * agreeing > len(filled)
+    if len(rows) < 3:
+        return False
+    last = np.abs(sheet.numbers(rows[-1:]))
+    for above in (rows[:-1][:_RUN], rows[:-1]):  # The first rows rule out most tables.
+        largest = np.fmax.reduce(np.abs(sheet.numbers(above)), axis=1, keepdims=True)
+        if not len(_most(last > _ABOVE_TERMS * largest, last)):
+            return False
+    return sheet.bears_out(rows[-1:], (np.sum,), rows, _UNNAMED_ODDS)

@@ -23,6 +23,7 @@ from beltrami.runtime.memory import require_memory
 from beltrami.runtime.threads import run_tiles
 from beltrami.runtime.wording import counted, listing
 from beltrami.tables import numbers
+from beltrami.tables.degrees import read_degrees
 from beltrami.tables.levels import Levels, read_levels
 from beltrami.tables.lists import Vectors, read_vectors
 from beltrami.tables.numbers import Marks, Numbers
@@ -103,9 +104,21 @@ class Table(Contents):
         check_present([n for n, match in zip(names, found, strict=True) if not match], self.name)
         return [name for name in found if name]
 
-    def measured(self, name: str, rows: Array, ignorable: bool = False) -> Array:
-        """A column's numbers at ``rows``, with NaN for gaps. Anything else there is an error."""
+    def degrees(self, name: str, sides: str) -> Numbers:
+        """A column read as latitudes or as longitudes, whose ``sides`` are "ns" or "ew"."""
         read = self.numbers[name]
+        if not len(read.words) and read.unit in ("", "°"):  # In "5 S" it is seconds.
+            return read
+        filled = ~np.isnan(read.values)
+        filled[read.words] = True
+        values = np.where(filled, read_degrees(self.columns[name], sides), np.nan)
+        return Numbers(values, np.flatnonzero(filled & np.isnan(values)))
+
+    def measured(
+        self, name: str, rows: Array, ignorable: bool = False, read: Numbers | None = None
+    ) -> Array:
+        """A column's numbers at ``rows``, with NaN for gaps. Anything else there is an error."""
+        read = read or self.numbers[name]
         instead = f", or pass {option('ignore', name)}" if ignorable else ""
         words = read.words[np.isin(read.words, rows)] if len(read.words) else read.words
         if len(words):

@@ -32,6 +32,37 @@ def test_a_place_is_known_under_its_usual_names_and_beside_categories(names):
     np.testing.assert_allclose(pdist(bt.read_features(frame).X), CHORDS, rtol=1e-9)
 
 
+def sexagesimal(degrees, sides, style):
+    minutes, seconds = divmod(round(abs(degrees) * 3600, 4), 60)
+    parts = {"d": int(minutes // 60), "m": int(minutes % 60), "s": round(seconds, 4)}
+    marks = {"side": sides[int(degrees < 0)], "sign": "-" * int(degrees < 0)}
+    return style.format(dd=abs(degrees), mm=minutes % 60 + seconds / 60, **parts, **marks)
+
+
+@pytest.mark.parametrize(
+    "style",
+    [
+        *("{dd}{side}", "{dd} {side}", "{side} {dd}", "{dd}° {side}", "{d}°{m}'{s:f}\"{side}"),
+        *("{d}º {m}′ {s:f}″ {side}", "{sign}{d}°{mm:.7f}'", "{side}{d:03} {mm:.7f}"),
+        *("{sign}{d}:{m:02}:{s:07.4f}", "{d}-{m}-{s:f}{side}", "{d} deg {m}' {s:f}\" {side}"),
+    ],
+)
+@pytest.mark.parametrize("degrees", [DEGREES, -np.abs(DEGREES) / 100], ids=["all", "south-west"])
+def test_hemispheres_minutes_and_seconds_give_the_same_places(tmp_path, style, degrees):
+    cells = [[sexagesimal(a, "NS", style), sexagesimal(b, "EW", style)] for a, b in degrees]
+    pd.DataFrame([*cells, ["", "NA"]], columns=["lat", "lon"]).to_csv(tmp_path / "t.csv")
+    prepared = bt.read_features(tmp_path / "t.csv")
+    assert prepared.schema.geometry == "place"
+    np.testing.assert_allclose(prepared.original(), degrees, atol=1e-7)
+
+
+@pytest.mark.parametrize("cell", ["12.5E", "-12.5S", "12°75'N", "12.5 30 N"])
+def test_a_latitude_that_is_none_is_named(cell):
+    frame = pd.DataFrame({"a": ["10N", "11S", cell], "b": ["1E", "2W", "3E"]})
+    with pytest.raises(ValueError, match="Column 'a', row 2"):
+        bt.read_features(frame, lat="a", lon="b")
+
+
 def test_a_grid_of_whole_degrees_is_a_place_and_a_slip_is_named():
     lat, lon = np.divmod(np.arange(400), 20)
     assert bt.read_features(pd.DataFrame({"lat": lat, "lon": lon})).schema.geometry == "place"

@@ -23,6 +23,8 @@ from beltrami.tables.table import Table, at_rows, check_present
 _TILE = 2048
 # Cells that are held in double precision at a time, while their spread is measured.
 _BLOCK_CELLS = 1_000_000
+# The rows and columns that rule out most squares without a pass over them.
+_CORNER = 16
 #: The columns of an array other than its first, and than its last.
 OTHER_COLUMNS = {"first": slice(1, None), "last": slice(None, -1)}
 
@@ -174,4 +176,11 @@ def mirrored(block: Any) -> Any:
     if not square or np.nan_to_num(block.diagonal()).any():
         return block
     whole = as_square(block)
+    if all(_is_one_sided(part) for part in (whole[:_CORNER, :_CORNER], whole)):
+        whole = np.fmax(whole, whole.T)  # A triangle whose rows were sorted.
     return np.where(np.eye(n, dtype=bool), 0, whole) if np.isnan(whole.diagonal()).any() else whole
+
+
+def _is_one_sided(square: Array) -> bool:
+    positive = square > 0
+    return not (positive & positive.T).any() and not (square < 0).any()

@@ -12,6 +12,9 @@ from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import option
 from beltrami.tables.table import Table, at_rows
 
+#: The hemispheres of each half of a place, and its range.
+AXES = {"latitude": ("ns", -90, 90), "longitude": ("ew", -180, 360)}
+
 
 def on_sphere(lat: Array, lon: Array) -> Array:
     """Degrees as points of the unit sphere, whose third axis points north."""
@@ -108,8 +111,8 @@ class Place(_Point):
 
     def read(self, table: Table, names: list[str], rows: Array) -> Array:
         swapped = f"Correct it, or see if {option('lat')} and {option('lon')} are swapped."
-        lat = _within(table, names[0], rows, -90, 90, f"a latitude. {swapped}")
-        lon = _within(table, names[1], rows, -180, 360, "a longitude in degrees.")
+        lat = _degrees(table, names[0], rows, "latitude", f"a latitude. {swapped}")
+        lon = _degrees(table, names[1], rows, "longitude", "a longitude in degrees.")
         return np.column_stack([np.where(np.isnan(lon), np.nan, lat), lon])
 
     def encode(self, values: Array) -> Array:
@@ -128,8 +131,9 @@ class Place(_Point):
         return "one point on the globe"
 
 
-def _within(table: Table, name: str, rows: Array, low: float, high: float, what: str) -> Array:
-    values = table.measured(name, rows).astype(float)
+def _degrees(table: Table, name: str, rows: Array, role: str, what: str) -> Array:
+    sides, low, high = AXES[role]
+    values = table.measured(name, rows, read=table.degrees(name, sides)).astype(float)
     for row in rows[(values < low) | (values > high)][:1]:
         raise ValueError(f"{table.cell(name, row)} is outside {low} to {high}, so it is not {what}")
     return values

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from beltrami.neighbors.input.counts import JUDGED_CELLS, are_counts, judged_rows
 from beltrami.neighbors.input.sources import gathered
@@ -117,3 +118,14 @@ def are_distances(matrix: Any) -> bool:
     positive = D[room < D]
     varied = len(positive) > len(D) ** 2 / 2 and np.ptp(positive) > 0
     return bool(hollow and symmetric and D.min() >= -room and varied)
+
+
+def own_columns(square: Array) -> Array:
+    """The column of each row of a table of distances, which may have been sorted.
+
+    A row's own cell is zero or blank. So is the other half of a triangle, but there too only one
+    matching of rows with columns takes such a cell from each. Without one, the order is kept.
+    """
+    sizes = np.abs(np.nan_to_num(square))
+    found = maximum_bipartite_matching(sp.csr_array(sizes <= _ROUNDING * sizes.max()), "column")
+    return np.asarray(found if found.min() >= 0 else np.arange(len(square)))

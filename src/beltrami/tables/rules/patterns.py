@@ -1,12 +1,13 @@
 """Patterns in a column's values that mark it as a date, an id, a code or an amount."""
 
 import re
+from itertools import islice
 
 import numpy as np
 
 from beltrami.runtime.arrays import Array
 from beltrami.tables.encoders.measurement import knee_of, without_tails
-from beltrami.tables.numbers import sampled
+from beltrami.tables.numbers import are_whole, finite, sampled
 from beltrami.tables.rules import vocabulary
 from beltrami.tables.rules.profile import Profile
 
@@ -23,6 +24,13 @@ _MOST = 0.9
 _SKEWED = 1.5
 # Beyond chance, no last digit ends more than this share of serial numbers, even if all are even.
 _ONE_ENDING = 0.25
+# The outer tenths of a bell curve are about 2.75 times as sparse as the rest. At this ratio, that
+# and an even spread are equally likely.
+_TAIL_SPACING = 1.6
+# A rank correlation that explains half of the variance.
+_RELATED = 0.7
+# The columns among which a related one is sought.
+_NEARBY = 50
 # A free text has at least this many words on average; a name or an address has fewer.
 _SENTENCE = 5
 _DAY = (
@@ -114,18 +122,73 @@ def are_serial_numbers(column: Profile) -> bool:
     values, (low, high) = column.values, column.span
     if len(values) < FEW_ROWS or not 1e3 <= low < high:
         return False
-    if low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}"):
-        return True
     endings = np.bincount((sampled(values) % 10).astype(int))
-    if endings.max() > _ONE_ENDING * endings.sum() + np.sqrt(endings.sum()):
-        return False
-    if vocabulary.names_serial(column.name):
+    rounded = endings.max() > _ONE_ENDING * endings.sum() + np.sqrt(endings.sum())
+    if vocabulary.names_serial(column.name) and not rounded:
         return True
-    if low < 1e4 or (repeats := len(values) - len(column.distinct)) > len(values) / 4:
+    long = low >= 1e8 and _same_length(low, high)
+    repeats = len(values) - len(column.distinct)
+    if not long and (rounded or low < 1e4 or repeats > len(values) / 4):
         return False
-    lower, middle, upper = np.quantile(column.distinct, [0.25, 0.5, 0.75])
-    start_alike = upper - lower < middle / 20
-    return bool(start_alike or repeats > 2 + 5 * _chance_repeats(column.distinct))
+    first, lower, middle, upper, last = np.quantile(column.distinct, [0.1, 0.25, 0.5, 0.75, 0.9])
+    start_alike = long
+    if upper - lower < middle / 20:
+        # Pressures in Pa lie on both sides of 100,000. Ids of two lengths have two series.
+        crossing = not _same_length(first, last) and last < 2 * first
+        start_alike = not (crossing or _thins_out(column.distinct))
+    # An instrument may count in steps of 4 or 12.
+    grain = np.gcd.reduce(np.diff(column.distinct.astype(float)).clip(max=2**53).astype(np.int64))
+    again = repeats > 2 + 5 * grain * _chance_repeats(column.distinct)
+    return bool(start_alike or again) and not _is_predictable(column)
+
+
+def _same_length(low: float, high: float) -> bool:
+    return len(f"{low:.0f}") == len(f"{high:.0f}")
+
+
+def _thins_out(distinct: Array) -> bool:
+    """Whether numbers grow sparse towards both ends, as measurements do. A series of ids stops.
+
+    Far numbers, such as a second series or a faulty reading, are left out.
+    """
+    lower, upper = np.quantile(distinct, [0.25, 0.75])
+    bulk = distinct[np.abs(distinct - (lower + upper) / 2) <= 3.5 * (upper - lower)].astype(float)
+    if not (k := len(bulk) // 10):
+        return False
+    inner = (bulk[-1 - k] - bulk[k]) / (len(bulk) - 1 - 2 * k)
+    outer = np.array([bulk[k] - bulk[0], bulk[-1] - bulk[-1 - k]]) / k
+    return bool(outer.min() > inner and outer.mean() > _TAIL_SPACING * inner)
+
+
+def _is_predictable(column: Profile) -> bool:
+    """Whether the row before, or a column of fractions, says much about each number.
+
+    That holds for a measurement. Ids are either in order, which this does not count, or in none.
+    """
+    rows = column.rows[:_HEAD][np.isfinite(column.cells[:_HEAD])]
+    ranks = _ranks(column.read.values[rows])
+    if len(rows) < FEW_ROWS or not np.ptp(ranks) or _correlation(ranks, rows) > _RELATED:
+        return False
+    changes = ranks[np.diff(ranks, prepend=0) != 0]  # The rows of one customer may stand together.
+    near, far = (np.abs(changes[lag:] - changes[:-lag]) for lag in (1, FEW_ROWS))
+    if len(far) >= FEW_ROWS and 2 * np.median(near) < np.median(far):
+        return True
+    others = (read.values[rows] for read in islice(column.table.numbers.values(), _NEARBY))
+    fractions = (values for values in others if not are_whole(finite(values)))
+    bar = max(_RELATED, 4 / np.sqrt(len(rows)))  # Four standard errors.
+    return any(_correlation(ranks, values) > bar for values in fractions)
+
+
+def _ranks(values: Array) -> Array:
+    return np.searchsorted(np.sort(values), values)
+
+
+def _correlation(ranks: Array, values: Array) -> float:
+    """Spearman's, without its sign, where ``values`` has no gap."""
+    if (known := np.isfinite(values)).sum() < FEW_ROWS:
+        return 0.0
+    with np.errstate(all="ignore"):
+        return float(abs(np.corrcoef(ranks[known], _ranks(values[known]))[0, 1]))
 
 
 def leads_in_order(column: Profile) -> bool:

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from beltrami.tables.choices import Role
-from beltrami.tables.numbers import are_whole
+from beltrami.tables.encoders.points import AXES
+from beltrami.tables.numbers import are_whole, finite
 from beltrami.tables.rules import patterns, vocabulary
 from beltrami.tables.rules.families import BLOCK, are_pixels, cell_sample, one_family
 from beltrami.tables.rules.profile import Profile
@@ -173,19 +174,22 @@ def _earlier_results(roles: dict[str, Role]) -> dict[str, Role]:
 
 def _places(columns: dict[str, Profile], roles: dict[str, Role]) -> dict[str, Role]:
     found: dict[str, Role] = {}
-    # The whole degrees of a grid look like ids.
-    kinds = ("measurement", "amount", "id", "class")
-    numeric = [name for name, role in roles.items() if role in kinds and columns[name].is_numeric]
-    for lat, lon in vocabulary.named_places(numeric):
-        if _lies_within(columns[lat], -90, 90) and _lies_within(columns[lon], -180, 360):
+    # The whole degrees of a grid look like ids, and degrees with minutes like words or times.
+    others = ("empty", "constant", "vectors", "lists", "result")
+    for lat, lon in vocabulary.named_places([name for name in roles if roles[name] not in others]):
+        if _are_degrees(columns[lat], "latitude") and _are_degrees(columns[lon], "longitude"):
             found |= {lat: "latitude", lon: "longitude"}
     return found
 
 
-def _lies_within(column: Profile, low: float, high: float) -> bool:
+def _are_degrees(column: Profile, role: str) -> bool:
     """But for a few slips, which are refused by their cell if the place is used."""
-    values = column.values
-    return bool(len(values) and np.mean((values >= low) & (values <= high)) >= 1 - _SLIPS)
+    sides, low, high = AXES[role]
+    read = column.table.degrees(column.name, sides)
+    values = finite(read.values[column.rows])
+    if column.is_flag or len(values) <= len(read.words):
+        return False
+    return bool(np.mean((values >= low) & (values <= high)) >= 1 - _SLIPS)
 
 
 def _strangers(columns: dict[str, Profile], roles: dict[str, Role]) -> dict[str, Role]:

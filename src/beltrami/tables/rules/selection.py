@@ -10,7 +10,13 @@ from beltrami.tables.encoders.category import MOST_LEVELS
 from beltrami.tables.encoders.matrix import mirrored
 from beltrami.tables.numbers import are_whole
 from beltrami.tables.rules import vocabulary
-from beltrami.tables.rules.families import BLOCK, are_distances, cell_sample, one_family
+from beltrami.tables.rules.families import (
+    BLOCK,
+    are_distances,
+    cell_sample,
+    one_family,
+    own_columns,
+)
 from beltrami.tables.rules.profile import Profile
 from beltrami.tables.rules.roles import numeric_among
 
@@ -38,7 +44,8 @@ class Candidates:
     def square(self, vouched: bool) -> list[str]:
         """The columns of a table of distances, whose values can look like anything.
 
-        If the user has ``vouched`` for that, it only has to be square.
+        They are in the order of its rows. If the user has ``vouched`` for it, it only has to be
+        square.
         """
         numeric = [name for name, column in self.columns.items() if not column.n_words]
         full = [name for name in numeric if self.columns[name].filled_share == 1]
@@ -46,8 +53,12 @@ class Candidates:
             n_rows = len(self.columns[names[0]].rows)
             square = names[1:] if len(names) == n_rows + 1 else names  # One may number the rows.
             if len(square) == n_rows:
-                block = mirrored(np.array([self.columns[name].cells for name in square], float).T)
-                if np.isfinite(block).all() and (vouched or are_distances(block)):
+                cells = np.array([self.columns[name].cells for name in square], float).T
+                for order in (np.arange(n_rows), own_columns(cells)):
+                    block = mirrored(cells[:, order])
+                    if np.isfinite(block).all() and are_distances(block):
+                        return [square[j] for j in order]
+                if vouched and np.isfinite(mirrored(cells)).all():
                     return square
         return []
 

@@ -42,7 +42,7 @@ _LATITUDE = re.compile(r"latt?itud(?:ine|e)?|breitengrad|lat")
 _LONGITUDE = re.compile(r"longt?itud(?:ine|e)?|l(?:ae| )ngengrad|l(?:ong|ng|on)")
 _UNITS = {"cm", "mm", "km", "m", "ft", "inches", "kg", "g", "mg", "lb", "lbs", "ml", "kcal", "bpm"}
 _UNITS |= {"years", "yrs", "months", "days", "hours", "minutes", "seconds", "ms", "mmhg", "kmh"}
-_UNITS |= {"mph", "usd", "eur", "pct", "percent", "celsius"}
+_UNITS |= {"mph", "usd", "eur", "pct", "percent", "celsius", "pa", "hpa", "kpa", "hz"}
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+(\.\d+)?|index|level_\d|\.\.\.1|#")
 
 
@@ -124,7 +124,7 @@ def names_outcome(name: str) -> bool:
 
 
 def names_quantity(name: str) -> bool:
-    return bool(_BRACKETED_UNIT.search(name)) or any(map(_QUANTITY.fullmatch, words_of(name)))
+    return bool(named_units([name])) or any(map(_QUANTITY.fullmatch, words_of(name)))
 
 
 def earlier_results(names: Collection[str]) -> list[str]:
