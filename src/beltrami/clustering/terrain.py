@@ -66,7 +66,8 @@ class Terrain:
     """``spacing`` is the typical length of each point's edges, and ``mass`` counts its rows.
 
     ``lists`` has each point's neighbours and the lengths to them, infinite where it has no edge.
-    Lengths and spacings are multiples of ``unit``, a typical length.
+    Lengths and spacings are multiples of ``unit``, a typical length. ``unevenness`` is one for rows
+    that lie at random, and near zero on a grid.
     """
 
     cloud: Points
@@ -77,6 +78,7 @@ class Terrain:
     seed: int
     lists: tuple[Array, Array]
     unit: float
+    unevenness: float = 1.0
 
     @classmethod
     def of(cls, cloud: Points, seed: int, n_neighbors: int | None = None) -> Self:
@@ -84,7 +86,12 @@ class Terrain:
         n = cloud.n_points
         usual = min(np.clip(_LARGEST_SHARE * n, _FEWEST_NEIGHBORS, NEIGHBORS), max(n / 2, 2))
         indices, lengths = nearest_lengths(cloud, n_neighbors or int(usual))
-        dimension = _dimension(lengths)
+        dimension, mass = _dimension(lengths), multiplicity(cloud)
+        unevenness = _unevenness(lengths, mass) if dimension <= _FEW_DIMENSIONS else 1.0
+        if n_neighbors is None:
+            # Even rows leave no gaps of chance for more neighbours to bridge.
+            k = max(FEWEST - 1, round(unevenness * NEIGHBORS))
+            indices, lengths = indices[:, :k], lengths[:, :k]
         typical = lengths[:: 1 + n // _SAMPLE]
         typical = typical[np.isfinite(typical) & (typical > 0)]
         unit = float(np.median(typical)) if len(typical) else cloud.spacing
@@ -98,7 +105,7 @@ class Terrain:
         total = np.sum(lengths, axis=1, where=known)
         spacing = np.where(total > 0, total / np.maximum(known.sum(axis=1), 1), 1.0)
         return cls(
-            cloud, graph, multiplicity(cloud), spacing, dimension, seed, (indices, lengths), unit
+            cloud, graph, mass, spacing, dimension, seed, (indices, lengths), unit, unevenness
         )
 
     @classmethod
@@ -204,6 +211,23 @@ def _own_group(lengths: Array, dimension: float) -> Array:
     rows = np.flatnonzero(jumps.any(axis=1))
     later[rows] = np.where(np.cumsum(jumps[rows], axis=1) > 0, np.inf, later[rows])
     return lengths
+
+
+def _unevenness(lengths: Array, mass: Array) -> float:
+    """How much the distances to neighbours vary, as a share of that among random rows; up to one.
+
+    Among random rows log(rⱼ₊₁ / rⱼ) has the mean and the deviation 1 / jd, and is independent from
+    rank to rank. So the variance of a sum of them follows from its mean, whatever the dimension.
+    """
+    some = lengths[drawn_evenly(len(lengths), _SAMPLE), 1 : NEIGHBORS // 2 + 1]
+    some = some[(np.isfinite(some) & (some > 0)).all(axis=1)]
+    if some.shape[1] < NEIGHBORS // 2 or not len(some):
+        return 1.0
+    logs, inverses = np.log(some[:, -1] / some[:, 0]), 1 / np.arange(2, some.shape[1] + 1)
+    by_chance = inverses @ inverses * (logs.mean() / inverses.sum()) ** 2
+    share = logs.var() / by_chance if by_chance else 1.0
+    # Two standard errors are added. Copies show random rows that were rounded to a grid.
+    return float(min(share + 3 / np.sqrt(len(some)) + mass.mean() - 1, 1))
 
 
 def _is_grid(lengths: Array) -> bool:

@@ -34,7 +34,7 @@ _GRAIN = 0.5
 # The larger cluster is measured on up to this many times the points of the smaller.
 _DEEPEST = 4
 # The variance of counts among the most even rows, as a share of that among random ones.
-_MOST_EVEN = 0.3
+_MOST_EVEN = 0.2
 # With more points than this, basins would be too many, and the terrain's leaves stand in for them.
 _MANY = 20_000
 
@@ -86,7 +86,7 @@ class _Clusters:
     """Clusters as they grow. ``borders[a][b]`` lists the edges between two of them."""
 
     def __init__(self, terrain: Terrain) -> None:
-        self.terrain, self.dispersion = terrain, _dispersion(terrain)
+        self.terrain, self.dispersion = terrain, max(terrain.unevenness**2, _MOST_EVEN)
         lengths, heights = terrain.connected_lengths, _heights(terrain)
         self.search = InwardSearch(lengths)
         basins = terrain.leaves if len(heights) > _MANY else _basins(terrain, heights)
@@ -123,7 +123,7 @@ class _Clusters:
         ends = np.where(self.labels[ends[0]] == a, ends, ends[::-1])
         sides = [self.search.nearest(self.labels, seeds, lengths, most) for seeds in ends]
         spacings = [float(np.median(terrain.spacing[points])) for points, _ in sides]
-        corridor = _CORRIDOR * self.dispersion * sum(spacings)
+        corridor = _CORRIDOR * sum(spacings)
         gap = max(lengths.min() - 2 * corridor, 0.0)
         left, right = (
             profile(depths - gap - corridor, terrain.smooth_mass[points], _GRAIN * spacing)
@@ -186,20 +186,3 @@ def _basins(terrain: Terrain, heights: Array) -> Array:
     while (above[above] != above).any():
         above = above[above]
     return renumbered(above)
-
-
-def _dispersion(terrain: Terrain) -> float:
-    """The variance of counts, as a share of that among random rows. Grids have far less.
-
-    Among random rows, d log(rⱼ) has the variance 1 / j, and twice that between two points whose j
-    nearest do not overlap. Only rows that are at least twice as even are trusted to be so.
-    """
-    indices, lengths = terrain.lists
-    j = lengths.shape[1] // 2
-    whole = np.flatnonzero(np.isfinite(lengths[:, -1]) & (lengths[:, 0] > 0))
-    if j < FEWEST or 2 * len(whole) < len(lengths) or terrain.mass.mean() > 2:
-        return 1.0
-    with np.errstate(divide="ignore"):
-        changes = np.log(lengths[whole, j - 1] / lengths[indices[whole, -1], j - 1])
-    deviation = terrain.dimension * np.median(np.abs(changes)) / 0.6745
-    return float(np.clip(j * deviation**2, _MOST_EVEN, 1))
