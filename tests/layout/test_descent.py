@@ -72,6 +72,7 @@ def test_no_steps_leave_the_start():
     [
         (Plateau(60, 0), 150),
         (Plateau(60, 0, after=100), 250),
+        (Plateau(60, 0, after=100, last=300), 250),
         (Plateau(None, 100), 50),
         (Plateau(None, 0), 300),
         (SmallGain(1e-6, 1), 5),

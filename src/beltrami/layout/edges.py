@@ -1,18 +1,32 @@
-"""Affinities packed for the force kernels, which are bound by the speed of memory."""
+"""Affinities packed for the force kernels, in sliced ELLPACK form (Kreutzer et al., 2014).
+
+A kernel takes a slice of ``WIDTH`` points at once, one in each lane, and an edge of each at a time.
+The points of a slice have about as many edges as each other, so few lanes idle.
+"""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.arrays import Array, Sparse, aligned_empty
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.simd.lanes import WIDTH
-from beltrami.runtime.threads import run_tiles
+from beltrami.runtime.threads import run_tiles, run_together, worker_count
 
 #: Points in a tile of work on edges: about 0.1 ms, well above the cost of handing it to a thread.
 TILE = 4096
+#: The bytes of a row of words.
+ROW_BYTES = 4 * WIDTH
+#: Kernels ask for the words this many bytes ahead, which halves the time of a large graph.
+AHEAD = 8192
+# Points are sorted by their number of edges within runs of this many, which are close in memory.
+_SORTED = 1024
+# Each job is a turn at Python's lock, so a thread gets just enough to even out the load.
+_JOBS_A_THREAD = 3
 # Leaves 22 bits of weight, which float32 still holds exactly.
 _FEWEST_INDEX_BITS = 10
 
@@ -21,10 +35,12 @@ _FEWEST_INDEX_BITS = 10
 class Edges:
     """One 32-bit word per edge: its far end in the low bits, its weight in the rest.
 
-    Point i owns ``words[starts[i] : starts[i + 1]]``, rows of ``WIDTH`` edges padded with
-    weightless ones. Its weights are whole multiples of ``units[i]``, and sum to ``degrees[i]``.
+    Point ``owners[s, lane]`` has the edges ``words[starts[s] : starts[s + 1], lane]``, padded with
+    weightless ones. Their weights are whole multiples of ``units[s, lane]``, and sum to the point's
+    entry in ``degrees``. Spare lanes of the last slice name its last point again, without edges.
     """
 
+    owners: Array
     starts: Array
     words: Array
     units: Array
@@ -40,18 +56,45 @@ class Edges:
         columns = affinities.indices.astype(np.int32, copy=False)
         weights = affinities.data.astype(np.float32, copy=False)
         counts, limits = np.empty(n, np.int64), (np.float32(low), np.float32(high))
-        run_tiles(lambda a, b: _count(rows, weights, limits, counts, a, b), n, TILE)
-        starts = np.concatenate([[0], np.cumsum(-(-counts // WIDTH))])
-        words, units = np.zeros((starts[-1], WIDTH), np.uint32), np.zeros(n, np.float32)
-        degrees = np.zeros(n, np.float32)
-        packed = starts, words.reshape(-1), units, index_bits, degrees
-        run_tiles(lambda a, b: _pack(rows, columns, weights, limits, *packed, a, b), n, TILE)
-        return cls(starts, words, units, index_bits, degrees)
 
-    @property
-    def packed(self) -> tuple[Array, Array, Array, int]:
-        """The leading arguments of every kernel that walks the edges."""
-        return self.starts, self.words, self.units, self.index_bits
+        def most_edges_first(start: int, stop: int) -> Array:
+            _count(rows, weights, limits, counts, start, stop)
+            return start + np.argsort(-counts[start:stop], kind="stable")
+
+        order = np.concatenate(run_tiles(most_edges_first, n, _SORTED))
+        owners = np.pad(order, (0, -n % WIDTH), "edge").astype(np.uint32).reshape(-1, WIDTH)
+        starts = np.concatenate([[0], np.cumsum(counts[owners[:, 0]])])
+        words = aligned_empty((starts[-1], WIDTH), np.uint32)
+        units, degrees = np.zeros(owners.shape, np.float32), np.zeros(n, np.float32)
+        edges = cls(owners, starts, words, units, index_bits, degrees)
+        edges.run(_pack, degrees, rows, columns, weights, limits)
+        return edges
+
+    def jobs(self, walk: Callable[..., None], *arguments: Any) -> list[Callable[[], None]]:
+        """Calls of ``walk(owners, starts, words, units, index_bits, *arguments, start, stop)``.
+
+        Their ranges cover the slices. A point's sum is the same in a range of any size.
+        """
+        own = self.owners, self.starts, self.words, self.units, self.index_bits
+        n = len(self.owners)
+        size = max(TILE // WIDTH, -(-n // (_JOBS_A_THREAD * worker_count())))
+        return [partial(walk, *own, *arguments, a, min(a + size, n)) for a in range(0, n, size)]
+
+    def run(self, walk: Callable[..., None], *arguments: Any) -> None:
+        """Do those jobs."""
+        run_together(*self.jobs(walk, *arguments))
+
+    def by_point(self) -> tuple[Array, Array, Array]:
+        """The same edges in rows that belong to one point each: its number, its unit, the words."""
+        lengths = np.diff(self.starts)
+        n_squares = -(-lengths // WIDTH)
+        shifts = WIDTH * (np.cumsum(n_squares) - n_squares) - self.starts[:-1]
+        squares = np.zeros((n_squares.sum() * WIDTH, WIDTH), np.uint32)
+        squares[np.arange(len(self.words)) + np.repeat(shifts, lengths)] = self.words
+        words = squares.reshape(-1, WIDTH, WIDTH).swapaxes(1, 2).reshape(-1, WIDTH)
+        owners, units = (np.repeat(a, n_squares, 0).ravel() for a in (self.owners, self.units))
+        used = words.any(axis=1)
+        return owners[used].astype(np.int64), units[used], words[used]
 
 
 @kernel
@@ -60,39 +103,44 @@ def _count(
 ) -> None:
     for i in range(start, stop):
         count = 0
-        for weight in weights[rows[i] : rows[i + 1]]:
-            count += (limits[0] <= weight) & (weight < limits[1])
+        for edge in range(np.uint64(rows[i]), np.uint64(rows[i + 1])):
+            count += (limits[0] <= weights[edge]) & (weights[edge] < limits[1])
         counts[i] = count
 
 
 @kernel
 def _pack(
-    rows: Array,
-    columns: Array,
-    weights: Array,
-    limits: tuple[Any, Any],
+    owners: Array,
     starts: Array,
     words: Array,
     units: Array,
     index_bits: int,
     degrees: Array,
+    rows: Array,
+    columns: Array,
+    weights: Array,
+    limits: tuple[Any, Any],
     start: int,
     stop: int,
 ) -> None:
     levels = (1 << (32 - index_bits)) - 2
-    for i in range(start, stop):
-        largest = 1e-30
-        for edge in range(rows[i], rows[i + 1]):
-            largest = max(largest, min(weights[edge], limits[1]))
-        units[i] = largest / levels
-        # Rounding the running sum, not each weight, keeps the total of many small weights.
-        running, written, place = 0.5, 0, starts[i] * WIDTH
-        for edge in range(rows[i], rows[i + 1]):
-            if not limits[0] <= weights[edge] < limits[1]:
-                continue
-            running += weights[edge] * (levels / largest)
-            level = int(running) - written
-            written += level
-            words[place] = level << index_bits | columns[edge]
-            place += 1
-        degrees[i] = written * units[i]
+    for part in range(start, stop):
+        for row in range(starts[part], starts[part + 1]):
+            for lane in range(WIDTH):
+                words[row, lane] = 0
+        for lane in range(min(WIDTH, len(degrees) - part * WIDTH)):
+            i = owners[part, lane]
+            largest, own = 1e-30, range(np.uint64(rows[i]), np.uint64(rows[i + 1]))
+            for edge in own:
+                largest = max(largest, min(weights[edge], limits[1]))
+            units[part, lane] = largest / levels
+            # Rounding the running sum, not each weight, keeps the total of many small weights.
+            running, written, row = 0.5, 0, starts[part]
+            for edge in own:
+                if limits[0] <= weights[edge] < limits[1]:
+                    running += weights[edge] * (levels / largest)
+                    level = int(running) - written
+                    written += level
+                    words[row, lane] = level << index_bits | columns[edge]
+                    row += 1
+            degrees[i] = written * units[part, lane]

@@ -132,12 +132,7 @@ class Objective:
 def _finished(parts: list[Positions | Pending]) -> list[Positions]:
     """The gradients, with all pending jobs run together."""
     pending = [part.jobs for part in parts if isinstance(part, Pending)]
-    if not pending:
-        return parts
     # A term with few jobs has long ones. They start first, and the short ones fill the gaps.
-    jobs = [job for own in sorted(pending, key=len) for job in own]
-    if len(jobs) == 1:
-        jobs[0]()  # On a small map, handing a job to the pool costs more than the job.
-    elif jobs:
+    if jobs := [job for own in sorted(pending, key=len) for job in own]:
         run_together(*jobs)
     return [part.finish() if isinstance(part, Pending) else part for part in parts]

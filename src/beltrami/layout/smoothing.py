@@ -7,10 +7,9 @@ their cost, and stops before it has forgotten the large distances.
 
 import numpy as np
 
-from beltrami.layout.edges import TILE, Edges
-from beltrami.layout.terms.attraction import attract
+from beltrami.layout.edges import Edges
+from beltrami.layout.terms.attraction import spring_pull
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.threads import run_tiles
 
 # With momentum 1 − _DAMPING / steps, the diffusion time grows as the square of the steps.
 _DAMPING = 8
@@ -32,7 +31,7 @@ _EXPLAINED = 0.75
 def smoothed(edges: Edges, coordinates: Array) -> Array:
     """A short diffusion of coordinates that are centred in each piece, or a long one if needed."""
     positions = np.array(coordinates, np.float32, order="C")
-    energy = np.sum(positions * _pull(edges, positions))
+    energy = np.sum(positions * spring_pull(edges, positions))
     mass = np.sum(edges.degrees[:, None] * positions**2)
     wanted = _STEPS_PER_ROOT * np.sqrt(mass / energy) if energy > 0 else 0
     steps = int(min(wanted, _MOST, _BUDGET / len(positions)))
@@ -50,13 +49,6 @@ def _diffused(edges: Edges, start: Array, steps: int) -> Array:
     rates = np.repeat(_RATE / np.maximum(edges.degrees, 1e-30), start.shape[1]).reshape(start.shape)
     for _ in range(steps):
         velocity *= 1 - _DAMPING / steps
-        velocity -= rates * _pull(edges, positions)
+        velocity -= rates * spring_pull(edges, positions)
         positions += velocity
     return np.asarray(positions - positions.mean(axis=0, dtype=np.float64))
-
-
-def _pull(edges: Edges, positions: Array) -> Array:
-    """Ly."""
-    pull = np.empty_like(positions)
-    run_tiles(lambda a, b: attract(edges, positions, 0.0, pull, a, b), len(positions), 4 * TILE)
-    return pull

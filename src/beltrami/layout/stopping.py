@@ -26,25 +26,31 @@ _CLOSEST = 1e-4
 class Plateau:
     """Stops when the value has not fallen for ``patience`` steps, or the gradient is small.
 
-    The first ``after`` steps are never stopped. Without ``patience``, only the gradient counts.
+    The first ``after`` steps are never stopped. The value is not looked at if the patience could
+    not run out before step ``last``. Without ``patience``, only the gradient counts.
     """
 
     patience: int | None
     least_gradient: float
     after: int = 0
+    last: float = math.inf
     _best: float = field(default=math.inf, init=False)
     _best_step: int = field(default=0, init=False)
 
     def __call__(self, step: int, optimizer: Optimizer) -> bool:
         if step <= self.after or step % CHECK_EVERY:
             return False
-        if self.patience is not None:
+        if self.patience is not None and self._earliest_stop(self.patience) < self.last:
             value = optimizer.value()
             if value < self._best:
                 self._best, self._best_step = value, step
             if step - self._best_step > self.patience:
                 return True
         return optimizer.gradient_norm() < self.least_gradient
+
+    def _earliest_stop(self, patience: int) -> int:
+        """The first look, and then the first one that is over ``patience`` steps later."""
+        return (self.after // CHECK_EVERY + patience // CHECK_EVERY + 2) * CHECK_EVERY
 
 
 class SmallGain:

@@ -162,6 +162,8 @@ def run_tiles(
 
 def run_together(*jobs: Callable[[], Any]) -> list[Any]:
     """Run independent jobs side by side, one thread each; return their results in order."""
+    if len(jobs) == 1 and _workers.get():  # The pool's bookkeeping can cost more than the job.
+        return [jobs[0]()]
     return run_tiles(lambda index, _: jobs[index](), len(jobs), 1)
 
 

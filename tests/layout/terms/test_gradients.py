@@ -11,7 +11,7 @@ from sklearn.isotonic import IsotonicRegression
 from beltrami.layout.edges import Edges
 from beltrami.layout.objective import Objective
 from beltrami.layout.schedules import constant
-from beltrami.layout.terms.attraction import Attraction, attract
+from beltrami.layout.terms.attraction import Attraction, spring_pull
 from beltrami.layout.terms.cohesion import Cohesion
 from beltrami.layout.terms.correlation import DistanceCorrelation
 from beltrami.layout.terms.cross_entropy import CrossEntropy
@@ -204,6 +204,4 @@ def test_packing_keeps_many_small_weights_beside_a_large_one():
     edges = Edges.pack(sparse.csr_array((weights, (np.zeros(1000, int), columns)), shape=(n, n)))
     positions = np.zeros((n, 2), np.float32)
     positions[columns[0], 0] = positions[columns[1:], 1] = -1
-    pull = np.empty((1, 2), np.float32)
-    attract(edges, positions, 0.0, pull, 0, 1)
-    np.testing.assert_allclose(pull[0], [1, 0.0999], atol=1e-3)
+    np.testing.assert_allclose(spring_pull(edges, positions)[0], [1, 0.0999], atol=1e-3)

@@ -188,7 +188,8 @@ class FaithfulMap(GrowingMap):
         optimizer = Momentum(rate, phases.switching(EARLY_MOMENTUM, late_momentum(n)))
 
         exaggeration = phases.fading(EARLY_EXAGGERATION, _LATE_EXAGGERATION)
-        terms = self._terms(cloud, edges, exaggeration, landmarks, distances, self.is_flat_)
+        schedules = exaggeration, repulsion_lifetime(cloud, phases.n_steps)
+        terms = self._terms(cloud, edges, *schedules, landmarks, distances, self.is_flat_)
         del P
         end = descend(
             terms,
@@ -207,6 +208,7 @@ class FaithfulMap(GrowingMap):
         cloud: Points,
         edges: Edges,
         exaggeration: Schedule,
+        lifetime: Schedule,
         landmarks: Array,
         distances: Array,
         flat: bool,
@@ -218,7 +220,7 @@ class FaithfulMap(GrowingMap):
         neighbors, far = 1 - self.balance, weight * self.balance
         scale = max(neighbors, far / _MOST_WEIGHT)
         near, far = neighbors / scale, far / scale
-        lifetime, share = repulsion_lifetime(cloud, self.max_iter), min(1, _SMALL / n)
+        share = min(1, _SMALL / n)
         return [
             Attraction(edges, 0.0, heavy=True, weight=lambda step: near * exaggeration(step)),
             JointRepulsion(n, angle=ANGLE, weight=constant(near), lifetime=lifetime),
@@ -267,7 +269,8 @@ class FaithfulMap(GrowingMap):
         edges = Edges.pack(new_probabilities(growth, _EVENNESS * self.n_neighbors))
         # A flat map's great weight would press a new kind that lies off the sheet onto old rows.
         flat = self.is_flat_ and not new_kinds(growth)[1]
-        terms = self._terms(cloud, edges, constant(_LATE_EXAGGERATION), landmarks, distances, flat)
+        schedules = constant(_LATE_EXAGGERATION), repulsion_lifetime(cloud)
+        terms = self._terms(cloud, edges, *schedules, landmarks, distances, flat)
         positions = descend_new(terms, growth, start, cloud.n_points / 4)
         return self._strays_drawn_in(positions, growth.new, growth.indices, growth.distances)
 

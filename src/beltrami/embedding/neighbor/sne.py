@@ -131,7 +131,7 @@ class SNE(Embedding):
             Momentum(phases.fading(*rates), momentum),
             phases.n_steps,
             label="SNE",
-            stop=Plateau(self.n_iter_without_progress, self.min_grad_norm, after=n_early),
+            stop=Plateau(self.n_iter_without_progress, self.min_grad_norm, n_early, phases.n_steps),
             restarts=phases.loosening(self.seed_),
             callback=on_rows(self.callback, cloud.inverse),
             verbose=bool(self.verbose),

@@ -1,6 +1,5 @@
 """t-distributed stochastic neighbour embedding."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -208,12 +207,13 @@ class TSNE(GrowingMap):
         indices, conditional, self.perplexity_ = neighbor_probabilities(
             cloud, self.perplexity, all_pairs=self.method == "exact"
         )
+        n, phases = cloud.n_points, self._phases()
+        large = n >= MANY and self.method != "exact"
+        lifetime = repulsion_lifetime(cloud, phases.n_steps) if large else constant(1)
         cloud = self.cloud_ = with_short_lists(cloud)  # The long lists are not needed again.
         P = joint_probabilities(indices, conditional)
         del indices, conditional  # With P, these are the largest arrays of a fit.
         # A large map sets its faint edges apart: they are most of the edges, and little of P.
-        n = cloud.n_points
-        large = n >= MANY and self.method != "exact"
         faint = _FAINT / (2 * n * self.perplexity_) if large else 0.0
         edges, pieces = Edges.pack(P, low=faint), label_components(P)
         self.piece_of_point_ = pieces
@@ -223,7 +223,7 @@ class TSNE(GrowingMap):
 
         # Schedule: the attraction is exaggerated at first, so that clusters form and move freely.
         # A rate of n / (4 × exaggeration) takes a point about to the mean of its neighbours.
-        phases, late = self._phases(), float(self.exaggeration or 1)
+        late = float(self.exaggeration or 1)
         early = early_exaggeration(self.early_exaggeration, late)
         rates = learning_rates(self.learning_rate, n / 4, early, late)
         momentum = EARLY_MOMENTUM, late_momentum(n)
@@ -237,7 +237,6 @@ class TSNE(GrowingMap):
         # up to the paper's 4 Σⱼ (pᵢⱼ − qᵢⱼ) wᵢⱼ (yᵢ − yⱼ). P's entropy only shifts the value.
         # On a large map, one sum of the repulsion or of the faint edges serves for a few steps.
         exaggeration = phases.fading(early, late)
-        lifetime = repulsion_lifetime(cloud, phases.n_steps) if large else constant(1)
         terms = [
             Attraction(edges, entropy(P.data), heavy=True, weight=exaggeration),
             JointRepulsion(n, self.method, self.angle, lifetime=lifetime),
@@ -254,7 +253,7 @@ class TSNE(GrowingMap):
             optimizer,
             phases.n_steps,
             label="t-SNE",
-            stop=Plateau(patience, self.min_grad_norm, after=phases.n_early),
+            stop=Plateau(patience, self.min_grad_norm, phases.n_early, phases.n_steps),
             restarts=phases.loosening(self.seed_),
             callback=on_rows(self.callback, cloud.inverse),
             verbose=bool(self.verbose),
@@ -307,17 +306,18 @@ class TSNE(GrowingMap):
         return np.asarray(self)[key]
 
 
-def repulsion_lifetime(cloud: Points, n_steps: float = math.inf) -> Schedule:
-    """The steps that one sum of the repulsion serves for, in a descent of ``n_steps``.
+def repulsion_lifetime(cloud: Points, n_steps: int | None = None) -> Schedule:
+    """The steps that one sum of the repulsion serves for, in a fit of ``n_steps`` or an update.
 
     On a small map a point's push is mostly that of a few others, and soon out of date. Beyond three
     steps even a large map overshoots as it unfolds, and tears. Old sums also blur the order of the
-    closest neighbours, so a map that has the room to keep that order ends with fresh ones.
+    closest neighbours, so a fit that has the room to keep that order ends with fresh ones.
     """
     if cloud.n_points < MANY:
         return constant(2)
-    last_stale = (1 - _POLISH) * n_steps if local_dimension(cloud) < _ROOMY else math.inf
-    return lambda step: 3 if step <= last_stale else 1
+    if n_steps is None or local_dimension(cloud) >= _ROOMY:
+        return constant(3)
+    return lambda step: 3 if step <= (1 - _POLISH) * n_steps else 1
 
 
 def late_momentum(n: int) -> float:

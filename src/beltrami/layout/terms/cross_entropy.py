@@ -14,19 +14,19 @@ from typing import Any
 
 import numpy as np
 
-from beltrami.layout.edges import TILE, Edges
+from beltrami.layout.edges import AHEAD, ROW_BYTES, Edges
 from beltrami.layout.objective import Term
 from beltrami.layout.schedules import Schedule
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import inline, kernel
 from beltrami.runtime.simd import lanes
 from beltrami.runtime.simd.lanes import WIDTH
-from beltrami.runtime.threads import run_tiles
+from beltrami.runtime.simd.prefetch import prefetch
 
 # Each step's negative samples come from a pool of this many points, which stays in the cache.
 _POOL = 8192
-#: Negative samples for each point and step, at full repulsion: three vectors' worth.
-SAMPLES = 3 * WIDTH
+#: Negative samples for each point and step, at full repulsion.
+SAMPLES = 48
 #: Added to d² in the repulsion, against its pole at d = 0 (umap-learn's value).
 SOFTENING = 1e-3
 #: The cap on one sample's push along an axis (umap-learn's value).
@@ -60,7 +60,7 @@ class CrossEntropy(Term):
     def _slots(self) -> Array:
         """A pool's places in the queue. Its start is repeated, so a draw may begin anywhere."""
         size = min(len(self.edges.degrees), _POOL)
-        return np.arange(size + WIDTH) % size
+        return np.arange(size + SAMPLES + WIDTH) % size
 
     def gradient(self, positions: Array, step: int) -> Array:
         """An estimate, whose samples depend only on the seed, the step and the point."""
@@ -72,12 +72,10 @@ class CrossEntropy(Term):
         pool = np.empty((d + 1, len(chosen)), np.float32)
         pool[:d], pool[d] = positions.take(chosen, axis=0).T, degrees.take(chosen)
         gradient = np.empty_like(positions)
-        graph = *self.edges.packed, degrees
-        points = positions, lanes.axes_of(positions)
-        samples = pool, int(salt), math.ceil(share * (SAMPLES // WIDTH))
+        points = degrees, positions, lanes.axes_of(positions)
+        samples = pool, int(salt), math.ceil(share * SAMPLES)
         forces = self.a, self.b, float(share * self.repulsion)
-        arguments = *graph, *points, *samples, *forces, gradient
-        run_tiles(lambda start, stop: _gradient(*arguments, start, stop), n, TILE)
+        self.edges.run(_gradient, *points, *samples, *forces, gradient)
         return gradient
 
 
@@ -97,6 +95,7 @@ def odds(square: Any, a: float, b: float) -> Any:
 
 @kernel
 def _gradient(
+    owners: Array,
     starts: Array,
     words: Array,
     units: Array,
@@ -116,23 +115,23 @@ def _gradient(
 ) -> None:
     mask = (1 << index_bits) - 1
     last_row = len(axes) * pool.shape[1]
-    per_sample = repulsion / (2 * draws * WIDTH)
-    for i in range(start, stop):
-        here = lanes.repeat(positions, i, axes)
+    for part in range(start, stop):
+        here = lanes.gather(positions, owners, part, mask, axes)
+        degree = lanes.gather(degrees, owners, part, mask, (0,))
         pull = push = lanes.zeros(axes)
-        for row in range(starts[i], starts[i + 1]):
+        for row in range(starts[part], starts[part + 1]):
+            prefetch(words, row * ROW_BYTES + AHEAD)
             gap = here - lanes.gather(positions, words, row, mask, axes)
             square = lanes.squared_norm(gap) + LEAST_SQUARE
             against = odds(square, a, b)
             pull += gap * (
                 lanes.high_bits(words, row, index_bits) * against / (square * (1.0 + against))
             )
-        for draw in range(draws):
-            j = _draw(salt + i * draws + draw, pool.shape[1] - WIDTH)
+        first = _draw(salt + part, min(len(degrees), _POOL))
+        for j in range(first, first + draws):
             gap = here - lanes.load(pool, j, axes)
             square = lanes.squared_norm(gap)
             force = gap * (2 * b / ((SOFTENING + square) * (1.0 + odds(square, a, b))))
-            push += lanes.clip(force, STRONGEST) * (
-                degrees[i] + lanes.load(pool, last_row + j, (0,))
-            )
-        lanes.store_sum(gradient, i, pull * (4 * b * units[i]) - push * per_sample)
+            push += lanes.clip(force, STRONGEST) * (degree + lanes.load(pool, last_row + j, (0,)))
+        pull = pull * (4 * b * lanes.load(units, part * WIDTH, (0,)))
+        lanes.scatter(gradient, owners, part, pull - push * (repulsion / (2 * draws)))

@@ -4,18 +4,18 @@ On the map, point i has the local radius rᵢ = log(Σⱼ νᵢⱼ dᵢⱼ² / �
 ν = 1 / (1 + a d²ᵇ). Narayan, Berger and Cho, 2021.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from beltrami.layout.edges import TILE, Edges
+from beltrami.layout.edges import Edges
 from beltrami.layout.objective import Term
 from beltrami.layout.terms.cross_entropy import LEAST_SQUARE, odds
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import inline, kernel
 from beltrami.runtime.simd import lanes
-from beltrami.runtime.threads import run_tiles
 
 # Added to a squared radius, so that points in one place have a logarithm (umap-learn's value).
 _LEAST_RADIUS = 1e-8
@@ -44,15 +44,13 @@ class DensityCorrelation(Term):
         flat = (slopes / totals).astype(np.float32)[:, None]
         over_radius = flat / squares[:, None]
         gradient = np.empty_like(positions)
-        arguments = *self._walk(positions), flat, over_radius, gradient
-        run_tiles(lambda start, stop: _gradient(*arguments, start, stop), len(positions), TILE)
+        self._walk(_gradient, positions, flat, over_radius, gradient)
         return gradient
 
     def _squared_radii(self, positions: Array) -> tuple[Array, Array]:
         """exp r, and Σ ν."""
         moments, totals = np.empty((2, len(positions), 1), np.float32)
-        arguments = *self._walk(positions), moments, totals
-        run_tiles(lambda start, stop: _sum_edges(*arguments, start, stop), len(positions), TILE)
+        self._walk(_sum_edges, positions, moments, totals)
         totals[totals == 0] = 1  # A point without edges.
         return (_LEAST_RADIUS + moments / totals)[:, 0], totals[:, 0]
 
@@ -63,10 +61,8 @@ class DensityCorrelation(Term):
         rho = float(np.mean(centred * self.targets) / spread)
         return rho, (rho * centred / spread - self.targets) / (len(radii) * spread)
 
-    def _walk(self, positions: Array) -> tuple[Array, Array, int, Array, Any, float, float]:
-        edges = self.edges
-        graph = edges.starts, edges.words, edges.index_bits
-        return *graph, positions, lanes.axes_of(positions), self.a, self.b
+    def _walk(self, walk: Callable[..., None], positions: Array, *arrays: Array) -> None:
+        self.edges.run(walk, positions, lanes.axes_of(positions), self.a, self.b, *arrays)
 
 
 @inline
@@ -77,8 +73,10 @@ def _is_edge(words: Array, row: int, index_bits: int) -> Any:
 
 @kernel
 def _sum_edges(
+    owners: Array,
     starts: Array,
     words: Array,
+    units: Array,
     index_bits: int,
     positions: Array,
     axes: tuple[int, ...],
@@ -90,23 +88,25 @@ def _sum_edges(
     stop: int,
 ) -> None:
     mask = (1 << index_bits) - 1
-    for i in range(start, stop):
-        here = lanes.repeat(positions, i, axes)
+    for part in range(start, stop):
+        here = lanes.gather(positions, owners, part, mask, axes)
         moment = total = lanes.zeros((0,))
-        for row in range(starts[i], starts[i + 1]):
+        for row in range(starts[part], starts[part + 1]):
             gap = here - lanes.gather(positions, words, row, mask, axes)
             square = lanes.squared_norm(gap) + LEAST_SQUARE
             near = _is_edge(words, row, index_bits) / (1.0 + odds(square, a, b))
             moment += near * square
             total += near
-        lanes.store_sum(moments, i, moment)
-        lanes.store_sum(totals, i, total)
+        lanes.scatter(moments, owners, part, moment)
+        lanes.scatter(totals, owners, part, total)
 
 
 @kernel
 def _gradient(
+    owners: Array,
     starts: Array,
     words: Array,
+    units: Array,
     index_bits: int,
     positions: Array,
     axes: tuple[int, ...],
@@ -120,15 +120,17 @@ def _gradient(
 ) -> None:
     """An edge's length enters the radii of both its ends."""
     mask = (1 << index_bits) - 1
-    for i in range(start, stop):
-        here, total = lanes.repeat(positions, i, axes), lanes.zeros(axes)
-        for row in range(starts[i], starts[i + 1]):
+    for part in range(start, stop):
+        here, total = lanes.gather(positions, owners, part, mask, axes), lanes.zeros(axes)
+        own_first = lanes.gather(over_radius, owners, part, mask, (0,))
+        own_second = lanes.gather(flat, owners, part, mask, (0,))
+        for row in range(starts[part], starts[part + 1]):
             gap = here - lanes.gather(positions, words, row, mask, axes)
             square = lanes.squared_norm(gap) + LEAST_SQUARE
             against = odds(square, a, b)
             near = _is_edge(words, row, index_bits) / (1.0 + against)
             far = b * against * near
-            first = over_radius[i, 0] + lanes.gather(over_radius, words, row, mask, (0,))
-            second = flat[i, 0] + lanes.gather(flat, words, row, mask, (0,))
+            first = own_first + lanes.gather(over_radius, words, row, mask, (0,))
+            second = own_second + lanes.gather(flat, words, row, mask, (0,))
             total += gap * (near * (first * (1.0 - far) + second * far / square))
-        lanes.store_sum(gradient, i, total * 2.0)
+        lanes.scatter(gradient, owners, part, total * 2.0)

@@ -23,17 +23,16 @@ class DeviceEdges:
     """
 
     def __init__(self, edges: Edges, device: Any) -> None:
-        starts, words, units, index_bits = edges.packed
+        (owners, units, words), index_bits = edges.by_point(), edges.index_bits
         self.device, self.size = device, tile_size(device)
-        owners = np.repeat(np.arange(len(units)), np.diff(starts))
         self.degrees = torch.from_numpy(edges.degrees).to(device)
         self._scale = _UNITS / (float(edges.degrees.max()) or 1.0)
         resident = 4 * words.nbytes < free_bytes(device)
         home = device if resident else torch.device("cpu")
         # PyTorch has no unsigned shift, so the sign's bits are masked off.
-        packed = torch.from_numpy(words.view(np.int32)).to(home, copy=True)
+        packed = torch.from_numpy(words.view(np.int32)).to(home)
         weights = (packed >> index_bits).bitwise_and_(2 ** (32 - index_bits) - 1).float()
-        weights *= torch.from_numpy(units[owners, None]).to(home)
+        weights *= torch.from_numpy(units[:, None]).to(home)
         ends = packed.bitwise_and_(2**index_bits - 1)
         self._parts = [torch.from_numpy(owners).to(home), ends, weights]
 

@@ -19,7 +19,7 @@ from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
-from beltrami.runtime.simd.emitter import FLOAT32, FLOAT64, FUSE, INT32, Emitter, instruction
+from beltrami.runtime.simd.emitter import FLOAT32, FUSE, INT32, INT64, Emitter, instruction
 
 WIDTH = 16
 #: The side of a square that fills the lanes.
@@ -27,8 +27,6 @@ SIDE = 4
 
 _FLOATS, _INTS = ir.VectorType(FLOAT32, WIDTH), ir.VectorType(INT32, WIDTH)
 _RUN = ir.VectorType(FLOAT32, SIDE)
-# Two float32 coordinates, moved as one value.
-_PAIR = FLOAT64
 # The layout of a float32.
 _MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
 
@@ -86,6 +84,28 @@ class _Code(Emitter):
     def runs(self, first: Any, stride: Any) -> list[Any]:
         build = self.builder
         return [build.add(first, build.mul(stride, stride.type(run))) for run in range(SIDE)]
+
+    def rows(self, points: Any, words: Any, row: Any, mask: Any, d: int) -> list[Any]:
+        """The addresses of ``points[words[row] & mask]``, which have ``d`` coordinates."""
+        build = self.builder
+        named = (build.zext(self.read(words, (row, lane), INT32), INT64) for lane in range(WIDTH))
+        return [build.gep(points.data, [build.mul(build.and_(i, mask), INT64(d))]) for i in named]
+
+    def transposed(self, starts: list[Any], axis: int, size: int) -> list[Any]:
+        """A row of lanes for each of ``size`` coordinates from ``axis`` on: 1, 2 or 4 of them."""
+        build, kind = self.builder, ir.VectorType(FLOAT32, size)
+        places = (build.gep(start, [INT32(axis)]) for start in starts)
+        parts = [build.load(build.bitcast(at, kind.as_pointer()), align=4) for at in places]
+        while len(parts) > size:
+            joined = range(2 * parts[0].type.count)
+            parts = [self.pick(a, b, joined) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        for _ in range(size // 2):
+            parts = [
+                self.pick(parts[at], parts[at + 1], range(first, 2 * WIDTH, 2))
+                for first in (0, 1)
+                for at in range(0, size, 2)
+            ]
+        return parts
 
     def larger(self, a: Any, b: Any, sense: str = ">") -> Any:
         return self.builder.select(self.builder.fcmp_ordered(sense, a, b), a, b)
@@ -193,26 +213,25 @@ def high_bits(code: _Code, words: Any, row: Any, n_low: Any) -> Any:
 def gather(code: _Code, points: Any, words: Any, row: Any, mask: Any, axes: Any) -> Any:
     """``points[words[row] & mask]``.
 
-    Plain loads of two coordinates at a time beat the gather instructions of most processors.
+    Plain loads of up to four coordinates at a time beat the gather instructions of most processors.
     """
+    starts = code.rows(points, words, row, mask, len(axes))
+    rows: list[Any] = []
+    for size in (SIDE, 2, 1):
+        while len(rows) + size <= len(axes):
+            rows += code.transposed(starts, len(rows), size)
+    return rows
+
+
+@_instruction(_nothing)
+def scatter(code: _Code, points: Any, words: Any, row: Any, lanes: Any) -> None:
+    """``points[words[row]]`` = the lanes. Where a point is named twice, the first lane counts."""
     build = code.builder
-    starts = []
-    for lane in range(WIDTH):
-        index = build.and_(build.zext(code.read(words, (row, lane), INT32), mask.type), mask)
-        starts.append(build.gep(points.data, [build.mul(index, mask.type(len(axes)))]))
-
-    def collect(places: Any, axis: int, kind: Any) -> Any:
-        vector = ir.VectorType(kind, len(places))(ir.Undefined)
-        for lane, start in enumerate(places):
-            place = build.bitcast(build.gep(start, [INT32(axis)]), kind.as_pointer())
-            vector = build.insert_element(vector, build.load(place, align=4), INT32(lane))
-        return build.bitcast(vector, _FLOATS)
-
-    rows = []
-    for axis in axes[:-1:2]:
-        low, high = (collect(starts[at : at + WIDTH // 2], axis, _PAIR) for at in (0, WIDTH // 2))
-        rows += [code.pick(low, high, range(first, 2 * WIDTH, 2)) for first in (0, 1)]
-    return rows + [collect(starts, axis, FLOAT32) for axis in axes[len(rows) :]]
+    starts = code.rows(points, words, row, INT64(-1), len(lanes))
+    for lane in reversed(range(WIDTH)):
+        for axis, vector in enumerate(lanes):
+            place = build.gep(starts[lane], [INT32(axis)])
+            build.store(build.extract_element(vector, INT32(lane)), place, align=4)
 
 
 @_instruction(_single)
