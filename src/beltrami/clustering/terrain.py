@@ -86,12 +86,12 @@ class Terrain:
         n = cloud.n_points
         usual = min(np.clip(_LARGEST_SHARE * n, _FEWEST_NEIGHBORS, NEIGHBORS), max(n / 2, 2))
         indices, lengths = nearest_lengths(cloud, n_neighbors or int(usual))
-        dimension, mass = _dimension(lengths), multiplicity(cloud)
-        unevenness = _unevenness(lengths, mass) if dimension <= _FEW_DIMENSIONS else 1.0
-        if n_neighbors is None:
+        mass = multiplicity(cloud)
+        unevenness = _unevenness(lengths, mass)
+        dimension = _dimension(lengths, unevenness < 1)
+        if n_neighbors is None and unevenness < 1 and dimension <= _FEW_DIMENSIONS:
             # Even rows leave no gaps of chance for more neighbours to bridge.
-            k = max(FEWEST - 1, round(unevenness * NEIGHBORS))
-            indices, lengths = indices[:, :k], lengths[:, :k]
+            lengths = _nearest_few(lengths, max(FEWEST - 1, round(unevenness * NEIGHBORS)))
         typical = lengths[:: 1 + n // _SAMPLE]
         typical = typical[np.isfinite(typical) & (typical > 0)]
         unit = float(np.median(typical)) if len(typical) else cloud.spacing
@@ -201,6 +201,11 @@ class Terrain:
         return np.asarray(dimension * np.log(self.spacing) - np.log(self.smooth_mass))
 
 
+def _nearest_few(lengths: Array, k: int) -> Array:
+    """The lengths, made infinite past the k-th in each row and those that nearly tie with it."""
+    return np.where(lengths <= (1 + 1 / (2 * k)) * lengths[:, :k][:, -1:], lengths, np.inf)
+
+
 def _own_group(lengths: Array, dimension: float) -> Array:
     """The lengths, made infinite past the first jump in each row.
 
@@ -235,7 +240,7 @@ def _is_grid(lengths: Array) -> bool:
     return bool(tied.sum() > _TIED * tied.size)
 
 
-def _dimension(lengths: Array) -> float:
+def _dimension(lengths: Array, is_even: bool) -> float:
     """The dimension at the scale of a neighbourhood (Levina and Bickel, 2004).
 
     j log(rⱼ₊₁ / rⱼ) has the mean 1 / d at each rank j. Their median passes over the one rank at
@@ -248,5 +253,5 @@ def _dimension(lengths: Array) -> float:
         return 1.0
     inverses = np.diff(np.log(some), axis=1).mean(axis=0) * np.arange(1, some.shape[1])
     # On a grid most ranks tie, and only the mean is right.
-    inverse = inverses.mean() if _is_grid(some) else np.median(inverses)
+    inverse = inverses.mean() if is_even or _is_grid(some) else np.median(inverses)
     return max(1.0, 1 / max(float(inverse), 1e-3))

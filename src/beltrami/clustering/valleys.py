@@ -29,7 +29,7 @@ DOUBT = 2.0
 _FAINT = 1.0
 # A boundary winds through the gaps of chance, which are this many spacings wide on either side.
 _CORRIDOR = 0.375
-# A row is spread over this many spacings: the distance between rows on a grid, and a little more.
+# A row is spread over this many spacings, or the distance to the next row, so grids leave no gaps.
 _GRAIN = 0.5
 # The larger cluster is measured on up to this many times the points of the smaller.
 _DEEPEST = 4
@@ -88,6 +88,7 @@ class _Clusters:
     def __init__(self, terrain: Terrain) -> None:
         self.terrain, self.dispersion = terrain, max(terrain.unevenness**2, _MOST_EVEN)
         lengths, heights = terrain.connected_lengths, _heights(terrain)
+        self.grain = max(_GRAIN, float(np.median(terrain.lists[1][:, 0] / terrain.spacing)))
         self.search = InwardSearch(lengths)
         basins = terrain.leaves if len(heights) > _MANY else _basins(terrain, heights)
         self.labels = basins.astype(np.int64)
@@ -126,7 +127,7 @@ class _Clusters:
         corridor = _CORRIDOR * sum(spacings)
         gap = max(lengths.min() - 2 * corridor, 0.0)
         left, right = (
-            profile(depths - gap - corridor, terrain.smooth_mass[points], _GRAIN * spacing)
+            profile(depths - gap - corridor, terrain.smooth_mass[points], self.grain * spacing)
             for (points, depths), spacing in zip(sides, spacings, strict=True)
         )
         return float(dip(left, right, gap)) / self.dispersion
