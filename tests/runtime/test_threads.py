@@ -11,7 +11,7 @@ import pytest
 from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 from beltrami.runtime import blas, progress
-from beltrami.runtime.threads import checkpoint, run_tiles, threads, worker_count
+from beltrami.runtime.threads import checkpoint, overlapping, run_tiles, threads, worker_count
 from beltrami.solvers.direct import interruptible
 
 
@@ -148,3 +148,57 @@ def test_importing_the_package_loads_no_table_report_or_extra_library():
     heavy = {"pandas", "pyarrow", "plotly", "jinja2", "torch", "dask", "anndata", "rich"}
     code = f"import sys, beltrami; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_overlapping_steps_run_side_by_side_and_never_on_more_threads_than_asked():
+    meeting, busy, most = threading.Barrier(2, timeout=30), set(), []
+
+    def tile(start, stop):
+        busy.add(threading.get_ident())
+        most.append(len(busy))
+        time.sleep(0.001)
+        busy.remove(threading.get_ident())
+        return start
+
+    def step():
+        meeting.wait()
+        return run_tiles(tile, 20, 1)
+
+    with threads(3), overlapping(2) as queue:
+        results = [one.result() for one in [queue(step) for _ in range(4)]]
+    assert results == [list(range(20))] * 4
+    assert max(most) <= 3
+
+
+def test_a_step_takes_over_the_thread_of_one_that_has_ended():
+    began, helped = threading.Event(), threading.Event()
+
+    def step():
+        owner = threading.get_ident()
+
+        def tile(start, stop):
+            began.set()
+            helped.wait(0.01) if threading.get_ident() == owner else helped.set()
+
+        run_tiles(tile, 3000, 1)
+
+    with threads(2), overlapping(2) as queue:
+        queue(began.wait)
+        queue(step).result()
+    assert helped.is_set()
+
+
+def test_an_interruption_ends_the_running_steps_and_starts_no_more():
+    began, later = threading.Event(), []
+
+    def endless():
+        began.set()
+        while True:
+            checkpoint()
+
+    with pytest.raises(KeyboardInterrupt), threads(1), overlapping(2) as queue:  # noqa: PT012
+        queue(endless)
+        queue(lambda: later.append(1))
+        began.wait(30)
+        raise KeyboardInterrupt
+    assert not later

@@ -1,7 +1,9 @@
 """Runs the sections: first their measurements, then, once there are maps, their descriptions."""
 
+from collections.abc import Callable
 from functools import partial
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -22,17 +24,28 @@ from beltrami.tables.write import free_names
 MOST_DRAWN = 1_000_000
 
 
-def survey(subject: Subject, attempts: Attempts) -> SimpleNamespace:
+def start_survey(subject: Subject, attempts: Attempts) -> dict[str, Callable[[], Any]]:
+    """Start each section's measurement. Under the section's name is what waits for it."""
+    return {
+        section.name: attempts.start(section.title, partial(section.measure, subject))
+        for section in SECTIONS
+        if section.measure is not None
+    }
+
+
+def finish_survey(
+    subject: Subject, attempts: Attempts, started: dict[str, Callable[[], Any]]
+) -> SimpleNamespace:
     """Each section's measurement of the data, under the section's name; None where it failed."""
     found = SimpleNamespace()
     for section in SECTIONS:
         if section.measure is not None:
-            step = partial(section.measure, subject)
+            wait = started[section.name]
         elif section.derive is not None:
-            step = partial(section.derive, subject, found)
+            wait = attempts.start(section.title, partial(section.derive, subject, found))
         else:
             continue
-        setattr(found, section.name, attempts.run(section.title, step))
+        setattr(found, section.name, wait())
     return found
 
 
@@ -45,7 +58,7 @@ def assemble(
     attempts: Attempts,
     n_measured: int,
 ) -> Report:
-    """``found`` is the ``survey``, and ``colour`` the column that the user chose, if any.
+    """``found`` is the survey, and ``colour`` the column that the user chose, if any.
 
     ``n_measured`` counts the input's rows with measurements, of which the subject may be a sample.
     """

@@ -14,6 +14,7 @@ from types import FrameType
 KEYWORDS = {"neighbors": "n_neighbors", "seed": "random_state", "jobs": "n_jobs"}
 
 _on_command_line = ContextVar("on_command_line", default=False)
+_heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
 
 
 class BeltramiWarning(UserWarning):
@@ -22,11 +23,25 @@ class BeltramiWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Warn at the line of the caller's own code that led here."""
+    if (heard := _heard.get()) is not None:
+        heard.append(message)
+        return
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_globals.get("__name__", "").startswith(("beltrami.", "sklearn.")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, BeltramiWarning, stacklevel=level)
+
+
+@contextmanager
+def recorded_warnings() -> Iterator[list[str]]:
+    """Gather what the enclosed work would ``warn`` of, and nothing from other work beside it."""
+    heard: list[str] = []
+    token = _heard.set(heard)
+    try:
+        yield heard
+    finally:
+        _heard.reset(token)
 
 
 def option(name: str, value: object = None) -> str:

@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -32,6 +32,8 @@ _SUM_PARTS = 16
 _workers: ContextVar[int | None] = ContextVar("workers", default=None)
 # One flag for each run of tiles that this thread is inside; set when that run has failed.
 _failures: ContextVar[tuple[threading.Event, ...]] = ContextVar("failures", default=())
+# Where steps overlap, counts the threads that ``n_jobs`` allows and that no step is using.
+_idle: ContextVar[threading.Semaphore | None] = ContextVar("idle", default=None)
 
 
 class _Abandoned(BaseException):
@@ -123,13 +125,17 @@ def run_tiles(
     errors: dict[int, BaseException] = {}
     failures = (*_failures.get(), threading.Event())
     inner_workers = 1 if len(starts) > 1 else worker_count()
+    wanted, idle = min(worker_count(), len(starts)) - 1, _idle.get()
+    helpers: list[Future[None]] = []
 
-    def drain(advance: Callable[[], None]) -> None:
+    def drain(advance: Callable[[], None], leads: bool) -> None:
         _workers.set(inner_workers)
         _failures.set(failures)
         index = -1
         try:
             for index in waiting:
+                if leads:
+                    recruit(advance)
                 results[index] = work(starts[index], min(starts[index] + tile, n))
                 advance()
                 checkpoint()
@@ -141,13 +147,18 @@ def run_tiles(
 
     def assist(advance: Callable[[], None]) -> None:
         with serial_blas_on_this_thread():
-            drain(advance)
+            drain(advance, leads=False)
+
+    def recruit(advance: Callable[[], None]) -> None:
+        """Take all the helpers at once or, where steps overlap, as threads fall idle."""
+        while len(helpers) < wanted and (idle is None or idle.acquire(blocking=False)):
+            helpers.append(_pool().submit(copy_context().run, assist, advance))
+            if idle is not None:
+                helpers[-1].add_done_callback(lambda _: idle.release())
 
     with serial_blas(), progress(label, len(starts)) as advance:
-        others = range(min(worker_count(), len(starts)) - 1)
-        helpers = [_pool().submit(copy_context().run, assist, advance) for _ in others]
         try:
-            copy_context().run(drain, advance)
+            copy_context().run(drain, advance, leads=True)
             for helper in helpers:
                 if not helper.cancel():
                     helper.result()
@@ -165,6 +176,29 @@ def run_together(*jobs: Callable[[], Any]) -> list[Any]:
     if len(jobs) == 1 and _workers.get():  # The pool's bookkeeping can cost more than the job.
         return [jobs[0]()]
     return run_tiles(lambda index, _: jobs[index](), len(jobs), 1)
+
+
+@contextmanager
+def overlapping(most: int) -> Iterator[Callable[[Callable[[], Any]], Future[Any]]]:
+    """Yield a function that queues a long step. Up to ``most`` run at a time, in their order.
+
+    So one step's serial stretches leave no core idle. The tiles of a step also get the threads
+    that no other step is using. Leaving the block ends any step at its next ``checkpoint``.
+    """
+    idle, left = threading.Semaphore(worker_count()), threading.Event()
+
+    def run(step: Callable[[], Any]) -> Any:
+        _idle.set(idle)
+        _failures.set((*_failures.get(), left))
+        with idle, serial_blas_on_this_thread():
+            return step()
+
+    with serial_blas(), ThreadPoolExecutor(min(most, worker_count()), "beltrami-step") as pool:
+        try:
+            yield lambda step: pool.submit(copy_context().run, run, step)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            left.set()
 
 
 def sum_tiles(

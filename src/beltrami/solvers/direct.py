@@ -14,7 +14,7 @@ from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.blas import serial_blas_on_this_thread
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.progress import progress
-from beltrami.runtime.threads import run_tiles
+from beltrami.runtime.threads import checkpoint, run_tiles
 
 Result = TypeVar("Result")
 
@@ -39,6 +39,7 @@ def interruptible(work: Callable[[], Result], label: str) -> Result:
     with progress(label) as advance:
         while not wait([outcome], timeout=0.2).done:
             advance()
+            checkpoint()
     return outcome.result()
 
 

@@ -18,8 +18,8 @@ from beltrami.formats.atomic import atomic
 from beltrami.formats.options import STANDARD_STREAM
 from beltrami.neighbors.neighbors import as_cloud
 from beltrami.persistence.table_model import TableModel
-from beltrami.report.assembly import assemble, survey
-from beltrami.report.attempts import Attempts
+from beltrami.report.assembly import assemble, finish_survey, start_survey
+from beltrami.report.attempts import Attempts, attempting
 from beltrami.report.image_layout import image_layout, parse_shape
 from beltrami.report.page import render
 from beltrami.report.printed import check_figure_path
@@ -45,7 +45,7 @@ from beltrami.workflows.places import place_maps
 from beltrami.workflows.planning import Plan, asked_plans, default_plans, neighbors_needed
 from beltrami.workflows.recipes import Recipes, without_ignored
 from beltrami.workflows.registry import CLUSTERER
-from beltrami.workflows.sampling import sample_to_fit
+from beltrami.workflows.sampling import fits_at_once, sample_to_fit
 
 # Below this many distinct rows, no score or finding would mean anything.
 _FEWEST = 5
@@ -212,18 +212,27 @@ def run_explore(
                 f"few to have a shape. Give at least {_FEWEST}."
             )
         subject = Subject(columns, neighbors, shared.seed, clusterer, against)
-        attempts = Attempts(announce)
-        found = survey(subject, attempts)
-        # No method shows places better than the Earth does, but a model file needs one.
-        if not plans and (prepared.schema.geometry != "place" or own.save_model):
-            plans, skipped = default_plans(points, found.dimension, found.topology)
-            attempts.left_out |= skipped
         file = job.file.name if job.file else None
         shown = without_ignored(job.shared, prepared)
         recipes = Recipes(file, shown, own.neighbors, neighbors.n_neighbors, sample.size)
         # The estimators are large, so they are kept only for a model file or rows to be placed.
         fitted: Fitted | None = {} if own.save_model or sample.size else None
-        maps = _ranked_maps(subject, plans, on_earth, foreign, recipes, attempts, fitted)
+        with attempting(fits_at_once(points, CLUSTERER.bytes_a_row), announce) as attempts:
+            survey, skipped = start_survey(subject, attempts), dict[str, str]()
+            # No method shows places better than the Earth does, but a model file needs one.
+            if not plans and (prepared.schema.geometry != "place" or own.save_model):
+                plans, skipped = default_plans(points, survey["dimension"](), survey["topology"]())
+            # The slowest are listed last, and start first so as not to end alone.
+            started = {
+                plan.name: attempts.start(
+                    plan.title, partial(_made, subject, plan, recipes, fitted)
+                )
+                for plan in reversed(plans)
+            }
+            found = finish_survey(subject, attempts, survey)
+            attempts.left_out |= skipped
+            tried = {plan.title: started[plan.name]() for plan in plans}
+        maps = _ranked_maps(subject, tried, on_earth, foreign, attempts)
 
         announce("Report")
         name = prepared.table.name  # Data in memory is called "the table" or "the array".
@@ -295,18 +304,13 @@ def _check_paths(job: Job, own: ExploreOptions, inputs: list[Path]) -> None:
 
 def _ranked_maps(
     subject: Subject,
-    plans: list[Plan],
+    tried: dict[str, ScoredMap | None],
     on_earth: list[tuple[Origin, Array]],
     foreign: dict[str, Array],
-    recipes: Recipes,
     attempts: Attempts,
-    fitted: Fitted | None,
 ) -> list[ScoredMap]:
-    """The ``plans`` that succeed, the maps ``on_earth`` and the ``foreign`` ones, best first."""
-    tried = [
-        attempts.run(plan.title, partial(_made, subject, plan, recipes, fitted)) for plan in plans
-    ]
-    maps = [one for one in tried if one is not None]
+    """The maps that were made, those ``on_earth`` and the ``foreign`` ones, best first."""
+    maps = [one for one in tried.values() if one is not None]
     maps += [score_map(origin, Y, subject.neighbors, subject.seed) for origin, Y in on_earth]
     for title, Y in foreign.items():
         while any(title in (one.origin.name, one.origin.title) for one in maps):
@@ -314,7 +318,7 @@ def _ranked_maps(
         origin = Origin(title, title, title, about="was made elsewhere.")
         maps.append(score_map(origin, Y, subject.neighbors, subject.seed))
     if not maps:
-        title = plans[0].title
+        title = next(iter(tried))
         raise ValueError(f"No map could be made. {title}: {attempts.left_out[title]}")
     return ranked(maps)
 

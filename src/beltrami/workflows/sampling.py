@@ -12,8 +12,10 @@ from beltrami.base.novelty import collected
 from beltrami.formats.columns import spread_column
 from beltrami.neighbors.blocks import here, in_blocks
 from beltrami.neighbors.input.sources import is_mapped
+from beltrami.neighbors.points import Points
 from beltrami.neighbors.rare_groups import sample_with_rare_groups
 from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.devices import torch_device
 from beltrami.runtime.errors import check_count, option
 from beltrami.runtime.memory import available_memory, require_memory
 from beltrami.runtime.wording import counted
@@ -25,6 +27,10 @@ from beltrami.workflows.job import Job
 _SIZES = (1_000_000, 300_000, 100_000, 30_000, 10_000)
 # The share of the free memory that a fit may take, which leaves room for error in its estimate.
 _SHARE = 0.8
+# Fits run side by side only within this share, since that saves no more than time.
+_SHARE_SIDE_BY_SIDE = 0.3
+# The bytes of a fit that do not grow with the rows, such as the distances among landmarks.
+_WORKSPACE = 300_000_000
 # Bytes for each further neighbour of a row, in the lists and the graph; measured on t-SNE and UMAP.
 _BYTES_A_NEIGHBOR = 25
 # The labelled rows that a sample keeps of each class: several neighbourhoods.
@@ -113,6 +119,12 @@ def sample_to_fit(
     rows = sample_with_rare_groups(whole.X, size, job.metric, job.shared.seed)
     rows = rows if y is None else _with_every_class(rows, y, job.shared.seed)
     return Sample(job, whole, whole.at(rows), rows)
+
+
+def fits_at_once(cloud: Points, bytes_a_row: int) -> int:
+    """How many such fits may run side by side: one on a device, or where memory is short."""
+    room = _SHARE_SIDE_BY_SIDE * available_memory() if torch_device() is None else 0
+    return max(1, int(room // (_WORKSPACE + bytes_a_row * cloud.n_rows)))
 
 
 def _with_every_class(rows: Array, y: Array, seed: int) -> Array:
