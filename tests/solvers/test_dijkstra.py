@@ -22,6 +22,14 @@ def test_paths_are_scipys_and_can_be_lowered_from_more_sources():
     np.testing.assert_array_equal(paths, np.minimum(expected, expected[::-1]))
 
 
+@pytest.mark.parametrize("m", [3, 45])
+def test_few_sources_and_many_follow_one_way_edges_to_the_last_bit(m):
+    lengths = sp.random_array((200, 200), density=0.015, format="csr", rng=0)
+    lengths.data[::7] = 0
+    sources = np.random.default_rng(0).integers(40, size=m)
+    np.testing.assert_array_equal(shortest_paths(lengths, sources), dijkstra(lengths)[sources])
+
+
 @pytest.mark.parametrize("k", [1, 7, 59])
 def test_the_nearest_by_path_are_the_first_of_all_paths_in_order(k):
     lengths, among = random_lengths(), np.arange(0, 120, 2)

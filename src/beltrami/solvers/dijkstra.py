@@ -8,15 +8,19 @@ Numba's test for negative ones.
 from typing import Any
 
 import numpy as np
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.compilation import inline, inline_borrowing, kernel
 from beltrami.runtime.memory import require_memory
 from beltrami.runtime.simd.prefetch import prefetch
 from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.sweeps import BATCH, swept_paths
 
 # Edges visited in a tile: a few milliseconds, which hides the cost of handing it to a thread.
 _TILE_EDGES = 1_000_000
+# Up to this many nodes a batch of paths stays in the cache, and sweeps take a third of the time.
+_SWEPT_UP_TO = 4096
 # Sources in a tile of short searches, which must repay the heap of n places that it sets up.
 _TILE_SOURCES = 2048
 # Puts a path this much beyond the longest given edge, so that it is not taken for a tie.
@@ -31,11 +35,9 @@ Edges = tuple[Array, Array, Array]
 Heap = tuple[Array, Array, Array]
 
 
-@inline
 def _empty_heap(n: int) -> Heap:
-    keys = np.empty(n + 2)
-    keys[0] = -np.inf  # Stops an entry that rises at the root.
-    return keys, np.zeros(n + 2, np.uint32), np.zeros(n, np.uint32)
+    """The key at place 0 stops an entry that rises at the root."""
+    return np.full(n + 2, -np.inf), np.zeros(n + 2, np.uint32), np.zeros(n, np.uint32)
 
 
 @inline
@@ -102,8 +104,7 @@ def _relax(
 
 
 @kernel
-def _lower_paths(edges: Edges, sources: Array, paths: Array) -> None:
-    heap = _empty_heap(paths.shape[1])
+def _lower_paths(edges: Edges, heap: Heap, sources: Array, paths: Array) -> None:
     for i in range(len(sources)):
         known, source = paths[i], np.uint32(sources[i])
         known[source], size = 0.0, _ONE
@@ -114,9 +115,9 @@ def _lower_paths(edges: Edges, sources: Array, paths: Array) -> None:
 
 
 @inline_borrowing
-def _greatest(values: Array, start: int, stop: int) -> Any:
+def _greatest(values: Array, start: np.uint64, size: np.uint64) -> np.uint64:
     best = start
-    for at in range(start, min(stop, len(values))):
+    for at in range(start, min(start + size, np.uint64(len(values)))):
         best = at if values[at] > values[best] else best
     return best
 
@@ -125,8 +126,8 @@ def _greatest(values: Array, start: int, stop: int) -> Any:
 def _farthest(known: Array, bounds: Array) -> Any:
     """The node with the greatest ``known``, given ``bounds`` on it in each block of nodes."""
     while True:
-        block = _greatest(bounds, 0, len(bounds))
-        node = _greatest(known, block * _BLOCK, (block + 1) * _BLOCK)
+        block = _greatest(bounds, _ZERO, np.uint64(len(bounds)))
+        node = _greatest(known, block * np.uint64(_BLOCK), np.uint64(_BLOCK))
         if known[node] == bounds[block]:
             return node
         bounds[block] = known[node]
@@ -135,6 +136,7 @@ def _farthest(known: Array, bounds: Array) -> Any:
 @kernel
 def _add_centres(
     edges: Edges,
+    heap: Heap,
     known: Array,
     bounds: Array,
     cell: Array,
@@ -142,7 +144,6 @@ def _add_centres(
     radii: Array,
     fine: float,
 ) -> int:
-    heap = _empty_heap(len(known))
     for count in range(1, len(centres) + 1):
         node = np.uint32(_farthest(known, bounds))
         radii[count - 1] = known[node]
@@ -159,11 +160,9 @@ def _add_centres(
 
 @kernel
 def _nearest_targets(
-    given: Edges, edges: Edges, sources: Array, target_at: Array, lengths: Array, targets: Array
+    given: Edges, edges: Edges, work: tuple[Heap, Array, Array], sources: Array, target_at: Array, lengths: Array, targets: Array
 ) -> None:
-    (n,), k = target_at.shape, lengths.shape[1]
-    indptr, indices, data = given
-    heap, known, settled = _empty_heap(n), np.full(n, np.inf), np.empty(n, np.uint32)
+    (indptr, indices, data), (heap, known, settled), k = given, work, lengths.shape[1]
     _, nodes, places = heap
     for i in range(len(sources)):
         source = np.uint32(sources[i])
@@ -237,7 +236,8 @@ def lower_paths(lengths: Sparse, sources: Array, paths: Array) -> None:
 
     Each row must be infinite, or hold the path lengths from other sources.
     """
-    _lower_paths(_edges_of(lengths), np.require(sources, np.int64, ["C", "W"]), paths)
+    sources = np.require(sources, np.int64, ["C", "W"])
+    _lower_paths(_edges_of(lengths), _empty_heap(paths.shape[1]), sources, paths)
 
 
 def farthest_cells(
@@ -250,7 +250,8 @@ def farthest_cells(
     """
     centres, radii, cell = np.full(most, first), np.empty(most), np.zeros(len(paths), np.int32)
     bounds = np.full(-(-len(paths) // _BLOCK), np.inf)
-    count = _add_centres(_edges_of(lengths), paths, bounds, cell, centres, radii, fine)
+    heap = _empty_heap(len(paths))
+    count = _add_centres(_edges_of(lengths), heap, paths, bounds, cell, centres, radii, fine)
     return centres[:count], radii[:count], cell
 
 
@@ -266,7 +267,14 @@ def shortest_paths(lengths: Sparse, sources: Array, dtype: type = np.float64) ->
         lower_paths(lengths, sources[start:stop], found)
         paths[start:stop] = found
 
-    run_tiles(search, m, 1 + _TILE_EDGES // (lengths.nnz + 16 * n), "Finding shortest paths")
+    def sweep(start: int, stop: int) -> None:
+        paths[start:stop] = swept_paths(edges, order, sources[start:stop])
+
+    if n <= _SWEPT_UP_TO and m >= BATCH // 2:
+        edges, order = _edges_of(lengths), reverse_cuthill_mckee(lengths, symmetric_mode=True)
+        run_tiles(sweep, m, BATCH, "Finding shortest paths")
+    else:
+        run_tiles(search, m, 1 + _TILE_EDGES // (lengths.nnz + 16 * n), "Finding shortest paths")
     return paths
 
 
@@ -278,13 +286,14 @@ def nearest_by_path(given: Sparse, lengths: Sparse, among: Array, k: int) -> tup
     a piece runs out of nodes, the length is infinite.
     """
     found, targets = np.full((len(among), k), np.inf), np.zeros((len(among), k), np.int32)
-    target_at = np.full(lengths.shape[0], -1, np.int32)
+    n = lengths.shape[0]
+    target_at = np.full(n, -1, np.int32)
     target_at[among] = np.arange(len(among))
     graphs, sources = (_edges_of(given), _edges_of(lengths)), among.astype(np.int64)
 
     def search(start: int, stop: int) -> None:
-        tile = slice(start, stop)
-        _nearest_targets(*graphs, sources[tile], target_at, found[tile], targets[tile])
+        tile, work = slice(start, stop), (_empty_heap(n), np.full(n, np.inf), np.empty(n, np.uint32))
+        _nearest_targets(*graphs, work, sources[tile], target_at, found[tile], targets[tile])
 
     run_tiles(search, len(among), _TILE_SOURCES, "Finding neighbours")
     return targets, found
@@ -295,8 +304,7 @@ class InwardSearch:
 
     def __init__(self, lengths: Sparse) -> None:
         n = lengths.shape[0]
-        self._edges, self._known = _edges_of(lengths), np.full(n, np.inf)
-        self._heap = np.full(n + 2, -np.inf), np.zeros(n + 2, np.uint32), np.zeros(n, np.uint32)
+        self._edges, self._known, self._heap = _edges_of(lengths), np.full(n, np.inf), _empty_heap(n)
 
     def nearest(self, region: Array, seeds: Array, starts: Array, most: int) -> tuple[Array, Array]:
         """Up to ``most`` nodes of the ``seeds``' region, and their depths, the least first.

@@ -15,11 +15,11 @@ from beltrami.runtime.memory import require_memory
 from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.dijkstra import shortest_paths
 from beltrami.solvers.eigen import fix_signs
-from beltrami.solvers.gram import Projection, gram_projection, implied_gram
+from beltrami.solvers.gram import Projection, gram_projection
 
-# Every path among this many points takes about half a second.
+# Every path among this many points takes about a fifth of a second.
 _EXACT_UP_TO = 2000
-# Beyond that, landmarks get half that time. This many still match the exact error on a surface.
+# Beyond that, landmarks get half as many paths. This many still match the exact error on a surface.
 _FEWEST_LANDMARKS = 128
 # A map of many dimensions gets at least this many for each.
 _PER_DIMENSION = 8
@@ -29,6 +29,8 @@ _FRAME = 0.5
 _FROM = 256
 # They lead to at most this many points, which makes half a million pairs.
 _TO = 2048
+# Path lengths in a tile, which stay in the cache.
+_TILE_PATHS = 2**17
 
 
 def _require_paths(m: int, n: int) -> None:
@@ -72,22 +74,28 @@ class Unrolling:
             paths = floyd_warshall(lengths)[landmarks]
         else:
             paths = shortest_paths(lengths, landmarks, np.float64 if 2 * m > n else np.float32)
-        projection = gram_projection(_gram(paths[:, landmarks]), np.ones(m), d, solver, seed)
+        projection = gram_projection(_gram(paths.take(landmarks, 1)), np.ones(m), d, solver, seed)
 
         def place(start: int, stop: int) -> Array:
             return projection(-0.5 * np.square(paths[:, start:stop].T, dtype=np.float64))
 
-        positions = np.concatenate(run_tiles(place, n, 1 + 2**18 // m))
+        positions = np.concatenate(run_tiles(place, n, 1 + _TILE_PATHS // m))
         projection, positions = projection.signed_like(positions)
         return cls(positions * unit, landmarks, paths, unit, projection)
 
     def strain(self) -> float:
         """The Frobenius norm of what the map misses of the landmarks' dot products, over m."""
-        m = len(self.landmarks)
-        centred = implied_gram(self.paths[:, self.landmarks])
-        flat = centred @ self.projection.axes
-        centred -= flat @ flat.T
-        return float(np.linalg.norm(centred)) / m * self.unit**2
+        m, means = len(self.landmarks), self.projection.mean
+
+        def squares(start: int, stop: int) -> float:
+            rows = -0.5 * np.square(self.paths[start:stop].take(self.landmarks, 1), dtype=np.float64)
+            rows -= means - means.mean()
+            rows -= means[start:stop, None]
+            return float(np.vdot(rows, rows))
+
+        whole = sum(run_tiles(squares, m, 1 + _TILE_PATHS // m))
+        kept = np.sum(np.maximum(self.projection.values, 0) ** 2)
+        return float(np.sqrt(max(whole - kept, 0))) / m * self.unit**2
 
     def residual_variance(self, among: Array) -> Array:
         """1 − r² between path lengths and distances in the first 1, 2, … coordinates."""
@@ -104,10 +112,15 @@ class Unrolling:
 
 def _gram(paths: Array) -> Array:
     """−½ G², not yet centred. Each path is averaged with the way back, which rounds otherwise."""
-    gram = np.square(paths, dtype=np.float64)
-    gram += gram.T
-    gram *= -0.25
-    return np.asarray(gram)
+    gram = np.empty(paths.shape)
+
+    def fill(start: int, stop: int) -> None:
+        rows = np.square(paths[start:stop], out=gram[start:stop], dtype=np.float64)
+        rows += np.square(paths[:, start:stop], dtype=np.float64).T
+        rows *= -0.25
+
+    run_tiles(fill, len(paths), 1 + _TILE_PATHS // len(paths))
+    return gram
 
 
 def unexplained(a: Array, b: Array) -> float:

@@ -6,8 +6,6 @@ nothing shorter joins its ends, if a few sound edges make the same trip, if it c
 straight on across a gap, or if it closes a thin loop.
 """
 
-from functools import partial
-
 import numpy as np
 import scipy.sparse as sp
 
@@ -91,6 +89,7 @@ def _keep_bypassed(
     sound: tuple[Array, Array],
     hops: int,
     kept: Array,
+    work: tuple[Array, Array, Array],
     start: int,
     stop: int,
 ) -> None:
@@ -99,9 +98,7 @@ def _keep_bypassed(
     Both are the row pointers and columns of a CSR matrix. The earlier end decides for both, by a
     breadth-first search that stops once it has met all the points that it seeks.
     """
-    (starts, ends), (sound_starts, sound_ends), n = edges, sound, len(edges[0]) - 1
-    seen_from, sought_by = np.full(n, -1, np.int32), np.full(n, -1, np.int32)
-    queue = np.empty(n, np.int32)
+    (starts, ends), (sound_starts, sound_ends), (seen_from, sought_by, queue) = edges, sound, work
     for i in range(start, stop):
         missing = 0
         for edge in range(starts[i], starts[i + 1]):
@@ -142,7 +139,12 @@ def _keep_near(lengths: Sparse, kept: Array, hops: int) -> None:
     """Add to the ``kept`` edges those whose ends are within ``hops`` along them."""
     sound = _only(lengths, kept)
     edges = (lengths.indptr, lengths.indices), (sound.indptr, sound.indices)
-    run_tiles(partial(_keep_bypassed, *edges, hops, kept), lengths.shape[0], _TILE)
+
+    def search(start: int, stop: int) -> None:
+        work = tuple(np.full((3, lengths.shape[0]), -1, np.int32))
+        _keep_bypassed(*edges, hops, kept, work, start, stop)
+
+    run_tiles(search, lengths.shape[0], _TILE)
 
 
 def in_line(cloud: Points, lengths: Sparse, edges: Edges, asked: Array) -> Array:

@@ -1,6 +1,6 @@
 """Eight float64 values in a register, for products with a block of vectors.
 
-Numba unrolls a loop over eight columns into scalar code, so these four steps are written out.
+Numba unrolls a loop over eight columns into scalar code, so these steps are written out.
 """
 
 from typing import Any
@@ -47,3 +47,14 @@ def store(code: Emitter, block: Any, row: Any, column: Any, values: Any) -> None
 def add_scaled(code: Emitter, total: Any, factor: Any, values: Any) -> Any:
     """``total + factor * values``, where ``factor`` is a float."""
     return code.add_product(total, code.splat(factor, WIDTH), values)
+
+
+@instruction(types.boolean)
+def lower(code: Emitter, block: Any, row: Any, column: Any, values: Any, offset: Any) -> Any:
+    """Lower ``block[row, column : column + WIDTH]`` to ``values + offset``. Says if any fell."""
+    build, known = code.builder, code.read(block, (row, column), _VECTOR)
+    offered = build.fadd(values, code.splat(offset, WIDTH))
+    less = build.fcmp_ordered("<", offered, known)
+    code.write(block, (row, column), build.select(less, offered, known))
+    bits = ir.IntType(WIDTH)
+    return build.icmp_unsigned("!=", build.bitcast(less, bits), bits(0))
