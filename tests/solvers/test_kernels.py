@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components, shortest_path
 from beltrami.solvers.aggregation import aggregate, coarsen
 from beltrami.solvers.multilevel import hierarchy
 from beltrami.solvers.polynomial import REACH, chebyshev
-from beltrami.solvers.products import Operator, add_inner, add_mixed, multiply
+from beltrami.solvers.products import Operator, add_columns, column_dots, multiply
 from beltrami.solvers.structure import Structure, row_sizes
 from tests.solvers.matrices import grid, laplacian, neighbor_weights
 
@@ -32,13 +32,12 @@ def test_relax_is_its_formula():
     np.testing.assert_allclose(out, expected, atol=1e-13)
 
 
-def test_thin_products_are_their_formulas():
-    left, right, weights = rng.random((50, 3)), rng.random((50, 16)), rng.random(50)
-    inner, mixed = np.ones((3, 16)), right.copy()
-    add_inner(left, weights, right, inner)
-    add_mixed(left, weights, inner, mixed)
-    np.testing.assert_allclose(inner, 1 + left.T * weights @ right)
-    np.testing.assert_allclose(mixed, right + weights[:, None] * left @ inner)
+def test_steps_on_columns_are_their_formulas():
+    (left, right), weights, factors = rng.random((2, 50, 16)), rng.random(50), rng.random((1, 16))
+    np.testing.assert_allclose(column_dots(left, weights, right), weights @ (left * right))
+    expected = right + weights[:, None] * left * factors
+    add_columns(left, weights, factors, right)
+    np.testing.assert_allclose(right, expected)
 
 
 def test_structure_agrees_with_scipy():

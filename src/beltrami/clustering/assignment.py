@@ -5,7 +5,7 @@ import scipy.linalg
 import scipy.sparse as sp
 from scipy.special import entr
 
-from beltrami.clustering.kmeans import kmeans
+from beltrami.clustering.kmeans import kmeans, nearest
 from beltrami.runtime.arrays import Array, Sparse
 
 ASSIGNMENTS = ("kmeans", "cluster_qr", "discretize")
@@ -52,7 +52,7 @@ def by_rotation(vectors: Array, mass: Array) -> Array:
     labels, rows = by_pivots(vectors), directions(vectors)
     for _ in range(_ROTATIONS):
         rotation = _nearest_rotation((indicator(labels, rows.shape[1], mass) @ rows).T)
-        before, labels = labels, (rows @ rotation).argmax(axis=1)
+        before, labels = labels, nearest(rows, rotation.T)[0]
         if np.array_equal(before, labels):
             break
     return labels

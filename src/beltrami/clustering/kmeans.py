@@ -4,6 +4,7 @@ Rows are dense or CSR. On the sphere they have unit length, and so do the centre
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import scipy.sparse as sp
 from beltrami.graph.kernels import dense
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.progress import progress
-from beltrami.runtime.threads import checkpoint, run_tiles
+from beltrami.runtime.threads import checkpoint, run_tiles, run_together
 
 # Restarts are compared on a weighted sample of this many rows, which ranks them as all would.
 _SAMPLE = 4096
@@ -46,7 +47,8 @@ def kmeans(
     """The best of ``n_init`` runs from k-means++ seeds, and of one from each of ``starts``."""
     rng = np.random.default_rng(seed)
     some, their_weights = coreset(rows, weights, max(_SAMPLE, _SAMPLE_EACH * k), rng)
-    seeds = [dense(some[plus_plus(some, their_weights, k, own)]) for own in rng.spawn(n_init)]
+    seedings = (partial(plus_plus, some, their_weights, k, own) for own in rng.spawn(n_init))
+    seeds = [dense(some[chosen]) for chosen in run_together(*seedings)]
     tries = [lloyd(some, their_weights, s, spherical, max_iter, tol) for s in (*starts, *seeds)]
     best = min(tries, key=lambda found: found.cost)
     return best if some is rows else lloyd(rows, weights, best.centres, spherical, max_iter, tol)
@@ -57,7 +59,7 @@ def coreset(rows: Data, weights: Array, size: int, rng: np.random.Generator) -> 
     if len(weights) <= size:
         return rows, weights
     shares = weights / weights.sum()
-    far = shares * _squared_distances(rows, _squares(rows), (shares @ rows)[None])[:, 0]
+    far = shares * _squared_distances(rows, _squares(rows), (shares @ rows)[None])[0]
     chances = np.minimum(size * (shares + far / (far.sum() or 1)) / 2, 1)
     kept = np.flatnonzero(rng.random(len(weights)) < chances)
     if len(kept) < size // 4:  # A few rows hold most of the weight.
@@ -85,9 +87,9 @@ def plus_plus(
         ends = np.cumsum(weights * gaps)
         draws = rng.random(1 if count == 0 and taken is None else 2 + int(np.log(k))) * ends[-1]
         drawn = np.minimum(np.searchsorted(ends, draws, side="right"), len(ends) - 1)
-        after = np.minimum(_squared_distances(rows, squares, dense(rows[drawn])), gaps[:, None])
-        best = np.argmin(weights @ after)
-        chosen[count], gaps = drawn[best], after[:, best]
+        after = np.minimum(_squared_distances(rows, squares, dense(rows[drawn])), gaps)
+        best = np.argmin(after @ weights)
+        chosen[count], gaps = drawn[best], after[best]
         checkpoint()
     return chosen
 
@@ -154,4 +156,5 @@ def _squares(rows: Data) -> Array:
 
 
 def _squared_distances(rows: Data, squares: Array, centres: Array) -> Array:
-    return np.asarray(np.maximum(squares[:, None] - 2 * (rows @ centres.T) + _squares(centres), 0))
+    """A row for each centre: BLAS takes half the time that way round."""
+    return np.asarray(np.maximum(squares - 2 * centres @ rows.T + _squares(centres)[:, None], 0))

@@ -115,7 +115,7 @@ def _lower_paths(edges: Edges, heap: Heap, sources: Array, paths: Array) -> None
 
 
 @inline_borrowing
-def _greatest(values: Array, start: np.uint64, size: np.uint64) -> np.uint64:
+def _greatest(values: Array, start: Any, size: np.uint64) -> Any:
     best = start
     for at in range(start, min(start + size, np.uint64(len(values)))):
         best = at if values[at] > values[best] else best
@@ -160,7 +160,13 @@ def _add_centres(
 
 @kernel
 def _nearest_targets(
-    given: Edges, edges: Edges, work: tuple[Heap, Array, Array], sources: Array, target_at: Array, lengths: Array, targets: Array
+    given: Edges,
+    edges: Edges,
+    work: tuple[Heap, Array, Array],
+    sources: Array,
+    target_at: Array,
+    lengths: Array,
+    targets: Array,
 ) -> None:
     (indptr, indices, data), (heap, known, settled), k = given, work, lengths.shape[1]
     _, nodes, places = heap
@@ -292,7 +298,8 @@ def nearest_by_path(given: Sparse, lengths: Sparse, among: Array, k: int) -> tup
     graphs, sources = (_edges_of(given), _edges_of(lengths)), among.astype(np.int64)
 
     def search(start: int, stop: int) -> None:
-        tile, work = slice(start, stop), (_empty_heap(n), np.full(n, np.inf), np.empty(n, np.uint32))
+        tile = slice(start, stop)
+        work = _empty_heap(n), np.full(n, np.inf), np.empty(n, np.uint32)
         _nearest_targets(*graphs, work, sources[tile], target_at, found[tile], targets[tile])
 
     run_tiles(search, len(among), _TILE_SOURCES, "Finding neighbours")
@@ -304,16 +311,16 @@ class InwardSearch:
 
     def __init__(self, lengths: Sparse) -> None:
         n = lengths.shape[0]
-        self._edges, self._known, self._heap = _edges_of(lengths), np.full(n, np.inf), _empty_heap(n)
+        self._edges, self._work = _edges_of(lengths), (np.full(n, np.inf), _empty_heap(n))
 
     def nearest(self, region: Array, seeds: Array, starts: Array, most: int) -> tuple[Array, Array]:
         """Up to ``most`` nodes of the ``seeds``' region, and their depths, the least first.
 
         A path begins at a seed, with the length in ``starts``, and stays in the region.
         """
-        nodes, work = np.empty(most, np.int64), (self._known, self._heap)
+        nodes, work, known = np.empty(most, np.int64), self._work, self._work[0]
         nodes = nodes[
             : _go_inward(self._edges, region, seeds.astype(np.int32), starts, work, nodes)
         ]
-        depths, self._known[nodes] = self._known[nodes], np.inf
+        depths, known[nodes] = known[nodes], np.inf
         return nodes, depths

@@ -11,7 +11,7 @@ from beltrami.runtime.progress import progress
 from beltrami.runtime.threads import run_tiles, threads
 from beltrami.solvers.multilevel import hierarchy
 from beltrami.solvers.polynomial import chebyshev
-from beltrami.solvers.products import Operator, add_inner, add_mixed, as_block, empty_block
+from beltrami.solvers.products import Operator, add_columns, as_block, column_dots, empty_block
 from beltrami.solvers.structure import Structure, reciprocal, reordered
 
 # Products per step of conjugate gradients, enough to outweigh the step's other passes.
@@ -24,7 +24,7 @@ _STEPS = 1000
 _SHIFT = 1e-11
 # Jacobi steps at the end. They settle rows too light for the residual's norm to notice.
 _FINAL_SWEEPS = 4
-# Right-hand sides solved together. More leave the cache, and a step costs their number squared.
+# Right-hand sides solved together. More leave the cache.
 _PANEL = 16
 
 
@@ -117,22 +117,16 @@ def _conjugate_gradients(
     max_steps: int,
 ) -> tuple[float, int]:
     """Improve each column of ``x`` in place; return the largest relative residual and the steps."""
-    (n, width), ones = x.shape, np.ones(len(x))
+    (n, width), ones, tile = x.shape, np.ones(len(x)), operator.tile
 
     def dots(left: Array, right: Array, scale: Array = ones) -> Array:
         """Each column's inner product with its match."""
-
-        def work(start: int, stop: int) -> Array:
-            products = np.zeros((width, width))
-            add_inner(left[start:stop], scale[start:stop], right[start:stop], products)
-            return products.diagonal()
-
-        return np.asarray(sum(run_tiles(work, n, operator.tile)))
+        parts = run_tiles(lambda a, b: column_dots(left[a:b], scale[a:b], right[a:b]), n, tile)
+        return np.asarray(sum(parts))
 
     def add(factors: Array, block: Array, out: Array) -> None:
         """out += block · factors, with a factor for each column."""
-        mixing = np.diag(factors)
-        run_tiles(lambda a, b: add_mixed(block[a:b], ones[a:b], mixing, out[a:b]), n, operator.tile)
+        run_tiles(lambda a, b: add_columns(block[a:b], ones[a:b], factors[None], out[a:b]), n, tile)
 
     residual, direction, previous = (empty_block(n, width) for _ in range(3))
     operator.relax(x, target, ones, residual, keep=0)

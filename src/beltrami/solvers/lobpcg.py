@@ -14,7 +14,7 @@ import numpy as np
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.progress import progress
 from beltrami.runtime.threads import run_tiles
-from beltrami.solvers.products import Operator, add_inner, add_mixed, empty_block
+from beltrami.solvers.products import Operator, add_columns, column_dots, empty_block
 
 #: Writes about A⁻¹ times its first block to its second. It may overwrite the third, and is told
 #: the current eigenvalues.
@@ -32,6 +32,8 @@ _DRIFT = 1e-8
 # Nor are they carried past a step that mixes columns with weights this large, whose square
 # multiplies their errors.
 _CANCELLING = 10.0
+# Rows that are mixed at a time: with a block of one lane, they stay in the cache.
+_MIXED_ROWS = 4096
 # Stands for no inner products carried over.
 _NOTHING = np.empty((2, 0, 0))
 
@@ -97,11 +99,10 @@ def _residuals(pencil: Pencil, x: Array, values: Array, out: Array) -> Array:
     """Write A x − M x Λ to ``out`` and return its columns' norms under M⁻¹."""
 
     def work(start: int, stop: int) -> Array:
-        mass, squares = pencil.mass[start:stop], np.zeros((len(values), len(values)))
+        mass = pencil.mass[start:stop]
         tile = pencil.operator.rows_times(x, start, stop, out[start:stop])
-        add_mixed(x[start:stop], mass, np.diag(-values), tile)
-        add_inner(tile, 1 / mass, tile, squares)
-        return squares.diagonal()
+        add_columns(x[start:stop], mass, -values[None], tile)
+        return column_dots(tile, 1 / mass, tile)
 
     return np.asarray(np.sqrt(sum(run_tiles(work, len(x), pencil.operator.tile))))
 
@@ -115,17 +116,18 @@ def _project(pencil: Pencil, basis: list[Array], known: Array) -> tuple[Array, A
     done = known.shape[1]
 
     def work(start: int, stop: int) -> tuple[Array, Array]:
-        mass, ones = pencil.mass[start:stop], np.ones(stop - start)
+        mass, ones = pencil.mass[start:stop], np.ones((1, width))
         grams = np.zeros((2, count, count, width, width))
         overlaps = np.zeros((count, excluded.shape[1], width))
         image = empty_block(stop - start, width)
         for j in range(done // width, count):
-            right = basis[j][start:stop]
             pencil.operator.rows_times(basis[j], start, stop, image)
-            add_inner(excluded[start:stop], mass, right, overlaps[j])
+            weighted = np.zeros(image.shape)
+            add_columns(basis[j][start:stop], mass, ones, weighted)
+            overlaps[j] = excluded[start:stop].T @ weighted
             for i in range(j + 1):
-                add_inner(basis[i][start:stop], ones, image, grams[0, i, j])
-                add_inner(basis[i][start:stop], mass, right, grams[1, i, j])
+                left = basis[i][start:stop].T
+                grams[:, i, j] = left @ image, left @ weighted
         return grams, overlaps
 
     # A wide block gets tall tiles, so that their results are smaller than the block itself.
@@ -141,19 +143,14 @@ def _combine(
     pencil: Pencil, basis: list[Array], overlaps: Array, mixings: list[Array], targets: list[Array]
 ) -> None:
     """Overwrite each target with (S − z · overlaps) times its mixing matrix."""
-    sources, width = [*basis, pencil.excluded], basis[0].shape[1]
-    cuts = width * np.arange(1, len(basis) + 1)
-    pieces = [np.split(np.vstack([m, -overlaps @ m]).copy(order="C"), cuts) for m in mixings]
+    mixings = [np.vstack([mixing, -overlaps @ mixing]) for mixing in mixings]
 
     def work(start: int, stop: int) -> None:
-        ones, results = np.ones(stop - start), np.zeros((len(targets), stop - start, width))
-        for result, parts in zip(results, pieces, strict=True):
-            for source, part in zip(sources, parts, strict=True):
-                add_mixed(source[start:stop], ones, part, result)
-        for target, result in zip(targets, results, strict=True):
-            target[start:stop] = result
+        rows = np.hstack([source[start:stop] for source in (*basis, pencil.excluded)])
+        for target, mixing in zip(targets, mixings, strict=True):
+            np.matmul(rows, mixing, out=target[start:stop])
 
-    run_tiles(work, len(basis[0]), min(pencil.operator.tile, 8192))
+    run_tiles(work, len(basis[0]), _MIXED_ROWS)
 
 
 def _whiten(gram: Array, lengths: Array) -> Array:

@@ -70,24 +70,29 @@ def _relax(
 
 
 @kernel
-def add_inner(left: Array, weights: Array, right: Array, out: Array) -> None:
-    """out += leftᵀ diag(weights) right, for a block ``right``. BLAS is slow at such thin shapes."""
+def _add_dots(left: Array, weights: Array, right: Array, out: Array) -> None:
     for row in range(len(left)):
-        for column in range(0, right.shape[1], LANES):
+        for column in range(0, left.shape[1], LANES):
             weighted = add_scaled(zeros(), weights[row], load(right, row, column))
-            for j in range(left.shape[1]):
-                store(out, j, column, add_scaled(load(out, j, column), left[row, j], weighted))
+            total = add_scaled(load(out, 0, column), load(left, row, column), weighted)
+            store(out, 0, column, total)
+
+
+def column_dots(left: Array, weights: Array, right: Array) -> Array:
+    """The diagonal of leftᵀ diag(weights) right, for two blocks. NumPy is slow at short rows."""
+    dots = np.zeros((1, left.shape[1]))
+    _add_dots(left, weights, right, dots)
+    return dots.ravel()
 
 
 @kernel
-def add_mixed(left: Array, weights: Array, mixing: Array, out: Array) -> None:
-    """out += diag(weights) left mixing, for a block ``out``."""
-    for row in range(len(left)):
-        for column in range(0, out.shape[1], LANES):
-            total = zeros()
-            for j in range(left.shape[1]):
-                total = add_scaled(total, left[row, j], load(mixing, j, column))
-            store(out, row, column, add_scaled(load(out, row, column), weights[row], total))
+def add_columns(block: Array, weights: Array, factors: Array, out: Array) -> None:
+    """out += diag(weights) block diag(factors), where ``factors`` is one row."""
+    for row in range(len(block)):
+        for column in range(0, block.shape[1], LANES):
+            weighted = add_scaled(zeros(), weights[row], load(block, row, column))
+            total = add_scaled(load(out, row, column), load(factors, 0, column), weighted)
+            store(out, row, column, total)
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ class Unrolling:
         m, means = len(self.landmarks), self.projection.mean
 
         def squares(start: int, stop: int) -> float:
-            rows = -0.5 * np.square(self.paths[start:stop].take(self.landmarks, 1), dtype=np.float64)
+            rows = np.square(self.paths[start:stop].take(self.landmarks, 1), dtype=float) / -2
             rows -= means - means.mean()
             rows -= means[start:stop, None]
             return float(np.vdot(rows, rows))

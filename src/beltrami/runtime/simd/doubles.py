@@ -45,8 +45,9 @@ def store(code: Emitter, block: Any, row: Any, column: Any, values: Any) -> None
 
 @instruction(_doubles)
 def add_scaled(code: Emitter, total: Any, factor: Any, values: Any) -> Any:
-    """``total + factor * values``, where ``factor`` is a float."""
-    return code.add_product(total, code.splat(factor, WIDTH), values)
+    """``total + factor * values``, where ``factor`` is a float or has one for each lane."""
+    factors = factor if factor.type == _VECTOR else code.splat(factor, WIDTH)
+    return code.add_product(total, factors, values)
 
 
 @instruction(types.boolean)
