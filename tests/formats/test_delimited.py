@@ -64,6 +64,27 @@ def test_a_file_as_people_save_it_gives_the_clean_features(tmp_path, text):
     np.testing.assert_array_equal(prepared.original(), VALUES)
 
 
+@pytest.mark.parametrize("sep", [";", "\t", "|"])
+@pytest.mark.parametrize(
+    ("top", "form"), [("id{}v\n", "{}"), ("", "[{}]"), ("Vectors\nid{}v\n", "({})"), ("v\n", "[{}]")]
+)
+def test_the_commas_of_lists_are_no_separators(tmp_path, sep, top, form):
+    vectors = np.random.default_rng(0).normal(size=(30, 16)).round(3)
+    cells = [form.format(",".join(map(str, row))) for row in vectors]
+    lines = cells if top == "v\n" else [f"r{i}{sep}{cell}" for i, cell in enumerate(cells)]
+    np.testing.assert_array_equal(features(tmp_path, top.format(sep) + "\n".join(lines)).X, vectors)
+
+
+def test_a_footnote_below_a_table_of_words_is_no_row(tmp_path):
+    words = np.random.default_rng(0).choice(["oak", "elm", "ash"], (30, 4))
+    assert features(tmp_path, as_csv([[*"abcd"], *words]) + "Source: a survey\n").table.n_rows == 30
+
+
+def test_a_list_of_json_objects_is_refused_at_its_faulty_line(tmp_path):
+    with pytest.raises(ValueError, match="line 3 is not JSON"):
+        features(tmp_path, '[\n{"a": 1},\n{"a": 2,}\n]')
+
+
 def test_without_a_header_the_first_row_is_data(tmp_path):
     prepared = features(tmp_path, as_csv(ROWS))
     assert prepared.feature_names == ["column_2", "column_3", "column_4"]

@@ -200,6 +200,15 @@ def test_sorted_rows_of_distances_find_their_own_columns(tmp_path, name, metric)
     np.testing.assert_allclose(prepared.X, DISTANCES[np.ix_(order, order)])
 
 
+def test_distances_may_have_other_numbers_beside_them_and_a_gap_on_one_side():
+    frame = pd.DataFrame(DISTANCES.copy(), CITIES, CITIES).assign(people=rng.random(25), km2=1.5)
+    frame.iloc[2, 7] = np.nan
+    np.testing.assert_allclose(bt.read_features(frame).X, DISTANCES)
+    frame.iloc[7, 2] = np.nan
+    with pytest.raises(ValueError, match=f"'{CITIES[7]}', row 2 .* is missing"):
+        bt.read_features(frame)
+
+
 @pytest.mark.parametrize("name", list(SQUARES)[-2:])
 def test_a_triangle_of_distances_in_a_text_file_is_mirrored(tmp_path, name):
     SQUARES[name].set_axis(CITIES).set_axis(CITIES, axis=1).to_csv(tmp_path / "t.csv")
@@ -282,6 +291,13 @@ def test_a_pivot_table_has_each_sum_above_its_rows(tmp_path):
         rows += [[region, *VALUES[part].sum(0).round(2)], *ROWS[part]]
     prepared = features(tmp_path, as_csv([*rows, ["Grand Total", *VALUES.sum(0)]]))
     np.testing.assert_array_equal(prepared.original(), VALUES)
+
+
+def test_a_total_adds_no_value_to_a_category(tmp_path):
+    rows = [[*NAMES, "tagged"], *([*row, i % 2] for i, row in enumerate(ROWS))]
+    plain = features(tmp_path, as_csv(rows), rules={"categories": "use"}).X
+    rows.append(["Total", *VALUES.sum(0), 20])
+    np.testing.assert_array_equal(features(tmp_path, as_csv(rows), rules={"categories": "use"}).X, plain)
 
 
 def test_a_middle_dose_is_no_average():

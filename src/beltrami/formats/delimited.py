@@ -25,6 +25,8 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 _SAMPLE_BYTES = 1 << 20
 # Excel's way to name the separator, on the first line.
 _SEPARATOR_HINT = re.compile(rb'"?sep=([^\w\r\n])"?[,;]*[\r\n]')
+# The end of a cell that was cut within a list of numbers, as in "[0.5".
+_CUT_LIST = re.compile(r"[\[{(] *[-+]?[.\d]+(e[-+]?\d+)?$")
 # The cells that a thread writes at a time: enough to hide the cost of a call for each column.
 _TILE_CELLS = 1 << 20
 # The tiles of text that are held in memory before they are written.
@@ -73,7 +75,10 @@ def _merit(text: Text) -> float:
     if width < 2 or agreeing < len(rows) / 4:
         return 0.0
     cells = [cell for row in rows[-20:] for cell in row[:50]]  # Well below any titles.
-    return agreeing * (0.5 + count_figures(cells) / len(cells))
+    if 2 * sum(any(map(_CUT_LIST.search, row)) for row in rows[-20:]) > len(rows[-20:]):
+        return 0.0
+    # The commas within a column's cells may be many and regular, but the header lacks them.
+    return agreeing * (0.5 + count_figures(cells) / len(cells)) * (1 + 3 * (agreeing == len(rows)))
 
 
 def write(contents: Contents, path: Path) -> None:

@@ -50,7 +50,9 @@ def _of_one_document(data: bytes, name: str) -> list[Any] | None:
     """The rows of a list of objects, or one row on one line; None if the text is not one value."""
     try:
         whole = json.loads(data)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError) as error:
+        if isinstance(error, json.JSONDecodeError) and re.match(rb"\s*+\[\s*+\{", data):
+            raise _not_json(name, error.lineno, error) from None
         return None
     if isinstance(whole, list) and all(isinstance(row, dict) for row in whole):
         return whole
@@ -98,11 +100,15 @@ def _line_by_line(data: bytes, name: str) -> list[Any]:
         try:
             rows.append(json.loads(line))
         except (ValueError, RecursionError) as error:
-            fault = getattr(error, "msg", "it cannot be read")
-            raise Refusal(f"{name}, line {number} is not JSON ({fault}). {_NOT_LINES}") from None
+            raise _not_json(name, number, error) from None
         if not isinstance(rows[-1], dict):
             raise Refusal(f"{name}, line {number} is not an object. {_NOT_LINES}")
     return rows
+
+
+def _not_json(name: str, line: int, error: Exception) -> Refusal:
+    fault = getattr(error, "msg", "it cannot be read")
+    return Refusal(f"{name}, line {line} is not JSON ({fault}). {_NOT_LINES}")
 
 
 def _as_table(rows: list[Any], name: str) -> Any:

@@ -126,7 +126,7 @@ def _unscaled(features: Candidates, family: bool, on_arcs: bool) -> list[Any]:
         elif role == "vectors":
             encoders.append(_vector(table, name))
         elif role == "category" and not (family and column.is_numeric):
-            encoders.append(Category.of(table, name))
+            encoders.append(Category.of(table, name, column.rows))
         elif role != "longitude":
             values = table.measured(name, column.rows, ignorable=True)
             encoders.append(Measurement.as_it_is(name, values, column.read.unit))

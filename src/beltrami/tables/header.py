@@ -16,6 +16,8 @@ from beltrami.tables.notation import cell_kind
 _HEAD_COLUMNS = 100
 # Characters that occur in units, as in (g), kg/m³ and °C.
 _UNIT_MARK = re.compile(r"[(\[/°%^²³]")
+# The start of a list of numbers. Two would also be a heading, such as the bin (0, 10].
+_VECTOR = re.compile(r"[\[{(] *([-+]?[.\d]+(e[-+]?\d+)?[, ]+){2}[-+.\d]")
 # A failed or censored reading: <0.5, <LOD, ND, BDL, or a spreadsheet's error.
 _NO_READING = re.compile(r"([<>≤≥]=? ?([\d.,]+|LO[DQ])|ND|n\.?d\.?|BDL|#[A-Z/0]+[!?])$")
 
@@ -60,6 +62,8 @@ def find_layout(rows: dict[int, list[str]], how: Options, unit: str) -> Layout:
 def _kind(cell: str, missing: set[str]) -> str:
     """A failed or censored reading marks a row of data as well as a number does."""
     if cell.isascii() and cell.removeprefix("-").replace(".", "", 1).isdigit():  # Most cells.
+        return "number"
+    if _VECTOR.match(cell):
         return "number"
     return "missing" if cell.lower() in missing or _NO_READING.match(cell) else cell_kind(cell)
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -39,9 +38,9 @@ class Levels:
     cells: list[str]
     cell_of_row: Array
 
-    @cached_property
-    def counts(self) -> Array:
-        return np.bincount(self.codes + 1, minlength=len(self.keys) + 1)[1:]
+    def counts(self, rows: Array) -> Array:
+        """How many of these rows have each value."""
+        return np.bincount(self.codes[rows] + 1, minlength=len(self.keys) + 1)[1:]
 
 
 def distinct_cells(column: Column) -> tuple[Column, Array]:

@@ -36,8 +36,10 @@ def rectangle(grid: Grid, layout: Layout) -> tuple[Cells, Layout]:
     filled = np.delete(rows, blank_rows(columns, rows))
     short = filled[widths[filled] < least]
     long = np.setdiff1d(filled[widths[filled] > width], blank_rows(columns[width:], filled))
-    last_whole = filled[widths[filled] >= least].max(initial=-1)
-    footnotes = short[short > last_whole]
+    # In a table of words a row may have any length, so a footnote shows only below full rows.
+    full = np.all(np.isin(widths[filled], [1, width])) and width > 2
+    last_whole = filled[widths[filled] >= max(least, 2 * full)].max(initial=-1)
+    footnotes = filled[filled > last_whole]
     for column in columns[:least]:
         if any(cell_kind(cell) == "number" for cell in column.take(footnotes).to_pylist()):
             footnotes = footnotes[:0]

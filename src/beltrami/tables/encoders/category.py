@@ -3,6 +3,7 @@
 import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import ClassVar
 
 import numpy as np
@@ -52,13 +53,15 @@ class Category:
     step: float = 1.0
 
     @classmethod
-    def of(cls, table: Table, name: str) -> "Category":
+    def of(cls, table: Table, name: str, rows: Array) -> "Category":
         levels, rare = table.levels(name), np.empty(0, np.int64)
-        keys, labels = levels.keys, levels.labels
-        if len(keys) == 1 and levels.counts[0] < table.n_rows:  # A box that is ticked or blank.
+        counts = levels.counts(rows)
+        keys, labels = (tuple(compress(each, counts)) for each in (levels.keys, levels.labels))
+        counts = counts[counts > 0]
+        if len(keys) == 1 and counts[0] < len(rows):  # A box that is ticked or blank.
             return cls(name, ("", *keys), ("", *labels), rare)
         if len(keys) > MOST_LEVELS:
-            order = np.argsort(-levels.counts, kind="stable")
+            order = np.argsort(-counts, kind="stable")
             rare = np.unique([_checksum(keys[j]) for j in order[_KEPT:]])
             keys, labels = (tuple(each[j] for j in order[:_KEPT]) for each in (keys, labels))
         return cls(name, keys, labels, rare)

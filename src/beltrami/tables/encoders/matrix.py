@@ -121,8 +121,8 @@ class Matrix:
         block = mirrored(block) if np.isnan(block).any() else block
         if gap := first_cell(block, np.isnan):
             raise ValueError(
-                f"{table.cell(names[gap[1]], rows[gap[0]])} is missing, and a model fitted on an "
-                "array has no estimate to put there. Fill the cell."
+                f"{table.cell(names[gap[1]], rows[gap[0]])} is missing, and a distance or a cell "
+                "of an array is never estimated. Fill the cell."
             )
         return block
 
@@ -170,7 +170,7 @@ class Matrix:
 
 
 def mirrored(block: Any) -> Any:
-    """A square made whole, if it has one triangle or a blank diagonal, as distances often do."""
+    """A square made whole, if it has one triangle or other blanks, as distances often do."""
     n = block.shape[0]
     square = not scipy.sparse.issparse(block) and block.shape == (n, n) and n > 2
     if not square or np.nan_to_num(block.diagonal()).any():
@@ -178,7 +178,10 @@ def mirrored(block: Any) -> Any:
     whole = as_square(block)
     if all(_is_one_sided(part) for part in (whole[:_CORNER, :_CORNER], whole)):
         whole = np.fmax(whole, whole.T)  # A triangle whose rows were sorted.
-    return np.where(np.eye(n, dtype=bool), 0, whole) if np.isnan(whole.diagonal()).any() else whole
+    if first_cell(whole, np.isnan):
+        whole = np.where(np.isnan(whole), whole.T, whole)
+        np.fill_diagonal(whole, 0)
+    return whole
 
 
 def _is_one_sided(square: Array) -> bool:

@@ -111,7 +111,7 @@ class Profile:
         """The rows with each of those values; empty if there are too many values."""
         if self.few_levels is None:
             return np.empty(0, int)
-        counts = np.bincount(at_rows(self.few_levels.codes, self.rows) + 1)[1:]
+        counts = self.few_levels.counts(self.rows)
         return np.asarray(counts[counts > 0])
 
     @property

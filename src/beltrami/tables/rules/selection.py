@@ -49,17 +49,27 @@ class Candidates:
         """
         numeric = [name for name, column in self.columns.items() if not column.n_words]
         full = [name for name in numeric if self.columns[name].filled_share == 1]
-        for names in filter(None, (full, numeric)):  # One triangle may be blank.
+        # One triangle may be blank.
+        for names in filter(None, (self._named_by_rows(numeric), full, numeric)):
             n_rows = len(self.columns[names[0]].rows)
             square = names[1:] if len(names) == n_rows + 1 else names  # One may number the rows.
             if len(square) == n_rows:
                 cells = np.array([self.columns[name].cells for name in square], float).T
                 for order in (np.arange(n_rows), own_columns(cells)):
-                    block = mirrored(cells[:, order])
-                    if np.isfinite(block).all() and are_distances(block):
+                    if are_distances(np.nan_to_num(mirrored(cells[:, order]))):
                         return [square[j] for j in order]
-                if vouched and np.isfinite(mirrored(cells)).all():
+                if vouched:
                     return square
+        return []
+
+    def _named_by_rows(self, numeric: list[str]) -> list[str]:
+        """The column that is named like each row, if all have one. Others may stand beside them."""
+        for column in (self.columns[name] for name in self.having("text", "id")):
+            if len(column.rows) <= len(numeric):
+                labels = column.table.labels(column.name)[column.rows]
+                found = dict.fromkeys(map(column.table.match, labels))
+                if len(found) == len(labels) and found.keys() <= set(numeric):
+                    return list(map(str, found))
         return []
 
     def family(self) -> list[str]:
