@@ -73,7 +73,10 @@ def prepare(
     prepared = schema.prepared(table, body)
     if time is not None and schema.window == 1:
         read_times(table, time, prepared.rows)  # A bad cell is refused before any work.
-    return replace(prepared, notes=[*account.notes(prepared, free, choices), *fitted.notes])
+    shares = None if prepared.gaps is None else tuple(prepared.gaps.mean(axis=0).tolist())
+    schema = replace(schema, n_fitted=len(prepared.rows), gap_shares=shares)
+    notes = [*account.notes(prepared, free, choices), *fitted.notes]
+    return replace(prepared, schema=schema, notes=notes)
 
 
 def _names_features(table: Table, choices: Choices) -> bool:

@@ -37,6 +37,7 @@ class Schema:
         time, window, turned: As the options ``time``, ``window`` and ``rows_are`` set them.
         missing, decimal_commas, matrix_key: How the file was read.
         axes: What identifies the axes of features from an AnnData's ``obsm``.
+        n_fitted, gap_shares: How many rows were fitted, and in what share each source was a gap.
     """
 
     _saved: ClassVar[saved.Fields] = {
@@ -50,6 +51,8 @@ class Schema:
         "decimal_commas": saved.FLAG,
         "matrix_key": saved.Maybe(saved.TEXT),
         "axes": saved.Maybe(saved.TEXT),
+        "n_fitted": saved.Maybe(saved.WHOLE),
+        "gap_shares": saved.Maybe(saved.Several(saved.NUMBER)),
     }
 
     encoding: Encoding
@@ -62,6 +65,8 @@ class Schema:
     decimal_commas: bool = False
     matrix_key: str | None = None
     axes: str | None = None
+    n_fitted: int | None = None
+    gap_shares: tuple[float, ...] | None = None
 
     @cached_property
     def features(self) -> list[str]:

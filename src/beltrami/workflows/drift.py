@@ -136,21 +136,21 @@ def table_drift(
         rows = sample(prepared.table.n_rows, SAMPLE, seed)
         shares, counts = words.usage(prepared.table, rows)
         found = with_words(found, shares, min(cloud.n_rows, SAMPLE), counts, len(rows))
-    if before is not None and (before.gaps is not None or prepared.gaps is not None):
+    if prepared.schema.n_fitted and (prepared.schema.gap_shares or prepared.gaps is not None):
         features = np.unique(prepared.sources, return_index=True)[1]
-        found = with_gaps(found, _gaps(before, seed), _gaps(prepared, seed), features)
+        found = with_gaps(found, *_gaps(prepared, seed), features)
     shifts: dict[str, float] = {}
     for feature, shift in zip(found.columns, found.shifts, strict=True):
         shifts.setdefault(prepared.source_names[prepared.sources[feature]], shift)
     return Drift(found.p_value, prepared.spread(score), list(shifts), list(shifts.values()))
 
 
-def _gaps(prepared: Prepared, seed: int) -> Array:
-    """Which sources are gaps, in a sample of the rows."""
-    rows = sample(len(prepared.rows), ROWS, seed)
-    if prepared.gaps is None:
-        return np.zeros((len(rows), len(prepared.source_names)), bool)
-    return np.asarray(prepared.gaps[rows])
+def _gaps(prepared: Prepared, seed: int) -> tuple[Array, Array]:
+    """Which sources are gaps: in old rows with the fitted shares, and in a sample of the new."""
+    schema, none = prepared.schema, np.zeros(len(prepared.source_names), bool)
+    n, rows = min(schema.n_fitted or 0, ROWS), sample(len(prepared.rows), ROWS, seed)
+    old = (np.arange(n)[:, None] + 0.5) / n < np.asarray(schema.gap_shares or none)
+    return old, np.tile(none, (len(rows), 1)) if prepared.gaps is None else prepared.gaps[rows]
 
 
 def _novelty(cloud: Points, new: Data) -> Array:

@@ -40,14 +40,16 @@ def test_the_columns_that_moved_are_named_in_order():
 
 
 @pytest.mark.parametrize(("before", "after"), [(0, 0.2), (0.05, 0.3), (0.3, 0), (0.2, 0.2)])
-def test_a_change_in_the_share_of_gaps_is_drift(before, after):
+def test_a_change_in_the_share_of_gaps_is_drift(before, after, tmp_path):
     def table(n, share, seed):
         frame = pd.DataFrame(blob(n, 3, seed) * [1, 50, 900], columns=[*"abc"])
         return frame.assign(b=frame["b"].where(np.arange(n) % 100 >= 100 * share))
 
-    result = bt.drift(table(600, before, 0), table(200, after, 1))
-    assert (result.drifted, result.columns) == (before != after, ["b"] * (before != after))
-    assert result.shifts == pytest.approx([after - before] * (before != after), abs=0.01)
+    bt.embed(table(600, before, 0), method="pca", save_model=tmp_path / "m.bt")
+    for old in table(600, before, 0), bt.load(tmp_path / "m.bt"):
+        result = bt.drift(old, table(200, after, 1))
+        assert (result.drifted, result.columns) == (before != after, ["b"] * (before != after))
+        assert result.shifts == pytest.approx([after - before] * (before != after), abs=0.01)
 
 
 def test_a_slight_shift_of_many_columns_is_drift():
