@@ -109,17 +109,18 @@ def test_the_same_bits_on_any_number_of_threads(estimator):
 
 
 @each()
-def test_fits_in_two_threads_and_a_forked_child_agree(estimator):
-    def refit(_=None):
-        return fitted(fit(estimator, *roll()))
+def test_any_form_of_the_input_in_two_threads_and_a_forked_child_agree(estimator):
+    def refit(form):
+        return fitted(fit(estimator, form, arc))
 
-    expected = fitted(on_roll(estimator))
+    (X, arc), expected = roll(), fitted(on_roll(estimator))
+    frame = pd.DataFrame(np.asfortranarray(X, np.float32), columns=list("abc"))
     with ThreadPoolExecutor(2) as pool:
-        for result in pool.map(refit, range(2)):
+        for result in pool.map(refit, [sp.csr_matrix(X), frame]):
             assert_array_equal(result, expected)
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=lambda: sender.send(refit()), daemon=True)
+    child = context.Process(target=lambda: sender.send(refit(X)), daemon=True)
     child.start()
     sender.close()
     try:
@@ -127,14 +128,6 @@ def test_fits_in_two_threads_and_a_forked_child_agree(estimator):
         assert_array_equal(receiver.recv(), expected)
     finally:
         child.kill()
-
-
-@each()
-def test_the_form_of_the_input_does_not_matter(estimator):
-    X, arc = roll()
-    frame = pd.DataFrame(np.asfortranarray(X, np.float32), columns=list("abc"))
-    for form in sp.csr_matrix(X), frame:
-        assert_array_equal(fitted(fit(estimator, form, arc)), fitted(on_roll(estimator)))
 
 
 @each(lambda estimator: has_fit_parameter(estimator, "sample_weight"))

@@ -16,7 +16,8 @@ def run(script, folder):
     (folder / "tmp").mkdir()
     # glibc then fills new memory with rubbish, so that reading it fails every time.
     environment = os.environ | {"TMPDIR": str(folder / "tmp"), "MALLOC_PERTURB_": "85"}
-    command = [sys.executable, "-c", script, folder]
+    # Under a limit on the size of files, Python would cache bytecode that is cut short.
+    command = [sys.executable, "-B", "-c", script, folder]
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 
 

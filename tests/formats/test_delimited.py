@@ -66,7 +66,8 @@ def test_a_file_as_people_save_it_gives_the_clean_features(tmp_path, text):
 
 @pytest.mark.parametrize("sep", [";", "\t", "|"])
 @pytest.mark.parametrize(
-    ("top", "form"), [("id{}v\n", "{}"), ("", "[{}]"), ("Vectors\nid{}v\n", "({})"), ("v\n", "[{}]")]
+    ("top", "form"),
+    [("id{}v\n", "{}"), ("", "[{}]"), ("Vectors\nid{}v\n", "({})"), ("v\n", "[{}]")],
 )
 def test_the_commas_of_lists_are_no_separators(tmp_path, sep, top, form):
     vectors = np.random.default_rng(0).normal(size=(30, 16)).round(3)
@@ -292,6 +293,7 @@ CELLS = st.text(st.sampled_from('ab1 ,;\t"\n|.=é'), max_size=6).filter(lambda s
     st.sampled_from(",;\t"),
     st.sampled_from(["\n", "\r\n"]),
 )
+@pytest.mark.no_pandas
 def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, cells, values, sep, end):
     rows = [[cell, values[i], values[5 + i]] for i, cell in enumerate(cells)]
     text = io.StringIO()
@@ -309,6 +311,7 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, cells, values
     st.sampled_from(["\n", "\r\n", "\r"]),
     st.integers(1, 4),
 )
+@pytest.mark.no_pandas
 def test_ragged_rows_have_the_cells_and_lines_that_the_csv_module_finds(rows, end, width):
     text = io.StringIO()
     quoting = csv.QUOTE_ALL if end == "\r" else csv.QUOTE_MINIMAL
@@ -326,6 +329,7 @@ PIECES = [*'0159,,,;;\t\n\n\n\r"" .-()%$e\0', "1.5", "1,234", "NA", "inf", "1e99
 
 @settings(QUICK, max_examples=300)
 @given(st.lists(st.sampled_from(PIECES), max_size=50), st.booleans())
+@pytest.mark.no_pandas
 def test_any_text_gives_finite_features_or_one_of_our_messages(tmp_path_factory, pieces, headed):
     try:
         prepared = features(tmp_path_factory.getbasetemp(), "a,b\n1,2\n" * headed + "".join(pieces))

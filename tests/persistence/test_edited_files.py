@@ -3,8 +3,6 @@
 import subprocess
 import sys
 
-import pytest
-
 from tests.model_files.write import FOLDER
 
 # Between them, these hold every kind of points and search, and every index that compiled code,
@@ -16,14 +14,11 @@ NAMES = [
 ]
 
 
-@pytest.mark.parametrize(
-    ("version", "names"), [("v1", NAMES[1:2]), ("v2", NAMES)], ids=["v1", "v2"]
-)
-def test_no_edit_of_an_array_or_a_number_crashes(version, names):
-    paths = [str(FOLDER / version / f"{name}.bt") for name in names]
+def test_no_edit_of_an_array_or_a_number_crashes():
+    paths = [FOLDER / "v1" / f"{NAMES[1]}.bt", *(FOLDER / "v2" / f"{name}.bt" for name in NAMES)]
     command = [sys.executable, "-m", "tests.persistence.edit", *paths]
     done = subprocess.run(command, capture_output=True, text=True, cwd=FOLDER.parents[1])
     assert done.returncode == 0, done.stderr[-3000:]
     counts = [tuple(map(int, line.split())) for line in done.stdout.splitlines()]
-    assert len(counts) == len(names)
+    assert len(counts) == len(paths)
     assert all(tried > refused > tried / 3 for tried, refused in counts)

@@ -297,7 +297,9 @@ def test_a_total_adds_no_value_to_a_category(tmp_path):
     rows = [[*NAMES, "tagged"], *([*row, i % 2] for i, row in enumerate(ROWS))]
     plain = features(tmp_path, as_csv(rows), rules={"categories": "use"}).X
     rows.append(["Total", *VALUES.sum(0), 20])
-    np.testing.assert_array_equal(features(tmp_path, as_csv(rows), rules={"categories": "use"}).X, plain)
+    np.testing.assert_array_equal(
+        features(tmp_path, as_csv(rows), rules={"categories": "use"}).X, plain
+    )
 
 
 def test_a_middle_dose_is_no_average():

@@ -37,6 +37,7 @@ def test_penguins_are_counted_as_three_species():
 
 
 @pytest.mark.parametrize(("name", "carry"), [("mushrooms.csv", "type"), ("telco.csv", "Churn")])
+@pytest.mark.no_pandas
 def test_clusters_and_pieces_agree(name, carry):
     survey = bt.explore(shared_file(name), methods="pca", carry=carry).survey
     assert survey.clustering.verdict == "clear"

@@ -57,6 +57,7 @@ def test_on_digits_a_neighbour_embedding_wins_and_the_page_warns_of_its_distance
     assert list(result.scores.index) == list(result.maps)
 
 
+@pytest.mark.no_pandas
 def test_the_faces_get_a_solid_isomap_that_holds_their_three_factors():
     faces = shared_arrays("isomap_faces_32")
     result = bt.explore(shared_file("isomap_faces_32.npz"), image_shape=(32, 32))
@@ -100,6 +101,7 @@ def test_a_ring_has_a_loop():
     assert " 1 independent way." in said(result, "Dimension")
 
 
+@pytest.mark.no_pandas
 def test_one_search_feeds_every_method_and_threads_do_not_change_the_page(monkeypatch):
     searched, search = [], Points.of.__func__
 

@@ -41,6 +41,7 @@ def limit_memory(monkeypatch, n_bytes):
         monkeypatch.setattr(module, "available_memory", lambda: n_bytes)
 
 
+@pytest.mark.no_pandas
 def test_where_memory_is_short_a_sample_is_fitted_and_every_row_written(monkeypatch, capsys):
     limit_memory(monkeypatch, 20e6)
     assert not main(["embed", "x.npy", "-o", "map.parquet", "--save-model", "m.bt"])
@@ -64,6 +65,7 @@ def test_what_fits_is_fitted_whole_and_what_cannot_is_refused(monkeypatch):
         bt.embed("x.npy")
 
 
+@pytest.mark.no_pandas
 def test_the_same_bits_on_any_number_of_threads():
     one, three = (bt.embed("x.npy", sample=1500, n_jobs=n_jobs) for n_jobs in (1, 3))
     pd.testing.assert_frame_equal(one, three)
@@ -132,6 +134,7 @@ def test_distances_cannot_be_sampled():
 
 
 @pytest.mark.parametrize("source", ["x.npy", X], ids=["shared file", "in memory"])
+@pytest.mark.no_pandas
 def test_a_clusters_workers_place_the_rows_alike(source, cluster):
     distributed = pytest.importorskip("distributed")
     with distributed.Client(cluster), distributed.get_task_stream() as tasks:

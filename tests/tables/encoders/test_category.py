@@ -93,6 +93,7 @@ def test_a_saved_model_treats_new_rows_alike_and_a_new_category_is_novel(tmp_pat
     np.testing.assert_array_equal(model.novelty(strange)[1:], model.novelty(new)[1:])
 
 
+@pytest.mark.no_pandas
 def test_the_mushrooms_map_separates_the_poisonous():
     rows = bt.embed(shared_file("mushrooms.csv"), carry="type").sample(frac=1, random_state=0)
     votes = cross_val_score(KNeighborsClassifier(15), rows[["dim_1", "dim_2"]], rows["type"])
