@@ -31,8 +31,8 @@ def test_momentum_follows_the_rule_with_gains():
 def test_adam_follows_the_published_rule():
     expected, mean, square = 0.0, 0.0, 0.0
     for t, gradient in enumerate(GRADIENTS, 1):
-        mean, square = 0.8 * mean + 0.2 * gradient, 0.9 * square + 0.1 * gradient**2
-        expected -= 0.1 * mean / (1 - 0.8**t) / np.sqrt(square / (1 - 0.9**t))
+        mean, square = 0.65 * mean + 0.35 * gradient, 0.9 * square + 0.1 * gradient**2
+        expected -= 0.1 * mean / (1 - 0.65**t) / np.sqrt(square / (1 - 0.9**t))
     np.testing.assert_allclose(end_of(Adam(constant(0.1))), expected, atol=1e-5)
 
 

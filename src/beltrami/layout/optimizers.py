@@ -24,7 +24,7 @@ _LEAST_GAIN = np.float32(0.01)
 # No coordinate moves further in a step, so that no point is thrown past its neighbours' reach.
 _LONGEST_MOVE = np.float32(4)
 # Adam's β₁, the memory of the gradient: under the usual 0.9, because the forces change quickly.
-_MEAN_MEMORY = 0.8
+_MEAN_MEMORY = 0.65
 # Adam's β₂, the memory of its square: under the usual 0.999 for the same reason.
 _SQUARE_MEMORY = 0.9
 # Adam's ε, which keeps a coordinate without any force still (Kingma and Ba's value).

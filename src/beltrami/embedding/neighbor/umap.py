@@ -36,10 +36,9 @@ from beltrami.runtime.arrays import Array, Data, Sparse, count_rows
 from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
 
-# The epochs of a large map. umap-learn's 200 add under 0.01 to the share of neighbours kept.
-_EPOCHS = 140
-# The same beyond two dimensions, where points can pass each other and so settle sooner.
-_EPOCHS_IN_SPACE = 90
+# The epochs of a large map in one, two, three and more dimensions, where points can pass each other
+# ever more freely. umap-learn's 200 add under 0.01 to the share of neighbours kept.
+_EPOCHS = (140, 140, 90, 55)
 # Small maps get more because they are cheap (umap-learn's default).
 _EPOCHS_IF_SMALL = 500
 # The most points of a small map (umap-learn's limit).
@@ -77,7 +76,7 @@ class UMAP(GrowingMap):
         n_components: The map's dimensions.
         metric_kwds: ``{"p": ...}`` for "minkowski", or keyword arguments for a function.
         n_epochs: Passes over the graph; by default 500 up to 10,000 rows. Beyond, it is 140, or 90
-            in three or more dimensions.
+            in three dimensions and 55 in more.
         learning_rate: A factor on the length of the steps.
         init: ``pca``, ``spectral``, ``random`` or an (n, d) array, of which only the shape counts.
             ``auto`` is the principal components smoothed over the graph, with its pieces set
@@ -277,7 +276,8 @@ class UMAP(GrowingMap):
 
         self.a_, self.b_ = self._curve()
         callback = on_rows(self.callback, cloud.inverse, self.spread)
-        step = _FIRST_STEP * float(np.clip(_UNHURRIED / max(n_epochs, 1), 1, 2))
+        hurry = float(np.clip(_UNHURRIED / max(n_epochs, 1), 1, 2))
+        step = _FIRST_STEP * _per_axis(start) * hurry
         return self._descend(edges, start, n_epochs, step, repulsion_share, callback=callback)
 
     def _descend(
@@ -343,7 +343,7 @@ class UMAP(GrowingMap):
             return int(self.n_epochs)
         if n_points <= _SMALL:
             return _EPOCHS_IF_SMALL
-        return _EPOCHS if self.n_components <= 2 else _EPOCHS_IN_SPACE
+        return _EPOCHS[min(self.n_components, len(_EPOCHS)) - 1]
 
     def _curve(self) -> tuple[float, float]:
         if self.a is not None and self.b is not None:
@@ -372,4 +372,9 @@ def _start_spread(edges: Edges, start: Array) -> float:
     """The factor on a start of variance one that gives its edges about their final length."""
     energy = tension(edges, np.ascontiguousarray(start, np.float32), heavy=False)
     wanted = _START_EDGE * np.sqrt(edges.degrees.sum() / energy) if energy else 0
-    return float(np.clip(wanted, _LEAST_SPREAD, _MOST_SPREAD))
+    return float(np.clip(wanted, _LEAST_SPREAD * _per_axis(start), _MOST_SPREAD))
+
+
+def _per_axis(positions: Array) -> float:
+    """The factor on a length along each axis that keeps the diagonal as long as in the plane."""
+    return float(np.sqrt(2 / max(positions.shape[1], 2)))
