@@ -27,8 +27,6 @@ from beltrami.runtime.seeds import RandomState, as_seed, sample
 from beltrami.runtime.threads import run_tiles, threads
 from beltrami.solvers.gram import moments, scatter_projection
 
-# Past this many cells, PCA sums a covariance in tiles, on all threads and with no copy.
-_MANY = 2**20
 # With more columns than this, a randomised solver is quicker than the covariance.
 _NARROW = 1100
 # Other axes come from at most this many cells, half a gigabyte, which covers all of MNIST.
@@ -208,9 +206,9 @@ class LinearMap(Embedding):
         codes = read_labels(y, n)[1] if self.method == "lda" else np.zeros(n, int)
         rows = np.flatnonzero(codes >= 0)
         sparse = sp.issparse(take(rows[:1]))
-        if self.method == "pca" and not sparse and n * width > _MANY and width <= min(n, _NARROW):
-            d = _dimensions(self.n_components, min(width, n - 1), f"{width:,} columns")
-            self.mean_, self.components_ = _principal_of_many(take, n, d)
+        if self.method == "pca" and not sparse and width <= min(n - 1, _NARROW):
+            d = _dimensions(self.n_components, width, f"{width:,} columns")
+            self.mean_, self.components_ = _principal_of_narrow(take, n, d)
             return
         size = len(rows) if sparse else max(_LEAST_ROWS, _CELLS // width)
         rows = rows[sample(len(rows), size, seed)]
@@ -259,7 +257,7 @@ def _principal(X: Data, d: int, seed: int) -> Array:
     return np.asarray(PCA(d, random_state=seed).fit(X).components_)
 
 
-def _principal_of_many(take: Any, n: int, d: int) -> tuple[Array, Array]:
+def _principal_of_narrow(take: Any, n: int, d: int) -> tuple[Array, Array]:
     """The mean and scikit-learn's axes, on all threads and without holding the rows at once."""
     mean, scatter = moments(take, np.ones(n), _TILE)
     if not scatter.any():

@@ -18,15 +18,22 @@ _PARTNERS = 12
 _AGREEING = 0.82
 # Agreeing charts must join this share of the points, or a twist could hide among the others.
 _JOINED = 0.95
+# Points in one thread's task.
+_TILE = 2048
 
 
 @kernel
 def _shared_moments(
-    patches: Array, places: Array, partners: Array, start: int, stop: int, out: Array
+    patches: Array,
+    places: Array,
+    partners: Array,
+    work: tuple[Array, Array],
+    start: int,
+    stop: int,
+    out: Array,
 ) -> None:
     """Sums of products of (1, own place, partner's place) over the points in both patches."""
-    size, d = places.shape[1:]
-    slot_of, both = np.full(len(patches), -1), np.ones(1 + 2 * d)
+    size, d, (slot_of, both) = places.shape[1], places.shape[2], work
     for i in range(start, stop):
         for slot in range(size):
             slot_of[patches[i, slot]] = slot
@@ -70,7 +77,12 @@ class Atlas:
         partners = np.ascontiguousarray(patches[:, slots])
         unit_places = places / np.median(np.abs(places).max(axis=(1, 2)))
         sums = np.zeros((n, _PARTNERS, 1 + 2 * d, 1 + 2 * d))
-        run_tiles(lambda a, b: _shared_moments(patches, unit_places, partners, a, b, sums), n, 2048)
+
+        def add_up(start: int, stop: int) -> None:
+            work = np.full(n, -1), np.ones(1 + 2 * d)
+            _shared_moments(patches, unit_places, partners, work, start, stop, sums)
+
+        run_tiles(add_up, n, _TILE)
         counts, totals = sums[..., :1, :1], sums[..., :1, 1:]
         moments = sums[..., 1:, 1:] - totals.mT @ totals / counts
         across = moments[..., :d, d:]

@@ -6,6 +6,9 @@ import scipy.sparse as sp
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.runtime.compilation import kernel
 
+# Up to this many weights are merged as float64, so that small data compiles the kernels only once.
+_FEW = 2**19
+
 
 def symmetrize(
     indices: Array, weights: Array, of_sum: float, of_product: float = 0.0, of_max: float = 0.0
@@ -15,7 +18,8 @@ def symmetrize(
     Row i of W has ``weights[i]`` at ``indices[i]``. Columns are left unsorted. SciPy can do this
     in several times the time and memory.
     """
-    n, k = indices.shape
+    (n, k), dtype = indices.shape, weights.dtype
+    weights = weights.astype(np.float64, copy=False) if weights.size <= _FEW else weights
     indices = np.require(indices, np.int32, ["C", "W"])
     starts = np.zeros(n + 1, np.int64)
     _count_incoming(indices, weights, starts[1:])
@@ -28,7 +32,10 @@ def symmetrize(
     for array in columns, values:
         array.resize(starts[-1], refcheck=False)
     starts = starts.astype(sp.get_index_dtype(maxval=starts[-1]))
-    return sp.csr_array((values, columns, starts), shape=(n, n))
+    matrix = sp.csr_array((values.astype(dtype, copy=False), columns, starts), shape=(n, n))
+    if values.dtype != dtype:
+        matrix.eliminate_zeros()
+    return matrix
 
 
 @kernel
