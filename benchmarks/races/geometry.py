@@ -13,16 +13,16 @@ from benchmarks.suites.curves import degrees_off
 def _hilly_disc(scale, even=True):
     """Vertices and faces of a disc with hills, on rings of even triangles or else at random.
 
-    The peer's sparse Cholesky factor fills in on some meshes: on a golden-angle spiral it takes
-    over twice as long as on these.
+    Random vertices have their convex hull for an edge, and so long, thin faces along it. The peer's
+    sparse Cholesky factor fills in on some meshes: on a golden-angle spiral it takes over twice as
+    long as on these.
     """
     rings = round(np.sqrt(100_000 * scale))
     radius = np.repeat(np.arange(1, rings + 1), 6 * np.arange(1, rings + 1))
     turns = (np.arange(len(radius)) - 3 * radius * (radius - 1)) / (6 * radius)
     if not even:
-        rng, inner = np.random.default_rng(0), radius < rings
-        radius = np.where(inner, (rings - 0.5) * np.sqrt(rng.random(len(radius))), radius)
-        turns = np.where(inner, rng.random(len(radius)), turns)
+        rng = np.random.default_rng(0)
+        radius, turns = rings * np.sqrt(rng.random(len(radius))), rng.random(len(radius))
     z = np.append(0, radius / rings * np.exp(2j * np.pi * turns))
     x, y = z.real, z.imag
     height = 0.3 * np.sin(3 * x) * np.cos(4 * y) + 0.5 * np.exp(-4 * np.abs(z) ** 2)

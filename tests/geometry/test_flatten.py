@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 import beltrami as bt
 from tests.data import shared_file
 from tests.diagnostics.shapes import sphere
-from tests.geometry.surfaces import grid, hemisphere, hull, misfit, torus_mesh
+from tests.geometry.surfaces import grid, hemisphere, hull, misfit, on_sphere, torus_mesh
 
 
 def signed_sizes(mesh, flat):
@@ -46,6 +46,14 @@ def test_a_hemisphere_gets_its_stereographic_projection(n):
     assert misfit(flat.coordinates, plane) < 0.01
     assert (signed_sizes(mesh, flat) > 0).all()
     assert_array_equal(bt.flatten(mesh, n_jobs=3).coordinates, flat.coordinates)
+
+
+def test_a_large_disc_with_slivers_is_as_conformal_as_its_stereographic_projection():
+    plane = np.random.default_rng(0).uniform(-1, 1, (20_000, 2))
+    plane = plane[np.linalg.norm(plane, axis=1) < 1]
+    mesh = bt.Mesh(on_sphere(plane), Delaunay(plane).simplices)
+    stereographic = np.abs(bt.beltrami_coefficient(mesh, plane))
+    assert np.abs(bt.flatten(mesh).mu).mean() < stereographic.mean()
 
 
 def test_a_sphere_maps_to_itself():

@@ -33,7 +33,7 @@ def test_relax_is_its_formula():
 
 
 def test_steps_on_columns_are_their_formulas():
-    (left, right), weights, factors = rng.random((2, 50, 16)), rng.random(50), rng.random((1, 16))
+    (left, right), weights, factors = rng.random((2, 50, 16)), rng.random(50), rng.random(16)
     np.testing.assert_allclose(column_dots(left, weights, right), weights @ (left * right))
     expected = right + weights[:, None] * left * factors
     add_columns(left, weights, factors, right)

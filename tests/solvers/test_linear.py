@@ -67,6 +67,13 @@ def test_a_system_with_no_solution_is_reported():
         solve_positive(cycle(100)[0], np.ones(100))
 
 
+@pytest.mark.parametrize("columns", [1, 2])
+def test_a_large_system_of_few_columns_is_solved_in_narrow_blocks(monkeypatch, columns):
+    monkeypatch.setattr("beltrami.solvers.products._NARROW_FROM", 1000)
+    matrix, rhs = grid(50, 2)[0][1:, 1:], random(2499, columns)
+    np.testing.assert_allclose(matrix @ solve_positive(matrix, rhs, tol=1e-10), rhs, atol=1e-7)
+
+
 def test_bits_do_not_depend_on_threads(monkeypatch):
     monkeypatch.setattr("beltrami.solvers.products._TILE_ENTRIES", 5000)
     matrix, results = grid(50, 2)[0][1:, 1:], []

@@ -7,8 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.geometry import sphere
-from beltrami.geometry.mesh import LAST, NEXT, laid_flat
+from beltrami.geometry.mesh import LAST, NEXT, TILE, laid_flat
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.direct import lu_without_pivoting
 
 # The energy has a pole at |μ|² = 1. From here it goes on straight, so a turned face can come back.
@@ -32,6 +33,11 @@ _SHEARS = 3
 
 def coefficients(triangles: Array, faces: Array, places: Array) -> Array:
     """μ on each of the ``faces``, which have the shapes of the complex ``triangles``."""
+    tiles = run_tiles(lambda a, b: _of_faces(triangles[a:b], faces[a:b], places), len(faces), TILE)
+    return np.concatenate(tiles)
+
+
+def _of_faces(triangles: Array, faces: Array, places: Array) -> Array:
     if places.ndim == 1:
         return _ratio(triangles, places[faces])
     corners = places[faces]

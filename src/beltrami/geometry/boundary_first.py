@@ -5,12 +5,14 @@ import numpy as np
 from beltrami.geometry.mesh import Mesh
 from beltrami.runtime.arrays import Array, Sparse
 from beltrami.solvers.direct import factorize
-from beltrami.solvers.linear import solve_positive
+from beltrami.solvers.linear import PositiveSystem
 
 # The residual of the log scale. Any outline near the right one is that of another conformal map.
 _SCALE_TOLERANCE = 1e-4
 # That of the places, whose error must be far below an edge's length.
 _PLACE_TOLERANCE = 1e-8
+# That of a small change to them. A tighter one lowers no |μ|.
+_CHANGE_TOLERANCE = 0.1
 
 
 class Dirichlet:
@@ -23,8 +25,9 @@ class Dirichlet:
     def __init__(self, laplacian: Sparse, fixed: Array, exact: bool) -> None:
         self.laplacian, self.fixed = laplacian, fixed
         self.free = np.delete(np.arange(laplacian.shape[0]), fixed)
-        self._block = laplacian[self.free][:, self.free]
-        self._inverse = factorize(self._block) if exact and len(self.free) else None
+        block = laplacian[self.free][:, self.free]
+        self._system = PositiveSystem(block, of_mesh=True)
+        self._inverse = factorize(block) if exact and len(self.free) else None
 
     def vanishing(self, source: Array, tol: float) -> Array:
         """The solution for each column of ``source`` that is zero at the fixed vertices."""
@@ -32,15 +35,20 @@ class Dirichlet:
         if self._inverse:
             x[self.free] = self._inverse(source[self.free])
         else:
-            x[self.free] = solve_positive(self._block, source[self.free], tol=tol, of_mesh=True)
+            x[self.free] = self._system.solve(source[self.free], tol)[0]
         return x
 
     def harmonic(self, values: Array) -> Array:
         """The harmonic function that has these complex values at the fixed vertices."""
-        x = np.zeros((self.laplacian.shape[0], 2))
-        x[self.fixed] = np.column_stack([values.real, values.imag])
-        x -= self.vanishing(self.laplacian @ x, _PLACE_TOLERANCE)
-        return np.asarray(x[:, 0] + 1j * x[:, 1])
+        x = np.zeros(self.laplacian.shape[0], complex)
+        x[self.fixed] = values
+        return self.smoothed(x, _PLACE_TOLERANCE)
+
+    def smoothed(self, x: Array, tol: float = _CHANGE_TOLERANCE) -> Array:
+        """The same, from a complex function on all vertices that is nearly harmonic already."""
+        pairs = np.column_stack([x.real, x.imag])
+        pairs -= self.vanishing(self.laplacian @ pairs, tol)
+        return np.asarray(pairs[:, 0] + 1j * pairs[:, 1])
 
 
 def outline(mesh: Mesh, problem: Dirichlet) -> Array:

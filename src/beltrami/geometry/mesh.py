@@ -7,10 +7,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from beltrami.runtime.arrays import Array, Data, Sparse
+from beltrami.runtime.threads import run_tiles
 
 # A face whose height is under this share of its longest side has no angles that doubles can hold.
 _THINNEST = 1e-12
 
+#: Faces in a tile, whose arrays stay in the cache.
+TILE = 8192
 #: Columns of a face's corners, each taken one and two steps on.
 NEXT, LAST = [1, 2, 0], [2, 0, 1]
 
@@ -67,10 +70,12 @@ class Mesh:
     @cached_property
     def triangles(self) -> Array:
         """(m, 3) each face laid in the complex plane, with its first side along the real axis."""
-        origin = self.vertices.take(self.faces[:, 0], axis=0)
-        first = self.vertices.take(self.faces[:, 1], axis=0) - origin
-        second = self.vertices.take(self.faces[:, 2], axis=0) - origin
-        flat = laid_flat(first, second)
+
+        def lay(start: int, stop: int) -> Array:
+            origin, first, second = self.vertices.take(self.faces[start:stop].T, axis=0)
+            return laid_flat(first - origin, second - origin)
+
+        flat = np.concatenate(run_tiles(lay, len(self.faces), TILE))
         longest = np.maximum(flat[:, 1].real, np.abs(flat[:, 2]))
         degenerate = np.flatnonzero(
             np.minimum(flat[:, 1].real, flat[:, 2].imag) <= _THINNEST * longest

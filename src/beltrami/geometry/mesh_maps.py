@@ -8,6 +8,7 @@ from beltrami.geometry.boundary_first import Dirichlet, outline
 from beltrami.geometry.mesh import Mesh, laplacian_of
 from beltrami.geometry.mesh_checks import boundary_of
 from beltrami.runtime.arrays import Array, Sparse
+from beltrami.runtime.threads import run_together
 
 # Up to this many vertices a factorisation takes hundredths of a second, so all are relaxed. A
 # larger mesh is fine enough for the linear map, and is relaxed only where that goes wrong.
@@ -16,6 +17,8 @@ _SMALL = 10_000
 _RINGS = (4, 16, 64)
 # The map is relaxed along its edge if |μ| there is this many times its mean.
 _STRAINED = 2.0
+# The rings that are freed there. Twice as many take three times as long.
+_RIM_RINGS = 8
 # If more than this share of the faces turn over, relaxing needs a safer start.
 _FEW_TURNED = 0.002
 # Vertices in the cap around a sphere's pole: about 30 rings, past which the pole leaves no trace.
@@ -28,14 +31,15 @@ _LEAST_WEIGHT = 0.01
 
 def conformal_places(mesh: Mesh) -> Array:
     """Complex places for an oriented disc, or (n, 3) for a sphere. Every vertex must be in use."""
-    boundary, small = boundary_of(mesh), len(mesh.vertices) <= _SMALL
+    boundary, laplacian = run_together(lambda: boundary_of(mesh), mesh.laplacian)
+    small = len(mesh.vertices) <= _SMALL
     if len(boundary):
-        problem = Dirichlet(mesh.laplacian(), boundary, exact=small)
+        problem = Dirichlet(laplacian, boundary, exact=small)
         rim = outline(mesh, problem)
     else:
         # Without one face, a sphere is a disc. That face becomes the outside of a triangle.
         face = np.abs(mesh.cotangents).max(axis=1).argmin()
-        problem = Dirichlet(mesh.laplacian(), mesh.faces[face], exact=small)
+        problem = Dirichlet(laplacian, mesh.faces[face], exact=small)
         rim = mesh.triangles[face].conj()
         rim -= rim.mean()
 
@@ -55,10 +59,13 @@ def conformal_places(mesh: Mesh) -> Array:
     if small:
         return _relaxed(mesh, places, mesh.used)
     # Long, thin faces along the edge strain the map there.
-    held = np.flatnonzero(np.isin(mesh.faces, problem.fixed).any(axis=1))
+    held = np.flatnonzero(mesh.on_boundary[mesh.faces].any(axis=1))
     if len(boundary) and errors[held].mean() > _STRAINED * errors.mean():
-        places = _relaxed(mesh, places, _around(mesh, held, _RINGS[0]))
-        errors = _errors(mesh, places)
+        places = _relaxed(mesh, places, _around(mesh, held, _RIM_RINGS))
+        # The inside follows the new edge, unless that turns faces back over.
+        errors, trial = _errors(mesh, places), problem.smoothed(places)
+        if (left := _errors(mesh, trial)).max() < 1 and left.mean() < errors.mean():
+            places, errors = trial, left
     for rings in _RINGS:
         if errors.max() < 1:
             break

@@ -31,7 +31,7 @@ from beltrami.semisupervised.stranded import (
     unreached,
     warn_stranded,
 )
-from beltrami.solvers.linear import solve_counting
+from beltrami.solvers.linear import PositiveSystem
 
 #: Neighbours, counting the row itself: the choice of Calder et al., 2020.
 N_NEIGHBORS = 11
@@ -192,7 +192,7 @@ class Propagator(ClassifierMixin, AffinityEstimator):
 
     def _solve(self, matrix: Sparse, rhs: Array, tol: float | None = None) -> Array:
         tol = tol or min(self.tol, _ROUGHEST)
-        solution, steps = solve_counting(matrix, rhs, tol=tol, max_steps=self.max_iter)
+        solution, steps = PositiveSystem(matrix).solve(rhs, tol, self.max_iter)
         self.n_iter_ = max(self.n_iter_, steps)
         return solution
 

@@ -101,7 +101,7 @@ def _residuals(pencil: Pencil, x: Array, values: Array, out: Array) -> Array:
     def work(start: int, stop: int) -> Array:
         mass = pencil.mass[start:stop]
         tile = pencil.operator.rows_times(x, start, stop, out[start:stop])
-        add_columns(x[start:stop], mass, -values[None], tile)
+        add_columns(x[start:stop], mass, -values, tile)
         return column_dots(tile, 1 / mass, tile)
 
     return np.asarray(np.sqrt(sum(run_tiles(work, len(x), pencil.operator.tile))))
@@ -116,7 +116,7 @@ def _project(pencil: Pencil, basis: list[Array], known: Array) -> tuple[Array, A
     done = known.shape[1]
 
     def work(start: int, stop: int) -> tuple[Array, Array]:
-        mass, ones = pencil.mass[start:stop], np.ones((1, width))
+        mass, ones = pencil.mass[start:stop], np.ones(width)
         grams = np.zeros((2, count, count, width, width))
         overlaps = np.zeros((count, excluded.shape[1], width))
         image = empty_block(stop - start, width)

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.aggregation import aggregate, coarsen
-from beltrami.solvers.products import Operator, empty_block
+from beltrami.solvers.products import Operator, block_like
 from beltrami.solvers.structure import reciprocal, row_sizes
 
 # A matrix of at most this many rows is inverted outright, in a few milliseconds.
@@ -16,6 +16,8 @@ _COARSEST = 200
 # Two Jacobi steps damp the rough part, 0.2 to 1, of a spectrum in [0, 1]. Their lengths are about
 # the reciprocals of the Chebyshev nodes of that interval.
 _LONG, _SHORT = 3.2, 1.25
+# A level with under this share of the entries of the one above is cheap enough to cycle twice.
+_CHEAP = 0.5
 # A row whose links weigh this little for its mass, against the average, is a nearly separate piece.
 _LOOSE = 0.05
 
@@ -39,7 +41,7 @@ class Level:
         if self.inverse is not None:
             np.matmul(self.inverse, rhs, out=out)
             return
-        x = empty_block(*rhs.shape) if scratch is None else scratch
+        x = block_like(rhs) if scratch is None else scratch
         relax, weights = self.operator.relax, self.weights
 
         def relax_from_zero(start: int, stop: int) -> None:
@@ -49,7 +51,9 @@ class Level:
         relax(x, rhs, weights, out, _SHORT)
         if self.coarser and self.interpolation and self.restriction:
             relax(out, rhs, np.ones(len(x)), x, keep=0)
-            self.interpolation.times(self.coarser.solve(self.restriction.times(x)), out, add=True)
+            cheap = len(self.coarser.operator.data) < _CHEAP * len(self.operator.data)
+            change = self.coarser.solve(self.restriction.times(x), twice=cheap)
+            self.interpolation.times(change, out, add=True)
         self.smooth(out, rhs, x)
 
     def smooth(self, x: Array, rhs: Array, scratch: Array) -> None:
@@ -57,11 +61,11 @@ class Level:
         self.operator.relax(x, rhs, self.weights, scratch, _SHORT)
         self.operator.relax(scratch, rhs, self.weights, x, _LONG)
 
-    def solve(self, rhs: Array) -> Array:
-        """Two cycles, which cost little on a coarse level and keep errors from adding up."""
-        x, residual, change = (empty_block(*rhs.shape) for _ in range(3))
+    def solve(self, rhs: Array, twice: bool) -> Array:
+        """A cycle, or two, which keep the errors of many levels from adding up."""
+        x, residual, change = (block_like(rhs) for _ in range(3))
         self.cycle(rhs, x)
-        if self.inverse is None:
+        if twice and self.inverse is None:
             self.operator.relax(x, rhs, np.ones(len(x)), residual, keep=0)
             self.cycle(residual, change)
             x += change

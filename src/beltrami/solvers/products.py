@@ -1,7 +1,7 @@
 """Products of a sparse matrix with a block of vectors, on all cores.
 
-Blocks are stored row by row, in widths that are multiples of ``LANES``. One entry of the matrix
-then costs one cache line and one vector instruction for eight columns.
+Blocks are stored row by row, in widths that are multiples of ``LANES``, or narrow. One entry of
+the matrix then costs one cache line and one vector instruction for eight columns.
 """
 
 from dataclasses import dataclass, field, replace
@@ -12,37 +12,44 @@ import scipy.sparse as sp
 
 from beltrami.runtime.arrays import Array, Sparse, aligned_empty
 from beltrami.runtime.compilation import inline, kernel
-from beltrami.runtime.simd.doubles import WIDTH, add_scaled, load, store, zeros
+from beltrami.runtime.simd.doubles import WIDTH, add_scaled, lanes_of, load, store, zeros
 from beltrami.runtime.threads import run_tiles
 
 #: Columns that one vector instruction handles.
 LANES = WIDTH
+# The width of a narrow block, which moves a quarter of the bytes.
+_NARROW = 2
+# From this many rows a full block leaves the cache, and the kernels are worth compiling again.
+_NARROW_FROM = 100_000
 # Entries in a tile: a third of a millisecond, which hides the cost of handing it to a thread.
 _TILE_ENTRIES = 250_000
 
 #: An ``Operator`` as kernels take it: indptr, indices, data and diagonal.
 Parts = tuple[Array, Array, Array, Array]
+Lanes = tuple[int, ...]
 
 
 @inline
-def _row_times(parts: Parts, row: int, x: Array, column: int) -> Any:
-    """(A x)[row, column : column + LANES]."""
+def _row_times(parts: Parts, row: int, x: Array, column: int, lanes: Lanes) -> Any:
+    """(A x)[row, column : column + len(lanes)]."""
     indptr, indices, data, diagonal = parts
-    total = zeros()
+    total = zeros(lanes)
     for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-        total = add_scaled(total, data[entry], load(x, indices[entry], column))
+        total = add_scaled(total, data[entry], load(x, indices[entry], column, lanes))
     if len(diagonal):
-        return add_scaled(add_scaled(zeros(), diagonal[row], load(x, row, column)), -1.0, total)
+        return add_scaled(
+            add_scaled(zeros(lanes), diagonal[row], load(x, row, column, lanes)), -1.0, total
+        )
     return total
 
 
 @kernel
-def _product(parts: Parts, x: Array, add: bool, out: Array, start: int) -> None:
+def _product(parts: Parts, x: Array, lanes: Lanes, add: bool, out: Array, start: int) -> None:
     for row in range(len(out)):
-        for column in range(0, x.shape[1], LANES):
-            total = _row_times(parts, start + row, x, column)
+        for column in range(0, x.shape[1], len(lanes)):
+            total = _row_times(parts, start + row, x, column, lanes)
             if add:
-                total = add_scaled(total, 1.0, load(out, row, column))
+                total = add_scaled(total, 1.0, load(out, row, column, lanes))
             store(out, row, column, total)
 
 
@@ -50,6 +57,7 @@ def _product(parts: Parts, x: Array, add: bool, out: Array, start: int) -> None:
 def _relax(
     parts: Parts,
     x: Array,
+    lanes: Lanes,
     rhs: Array,
     weights: Array,
     factors: tuple[float, float, float],
@@ -60,39 +68,49 @@ def _relax(
     step, keep, previous = factors
     for row in range(start, stop):
         weight = step * weights[row]
-        for column in range(0, x.shape[1], LANES):
-            total = _row_times(parts, row, x, column)
-            total = add_scaled(zeros(), weight, add_scaled(load(rhs, row, column), -1.0, total))
-            total = add_scaled(total, keep, load(x, row, column))
+        for column in range(0, x.shape[1], len(lanes)):
+            total = _row_times(parts, row, x, column, lanes)
+            total = add_scaled(
+                zeros(lanes), weight, add_scaled(load(rhs, row, column, lanes), -1.0, total)
+            )
+            total = add_scaled(total, keep, load(x, row, column, lanes))
             if previous != 0:
-                total = add_scaled(total, previous, load(out, row, column))
+                total = add_scaled(total, previous, load(out, row, column, lanes))
             store(out, row, column, total)
 
 
 @kernel
-def _add_dots(left: Array, weights: Array, right: Array, out: Array) -> None:
+def _add_dots(left: Array, lanes: Lanes, weights: Array, right: Array, out: Array) -> None:
     for row in range(len(left)):
-        for column in range(0, left.shape[1], LANES):
-            weighted = add_scaled(zeros(), weights[row], load(right, row, column))
-            total = add_scaled(load(out, 0, column), load(left, row, column), weighted)
+        for column in range(0, left.shape[1], len(lanes)):
+            weighted = add_scaled(zeros(lanes), weights[row], load(right, row, column, lanes))
+            total = add_scaled(
+                load(out, 0, column, lanes), load(left, row, column, lanes), weighted
+            )
             store(out, 0, column, total)
 
 
 def column_dots(left: Array, weights: Array, right: Array) -> Array:
     """The diagonal of leftᵀ diag(weights) right, for two blocks. NumPy is slow at short rows."""
     dots = np.zeros((1, left.shape[1]))
-    _add_dots(left, weights, right, dots)
+    _add_dots(left, lanes_of(left), weights, right, dots)
     return dots.ravel()
 
 
 @kernel
-def add_columns(block: Array, weights: Array, factors: Array, out: Array) -> None:
-    """out += diag(weights) block diag(factors), where ``factors`` is one row."""
+def _add_columns(block: Array, lanes: Lanes, weights: Array, factors: Array, out: Array) -> None:
     for row in range(len(block)):
-        for column in range(0, block.shape[1], LANES):
-            weighted = add_scaled(zeros(), weights[row], load(block, row, column))
-            total = add_scaled(load(out, row, column), load(factors, 0, column), weighted)
+        for column in range(0, block.shape[1], len(lanes)):
+            weighted = add_scaled(zeros(lanes), weights[row], load(block, row, column, lanes))
+            total = add_scaled(
+                load(out, row, column, lanes), load(factors, 0, column, lanes), weighted
+            )
             store(out, row, column, total)
+
+
+def add_columns(block: Array, weights: Array, factors: Array, out: Array) -> None:
+    """out += diag(weights) block diag(factors)."""
+    _add_columns(block, lanes_of(block), weights, factors[None], out)
 
 
 @dataclass(frozen=True)
@@ -169,15 +187,15 @@ class Operator:
 
     def rows_times(self, x: Array, start: int, stop: int, out: Array) -> Array:
         """Write A[start:stop] x to ``out``, on this thread."""
-        _product(self.parts, x, False, out[: stop - start], start)
+        _product(self.parts, x, lanes_of(x), False, out[: stop - start], start)
         return out
 
     def times(self, x: Array, out: Array | None = None, *, add: bool = False) -> Array:
         """A x, written or added to ``out``."""
-        result = empty_block(len(self), x.shape[1]) if out is None else out
+        result = block_like(x, len(self)) if out is None else out
 
         def work(start: int, stop: int) -> None:
-            _product(self.parts, x, add, result[start:stop], start)
+            _product(self.parts, x, lanes_of(x), add, result[start:stop], start)
 
         run_tiles(work, len(self), self.tile)
         return result
@@ -193,7 +211,7 @@ class Operator:
         previous: float = 0.0,
     ) -> None:
         """out ← step · diag(weights)(rhs − A x) + keep · x + previous · out, in one pass."""
-        arrays = self.parts, x, rhs, weights
+        arrays = self.parts, x, lanes_of(x), rhs, weights
         factors = float(step), float(keep), float(previous)
         run_tiles(lambda a, b: _relax(*arrays, factors, out, a, b), len(self), self.tile)
 
@@ -203,11 +221,17 @@ def empty_block(n: int, columns: int) -> Array:
     return aligned_empty((n, -(-columns // LANES) * LANES), np.float64)
 
 
+def block_like(block: Array, n: int | None = None) -> Array:
+    """Room for another block as wide, with ``n`` rows or as many."""
+    return aligned_empty((len(block) if n is None else n, block.shape[1]), np.float64)
+
+
 def as_block(vectors: Array) -> Array:
     """A copy of the columns of ``vectors`` as a block, padded with zeros."""
-    block = empty_block(*vectors.shape)
-    block[:, : vectors.shape[1]] = vectors
-    block[:, vectors.shape[1] :] = 0
+    n, width = vectors.shape
+    narrow = width <= _NARROW and n >= _NARROW_FROM
+    block = aligned_empty((n, _NARROW), np.float64) if narrow else empty_block(n, width)
+    block[:, :width], block[:, width:] = vectors, 0
     return block
 
 

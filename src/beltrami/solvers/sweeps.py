@@ -14,6 +14,7 @@ from beltrami.solvers.products import empty_block
 
 #: Sources that are swept together: four cache lines for each node.
 BATCH = 4 * WIDTH
+_LANES = (0,) * WIDTH
 
 
 def swept_paths(edges: tuple[Array, Array, Array], order: Array, sources: Array) -> Array:
@@ -37,5 +38,5 @@ def _sweep(
             for edge in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
                 other, length, fell = np.uint32(indices[edge]), lengths[edge], False
                 for column in range(0, BATCH, WIDTH):
-                    fell |= lower(paths, other, column, load(paths, node, column), length)
+                    fell |= lower(paths, other, column, load(paths, node, column, _LANES), length)
                 changed[other] |= fell

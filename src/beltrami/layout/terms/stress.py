@@ -18,7 +18,7 @@ from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import inline, kernel
 from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.multilevel import Level, hierarchy
-from beltrami.solvers.products import Operator, as_block, empty_block
+from beltrami.solvers.products import Operator, as_block, block_like
 
 # Pairs in a tile: about a millisecond.
 _TILE_PAIRS = 500_000
@@ -195,7 +195,7 @@ class ListedPairs:
     def precondition(self, gradient: Array) -> Array:
         """About V⁺ gradient / 2. With it, a bend across the whole map is undone in a few steps."""
         block = as_block(gradient)
-        solved = empty_block(*block.shape)
+        solved = block_like(block)
         self._multigrid.cycle(block, solved)
         return np.ascontiguousarray(solved[:, : gradient.shape[1]])
 
