@@ -132,3 +132,16 @@ def test_a_short_loop_is_found_beside_a_long_one():
     assert found.shape[1] == 2
     for rows in slice(1250), slice(1250, None):
         assert min(degrees_off(column, t[rows]) for column in found[rows].T) < 15
+
+
+@pytest.mark.parametrize(("n", "noise", "seed"), [(250, 0, 0), (250, 0.1, 3), (3000, 0.2, 0)])
+def test_a_trefoil_whose_strands_touch_gets_a_warning(n, noise, seed):
+    with pytest.warns(bt.BeltramiWarning, match="may mislead.*unclear"):
+        bt.circular_coordinates(noisy(trefoil(n, seed)[0], noise, seed))
+
+
+@pytest.mark.parametrize("noise", [0, 0.06])
+def test_a_true_crossing_leaves_two_clear_loops(noise):
+    t = angles(1500, 0)[0]
+    shape = bt.topology(noisy(np.column_stack([np.sin(t), np.sin(2 * t) / 2]), noise))
+    assert (shape.betti, shape.clear) == ((1, 2, 0), True)

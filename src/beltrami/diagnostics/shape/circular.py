@@ -268,6 +268,7 @@ def circular_coordinates(
     Returns:
         (n, loops) angles in [0, 2π), which are NaN off the loop's piece. Each is zero at the
         first row of its piece. Without a loop there are no columns, and a warning says why.
+        There is also a warning if the count of loops is unclear.
 
     Examples:
         >>> angle = np.linspace(0, 2 * np.pi, 100, endpoint=False)
@@ -283,4 +284,6 @@ def circular_coordinates(
     if not angles.shape[1]:
         doubt = "" if shape.clear else " It is unclear whether there is one: see topology."
         warn(f"There is no sure loop to give an angle along.{doubt}")
+    elif not shape.clear and shape.betti[1]:
+        warn(f"The angles may mislead, since the data has {shape.description}.")
     return from_first_row(angles)

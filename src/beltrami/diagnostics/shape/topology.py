@@ -1,6 +1,8 @@
 """Counts the data's pieces, loops and voids."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -28,7 +30,7 @@ from beltrami.neighbors.neighbors import as_cloud
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import check_count
-from beltrami.runtime.seeds import RandomState, as_seed
+from beltrami.runtime.seeds import RandomState, as_seed, sample
 from beltrami.runtime.threads import run_tiles, threads
 
 # A piece with fewer distinct rows than this has no room for a sure loop.
@@ -49,6 +51,11 @@ _PART_COLUMNS = 4
 _MOST_PARTS = 3
 # Rows that a part is studied on. More would not be seen by 400 landmarks.
 _PART_ROWS = 10_000
+# Closer looks at several loops: the densest share of the points, and the share of the neighbours.
+# The first parts strands that a wide neighbourhood joins, the second those that noise joins.
+_CLOSER = ((1.0, 1 / 2), (0.8, 2 / 3))
+# Two loops that become one grow by at least this factor. Thinning alone adds up to a third.
+_LONGER = 1.5
 
 
 @dataclass(frozen=True)
@@ -101,15 +108,42 @@ def _bar(
     related = related_columns(cloud, provenance, seed)
     least = _WEAKEST if related == [] else POSSIBLE[0] / SURE[0]
 
-    def strongest(sample: Points) -> float:
-        holes = _search(sample, sample.inverse, k, share, seed, bool(np.any(voids >= 1)))
+    def strongest(drawn: Points) -> float:
+        holes = _search(drawn, drawn.inverse, k, share, seed, bool(np.any(voids >= 1)))
         return float(np.concatenate(holes.strengths()).max(initial=least))
 
     null = Null.at_full_size(cloud, provenance, seed)
     return null.bar(strengths, strongest, k, _PLAIN if related else np.inf)
 
 
-def _of_piece(found: Persistence | None, n_rows: int, bar: float) -> Topology:
+def _longest_loop(found: Persistence | None) -> float:
+    """The path length at which the last of the possible loops fills in."""
+    if found is None:
+        return 0.0
+    return float(found.diagrams[1][found.strengths[1] >= POSSIBLE[0], 1].max(initial=0))
+
+
+def _strands_touch(cloud: Points, points: Array, found: Persistence, k: int, seed: int) -> bool:
+    """Whether a piece's loops become a longer one without its weakest links.
+
+    A curve that passes close to itself is cut short there into several loops. A true crossing is
+    denser than the rest, and stays.
+    """
+    reach = cloud.nearest(k)[1][points, -1]
+    share = len(points) / cloud.n_points
+    for densest, nearest in _CLOSER:
+        kept = points[reach <= np.quantile(reach, densest, method="higher")]
+        few = int(np.ceil(nearest * k))
+        part = cloud.subset(kept[sample(len(kept), _PART_ROWS, seed)], few, seed)
+        holes = _search(part, part.inverse, few, share, seed, with_voids=False).holes
+        if max(map(_longest_loop, holes)) > _LONGER * _longest_loop(found):
+            return True
+    return False
+
+
+def _of_piece(
+    found: Persistence | None, n_rows: int, bar: float, strands_touch: Callable[[Persistence], bool]
+) -> Topology:
     piece = np.zeros(n_rows, np.int32)
     if found is None:
         return unsearched(piece, 1, "there are too few distinct rows")
@@ -117,6 +151,8 @@ def _of_piece(found: Persistence | None, n_rows: int, bar: float) -> Topology:
     features = [np.isinf(pieces), loops / SURE[0] > max(bar, 1), voids / SURE[1] > max(bar, 1)]
     coarse = found.diameter < _ACROSS * found.resolution and not features[2].any()
     doubt = "the rows lie too far apart to show any" if coarse else ""
+    if features[1].sum() > 1 and not features[2].any() and strands_touch(found):
+        doubt = "the loops may be parts of a longer one that passes close to itself"
     counts = described(found.diagrams, found.strengths, features, piece, doubt)
     return replace(counts, cover=found.cover)
 
@@ -134,9 +170,12 @@ def _of_cloud(
     bar = _bar(cloud, found, k, share, provenance, seed)
     piece = found.piece[point_of_row]
     sizes = np.bincount(piece)
-    every = [_of_piece(one, size, bar) for one, size in zip(found.holes, sizes, strict=False)]
+    points = members(found.piece)
+    every = [
+        _of_piece(one, sizes[i], bar, partial(_strands_touch, cloud, points[i], k=k, seed=seed))
+        for i, one in enumerate(found.holes)
+    ]
     if not loops_only:
-        points = members(found.piece)
         every = [classified(one, cloud, points[i], seed) for i, one in enumerate(every)]
     if len(sizes) == 1:
         return every[0]
