@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import signal
@@ -5,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 
 import joblib
 import pytest
@@ -202,3 +204,13 @@ def test_an_interruption_ends_the_running_steps_and_starts_no_more():
         began.wait(30)
         raise KeyboardInterrupt
     assert not later
+
+
+def test_a_run_frees_its_arrays_without_the_garbage_collector():
+    gc.disable()
+    try:
+        with threads(1):
+            result = weakref.ref(run_tiles(lambda *_: threading.Event(), 2, 1)[0])
+        assert result() is None
+    finally:
+        gc.enable()

@@ -128,14 +128,13 @@ def run_tiles(
     wanted, idle = min(worker_count(), len(starts)) - 1, _idle.get()
     helpers: list[Future[None]] = []
 
-    def drain(advance: Callable[[], None], leads: bool) -> None:
+    def drain(advance: Callable[[], None], before_tile: Callable[[], None]) -> None:
         _workers.set(inner_workers)
         _failures.set(failures)
         index = -1
         try:
             for index in waiting:
-                if leads:
-                    recruit(advance)
+                before_tile()
                 results[index] = work(starts[index], min(starts[index] + tile, n))
                 advance()
                 checkpoint()
@@ -147,7 +146,7 @@ def run_tiles(
 
     def assist(advance: Callable[[], None]) -> None:
         with serial_blas_on_this_thread():
-            drain(advance, leads=False)
+            drain(advance, lambda: None)
 
     def recruit(advance: Callable[[], None]) -> None:
         """Take all the helpers at once or, where steps overlap, as threads fall idle."""
@@ -158,7 +157,7 @@ def run_tiles(
 
     with serial_blas(), progress(label, len(starts)) as advance:
         try:
-            copy_context().run(drain, advance, leads=True)
+            copy_context().run(drain, advance, lambda: recruit(advance))
             for helper in helpers:
                 if not helper.cancel():
                     helper.result()
