@@ -14,6 +14,8 @@ SURE = (3.0, 1.5)
 POSSIBLE = (2.3, 1.0)
 #: Only so many of the largest pieces are searched for loops and voids.
 MOST_PIECES = 30
+#: The doubt where several loops become one without the weakest links.
+TOUCHING = "the loops may be parts of a longer one that passes close to itself"
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _FAMILIAR = {(1, 0): "like a ring", (0, 1): "like a sphere"}
 

@@ -13,6 +13,7 @@ from beltrami.diagnostics.shape.betti import (
     MOST_PIECES,
     POSSIBLE,
     SURE,
+    TOUCHING,
     Topology,
     described,
     side_by_side,
@@ -152,7 +153,7 @@ def _of_piece(
     coarse = found.diameter < _ACROSS * found.resolution and not features[2].any()
     doubt = "the rows lie too far apart to show any" if coarse else ""
     if features[1].sum() > 1 and not features[2].any() and strands_touch(found):
-        doubt = "the loops may be parts of a longer one that passes close to itself"
+        doubt = TOUCHING
     counts = described(found.diagrams, found.strengths, features, piece, doubt)
     return replace(counts, cover=found.cover)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from beltrami.base.related_columns import related_columns
-from beltrami.diagnostics.shape.betti import Topology
+from beltrami.diagnostics.shape.betti import TOUCHING, Topology
 from beltrami.diagnostics.shape.topology import find_topology
 from beltrami.report import charts
 from beltrami.report.palettes import FEW
@@ -91,6 +91,8 @@ def _finding(study: Study, found: Topology) -> Finding:
 def _doubt(found: Topology) -> str:
     sure = sum(found.betti[1:])
     faint, more = sum(found.possible[1:]) - sure, "more " if sure else ""
+    if TOUCHING in found.description:
+        return f"But {TOUCHING}."
     if not faint:
         return f"The rows are too thinly spread to rule out {more}loops."
     kind = "loop or hollow" if faint == 1 else "loops or hollows"
