@@ -36,7 +36,7 @@ def from_frame(frame: Any, name: str) -> Contents:
     limits.check_width(name, len(frame.columns))
     if not hasattr(frame, "iloc"):
         return from_arrow(frame.to_arrow() if hasattr(frame, "to_arrow") else frame, name)
-    contents = _named(*frame_columns(frame), name)
+    contents = from_columns(*frame_columns(frame), name)
 
     def original() -> list[Any]:
         try:
@@ -58,12 +58,12 @@ def from_arrow(arrow: Any, name: str) -> Contents:
     columns = [as_category(pa.array(rows)) for rows in ranges.values()]
     for heading, column in zip(arrow.column_names, arrow.columns, strict=True):
         columns.append(as_category(column) if heading in coded else column)
-    contents = _named([*ranges, *arrow.column_names], columns, name)
+    contents = from_columns([*ranges, *arrow.column_names], columns, name)
     repeated = len(set(arrow.column_names)) < arrow.num_columns  # Few programs read such a file.
     return replace(contents, original=None if repeated else lambda: [arrow])
 
 
-def _named(headings: list[str], columns: list[Column], name: str) -> Contents:
+def from_columns(headings: list[str], columns: list[Column], name: str) -> Contents:
     # Few of Arrow's functions take the layout in which Polars keeps text.
     columns = [c.cast(pa.large_string()) if c.type == pa.string_view() else c for c in columns]
     named = dict(zip(unique_names(headings), columns, strict=True))

@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 
 from beltrami.formats import limits
 from beltrami.formats.arrays import from_array
-from beltrami.formats.columns import Column, as_text, unique_names
+from beltrami.formats.columns import Column, as_text
 from beltrami.formats.contents import Contents
-from beltrami.formats.frames import frame_columns
+from beltrami.formats.frames import frame_columns, from_columns
 from beltrami.formats.limits import Refusal
 from beltrami.formats.options import Options
 from beltrami.neighbors.input.sources import features_key, in_memory
@@ -79,8 +79,7 @@ def from_annotated(data: Any, name: str, use: str | None) -> Contents:
         raise Refusal(
             f"{name} has no {key!r}. Choose among {listing(choices, 12)} with {option('use')}."
         )
-    headings, columns = frame_columns(data.obs)
-    carried = dict(zip(unique_names(headings), columns, strict=True))
+    carried = from_columns(*frame_columns(data.obs), name).columns
     table = from_array(in_memory(choices[key]), name, carried)
     return replace(
         table,

@@ -32,7 +32,8 @@ def as_entries(value: object) -> tuple[str, ...]:
 class Options:
     """The command line's options of the same names.
 
-    ``header`` is the line that holds the column names, or 0 if there is none.
+    ``header`` is the line that holds the column names, or 0 if there is none. ``missing`` is
+    kept in lower case.
     """
 
     sep: str | None = None
@@ -44,7 +45,8 @@ class Options:
     missing: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "missing", as_entries(self.missing))
+        missing = tuple(word.strip().lower() for word in as_entries(self.missing))
+        object.__setattr__(self, "missing", missing)
         if self.decimal is not None:
             check_choice(option("decimal"), self.decimal, (".", ","))
         if self.header is not None:

@@ -5,8 +5,8 @@ import re
 import pyarrow as pa
 
 from beltrami.formats import limits
-from beltrami.formats.columns import unique_names
 from beltrami.formats.contents import Contents
+from beltrami.formats.frames import from_columns
 from beltrami.formats.limits import Refusal
 
 # An attribute's name, which may be quoted, and its type.
@@ -35,8 +35,7 @@ def parse(data: bytes, name: str) -> Contents:
         headings.append(heading)
         nominal = isinstance(kind, list) and column.type != pa.null()
         columns.append(column.dictionary_encode() if nominal else column)
-    named = dict(zip(unique_names(headings), columns, strict=True))
-    return Contents(name, named, headings=headings)
+    return from_columns(headings, columns, name)
 
 
 def _for_the_library(line: str) -> str:

@@ -56,13 +56,8 @@ def normalisation(
     factors, offsets = best = min(rules, key=cut)
     if k > SWEPT_CLASSES or not sweep:
         return best
-    swept = (
-        factors,
-        offsets
-        + _necks(
-            graph, np.ascontiguousarray(factors * scores - offsets), np.where(free, -1, given)
-        ),
-    )
+    levelled = np.ascontiguousarray(factors * scores - offsets)
+    swept = factors, offsets + _necks(graph, levelled, np.where(free, -1, given))
     return swept if cut(swept) < _FAR_LOWER * cut(best) else best
 
 

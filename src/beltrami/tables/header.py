@@ -43,7 +43,7 @@ def find_layout(rows: dict[int, list[str]], how: Options, unit: str) -> Layout:
     cells = np.array(
         [[row[j].strip() if j < len(row) else "" for j in shown] for row in rows.values()], object
     )
-    missing = {word.strip().lower() for word in how.missing if cell_kind(word) == "word"}
+    missing = {word for word in how.missing if cell_kind(word) == "word"}
     kinds = np.array([[_kind(cell, missing) for cell in row] for row in cells])
     names, first = _find_header(cells, kinds, lines, unit)
     notes = []

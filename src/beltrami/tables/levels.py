@@ -55,7 +55,7 @@ def read_levels(column: Column, missing: Collection[str] = ()) -> Levels:
     """``missing`` adds to the usual ways to write "no value"."""
     cells, cell_of_row = distinct_cells(column)
     labels = [cell.strip() for cell in cells.to_pylist()]
-    gaps = gap_words(labels) | {word.strip().lower() for word in missing}
+    gaps = gap_words(labels) | set(missing)
     keys = {label: key_of(label) for label in labels if label.lower() not in gaps}
     if all(key.lower() in TRUTHS for key in keys.values()):
         keys = {label: TRUTHS[key.lower()] for label, key in keys.items()}

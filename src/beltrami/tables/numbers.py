@@ -51,6 +51,11 @@ class Numbers:
         gaps = np.count_nonzero(np.isnan(self.values)) if self.values.dtype.kind == "f" else 0
         return len(self.values) - int(gaps)
 
+    @property
+    def are_the_rule(self) -> bool:
+        """Whether there are more numbers than words."""
+        return self.count > len(self.words)
+
 
 class Marks(NamedTuple):
     """How many cells are numbers only with a decimal point, only with a comma, or with either."""

@@ -102,10 +102,8 @@ class Schema:
 
     def __repr__(self) -> str:
         done = self.encoding.describe()
-        lines: list[tuple[str, str, str]] = []
-        lines += [
-            (name, self.geometry, how) for name, how in done.items() if name not in self.roles
-        ]
+        own = {name: how for name, how in done.items() if name not in self.roles}
+        lines: list[tuple[str, str, str]] = [(name, self.geometry, own[name]) for name in own]
         features = set(self.features)
         lines += [
             (name, role, done.get(name, "carried"))

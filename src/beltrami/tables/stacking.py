@@ -8,7 +8,8 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from beltrami.formats.columns import Column, as_text
-from beltrami.tables.table import Table, check_present
+from beltrami.tables.answers import row_numbers
+from beltrami.tables.table import Table
 
 
 def stacked(first: Table, second: Table, column: str, labels: tuple[str, str]) -> Table:
@@ -19,13 +20,12 @@ def stacked(first: Table, second: Table, column: str, labels: tuple[str, str]) -
     counts = [first.n_rows, second.n_rows]
     columns = {name: _joined(own, second, name) for name, own in first.columns.items()}
     columns[column] = pa.array(labels).take(np.repeat([0, 1], counts))
-    lines = [np.arange(one.n_rows) if one.lines is None else one.lines for one in (first, second)]
     return replace(
         first,
         columns=columns,
         matrix=_matrices(first, second),
         headings=first.headings and [*first.headings, column],
-        lines=np.concatenate(lines),
+        lines=np.concatenate([row_numbers(first), row_numbers(second)]),
         annotated=None,
         original=None,
     )
@@ -45,10 +45,8 @@ def _matrices(first: Table, second: Table) -> Any:
         return None
     if upper is None or lower is None:
         raise ValueError(f"Only one of {first.name} and {second.name} is an array.")
-    if first.matrix_names and second.matrix_names and first.matrix_names != second.matrix_names:
-        places = {name: j for j, name in enumerate(second.matrix_names)}
-        check_present([name for name in first.matrix_names if name not in places], second.name)
-        lower = lower[:, [places[name] for name in first.matrix_names]]
+    if order := second.matrix_order(first.matrix_names):
+        lower = lower[:, order]
     if upper.shape[1] != lower.shape[1]:
         raise ValueError(
             f"{first.name} has {upper.shape[1]:,} columns, and {second.name} has "

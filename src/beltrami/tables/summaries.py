@@ -67,7 +67,7 @@ def body_rows(table: Table) -> Array:
     rows = np.arange(table.n_rows)
     if table.matrix is not None:
         return rows
-    numeric = [read.values for read in table.numbers.values() if read.count > len(read.words)]
+    numeric = [read.values for read in table.numbers.values() if read.are_the_rule]
     if not numeric:
         return rows
     worded = [n for n, read in table.numbers.items() if len(read.words) and read.form != "date"]

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from beltrami.formats.columns import Column, as_array, as_text
 from beltrami.formats.contents import Contents
@@ -24,7 +23,7 @@ from beltrami.runtime.threads import run_tiles
 from beltrami.runtime.wording import counted, listing
 from beltrami.tables import numbers
 from beltrami.tables.degrees import read_degrees
-from beltrami.tables.levels import Levels, read_levels
+from beltrami.tables.levels import Levels, distinct_cells, read_levels
 from beltrami.tables.lists import Vectors, read_vectors
 from beltrami.tables.numbers import Marks, Numbers
 
@@ -101,8 +100,23 @@ class Table(Contents):
     def require(self, names: Sequence[str]) -> list[str]:
         """What this table calls the columns that a model was fitted on."""
         found = [self.match(name) for name in names]
-        check_present([n for n, match in zip(names, found, strict=True) if not match], self.name)
+        self._check_present([n for n, match in zip(names, found, strict=True) if not match])
         return [name for name in found if name]
+
+    def matrix_order(self, names: Sequence[str] | None) -> list[int] | None:
+        """Where the matrix has the columns ``names``; None if there is nothing to reorder by."""
+        if not names or not self.matrix_names or list(names) == self.matrix_names:
+            return None
+        position = {name: j for j, name in enumerate(self.matrix_names)}
+        self._check_present([name for name in names if name not in position])
+        return [position[name] for name in names]
+
+    def _check_present(self, absent: list[str]) -> None:
+        if absent:
+            raise ValueError(
+                f"{self.name} lacks {counted(len(absent), 'column')} that the model was fitted on: "
+                f"{listing(absent)}."
+            )
 
     def degrees(self, name: str, sides: str) -> Numbers:
         """A column read as latitudes or as longitudes, whose ``sides`` are "ns" or "ew"."""
@@ -176,11 +190,9 @@ class Table(Contents):
 
     def labels(self, name: str) -> Array:
         """A column's cells as category names: no padding, and one spelling of each accent."""
-        cells = pc.utf8_trim_whitespace(as_text(self.columns[name])).dictionary_encode()
-        cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-        names = [unicodedata.normalize("NFC", label) for label in cells.dictionary.to_pylist()]
-        labels: Array = np.array(names, object)[as_array(cells.indices)]
-        return labels
+        cells, cell_of_row = distinct_cells(self.columns[name])
+        names = [unicodedata.normalize("NFC", label.strip()) for label in cells.to_pylist()]
+        return np.asarray(np.array(names, object)[cell_of_row])
 
     @cached_property
     def numbers(self) -> dict[str, Numbers]:
@@ -191,14 +203,13 @@ class Table(Contents):
         """
         names, columns = list(self.columns), list(self.columns.values())
 
-        missing = [word.strip().lower() for word in self.missing]
         tile = max(1, _TILE_CELLS // max(self.n_rows, 1))
 
         def each(step: Any) -> list[Any]:
             parts = run_tiles(lambda a, b: [step(j) for j in range(a, b)], len(names), tile)
             return [result for part in parts for result in part]
 
-        unmarked = each(lambda j: numbers.read_unmarked(columns[j], missing))
+        unmarked = each(lambda j: numbers.read_unmarked(columns[j], self.missing))
         marks = each(
             lambda j: Marks() if unmarked[j] or self.decimal else numbers.count_marks(columns[j])
         )
@@ -209,7 +220,7 @@ class Table(Contents):
     def _read_marked(self, column: Column, own: Marks, overall: Marks) -> Numbers:
         evidence = own if max(own.point, own.comma) >= max(own.either, 1) else overall
         mark = self.decimal or ("," if evidence.comma > evidence.point else ".")
-        read = numbers.read_marked(column, mark, [word.strip().lower() for word in self.missing])
+        read = numbers.read_marked(column, mark, self.missing)
         if own.either and evidence.comma == evidence.point:
             # Points group thousands only where commas are decimal.
             doubt = numbers.first_doubt(column, ".," if self.commas_likely else ",")
@@ -241,14 +252,6 @@ class Table(Contents):
 def at_rows(values: Any, rows: Array) -> Any:
     """``values[rows]`` for rows in order, without a copy where those are all the rows."""
     return values if len(rows) == values.shape[0] else gathered(values, rows)
-
-
-def check_present(absent: list[str], source: str) -> None:
-    if absent:
-        raise ValueError(
-            f"{source} lacks {counted(len(absent), 'column')} that the model was fitted on: "
-            f"{listing(absent)}."
-        )
 
 
 def _key(name: str) -> str:

@@ -59,7 +59,7 @@ def read_target(prepared: Prepared, name: str, kind: str = "auto") -> Target:
     unknown = _unknown(labels, values, table.missing)
     reason = ""
     if kind == "auto":
-        plain = read.form == "number" and read.count > len(read.words)
+        plain = read.form == "number" and read.are_the_rule
         counts = np.bincount(codes)[~unknown]
         kind = "numbers" if plain and _are_quantities(values[~unknown], counts, name) else "classes"
         reason = f" (--kind {'classes' if kind == 'numbers' else 'numbers'})" if plain else ""
@@ -114,7 +114,7 @@ def _unknown(labels: list[str], values: Array, missing: tuple[str, ...]) -> Arra
     numbers, so is −1 where anything else marks them, or beside other negative numbers or 1 alone.
     """
     marks = gap_words(labels) if "" in labels else gap_words(labels) | {"none", "na"}
-    marks |= {"unknown", "unlabeled", "unlabelled", *(word.strip().lower() for word in missing)}
+    marks |= {"unknown", "unlabeled", "unlabelled", *missing}
     unknown = np.array([label.lower() in marks for label in labels])
     numbers = values[~unknown & (values != -1)]
     signed = unknown.any() or np.any(numbers < 0) or set(numbers) == {1}

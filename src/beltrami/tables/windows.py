@@ -18,7 +18,7 @@ def read_times(table: Table, name: str, rows: Array) -> Array:
     """A column's numbers, or its dates as days since 1970."""
     read = table.numbers[name]
     times = (
-        table.measured(name, rows) if read.count > len(read.words) else read_days(table, name, rows)
+        table.measured(name, rows) if read.are_the_rule else read_days(table, name, rows)
     )
     for row in rows[np.isnan(times)][:1]:
         raise ValueError(

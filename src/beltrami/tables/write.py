@@ -126,7 +126,7 @@ def _at_rows(prepared: Prepared, values: Any) -> Column:
 def _as_written(prepared: Prepared, name: str) -> Column:
     """A column as it came, except that the decimal commas of quantities become points."""
     column, read = prepared.table.columns[name], prepared.table.numbers[name]
-    quantity = prepared.roles[name] not in ("id", "date") and read.count > len(read.words)
+    quantity = prepared.roles[name] not in ("id", "date") and read.are_the_rule
     if read.mark != "," or not quantity or read.doubt is not None:
         return column
     return pc.if_else(np.isnan(read.values), column, with_points(column))
@@ -219,6 +219,6 @@ def _numbers_of_features(prepared: Prepared) -> tuple[Array, list[str] | None]:
     reads = {
         n: prepared.table.numbers[n] for n, role in prepared.roles.items() if role == "feature"
     }
-    if names := [name for name, read in reads.items() if read.count > len(read.words)]:
+    if names := [name for name, read in reads.items() if read.are_the_rule]:
         return np.column_stack([reads[name].values for name in names]), names
     return prepared.spread(prepared.X), prepared.feature_names

@@ -108,7 +108,7 @@ class Category:
         rare = {checksum: j for j, checksum in enumerate(self.rare.tolist(), len(self.keys))}
         answers = {label.lower() for label in self.labels if label}
         answers |= {word for word in MISSING if _checksum(word) in rare}
-        gaps = (MISSING - answers) | {word.strip().lower() for word in table.missing}
+        gaps = (MISSING - answers) | set(table.missing)
         is_flag = set(position) <= set(FLAG)
 
         def code(cell: str) -> int:

@@ -17,7 +17,7 @@ from beltrami.runtime.threads import run_tiles
 from beltrami.runtime.wording import counted
 from beltrami.tables.encoders.protocol import Encoded
 from beltrami.tables.rules.vocabulary import saved_index
-from beltrami.tables.table import Table, at_rows, check_present
+from beltrami.tables.table import Table, at_rows
 
 # Rows of a file on disk that are changed at a time.
 _TILE = 2048
@@ -127,7 +127,7 @@ class Matrix:
         return block
 
     def _numeric_columns(self, table: Table) -> list[str]:
-        numeric = [name for name, read in table.numbers.items() if read.count > len(read.words)]
+        numeric = [name for name, read in table.numbers.items() if read.are_the_rule]
         index = saved_index(table)
         names = [name for name in numeric if name not in index]
         if self.numbering and len(names) == self.n_features + 1:
@@ -142,10 +142,8 @@ class Matrix:
     def _order(self, table: Table) -> list[int] | slice | None:
         """Where the features are among a matrix's columns; None if they are all, in order."""
         matrix: Any = table.matrix
-        if self.names and table.matrix_names and list(self.names) != table.matrix_names:
-            position = {name: j for j, name in enumerate(table.matrix_names)}
-            check_present([name for name in self.names if name not in position], table.name)
-            return [position[name] for name in self.names]
+        if order := table.matrix_order(self.names):
+            return order
         if self.numbering and matrix.shape[1] == self.n_features + 1:
             return OTHER_COLUMNS[self.numbering]
         if matrix.shape[1] != self.n_features:

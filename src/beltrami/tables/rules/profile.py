@@ -42,11 +42,8 @@ class Profile:
     def n_words(self) -> int:
         """How many cells hold something other than a number."""
         words = self.read.words
-        return (
-            len(words)
-            if len(self.rows) == self.table.n_rows
-            else int(np.isin(words, self.rows).sum())
-        )
+        whole = len(self.rows) == self.table.n_rows
+        return len(words) if whole else int(np.isin(words, self.rows).sum())
 
     @cached_property
     def is_numeric(self) -> bool:
