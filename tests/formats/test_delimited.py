@@ -52,6 +52,11 @@ SAVED = {
     "R row names": as_csv([NAMES, *([f"r{i}", *row] for i, row in enumerate(ROWS))]),
     "numpy.savetxt": "# " + as_csv([NAMES, *ROWS], " "),
     "two files joined": as_csv([NAMES, *ROWS[:9]]) + "\ufeff" + as_csv([NAMES, *ROWS[9:]]),
+    "comments between rows": as_csv([NAMES, *ROWS[:9], ["# run 2"], *ROWS[9:], ["# a"] * 6]),
+    "psql": as_csv([NAMES, ["----+---+---+---"], *ROWS, ["(40 rows)"]], "|"),
+    "Fortran's exponents": as_csv(
+        [NAMES, *([row[0], *(f"{float(c):E}".replace("E", "D") for c in row[1:])] for row in ROWS)]
+    ),
     "minus signs": CLEAN.replace("-", "−"),
 }
 

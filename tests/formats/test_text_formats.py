@@ -57,7 +57,7 @@ def test_a_bad_line_of_json_is_named(tmp_path, line):
         read(tmp_path, "t.jsonl", f'{{"a": 1}}\n\n{line}\n{{"a": 2}}\n')
 
 
-@pytest.mark.parametrize("orient", ["columns", "split", "values", "table"])
+@pytest.mark.parametrize("orient", ["columns", "split", "values"])
 @pytest.mark.parametrize("indent", [0, 2])
 def test_one_json_document_is_not_taken_for_a_row(tmp_path, orient, indent):
     with pytest.raises(ValueError, match="one JSON document"):
@@ -65,9 +65,10 @@ def test_one_json_document_is_not_taken_for_a_row(tmp_path, orient, indent):
 
 
 @pytest.mark.parametrize("indent", [0, 2])
-def test_a_list_of_objects_is_a_table(tmp_path, indent):
+@pytest.mark.parametrize("orient", ["records", "table"])
+def test_a_list_of_objects_is_a_table(tmp_path, orient, indent):
     frame = pd.DataFrame(COUNTS, columns=[*"abcde"])
-    table = read(tmp_path, "t.json", frame.to_json(orient="records", indent=indent))
+    table = read(tmp_path, "t.json", frame.to_json(orient=orient, indent=indent, index=False))
     assert cells(table) == frame.to_dict("list")
 
 

@@ -285,6 +285,18 @@ def test_averages_at_the_foot_are_those_of_the_groups_that_they_name(tmp_path):
     np.testing.assert_array_equal(prepared.original(), VALUES)
 
 
+@pytest.mark.parametrize("kind", ["describe", "groupby", "margins"])
+def test_the_summaries_of_pandas_get_empty_results(tmp_path, kind):
+    frame = pd.DataFrame(VALUES, pd.Index(["oak", "elm"] * 20, name="tree"), [*"abc"])
+    foot = {
+        "describe": frame.describe(),
+        "groupby": frame.groupby("tree").mean(),
+        "margins": frame.mean().to_frame("All").T,
+    }
+    text = pd.concat([frame, foot[kind]]).to_csv()
+    np.testing.assert_array_equal(features(tmp_path, text).original(), VALUES)
+
+
 def test_a_pivot_table_has_each_sum_above_its_rows(tmp_path):
     rows = [NAMES]
     for region, part in zip(["East", "North", "West"], PARTS, strict=True):

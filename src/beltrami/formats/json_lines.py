@@ -54,8 +54,11 @@ def _of_one_document(data: bytes, name: str) -> list[Any] | None:
         if isinstance(error, json.JSONDecodeError) and re.match(rb"\s*+\[\s*+\{", data):
             raise _not_json(name, error.lineno, error) from None
         return None
-    if isinstance(whole, list) and all(isinstance(row, dict) for row in whole):
-        return whole
+    # A web service puts its rows under one key, beside details such as their count.
+    inner = whole.values() if isinstance(whole, dict) and ".jsonl" not in name else [whole]
+    lists = [v for v in inner if isinstance(v, list) and all(isinstance(row, dict) for row in v)]
+    if len(lists := [rows for rows in lists if len(rows) > 1 or rows is whole]) == 1:
+        return lists[0]
     one_line = isinstance(whole, dict) and len(text.numbered_lines(data)) == 1
     if one_line and not all(isinstance(value, dict | list) for value in whole.values()):
         return [whole]

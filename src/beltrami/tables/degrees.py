@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beltrami.formats.columns import Column, as_array, as_text
+from beltrami.formats.columns import Column, as_array, as_text, is_text
 from beltrami.runtime.arrays import Array
+from beltrami.tables.levels import distinct_cells
 from beltrami.tables.numbers import tidy
 
 _SIDE = "north|south|east|west|[nsew]"
@@ -31,6 +32,17 @@ def read_degrees(column: Column, sides: str) -> Array:
     valid = (np.isnan(minutes) | (degrees % 1 == 0)) & (np.isnan(seconds) | (minutes % 1 == 0))
     size = degrees + np.nan_to_num(minutes) / 60 + np.nan_to_num(seconds) / 3600
     return np.where(valid & (signs != 0), signs * size, np.nan)
+
+
+def read_sides(column: Column, sides: str) -> Array | None:
+    """1, −1 or NaN for a column of these hemispheres and blanks; None for any other column."""
+    if not (is_text(column) or pa.types.is_dictionary(column.type)):
+        return None
+    cells, cell_of_row = distinct_cells(column)
+    letters = as_array(pc.replace_substring_regex(tidy(cells), "^(.)(orth|outh|ast|est)$", r"\1"))
+    if not set() < set(letters) - {""} <= set(sides):
+        return None
+    return np.select([letters == sides[0], letters == sides[1]], [1, -1], np.nan)[cell_of_row]
 
 
 def _number(digits: Column) -> Array:

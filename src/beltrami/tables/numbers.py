@@ -205,7 +205,7 @@ def _read_dressed(values: Array, rows: Array, cells: Column, mark: str) -> Numbe
     parts = pc.extract_regex(cells.filter(number), NUMBER[mark])
     before, digits, after = (pc.struct_field(parts, j) for j in range(3))
     digits = pc.replace_substring_regex(digits, "[ '’,]" if mark == "." else "[ '’.]", "")
-    sizes = as_array(pc.cast(pc.replace_substring(digits, ",", "."), pa.float64()))
+    sizes = as_array(pc.cast(_replaced(digits, {",": ".", "d": "e"}), pa.float64()))
     around = pc.binary_join_element_wise(before, after, pa.scalar("#", before.type))
     distinct = pc.unique(around)
     style = as_array(pc.index_in(around, distinct))

@@ -15,6 +15,9 @@ from beltrami.runtime.wording import counted
 from beltrami.tables.header import Layout
 from beltrami.tables.notation import cell_kind
 
+# An id such as #12 starts no comment.
+_COMMENT = r"^ *(#+( |$)|[-=+]{3,} *$)"
+
 
 def rectangle(grid: Grid, layout: Layout) -> tuple[Cells, Layout]:
     """The rows below the header, all of its width.
@@ -25,11 +28,11 @@ def rectangle(grid: Grid, layout: Layout) -> tuple[Cells, Layout]:
     body = [row for line, row in grid.head.items() if line >= layout.start]
     layout = _fitted_header(grid, layout, body)
     width = len(layout.headings) if layout.headings else usual_width(body)[0]
-    cells = grid.cells_from(layout.start)
+    cells = _without_comments(grid.cells_from(layout.start), width)
     columns, lines, widths = cells.columns, cells.lines, cells.widths
     assert widths is not None
     if np.all(widths == width):
-        return cells, layout
+        return replace(cells, columns=columns[:width]), layout
     numeric = [j for row in body[:20] for j, cell in enumerate(row) if cell_kind(cell) == "number"]
     least = min(width, max(numeric, default=0) + 1)
     rows = np.arange(len(lines))
@@ -55,6 +58,20 @@ def rectangle(grid: Grid, layout: Layout) -> tuple[Cells, Layout]:
         notes = [*notes, f"Skipped {counted(len(footnotes), 'line')} of text below the table."]
     columns = [column[:n] for column in columns[:width]] + [empty_text(n)] * (width - len(columns))
     return Cells(columns, lines[:n], notes=notes), layout
+
+
+def _without_comments(cells: Cells, width: int) -> Cells:
+    """Without the lines of another width that start with #, or only rule off the header."""
+    assert cells.widths is not None
+    odd = np.flatnonzero(cells.widths != width)
+    if not len(
+        odd := odd[as_array(pc.match_substring_regex(cells.columns[0].take(odd), _COMMENT))]
+    ):
+        return cells
+    kept = np.delete(np.arange(len(cells.lines)), odd)
+    notes = [*cells.notes, f"Skipped {counted(len(odd), 'line')} of comments between the rows."]
+    columns = [column.take(kept) for column in cells.columns]
+    return Cells(columns, cells.lines[kept], cells.widths[kept], notes)
 
 
 def blank_rows(columns: list[Column], rows: Array) -> Array:

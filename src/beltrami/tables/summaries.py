@@ -25,9 +25,10 @@ Statistics: TypeAlias = tuple[Callable[[Array], Any], ...]
 
 # The words for each kind of summary, and what its cells may hold. A total's rates are means.
 _KINDS: dict[str, Statistics] = {
-    "(sub)?totals?|totaa?le?|sum|(zwischen)?summe|gesamt|ergebnis|overall": (np.sum, np.mean),
+    "(sub)?totals?|totaa?le?|sum|(zwischen)?summe|gesamt|ergebnis|(over)?all": (np.sum, np.mean),
     "means?|averages?|avg|mittelwert|durchschnitt|moyenne|m[eé]dia|promedio|gemiddelde": (np.mean,),
     "m[eé]dian[ae]?": (np.median,),
+    "(25|50|75)%": tuple(partial(np.percentile, q=q) for q in (25, 50, 75)),
     "min|minimum": (np.min,),
     "max|maximum": (np.max,),
     "sd|std|stdev|stddev|dev|deviation": (np.std, partial(np.std, ddof=1)),
@@ -80,6 +81,9 @@ def body_rows(table: Table) -> Array:
             if sheet.bears_out(marks, (np.sum, np.mean), plain, _UNNAMED_ODDS):
                 rows, plain = _without(rows, marks), _without(plain, marks)
     rows = _without(rows, _named_summaries(sheet, named, rows))
+    for marks in _one_for_each_group(sheet, rows):
+        if sheet.bears_out(marks, (np.sum, np.mean), rows, _UNNAMED_ODDS):
+            return _without(rows, marks)
     return rows[:-1] if _ends_in_a_total(sheet, rows) else rows
 
 
@@ -112,6 +116,11 @@ class _Sheet:
             fits[fits] = as_array(pc.and_(short, pc.match_substring_regex(used, pattern)))
             found |= fits[codes]
         return np.asarray(rows[found])
+
+    def is_alone(self, row: Array, words: str) -> bool:
+        """Whether no other row has this one's label with the ``words``."""
+        codes = (self.cells(n)[1] for n in self.labels if len(self.labelled(words, row, [n])))
+        return any(np.count_nonzero(each == each[row]) == 1 for each in codes)
 
     def numbers(self, rows: Array) -> Array:
         """(columns, rows), with NaN for all that is not finite."""
@@ -201,16 +210,17 @@ def _named_summaries(sheet: _Sheet, named: Array, rows: Array) -> Array:
     # Summaries come in blocks, such as a mean and then a deviation, and neither counts the other.
     block = np.cumsum(np.diff(named, prepend=-2) > 1)
     for words, statistics in _KINDS.items():
-        every = sheet.labelled(words, named)
+        if not len(every := sheet.labelled(words, named)):
+            continue
         # A category such as "Total hip" must not sink the table's own total.
-        for marks in (every, every[-1:], every[:1]) if len(every) > 1 else (every,):
+        ends = (every[-1:], every[:1]) if len(every) > 1 else ()
+        for marks in (every, *(end for end in ends if sheet.is_alone(end, words))):
             beside = named[np.isin(block, block[np.searchsorted(named, marks)], kind="table")]
-            at_an_end = len(beside) and (beside[0] == rows[0] or beside[-1] == rows[-1])
-            if len(marks) and marks[0] not in found and (marks is every or at_an_end):
+            at_an_end = beside[0] == rows[0] or beside[-1] == rows[-1]
+            if marks[0] not in found and (marks is every or at_an_end):
                 asides = [beside, marks] if len(beside) > len(marks) else [marks]
                 tries = (_without(_without(rows, found), aside) for aside in asides)
-                odds = _NAMED_ODDS if marks is every else _UNNAMED_ODDS
-                if any(sheet.bears_out(marks, statistics, t, odds) for t in tries):
+                if any(sheet.bears_out(marks, statistics, t, _NAMED_ODDS) for t in tries):
                     found = np.union1d(found, marks)
     return np.union1d(found, _subtotals(sheet, named))
 
@@ -218,8 +228,9 @@ def _named_summaries(sheet: _Sheet, named: Array, rows: Array) -> Array:
 def _subtotals(sheet: _Sheet, named: Array) -> Array:
     """The rows that start with "Subtotal", unless most do, as in a table of receipts."""
     first, marks = next(iter(sheet.table.columns)), sheet.labelled(_SUBTOTAL, named)
-    starting = np.union1d(*(sheet.labelled(words, marks, [first]) for words in ("", _SUBTOTAL)))
-    return starting if 2 * len(marks) <= sheet.table.n_rows else marks[:0]
+    if not 0 < 2 * len(marks) <= sheet.table.n_rows:
+        return marks[:0]
+    return np.union1d(*(sheet.labelled(words, marks, [first]) for words in ("", _SUBTOTAL)))
 
 
 def _most(matching: Array, cells: Array) -> Array:
@@ -269,6 +280,15 @@ def _marked_means(sheet: _Sheet, rows: Array) -> Iterator[Array]:
             marks = sheet.labelled(re.escape(word), np.sort(rows), [name])
             if 1 < len(marks) <= len(rows) / (_FEWEST_TERMS + 1):
                 yield marks
+
+
+def _one_for_each_group(sheet: _Sheet, rows: Array) -> Iterator[Array]:
+    """The last rows, if they list each value of a category once, as a second table does."""
+    for cells, cell_of_row in map(sheet.cells, sheet.labels):
+        if len(cells) <= _CHECKED:
+            k = np.count_nonzero(np.bincount(at_rows(cell_of_row, rows)))
+            if 1 < k == len(set(cell_of_row[rows[-k:]])) and k * (_FEWEST_TERMS + 1) <= len(rows):
+                yield rows[-k:]
 
 
 def _words(labels: list[str]) -> set[str]:

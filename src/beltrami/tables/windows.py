@@ -17,9 +17,7 @@ from beltrami.tables.table import Table
 def read_times(table: Table, name: str, rows: Array) -> Array:
     """A column's numbers, or its dates as days since 1970."""
     read = table.numbers[name]
-    times = (
-        table.measured(name, rows) if read.are_the_rule else read_days(table, name, rows)
-    )
+    times = table.measured(name, rows) if read.are_the_rule else read_days(table, name, rows)
     for row in rows[np.isnan(times)][:1]:
         raise ValueError(
             f"{table.cell(name, row)} is no time, and {option('time')} needs one in every row. "

@@ -56,6 +56,13 @@ def test_hemispheres_minutes_and_seconds_give_the_same_places(tmp_path, style, d
     np.testing.assert_allclose(prepared.original(), degrees, atol=1e-7)
 
 
+def test_hemispheres_may_have_columns_of_their_own():
+    (lat, lon), (south, west) = np.abs(DEGREES).T, (DEGREES < 0).T
+    sides = np.where(south, "S", "N"), np.where(west, "West", "East")
+    frame = pd.DataFrame({"lat": lat, "NS": sides[0], "lon": lon, "EW": sides[1]})
+    np.testing.assert_array_equal(bt.read_features(frame).original(), DEGREES)
+
+
 @pytest.mark.parametrize("cell", ["12.5E", "-12.5S", "12°75'N", "12.5 30 N"])
 def test_a_latitude_that_is_none_is_named(cell):
     frame = pd.DataFrame({"a": ["10N", "11S", cell], "b": ["1E", "2W", "3E"]})

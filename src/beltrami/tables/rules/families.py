@@ -126,6 +126,6 @@ def own_columns(square: Array) -> Array:
     A row's own cell is zero or blank. So is the other half of a triangle, but there too only one
     matching of rows with columns takes such a cell from each. Without one, the order is kept.
     """
-    sizes = np.abs(np.nan_to_num(square))
+    sizes = np.abs(np.nan_to_num(square, posinf=0, neginf=0))
     found = maximum_bipartite_matching(sp.csr_array(sizes <= _ROUNDING * sizes.max()), "column")
     return np.asarray(found if found.min() >= 0 else np.arange(len(square)))

@@ -56,7 +56,7 @@ class Candidates:
             if len(square) == n_rows:
                 cells = np.array([self.columns[name].cells for name in square], float).T
                 for order in (np.arange(n_rows), own_columns(cells)):
-                    if are_distances(np.nan_to_num(mirrored(cells[:, order]))):
+                    if are_distances(np.nan_to_num(mirrored(cells[:, order]), posinf=0, neginf=0)):
                         return [square[j] for j in order]
                 if vouched:
                     return square

@@ -30,7 +30,7 @@ _QUANTITY = re.compile(
     "(age|height|weight|mass|length|width|depth|area|size|volume|distance|duration|speed"
     "|elevation|altitude|temp|temperature|pressure|dose|energy|calorie|score|count|total|amount"
     "|quantity|price|cost|value|sale|revenue|profit|income|salary|budget|cap|asset|gdp"
-    "|easting|northing|population|read|byte|view|sqft|kg|cm|mm|km|kcal|usd|eur)s?"
+    "|easting|northing|population|read|byte|view|sqft|kg|cm|mm|km|kcal|usd|eur|[hk]?pa|hz)s?"
 )
 _BRACKETED_UNIT = re.compile(r"[(\[][^\d\s]\S{0,7}[)\]]$")
 # What follows a rate or a span of time says only what it is reckoned by.
@@ -124,7 +124,7 @@ def names_outcome(name: str) -> bool:
 
 
 def names_quantity(name: str) -> bool:
-    return bool(named_units([name])) or any(map(_QUANTITY.fullmatch, words_of(name)))
+    return bool(_BRACKETED_UNIT.search(name)) or any(map(_QUANTITY.fullmatch, words_of(name)))
 
 
 def earlier_results(names: Collection[str]) -> list[str]:
