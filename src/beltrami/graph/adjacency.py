@@ -6,9 +6,9 @@ import scipy.sparse as sp
 from beltrami.neighbors.input.checks import as_weights, asymmetry, check_square
 from beltrami.neighbors.input.pairwise import check_not_distances
 from beltrami.runtime.arrays import Array, Data, Sparse
-from beltrami.runtime.compilation import kernel
 from beltrami.runtime.errors import warn
 from beltrami.runtime.threads import run_tiles
+from beltrami.solvers.structure import breadth_first
 
 # Weights computed twice, once from each end, may differ by this share through rounding.
 _ROUNDING = 1e-5
@@ -34,25 +34,11 @@ def symmetric(weights: Sparse) -> Sparse:
     return as_weights((weights + weights.T) / 2)
 
 
-@kernel
-def _flood(indptr: Array, indices: Array, labels: Array, queue: Array) -> None:
-    count = 0
-    for root in range(len(labels)):
-        if labels[root] < 0:
-            labels[root], queue[0], head, tail = count, root, 0, 1
-            while head < tail:
-                for at in range(indptr[queue[head]], indptr[queue[head] + 1]):
-                    if labels[indices[at]] < 0:
-                        labels[indices[at]], queue[tail] = count, indices[at]
-                        tail += 1
-                head += 1
-            count += 1
-
-
 def label_components(adjacency: Sparse) -> Array:
     """Each node's piece in a symmetric matrix, numbered by size. SciPy's search copies it twice."""
-    labels = np.full(adjacency.shape[0], -1, np.int32)
-    _flood(adjacency.indptr, adjacency.indices, labels, np.empty_like(labels))
+    order, hops = breadth_first(adjacency.indptr, adjacency.indices)
+    labels = np.empty_like(order)
+    labels[order] = np.cumsum(hops[order] == 1) - 1
     return by_size(labels)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from beltrami.graph.graph import Graph
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import kernel
-from beltrami.solvers.products import multiply
+from beltrami.solvers.products import Operator, multiply
 
 # Rounds of polishing at most. It stops sooner once the cut no longer falls.
 _POLISHES = 3
@@ -13,28 +13,16 @@ _POLISHES = 3
 _STEPS = 3
 
 
-@kernel
-def _add_flows(indptr: Array, indices: Array, weights: Array, labels: Array, out: Array) -> None:
-    for i in range(len(labels)):
-        for at in range(indptr[i], indptr[i + 1]):
-            out[labels[i], labels[indices[at]]] += weights[at]
-
-
 def flows(graph: Graph, labels: Array, k: int) -> Array:
     """The (k, k) total weight from each cluster to each. A row sums to its cluster's volume."""
-    out = np.zeros((k, k))
-    _add_flows(*csr_arrays(graph), np.require(labels, np.int64, ["C", "W"]), out)
+    (a, b, sums), out = link_sums(graph, labels, np.ones((len(labels), 1))), np.zeros((k, k))
+    out[a, b] = sums[:, 0]
     return out
 
 
 def csr_arrays(graph: Graph) -> tuple[Array, Array, Array]:
     """The row starts, columns and weights, in the one form that kernels take."""
-    weights = graph.adjacency
-    return (
-        np.require(weights.indptr, np.int64, ["C", "W"]),
-        np.require(weights.indices, np.int32, ["C", "W"]),
-        np.require(weights.data, np.float64, ["C", "W"]),
-    )
+    return Operator.of(graph.adjacency).parts[:3]
 
 
 def link_sums(graph: Graph, labels: Array, values: Array) -> tuple[Array, Array, Array]:

@@ -17,8 +17,8 @@ from beltrami.runtime.compilation import kernel
 from beltrami.runtime.simd.lanes import WIDTH
 from beltrami.runtime.threads import run_tiles, run_together, worker_count
 
-#: Points in a tile of work on edges: about 0.1 ms, well above the cost of handing it to a thread.
-TILE = 4096
+# The fewest points in a job: about 0.1 ms, well above the cost of handing it to a thread.
+_TILE = 4096
 #: The bytes of a row of words.
 ROW_BYTES = 4 * WIDTH
 #: Kernels ask for the words this many bytes ahead, which halves the time of a large graph.
@@ -29,6 +29,9 @@ _SORTED = 1024
 _JOBS_A_THREAD = 3
 # Leaves 22 bits of weight, which float32 still holds exactly.
 _FEWEST_INDEX_BITS = 10
+
+#: ``Edges`` as kernels take them: owners, starts, words, units and index bits.
+Packed = tuple[Array, Array, Array, Array, int]
 
 
 @dataclass(frozen=True)
@@ -71,14 +74,14 @@ class Edges:
         return edges
 
     def jobs(self, walk: Callable[..., None], *arguments: Any) -> list[Callable[[], None]]:
-        """Calls of ``walk(owners, starts, words, units, index_bits, *arguments, start, stop)``.
+        """Calls of ``walk(packed, *arguments, start, stop)``, whose ranges cover the slices.
 
-        Their ranges cover the slices. A point's sum is the same in a range of any size.
+        A point's sum is the same in a range of any size.
         """
         own = self.owners, self.starts, self.words, self.units, self.index_bits
         n = len(self.owners)
-        size = max(TILE // WIDTH, -(-n // (_JOBS_A_THREAD * worker_count())))
-        return [partial(walk, *own, *arguments, a, min(a + size, n)) for a in range(0, n, size)]
+        size = max(_TILE // WIDTH, -(-n // (_JOBS_A_THREAD * worker_count())))
+        return [partial(walk, own, *arguments, a, min(a + size, n)) for a in range(0, n, size)]
 
     def run(self, walk: Callable[..., None], *arguments: Any) -> None:
         """Do those jobs."""
@@ -110,11 +113,7 @@ def _count(
 
 @kernel
 def _pack(
-    owners: Array,
-    starts: Array,
-    words: Array,
-    units: Array,
-    index_bits: int,
+    edges: Packed,
     degrees: Array,
     rows: Array,
     columns: Array,
@@ -123,6 +122,7 @@ def _pack(
     start: int,
     stop: int,
 ) -> None:
+    owners, starts, words, units, index_bits = edges
     levels = (1 << (32 - index_bits)) - 2
     for part in range(start, stop):
         for row in range(starts[part], starts[part + 1]):

@@ -36,7 +36,6 @@ def _row_sums(parts: Parts, sign: float, absolute: Array) -> bool:
 
 @kernel
 def _breadth_first(indptr: Array, indices: Array, order: Array, hops: Array) -> None:
-    """Visit each piece from its first row. ``hops`` starts as zeros and counts from one."""
     found = done = 0
     for root in range(len(order)):
         if hops[root] == 0:
@@ -50,6 +49,13 @@ def _breadth_first(indptr: Array, indices: Array, order: Array, hops: Array) -> 
                 if hops[other] == 0:
                     hops[other], order[found] = hops[row] + 1, other
                     found += 1
+
+
+def breadth_first(indptr: Array, indices: Array) -> tuple[Array, Array]:
+    """The rows as a search of each piece from its first row meets them, and their hops from 1."""
+    order, hops = np.zeros((2, len(indptr) - 1), np.int32)
+    _breadth_first(indptr.astype(np.int64), np.require(indices, np.int32, ["C", "W"]), order, hops)
+    return order, hops
 
 
 @dataclass(frozen=True)
@@ -82,10 +88,10 @@ class Structure:
     @classmethod
     def of(cls, operator: Operator) -> "Structure":
         n, indptr, indices = len(operator), operator.indptr, operator.indices
-        absolute, order, hops = np.empty(n), np.empty(n, np.int32), np.zeros(n, np.int32)
-        positive, _ = run_together(
+        absolute = np.empty(n)
+        positive, (order, hops) = run_together(
             lambda: _row_sums(operator.parts, operator.sign, absolute),
-            lambda: _breadth_first(indptr, indices, order, hops),
+            lambda: breadth_first(indptr, indices),
         )
         if not np.isfinite(absolute).all():
             row = np.flatnonzero(~np.isfinite(absolute))[0]

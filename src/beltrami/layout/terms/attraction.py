@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from beltrami.layout.edges import AHEAD, ROW_BYTES, Edges
+from beltrami.layout.edges import AHEAD, ROW_BYTES, Edges, Packed
 from beltrami.layout.objective import Pending, Term
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import kernel
@@ -45,11 +45,7 @@ def spring_pull(edges: Edges, positions: Array) -> Array:
 
 @kernel
 def _attract(
-    owners: Array,
-    starts: Array,
-    words: Array,
-    units: Array,
-    index_bits: int,
+    edges: Packed,
     positions: Array,
     axes: tuple[int, ...],
     tail: float,
@@ -59,6 +55,7 @@ def _attract(
     stop: int,
 ) -> None:
     """pullᵢ = factor Σⱼ pᵢⱼ (yᵢ − yⱼ) / (1 + tail ‖yᵢ − yⱼ‖²)."""
+    owners, starts, words, units, index_bits = edges
     mask = (1 << index_bits) - 1
     for part in range(start, stop):
         here, total = lanes.gather(positions, owners, part, mask, axes), lanes.zeros(axes)
@@ -79,11 +76,7 @@ def tension(edges: Edges, positions: Array, heavy: bool) -> float:
 
 @kernel
 def _tension(
-    owners: Array,
-    starts: Array,
-    words: Array,
-    units: Array,
-    index_bits: int,
+    edges: Packed,
     positions: Array,
     axes: tuple[int, ...],
     heavy: bool,
@@ -91,6 +84,7 @@ def _tension(
     start: int,
     stop: int,
 ) -> None:
+    owners, starts, words, units, index_bits = edges
     mask = (1 << index_bits) - 1
     for part in range(start, stop):
         here, total = lanes.gather(positions, owners, part, mask, axes), lanes.zeros((0,))

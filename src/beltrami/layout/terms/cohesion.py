@@ -11,8 +11,8 @@ from beltrami.layout.objective import Pending, Positions, Scalar, Term
 
 #: The pull grows up to edges of this length. Longer ones join different groups, and weaken again.
 WIDTH = 10.0
-#: Added to the stretch, so that a map that is still small is not crushed.
-LEAST_STRETCH = 2.0
+# Added to the stretch, so that a map that is still small is not crushed.
+_LEAST_STRETCH = 2.0
 
 
 @dataclass(eq=False)
@@ -41,4 +41,4 @@ class Cohesion(Term):
         return wide * self._factor
 
     def _stretch(self, positions: Positions) -> Scalar:
-        return LEAST_STRETCH + WIDTH**2 * self.pull.value(positions / WIDTH) / (self.total or 1.0)
+        return _LEAST_STRETCH + WIDTH**2 * self.pull.value(positions / WIDTH) / (self.total or 1.0)

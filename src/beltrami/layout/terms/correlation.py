@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from beltrami.layout.edges import TILE
 from beltrami.layout.objective import Pending, Term
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import kernel
@@ -14,6 +13,8 @@ from beltrami.runtime.simd import lanes
 from beltrami.runtime.simd.lanes import WIDTH
 from beltrami.runtime.threads import run_together
 
+# Points in a job, whose sums are kept apart so that any number of threads adds them alike.
+_TILE = 4096
 #: Added to d², so that a landmark has a direction to itself.
 LEAST_SQUARE = 1e-12
 
@@ -67,13 +68,13 @@ class DistanceCorrelation(Term):
 
     def _sums(self, positions: Array) -> tuple[list[Any], tuple[Array, Array, Array]]:
         """Jobs, and the arrays that they fill: two sums for each point, and three for each tile."""
-        n, starts = len(positions), range(0, len(positions), TILE)
+        n, starts = len(positions), range(0, len(positions), _TILE)
         directions, weighted = np.empty_like(positions), np.empty_like(positions)
         moments = np.empty((len(starts), 3, 1), np.float32)
         places = np.ascontiguousarray(positions[self.landmarks].T)
         given = positions, lanes.axes_of(positions), places, self.targets
         jobs = [
-            partial(_sum_pairs, *given, directions, weighted, own, start, min(start + TILE, n))
+            partial(_sum_pairs, *given, directions, weighted, own, start, min(start + _TILE, n))
             for start, own in zip(starts, moments, strict=True)
         ]
         return jobs, (directions, weighted, moments)

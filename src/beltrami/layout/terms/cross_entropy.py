@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from beltrami.layout.edges import AHEAD, ROW_BYTES, Edges
+from beltrami.layout.edges import AHEAD, ROW_BYTES, Edges, Packed
 from beltrami.layout.objective import Term
 from beltrami.layout.schedules import Schedule
 from beltrami.runtime.arrays import Array
@@ -95,11 +95,7 @@ def odds(square: Any, a: float, b: float) -> Any:
 
 @kernel
 def _gradient(
-    owners: Array,
-    starts: Array,
-    words: Array,
-    units: Array,
-    index_bits: int,
+    edges: Packed,
     degrees: Array,
     positions: Array,
     axes: tuple[int, ...],
@@ -113,6 +109,7 @@ def _gradient(
     start: int,
     stop: int,
 ) -> None:
+    owners, starts, words, units, index_bits = edges
     mask = (1 << index_bits) - 1
     last_row = len(axes) * pool.shape[1]
     for part in range(start, stop):

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from beltrami.layout.edges import Edges
+from beltrami.layout.edges import Edges, Packed
 from beltrami.layout.objective import Term
 from beltrami.layout.terms.cross_entropy import LEAST_SQUARE, odds
 from beltrami.runtime.arrays import Array
@@ -73,11 +73,7 @@ def _is_edge(words: Array, row: int, index_bits: int) -> Any:
 
 @kernel
 def _sum_edges(
-    owners: Array,
-    starts: Array,
-    words: Array,
-    units: Array,
-    index_bits: int,
+    edges: Packed,
     positions: Array,
     axes: tuple[int, ...],
     a: float,
@@ -87,6 +83,7 @@ def _sum_edges(
     start: int,
     stop: int,
 ) -> None:
+    owners, starts, words, _, index_bits = edges
     mask = (1 << index_bits) - 1
     for part in range(start, stop):
         here = lanes.gather(positions, owners, part, mask, axes)
@@ -103,11 +100,7 @@ def _sum_edges(
 
 @kernel
 def _gradient(
-    owners: Array,
-    starts: Array,
-    words: Array,
-    units: Array,
-    index_bits: int,
+    edges: Packed,
     positions: Array,
     axes: tuple[int, ...],
     a: float,
@@ -119,6 +112,7 @@ def _gradient(
     stop: int,
 ) -> None:
     """An edge's length enters the radii of both its ends."""
+    owners, starts, words, _, index_bits = edges
     mask = (1 << index_bits) - 1
     for part in range(start, stop):
         here, total = lanes.gather(positions, owners, part, mask, axes), lanes.zeros(axes)
