@@ -132,6 +132,13 @@ class Neighbors:
         apart = near.row != near.col
         return sp.csr_array((near.data[apart], (near.row[apart], near.col[apart])), near.shape)
 
+    @cached_property
+    def _by_point(self) -> tuple[Array, Array]:
+        """The rows, point by point, and where each point's start."""
+        cloud = self.cloud
+        rows = np.argsort(cloud.inverse, kind="stable").astype(np.int32)
+        return rows, np.cumsum(cloud.counts) - cloud.counts
+
     def _as_rows(self, points: Array, distances: Array, k: int) -> tuple[Array, Array]:
         """Lists of points as lists of the first ``k`` rows that equal them; −1 where unknown."""
         cloud = self.cloud
@@ -141,38 +148,40 @@ class Neighbors:
             counts = np.where(np.isinf(distances), k, cloud.counts[points])
             used = np.clip(k - (np.cumsum(counts, axis=1) - counts), 0, counts).ravel()
             copy = np.arange(used.sum()) - np.repeat(np.cumsum(used) - used, used)
-            starts = np.cumsum(cloud.counts) - cloud.counts
-            by_point = np.argsort(cloud.inverse, kind="stable").astype(np.int32)
+            by_point, starts = self._by_point
             rows = by_point.take(np.repeat(starts[points], used) + copy, mode="clip").reshape(-1, k)
             distances = np.repeat(distances, used).reshape(-1, k)
         rows[np.isinf(distances)] = -1
         return rows, distances
 
-    def _reordered(self, points: Array, distances: Array) -> tuple[Array, Array]:
-        """The points' lists as the rows', where no row has a copy."""
-        lists = np.empty_like(points), np.empty_like(distances)
-
-        def fill(start: int, stop: int) -> None:
-            own = self.cloud.inverse[start:stop]
-            found = self._as_rows(points.take(own, 0), distances.take(own, 0), self.n_neighbors)
-            lists[0][start:stop], lists[1][start:stop] = found
-
-        run_tiles(fill, len(points), 4096)
-        return lists
+    def _with_copies(self, rows: Array, points: Array, distances: Array) -> tuple[Array, Array]:
+        """The lists of some ``rows``, from those of their points."""
+        # List k + 1 rows, starting with the point's own; each copy drops itself, or else the last.
+        k, points = self.n_neighbors, np.column_stack([self.cloud.inverse[rows], points])
+        found, distances = self._as_rows(points, np.pad(distances, ((0, 0), (1, 0))), k + 1)
+        keep = found != rows[:, None]
+        keep[keep.all(axis=1), -1] = False
+        return found[keep].reshape(-1, k), distances[keep].reshape(-1, k)
 
     @cached_property
     def _lists(self) -> tuple[Array, Array]:
         cloud, k = self.cloud, self.n_neighbors
-        points, distances = cloud.nearest(k)
-        if cloud.n_points == cloud.n_rows:
-            return self._reordered(points, distances)
-        # List k + 1 rows, starting with the point's own; each copy drops itself, or else the last.
-        points = np.column_stack([np.arange(cloud.n_points), points])
-        rows, distances = self._as_rows(points, np.pad(distances, ((0, 0), (1, 0))), k + 1)
-        rows, distances = rows[cloud.inverse], distances[cloud.inverse]
-        keep = rows != np.arange(len(self))[:, None]
-        keep[keep.all(axis=1), -1] = False
-        return rows[keep].reshape(-1, k), distances[keep].reshape(-1, k)
+        lists, first, copied = cloud.nearest(k), cloud.first, cloud.counts > 1
+        indices, distances = np.empty((len(self), k), np.int32), np.empty((len(self), k))
+        n_listed = lists[0].shape[1]
+
+        def fill(start: int, stop: int) -> None:
+            own = cloud.inverse[start:stop]
+            points, apart = (each.take(own, 0) for each in lists)
+            indices[start:stop, :n_listed] = np.where(np.isinf(apart), -1, first.take(points))
+            distances[start:stop, :n_listed] = apart
+            some = np.flatnonzero(copied[own] | copied.take(points).any(axis=1) | (n_listed < k))
+            if len(some):
+                rows = start + some
+                indices[rows], distances[rows] = self._with_copies(rows, points[some], apart[some])
+
+        run_tiles(fill, len(self), 4096)
+        return indices, distances
 
 
 def column_names(X: Data) -> Array | None:

@@ -18,7 +18,7 @@ def keep_lowest(scores, buffers, size):
 def test_the_lowest_scores_are_kept_through_ties_and_a_short_buffer_is_filled(n, values):
     scores = np.random.default_rng(0).integers(values, size=(1, n)).astype(np.float32)
     keep_lowest(scores, buffers := empty_buffers(1, 50), 50)
-    found, filling = np.split(in_order(buffers, 50)[0], [n])
+    found, filling = np.split(in_order(*buffers[:2], 50)[0], [n])
     np.testing.assert_array_equal(scores[0, found], np.sort(scores[0])[:50])
     assert len(set(found)) == len(found)
     assert (filling == -1).all()

@@ -29,5 +29,5 @@ def test_packed_rows_are_scored_in_the_order_of_their_distances(metric):
     postings, apart = postings_of(metric), brute.to_others(X.toarray()[:60], metric)[:20]
     seeds, unlinked = np.tile(np.arange(60, dtype=np.int32), (20, 1)), np.zeros((400, 0), np.int32)
     queries, graph = (postings.points, SOME), (postings.points, unlinked)
-    found = postings.packing.walk(queries, SOME, seeds, graph, 30)
+    found = postings.packing.walk(queries, SOME, seeds, graph, 30, 30)
     np.testing.assert_allclose(np.take_along_axis(apart, found, 1), np.sort(apart)[:, :30], 1e-4)

@@ -67,5 +67,5 @@ def test_recall_is_read_from_the_lists_themselves():
         share_found(found.indices[:2000], true_neighbors(X, X[:2000], 11)[:, 1:]), abs=0.01
     )
     spoilt = found.cloud.indices.copy()
-    spoilt[:, 5:] = -1
+    spoilt[:, 5:] = (spoilt[:, 5:] + N // 2) % N
     assert found.cloud.search.recall(spoilt) == pytest.approx(0.5, abs=0.01)

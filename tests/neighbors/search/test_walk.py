@@ -1,5 +1,6 @@
 import numpy as np
 
+from beltrami.neighbors.search.codes import from_zero
 from beltrami.neighbors.search.sketch_graph import SketchGraph
 from beltrami.neighbors.search.walk import NEAREST, both_ways, first_different
 from tests.neighbors import brute
@@ -27,7 +28,7 @@ def test_links_lead_back_while_there_is_room():
 
 def test_a_walk_from_any_seed_ends_at_the_nearest():
     graph = SketchGraph.of(1.0, both_ways(TRUE[:, :NEAREST]), X.__getitem__, 5)
-    found = graph.walk(X, np.zeros((600, 1), np.int32), 10, 30)
+    found = graph.walk(from_zero(X), np.zeros((600, 1), np.int32), 10, 30)
     np.testing.assert_allclose(
         np.take_along_axis(APART, found, 1), np.sort(APART)[:, :10], atol=0.05
     )
@@ -35,5 +36,5 @@ def test_a_walk_from_any_seed_ends_at_the_nearest():
 
 def test_a_beam_that_its_links_cannot_fill_is_marked():
     links = np.arange(600, dtype=np.int32)[:, None] ^ 1
-    found = SketchGraph.of(1.0, links, X.__getitem__, 5).walk(X[:2], links[:2], 3, 3)
+    found = SketchGraph.of(1.0, links, X.__getitem__, 5).walk(from_zero(X[:2]), links[:2], 3, 3)
     assert found.tolist() == [[0, 1, -1], [1, 0, -1]]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from beltrami.runtime.simd import quads
-from beltrami.runtime.simd.panels import GROUP, LANES, coded_distances
-from beltrami.runtime.simd.quads import BATCH, ROW_STEP, byte_products
+from beltrami.runtime.simd.panels import CODED_GROUP, LANES, coded_distances
+from beltrami.runtime.simd.quads import BATCH, ROW_STEP, byte_distance, byte_products
 
 AT_HAND = llvm.get_host_cpu_features().flatten().split(",")
 
@@ -24,7 +24,7 @@ def _each_way(request, monkeypatch):
 def test_products_of_bytes_are_exact():
     @numba.njit
     def products(query, total, rows, which, out):
-        byte_products(query, total, rows, which, 1, out)
+        byte_products(query, 0, total, rows, which, 1, out)
 
     rows = np.random.default_rng(0).integers(-127, 128, (20, 3 * ROW_STEP), np.int8)
     rows[3], rows[4] = -127, 127
@@ -41,13 +41,24 @@ def test_coded_distances_are_those_of_the_decoded_vectors():
         return coded_distances(group, about, codes, scales, 0, out, 1)
 
     rng = np.random.default_rng(0)
-    group, points = (rng.integers(-127, 128, (n, 12), np.int8) for n in (GROUP, LANES))
+    group, points = (rng.integers(-127, 128, (n, 12), np.int8) for n in (CODED_GROUP, LANES))
     left, right = 2.0 * group, 0.5 * points
     expected = ((left[:, None] - right) ** 2).sum(axis=2)
-    limits = np.median(expected, axis=1)
-    about = np.column_stack([[2] * GROUP, (left**2).sum(1), group.sum(1), limits]).astype("f4")
+    limits = expected.min(axis=1) + rng.choice([-1, 1], CODED_GROUP)
+    about = np.column_stack([[2] * CODED_GROUP, (left**2).sum(1), group.sum(1), limits]).astype(
+        "f4"
+    )
     scales = np.float32([[[0.5] * LANES, (right**2).sum(1)]])
-    out = np.zeros((GROUP, LANES + 1), np.float32)
-    masks = distances(group, about, points.view(np.int32).T[None].copy(), scales, out)
+    out = np.zeros((CODED_GROUP, LANES + 1), np.float32)
+    hits = distances(group, about, points.view(np.int32).T[None].copy(), scales, out)
     np.testing.assert_allclose(out[:, 1:], expected, rtol=1e-6)
-    assert list(masks) == list((expected < limits[:, None]) @ 2 ** np.arange(LANES))
+    assert hits == (expected.min(axis=1) < limits) @ 2 ** np.arange(CODED_GROUP)
+
+
+def test_distances_between_bytes_are_exact_at_any_width():
+    distance = numba.njit(lambda rows, i, j: byte_distance(rows, i, rows, j))
+    for width in ROW_STEP, ROW_STEP + 1, 3 * ROW_STEP - 1, 3 * ROW_STEP:
+        rows = np.random.default_rng(0).integers(0, 256, (4, width), np.uint8)
+        rows[2], rows[3] = 0, 255
+        for i, j in (0, 1), (2, 3), (3, 2):
+            assert distance(rows, i, j) == ((rows[i].astype(int) - rows[j]) ** 2).sum()

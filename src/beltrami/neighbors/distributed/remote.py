@@ -26,6 +26,7 @@ from beltrami.neighbors.search.planner import build_index
 from beltrami.neighbors.search.retries import Ranked, with_retries
 from beltrami.neighbors.search.runner import Runner
 from beltrami.neighbors.spaces.dense import DenseSpace
+from beltrami.neighbors.spaces.space import Space
 from beltrami.runtime.arrays import Array, Data
 
 # New rows come in no order, so each names rows that no other does. A part of them is this many
@@ -78,10 +79,10 @@ class RemoteSearch(IndexedSearch):
         if method == "tree":
             raise ValueError("method='tree' runs on one machine. Use method='auto' with Dask.")
         space = space.select(np.argsort(space.where))  # The blocks' results then come in order.
-        return build_index(cls, space, k, method, seed) or cls(space, None, None, None, seed)
+        return build_index(cls, space, k, method, seed) or cls(space, seed, None, None, None)
 
     @staticmethod
-    def runner(space: DenseSpace) -> Runner:
+    def runner(space: Space) -> Runner:
         return _ClusterRunner(space.rows.cluster)
 
     def exact(self) -> ExactSearch:
@@ -103,7 +104,7 @@ class RemoteSearch(IndexedSearch):
         if self.probes is None:
             return ExactSearch(space)
         return InvertedFile(
-            space, self.sketch.result(), self.lists.result(), self.probes, self.seed
+            space, self.seed, self.sketch.result(), self.lists.result(), self.probes
         )
 
     def __reduce__(self) -> Any:

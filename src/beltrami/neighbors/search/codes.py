@@ -9,6 +9,7 @@ import numpy as np
 
 from beltrami.runtime.arrays import Array, aligned_empty
 from beltrami.runtime.compilation import inline_borrowing, kernel
+from beltrami.runtime.simd.quads import ROW_STEP
 
 #: The code of an offset's largest entry.
 PEAK = 127
@@ -47,3 +48,27 @@ def encode(vectors: Array, origins: Array, labels: Array, width: int) -> tuple[A
     scales = np.empty((len(vectors), 2), np.float32)
     _encode(vectors, origins, labels, codes, scales)
     return codes, scales
+
+
+def from_zero(vectors: Array, multiple: int = ROW_STEP) -> tuple[Array, Array]:
+    """The codes of the ``vectors`` themselves, padded to a ``multiple`` of bytes, and scales."""
+    n, width = vectors.shape
+    origin, labels = np.zeros((1, width), np.float32), np.zeros(n, np.int32)
+    return encode(vectors, origin, labels, width + -width % multiple)
+
+
+@kernel
+def _sums(codes: Array, about: Array) -> None:
+    for i in range(len(codes)):
+        total = np.int32(0)
+        for axis in range(codes.shape[1]):
+            total = np.int32(total + codes[i, axis])
+        about[i, 2] = total
+
+
+def query_scales(codes: Array, scales: Array) -> Array:
+    """Each code's step, square, sum and a limit of zero, as ``coded_distances`` takes them."""
+    about = np.zeros((len(codes), 4), np.float32)
+    about[:, :2] = scales
+    _sums(codes, about)
+    return about

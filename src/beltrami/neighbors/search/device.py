@@ -15,9 +15,10 @@ from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.search.exact import ExactSearch
 from beltrami.neighbors.search.inverted_file import InvertedFile
 from beltrami.neighbors.search.nearest import Nearest
-from beltrami.neighbors.search.probes import Validation, least_reach
+from beltrami.neighbors.search.probes import least_reach
 from beltrami.neighbors.search.runner import Held, Runner
 from beltrami.neighbors.search.sketch import Result, Sketch
+from beltrami.neighbors.search.validation import Validation
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.neighbors.spaces.space import Space
 from beltrami.runtime.arrays import Array

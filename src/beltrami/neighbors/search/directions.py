@@ -14,12 +14,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from beltrami.neighbors.search.codes import encode, encode_one
+from beltrami.neighbors.search.codes import from_zero, query_scales
 from beltrami.neighbors.search.quantizer import as_panels, list_means
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import inline_borrowing, kernel
 from beltrami.runtime.seeds import sample
-from beltrami.runtime.simd.panels import GROUP, LANES, coded_distances
+from beltrami.runtime.simd.masks import count_lanes, lanes_below, number_lanes
+from beltrami.runtime.simd.panels import CODED_GROUP, LANES, coded_distances
 from beltrami.runtime.threads import run_tiles
 
 # There are this many times √n directions. With half as many, texts score half as many points again.
@@ -31,18 +32,12 @@ TILE = 256
 
 
 @kernel
-def _extents(
-    sketches: Array, codes: Array, scales: Array, work: tuple[Array, Array, Array], out: Array
-) -> None:
+def _extents(codes: Array, about: Array, panels: Array, scales: Array, out: Array) -> None:
     """With no squares and these ``scales``, a coded distance is just the product."""
-    origin, group, about = work
-    for first in range(0, len(sketches), GROUP):
-        for g in range(GROUP):
-            i = min(first + g, len(sketches) - 1)
-            about[g, 0], _, about[g, 2] = encode_one(sketches, i, origin, 0, group, g)
-        lines = out[first : first + GROUP]
-        for panel in range(len(codes)):
-            coded_distances(group, about, codes, scales, panel, lines, panel * LANES)
+    for first in range(0, len(out), CODED_GROUP):
+        group, its, lines = codes[first:], about[first:], out[first:]
+        for panel in range(len(panels)):
+            coded_distances(group, its, panels, scales, panel, lines, panel * LANES)
 
 
 @inline_borrowing
@@ -62,10 +57,30 @@ def _two_lists(along: Array, cosines: Array, left: Array, first: Array, second: 
     for i in range(len(along)):
         extents = along[i, : len(cosines)]
         own = first[i] = _largest(extents)
+        furthest, shared = extents[own], cosines[own]
         for c in range(len(cosines)):
-            left[c] = max(extents[c] - extents[own] * cosines[own, c], np.float32(0))
+            left[c] = max(extents[c] - furthest * shared[c], np.float32(0))
         left[own] = -1
         second[i] = _largest(left[: len(cosines)])
+
+
+@kernel
+def _at_least(along: Array, limits: Array, counts: Array, found: Array) -> None:
+    count = 0
+    for i in range(len(along)):
+        before = count
+        for start in range(0, along.shape[1], LANES):
+            lanes = lanes_below(along, i * along.shape[1] + start, limits[i]) ^ (2**LANES - 1)
+            number_lanes(start, lanes, found, count)
+            count += count_lanes(lanes)
+        counts[i] = count - before
+
+
+def at_least(along: Array, limits: Array) -> tuple[Array, Array]:
+    """In how many directions each sketch extends to its limit, and those of all in a row."""
+    counts, found = np.empty(len(along), np.int64), np.empty(along.size + LANES, np.int32)
+    _at_least(along, limits, counts, found)
+    return counts, found[: counts.sum()].copy()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,8 +95,9 @@ class Directions:
         n_lists = int(_LISTS * np.sqrt(n))
         sketches = sketches_of(sample(n, _SAMPLE_PER_LIST * n_lists, seed))
         directions = cls(sketches[sample(len(sketches), n_lists, seed + 1)])
+        coded = from_zero(sketches)
         for _ in range(_ROUNDS):
-            directions = cls(list_means(directions._furthest(sketches))[0] @ sketches)
+            directions = cls(list_means(directions._furthest(*coded))[0] @ sketches)
         return directions
 
     def __reduce__(self) -> Any:
@@ -98,25 +114,25 @@ class Directions:
 
     @cached_property
     def _panels(self) -> tuple[Array, Array]:
-        count, width = self._units.shape
-        origin, labels = np.zeros((1, width), np.float32), np.zeros(count, np.int32)
-        codes, scales = encode(self._units, origin, labels, width + -width % 4)
+        codes, scales = from_zero(self._units, 4)
         scales *= (-0.5, 0)
         return as_panels(codes.view(np.int32), 0), as_panels(scales, 0)
 
-    def along(self, sketches: Array) -> Array:
-        """How far each sketch extends in each direction, to about two digits; −∞ in spares."""
-        (codes, scales), (n, width) = self._panels, sketches.shape
-        origin, about = np.zeros((1, width), np.float32), np.zeros((GROUP, 4), np.float32)
-        work = origin, np.zeros((GROUP, 4 * codes.shape[1]), np.int8), about
-        out = np.empty((n + -n % GROUP, len(codes) * LANES), np.float32)
-        _extents(sketches, codes, scales, work, out)
+    def along(self, codes: Array, scales: Array) -> Array:
+        """How far each coded sketch extends in each direction, to two digits; −∞ in spares."""
+        n, about = len(codes), query_scales(codes, scales * (1, 0))
+        if spare := -n % CODED_GROUP:
+            codes, about = (np.pad(each, ((0, spare), (0, 0))) for each in (codes, about))
+        out = np.empty((len(codes), len(self._panels[0]) * LANES), np.float32)
+        _extents(codes, about, *self._panels, out)
         out[:, len(self.centroids) :] = -np.inf
         return out[:n]
 
-    def _furthest(self, sketches: Array) -> Array:
-        parts = run_tiles(lambda a, b: self.along(sketches[a:b]).argmax(1), len(sketches), TILE)
-        return np.concatenate(parts)
+    def _furthest(self, codes: Array, scales: Array) -> Array:
+        def find(start: int, stop: int) -> Array:
+            return np.asarray(self.along(codes[start:stop], scales[start:stop]).argmax(axis=1))
+
+        return np.concatenate(run_tiles(find, len(codes), TILE))
 
     def lists(self, along: Array) -> tuple[Array, Array]:
         """The direction in which each sketch extends furthest, and the same once that is gone."""

@@ -3,14 +3,15 @@
 import numpy as np
 
 from beltrami.runtime.arrays import CACHE_LINE, Array
-from beltrami.runtime.compilation import inline, kernel
+from beltrami.runtime.compilation import inline_borrowing, kernel
 from beltrami.runtime.simd.prefetch import prefetch
+from beltrami.runtime.simd.quads import byte_distance
 
 # Rows are asked for this many candidates early, which hides the wait for memory.
 _AHEAD = 3
 
 
-@inline
+@inline_borrowing
 def _look_ahead(rows: Array, at: Array, i: int, c: int) -> None:
     """Prefetch the row that comes ``_AHEAD`` candidates after ``at[i, c]``."""
     c += _AHEAD
@@ -22,7 +23,7 @@ def _look_ahead(rows: Array, at: Array, i: int, c: int) -> None:
         prefetch(rows, max(at[i, c], 0) * size + offset)
 
 
-@inline
+@inline_borrowing
 def distance(queries: Array, i: int, rows: Array, j: int, absolute: bool) -> float:
     """The raw distance from ``queries[i]`` to ``rows[j]``."""
     total = 0.0
@@ -52,9 +53,5 @@ def byte_distances(queries: Array, rows: Array, at: Array, out: Array) -> None:
     for i in range(at.shape[0]):
         for c in range(at.shape[1]):
             _look_ahead(rows, at, i, c)
-            j, total = max(at[i, c], 0), np.int32(0)
-            # Without the casts Numba widens to 64 bits, which halves the values in a vector.
-            for column in range(queries.shape[1]):
-                gap = np.int32(np.int32(queries[i, column]) - np.int32(rows[j, column]))
-                total = np.int32(total + gap * gap)
-            out[i, c] = total if at[i, c] >= 0 else np.inf
+            j = at[i, c]
+            out[i, c] = byte_distance(queries, i, rows, j) if j >= 0 else np.inf

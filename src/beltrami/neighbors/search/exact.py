@@ -15,8 +15,6 @@ from beltrami.runtime.threads import checkpoint, run_tiles, worker_count
 Pairs = tuple[Array, Array, Array]
 #: Gives the queries from a start to a stop.
 Tiles = Callable[[int, int], Data]
-#: An approximate search is worth its errors if it takes at most this share of an exact one's work.
-WORTHWHILE = 0.6
 
 
 def true_neighbors(space: Space, points: Array, k: int) -> Array:

@@ -8,17 +8,18 @@ a few and walks on from there.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from operator import itemgetter
 
 import numpy as np
 
 from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.input.intake import narrowest
+from beltrami.neighbors.search.approximate import ApproximateSearch
 from beltrami.neighbors.search.exact import ExactSearch, Tiles
 from beltrami.neighbors.search.inverted_lists import TILE, Coded, InvertedLists, Probes, coded
 from beltrami.neighbors.search.nearest import Nearest
-from beltrami.neighbors.search.probes import held_out, tune
+from beltrami.neighbors.search.probes import tune
 from beltrami.neighbors.search.quantizer import CoarseQuantizer, training_sample
 from beltrami.neighbors.search.retries import Ranked, late_neighbors, with_retries
 from beltrami.neighbors.search.runner import Held, Runner
@@ -65,46 +66,21 @@ def _fill_lists(quantizer: CoarseQuantizer, *blocks: list[Coded]) -> tuple[Inver
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class IndexedSearch(ExactSearch):
+class IndexedSearch(ApproximateSearch):
     """An inverted file's parts and their tuning, here or on a cluster. Exact without ``probes``."""
 
     space: DenseSpace
     sketch: Held
     lists: Held
     probes: Probes | None
-    seed: int
 
-    @staticmethod
-    def runner(space: DenseSpace) -> Runner:
-        """What holds the index of ``space``."""
-        return Runner()
+    @property
+    def tuned_k(self) -> float:
+        return self.probes.k if self.probes else np.inf
 
-    def exact(self) -> ExactSearch:
-        """A search of the same points without the index."""
-        return ExactSearch(self.space)
-
-    def recall(self, indices: Array) -> float:
-        """Measured on points that did not tune the probes."""
-        if self.probes is None or not indices.size:
-            return 1.0
-        runner, k = self.runner(self.space), indices.shape[1]
-        points = held_out(len(self.space), self.seed)
-        true = runner.true_neighbors(self.space, points, k)
-        return float(np.mean((indices[points, :, None] == true[:, None]).any(axis=2)))
-
-    @cached_property
-    def _probes_by_k(self) -> dict[int, Probes | None]:
-        """A small query must not pay for the tuning twice."""
-        return {}
-
-    def fit_for(self, k: int) -> ExactSearch:
-        if self.probes is None or k <= self.probes.k:
-            return self
-        if k not in self._probes_by_k:
-            tuned = tune(self.runner(self.space), self.space, self.lists, k, self.seed)
-            self._probes_by_k[k] = tuned[0] if tuned else None
-        probes = self._probes_by_k[k]
-        return replace(self, probes=probes) if probes else self.exact()
+    def tuned_for(self, k: int) -> ExactSearch | None:
+        tuned = tune(self.runner(self.space), self.space, self.lists, k, self.seed)
+        return replace(self, probes=tuned[0]) if tuned else None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from beltrami.neighbors.search.codes import encode
+from beltrami.neighbors.search.codes import encode, from_zero
 from beltrami.neighbors.search.quantizer import CoarseQuantizer
-from beltrami.neighbors.search.shortlist import lowest_scores
+from beltrami.neighbors.search.shortlist import Lists, lowest_scores
+from beltrami.neighbors.search.sketch import SHARED
 from beltrami.neighbors.search.sketch_graph import SketchGraph
 from beltrami.runtime.arrays import CACHE_LINE, Array, aligned_empty
 from beltrami.runtime.compilation import kernel
@@ -21,9 +22,6 @@ Coded = tuple[Array, Array, Array]
 
 #: Queries at a time: enough that several probe each list, few enough that shortlists stay cached.
 TILE = 1024
-# Neighbours share about this much of what the sketch misses, so a query's is scaled by it. Above
-# one half, a row that the sketch misses wholly is nearer to its like than to ordinary rows.
-_SHARED = 0.55
 # A query probes its own list, then those within this share of its reach, then the rest: the first
 # ones set a tight limit for the others.
 _INNER = 0.3
@@ -47,12 +45,20 @@ class Probes:
     beam: int = 0
 
 
-def coded(sketches: Array, quantizer: CoarseQuantizer, labels: Array | None = None) -> Coded:
-    """Code each sketch's residual in the list ``labels``, or else in the nearest."""
-    labels = quantizer.assign(sketches) if labels is None else labels
-    width = sketches.shape[1]
+def coded(sketches: Array, quantizer: CoarseQuantizer) -> Coded:
+    """Code each sketch's residual in the nearest list."""
+    labels, width = quantizer.assign(sketches), sketches.shape[1]
     codes, scales = encode(sketches, quantizer.centroids, labels, width + -width % 4)
     return labels, codes.view(np.int32), scales
+
+
+@kernel
+def _put_in_panels(rows: Array, panels: Array, lanes: Array, out: Array) -> None:
+    """``out[panels, :, lanes] = rows`` without the GIL. The rows may have spare columns."""
+    for i in range(len(rows)):
+        panel, lane = np.uint64(panels[i]), np.uint64(lanes[i])
+        for column in range(out.shape[1]):
+            out[panel, column, lane] = rows[i, column]
 
 
 @kernel
@@ -90,7 +96,7 @@ class InvertedLists:
         # A stable argsort, but quicker: the low half of each key is the point's number.
         order = np.sort(labels.astype(np.int64) << 32 | np.arange(len(labels))).astype(np.int32)
         n_panels = int(np.sum(-(-sizes // LANES)))
-        codes = aligned_empty((n_panels, parts[0][1].shape[1], LANES), np.int32)
+        codes = aligned_empty((n_panels, -(-quantizer.centroids.shape[1] // 4), LANES), np.int32)
         scales = np.zeros((n_panels, 2, LANES), np.float32)
         scales[:, 1] = np.inf
         lists = cls(quantizer, np.concatenate([[0], np.cumsum(sizes)]), codes, scales)
@@ -102,7 +108,8 @@ class InvertedLists:
         def fill(index: int, _: int) -> None:
             labels, part_codes, part_scales = parts[index]
             panels, lanes = lists._places(points_of[index], labels)
-            codes[panels, :, lanes], scales[panels, :, lanes] = part_codes, part_scales
+            _put_in_panels(part_codes, panels, lanes, codes)
+            scales[panels, :, lanes] = part_scales
 
         run_tiles(fill, len(parts), 1)
         return lists, order
@@ -148,23 +155,16 @@ class InvertedLists:
         return np.asarray(sketches)
 
     @staticmethod
-    def as_queries(sketches: Array, shared: float = _SHARED) -> Array:
+    def as_queries(sketches: Array, shared: float = SHARED) -> Array:
         """Sketches changed so that their squared distance to a point's is its score."""
         queries = np.array(sketches, np.float32)
         queries[:, -1] *= shared
         return queries
 
-    def scan(self, queries: Array, query: Array, probed: Array, turn: Array, size: int) -> Array:
-        """Each query's ``size`` lowest-scoring points; −1 fills a shortlist that stays short.
-
-        ``query[v]`` probes the list ``probed[v]`` in that ``turn``, which is 0, 1 or 2.
-        """
-        # Sorted by turn and then by list, queries that probe one list scan it together.
-        keys = (turn << 60) | (probed.astype(np.int64) << 32) | query
-        keys.sort()
-        query, probed = keys.astype(np.int32), ((keys >> 32) & (2**28 - 1)).astype(np.int32)
-        arrays = self.quantizer.centroids, self.codes, self.scales, self.starts, self._first_panels
-        return lowest_scores(queries, query, probed, arrays, size)
+    @property
+    def arrays(self) -> Lists:
+        """As kernels take them."""
+        return self.quantizer.centroids, self.codes, self.scales, self.starts, self._first_panels
 
     def shortlists(self, queries: Array, reach: float, size: int) -> Array:
         """The ``size`` lowest-scoring points in the lists within each query's ``reach``.
@@ -173,7 +173,11 @@ class InvertedLists:
         """
         query, probed, remoteness = self.quantizer.probe(queries, reach)
         turn = (remoteness >= 0).astype(np.int64) + (remoteness > _INNER * reach)
-        found = self.scan(queries, query, probed, turn, size)
+        # Sorted by turn and then by list, queries that probe one list scan it together.
+        keys = (turn << 60) | (probed.astype(np.int64) << 32) | query
+        keys.sort()
+        query, probed = keys.astype(np.int32), ((keys >> 32) & (2**28 - 1)).astype(np.int32)
+        found = lowest_scores(queries, query, probed, self.arrays, size)
         short = found[:, -1] < 0
         if short.any() and reach < np.inf:
             further = 2 * reach + 0.5 if reach < _FURTHEST else np.inf
@@ -187,13 +191,14 @@ class InvertedLists:
 
     def for_points(self, points: Array, probes: Probes) -> Array:
         """Shortlists for points that the lists hold. One is all −1 if a walk cannot be trusted."""
-        sketches = self.sketches(points)
-        queries = self.as_queries(sketches)
-        if not (probes.beam and self.graph):
+        if not (probes.beam and (graph := self.graph)):
+            queries = self.as_queries(self.sketches(points))
             return self.shortlists(queries, probes.reach, probes.listed)
-        found = self.graph.walk(queries, self.graph.links[points], probes.listed, probes.beam)
+        found = graph.walk(
+            graph.as_queries(points), graph.links[points], probes.listed, probes.beam
+        )
         # A small group's links may never leave it, and a row from another source has poor ones.
-        found[(found[:, -1] < 0) | (sketches[:, -1] > self.graph.most_missed)] = -1
+        found[(found[:, -1] < 0) | graph.is_unlike(points)] = -1
         return found
 
     def for_new_rows(self, sketches: Array, probes: Probes) -> Array:
@@ -204,7 +209,8 @@ class InvertedLists:
         queries = self.as_queries(sketches)
         if probes.beam and self.graph:
             seeds = self.shortlists(queries, self.graph.reach, probes.listed)
-            found = self.graph.walk(queries, seeds, probes.listed, probes.beam)
+            beam = max(probes.beam, probes.k + 1)  # Its seeds are worse than a point's links.
+            found = self.graph.walk(from_zero(queries), seeds, probes.listed, beam)
         else:
             found = self.shortlists(queries, probes.reach, probes.listed)
         twins = self.shortlists(self.as_queries(sketches, 1.0), 0.0, 1)

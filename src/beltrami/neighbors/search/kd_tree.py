@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
 from beltrami.neighbors.search.exact import ExactSearch, Pairs
 from beltrami.neighbors.search.nearest import TIE, Nearest, insert
@@ -21,6 +22,8 @@ from beltrami.runtime.threads import run_tiles
 
 # The most points in a leaf. Measuring them on vectors is quicker than another level of boxes.
 _LEAF = 32
+# Up to this many points, measuring all is nearly as quick as a descent, which is slow to compile.
+_FEW = 512
 
 #: The points as columns, where each leaf starts, and each node's lowest and highest corner.
 Tree = tuple[Array, Array, Array]
@@ -38,7 +41,7 @@ def _halve(columns: Array, order: Array, edges: Array) -> None:
     points = columns.T
     for node in range(0, len(edges) - 1, 2):
         low, middle, high = edges[node], edges[node + 1], edges[node + 2] - 1
-        axis, widest = 0, -1.0
+        axis, widest = int(np.int64(0)), -1.0  # A plain 0 would compile ``partition`` twice.
         for column in range(len(columns)):
             least = most = columns[column, low]
             # A sample of 64 points is enough to choose the column.
@@ -157,10 +160,13 @@ class TreeSearch(ExactSearch):
 
     @property
     def tile(self) -> int:
-        return max(16, 2**14 // self.space.rows.shape[1])
+        return _FEW if len(self.space) <= _FEW else max(16, 2**14 // self.space.rows.shape[1])
 
     def nearest(self, queries: Array, own: Array, k: int) -> Nearest:
         found = Nearest(own, k, self.space.origin)
+        if len(self.space) <= _FEW:
+            base = "cityblock" if self.space.absolute else "sqeuclidean"
+            return found.offer(np.arange(len(self.space)), cdist(queries, self.tree[0].T, base))
         lists = found.own, found.origin, found.raw, found.points
         _descend(queries, self.tree, self.space.absolute, *lists)
         return found

@@ -78,7 +78,7 @@ def append(
 
 @inline_borrowing
 def finish(buffers: Buffers, size: int) -> None:
-    """Cut or pad each buffer to ``size``."""
+    """Cut each buffer to ``size``, or pad it with the point −1."""
     bits, points, counts = buffers[:3]
     for i in range(len(counts)):
         count = counts[i]
@@ -88,10 +88,11 @@ def finish(buffers: Buffers, size: int) -> None:
             bits[i, c], points[i, c] = _EMPTY, -1
 
 
-def in_order(buffers: Buffers, size: int) -> Array:
-    """The points in finished buffers, best first; −1 fills a buffer that stayed short."""
-    bits, points = buffers[:2]
+def in_order(bits: Array, points: Array, size: int) -> Array:
+    """The first ``size`` in each line of ``points``, sorted by the ``bits`` of their scores."""
     # One sort of 64-bit keys is far quicker than an argsort. Their low halves are the points.
-    keys: Array = (bits[:, :size].astype(np.int64) << 32) | points[:, :size].view(np.uint32)
+    halves = np.empty((len(bits), size, 2), "<i4")
+    halves[..., 0], halves[..., 1] = points[:, :size], bits[:, :size]
+    keys = halves.view("<i8")[..., 0]
     keys.sort(axis=1)
     return keys.astype(np.int32)

@@ -7,14 +7,14 @@ import numpy as np
 
 from beltrami.neighbors.search.distances import distance
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.compilation import inline, kernel
+from beltrami.runtime.compilation import inline_borrowing, kernel
 
 #: Distances this close are a tie, which the earlier row wins. Rounding then cannot choose between
 #: equally distant neighbours, so they are the same in any units.
 TIE = 1e-11
 
 
-@inline
+@inline_borrowing
 def insert(
     best: Array, ids: Array, i: int, size: int, raw: float, point: int, origin: Array
 ) -> None:

@@ -75,6 +75,7 @@ def _walk(
     dense: Array,
     trail: Trail,
     beams: Array,
+    followed: int,
 ) -> None:
     """``dense`` is a row of zeros, which holds one query at a time."""
     (barred, seeds), (firsts, entries, about), (mask, base, width) = starts, rows, form
@@ -100,7 +101,7 @@ def _walk(
                 shared = packed_shared(dense, entries, first, stop, mask, step, absolute)
                 sizes, apart = own_size + about[point, SIZE], own_sum - about[point, SUM]
                 keep(beams, i, raw_distance(shared, sizes, apart, base, width), point)
-            done, count = count, follow(beams, i, beams.shape[1], links, trail, count)
+            done, count = count, follow(beams, i, followed, links, trail, count)
         forget(trail, count)
         for at in range(queries[0][query], queries[0][query + 1]):
             dense[queries[1][at] & mask] = 0
@@ -148,15 +149,17 @@ class Packing:
         own: Array,
         seeds: Array,
         graph: tuple[Packed, Array],
+        size: int,
         beam: int,
     ) -> Array:
-        """The ``beam`` nearest that each query meets from its ``seeds``; −1 fills a short list.
+        """The ``size`` nearest that each query meets from its ``seeds``, following a ``beam``.
 
         ``queries`` are rows and the places of some, and ``graph`` is the points and their links.
-        ``own`` is the point that each query is, or −1. It is neither listed nor followed.
+        ``own`` is the point that each query is, or −1. It is neither listed nor followed. −1 fills
+        a short list.
         """
-        n, beams = len(self.space), walk.empty_beams(len(own), beam)
+        n, beams = len(self.space), walk.empty_beams(len(own), max(size, beam))
         starts = np.where(own < 0, n, own).astype(np.int32)[:, None], seeds
         dense = np.zeros(self.mask + 1, np.float32)
-        _walk(*queries, starts, *graph, self.form, dense, walk.empty_trail(n + 1), beams)
+        _walk(*queries, starts, *graph, self.form, dense, walk.empty_trail(n + 1), beams, beam)
         return walk.beam_points(beams)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from beltrami.neighbors.input.intake import FEW_COLUMNS
-from beltrami.neighbors.search.exact import WORTHWHILE, ExactSearch
+from beltrami.neighbors.search.approximate import WORTHWHILE
+from beltrami.neighbors.search.exact import ExactSearch
 from beltrami.neighbors.search.inverted_file import IndexedSearch, InvertedFile, build_lists
 from beltrami.neighbors.search.inverted_lists import Probes
 from beltrami.neighbors.search.kd_tree import TreeSearch
@@ -80,7 +81,7 @@ def build_index(
         if may_link and runner.may_link:
             lists, probes = linked(runner, lists, len(space), validation, probes, seed)
         if method == "approximate" or is_worthwhile(space, sketch, probes):
-            return kind(ordered.compact(), held, lists, probes, seed)
+            return kind(ordered.compact(), seed, held, lists, probes)
         break  # A wider sketch would cost more still.
     return None
 

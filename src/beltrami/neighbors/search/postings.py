@@ -199,5 +199,5 @@ class Postings:
         buffers, spent = empty_buffers(len(which), size), np.zeros(len(which), bool)
         form = self.packing.form
         _seed(*queries, self.lists, self.smallest, form, budget, work, tally, buffers, size, spent)
-        found = in_order(buffers, size)
+        found = in_order(*buffers[:2], size)
         return np.where(found < 0, found[:, :1], found), spent

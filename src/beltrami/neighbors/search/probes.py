@@ -1,20 +1,20 @@
-"""Tunes an inverted file on validation queries: points whose true neighbours are known."""
+"""Tunes an inverted file on its validation queries."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Self
 
 import numpy as np
 
+from beltrami.neighbors.search.codes import from_zero
 from beltrami.neighbors.search.directions import Directions
 from beltrami.neighbors.search.inverted_lists import InvertedLists, Probes
 from beltrami.neighbors.search.linking import LinkPlan, link_lists
 from beltrami.neighbors.search.retries import least_listed
 from beltrami.neighbors.search.runner import Held, Runner
+from beltrami.neighbors.search.validation import Validation, validation_points
 from beltrami.neighbors.search.walk import NEAREST, beam_widths
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.seeds import sample
 from beltrami.runtime.threads import run_tiles
 
 # The share of true neighbours that may lie in lists that are not probed.
@@ -23,8 +23,6 @@ _LOST_UNPROBED = 0.004
 _LOST_UNLISTED = 0.003
 #: The share that a search is tuned to find.
 RECALL = 1 - _LOST_UNPROBED - _LOST_UNLISTED
-# With this many validation queries, recall is known to about 0.0015.
-_VALIDATION_QUERIES = 512
 # A search is tuned for at least this many neighbours, since its self-check counts the late ones.
 _LEAST_TUNED = 10
 # A query always probes a little beyond its own list, however well the validation queries fare.
@@ -33,7 +31,7 @@ _LEAST_REACH = 0.05
 _UNREACHABLE = 1e30
 # The share of true neighbours that may lie outside the lists that links come from. A walk finds
 # most of those in texts. Where it does not, the links are made again with the second share.
-_LOST_UNLINKED = (0.03, 0.005)
+_LOST_UNLINKED = (0.02, 0.005)
 # The share in the lists that a new row's walk starts from. No link leads back to a new row.
 _SEEDED = 0.96
 # A beam longer than this many shortlists finds no more: the links do not lead to the rest.
@@ -44,41 +42,6 @@ _MOST_WALKED = 2 * NEAREST
 _BEAM_COST = 200
 # Validation queries at a time: few, so that every thread gets some.
 _TILE = 128
-
-
-def validation_points(n: int, seed: int, size: int = _VALIDATION_QUERIES) -> Array:
-    """Those of ``n`` points that tune a search."""
-    return sample(n, size, seed).astype(np.int32)
-
-
-def held_out(n: int, seed: int) -> Array:
-    """As many points as the validation queries, and none of them unless there are too few."""
-    others = np.delete(np.arange(n, dtype=np.int32), validation_points(n, seed))
-    others = others if len(others) else np.arange(n, dtype=np.int32)
-    return np.asarray(others[sample(len(others), _VALIDATION_QUERIES, seed)])
-
-
-@dataclass(frozen=True)
-class Validation:
-    """The validation queries, as points, and their true nearest neighbours."""
-
-    points: Array
-    neighbors: Array
-
-    @classmethod
-    def of(cls, runner: Runner, space: DenseSpace, k: int, seed: int, size: int) -> Self:
-        """By exact search."""
-        points = validation_points(len(space), seed, size)
-        return cls(points, runner.true_neighbors(space, points, k))
-
-    def found_in(self, shortlists: Array) -> Array:
-        """Flags for the true neighbours in each query's shortlist."""
-        offsets = np.arange(len(self.points))[:, None] << 32
-        true, asked = np.sort(self.neighbors + offsets, axis=None), shortlists + offsets
-        return np.asarray(true.take(np.searchsorted(true, asked), mode="clip") == asked)
-
-    def recall(self, shortlists: Array) -> float:
-        return float(self.found_in(shortlists).sum() / self.neighbors.size)
 
 
 def least_reach(needed: Array, recall: float = 0.0) -> float:
@@ -108,7 +71,8 @@ def tune(
         return None
     listed, resolved = shortest  # Retries see to the other queries, which must not set the pace.
     validation = Validation(points[resolved], validation.neighbors[resolved])
-    return runner.fetch(runner.submit(partial(_probes, validation, listed), lists)), validation
+    job = partial(_probes, validation, generous[resolved, :listed])
+    return runner.fetch(runner.submit(job, lists)), validation
 
 
 def _shortlists(points: Array, probes: Probes, lists: InvertedLists) -> Array:
@@ -130,12 +94,14 @@ def _scored(remoteness: Array, reach: float, lists: InvertedLists) -> float:
     return float(((remoteness <= reach) @ np.diff(lists.starts)).mean())
 
 
-def _probes(validation: Validation, listed: int, lists: InvertedLists) -> Probes:
+def _probes(validation: Validation, shortlists: Array, lists: InvertedLists) -> Probes:
+    """The ``shortlists`` are of all the points. A probed neighbour on one is found."""
     remoteness, needed = _remoteness(validation, lists)
     reach, k = least_reach(needed), validation.neighbors.shape[1]
-    probes = Probes(k, reach, listed, scored=_scored(remoteness, reach, lists))
-    recall = validation.recall(_shortlists(validation.points, probes, lists))
-    return _with_walk(validation, replace(probes, recall=recall), lists)
+    probed = np.take_along_axis(remoteness, lists.list_of(shortlists), axis=1) <= reach
+    recall = float((validation.found_in(shortlists) & probed).sum() / needed.size)
+    probes = Probes(k, reach, shortlists.shape[1], recall, _scored(remoteness, reach, lists))
+    return _with_walk(validation, probes, lists)
 
 
 def linked(
@@ -161,13 +127,18 @@ def _plan(
     if probes.k > _MOST_WALKED or allowed < 0:
         return None
     directions, neighbors = Directions.of(lists.sketches, len(lists), seed), validation.neighbors
-    along = directions.along(lists.sketches(validation.points))
+    along = directions.along(*from_zero(lists.sketches(validation.points)))
     shares = along / np.maximum(along.max(axis=1, keepdims=True), 1e-30)
-    holders = directions.lists(directions.along(lists.sketches(neighbors.ravel())))
+
+    def lists_of(start: int, stop: int) -> tuple[Array, Array]:
+        coded = from_zero(lists.sketches(neighbors.ravel()[start:stop]))
+        return directions.lists(directions.along(*coded))
+
+    holders = np.hstack(run_tiles(lists_of, neighbors.size, 4 * _TILE))
     needed = [np.take_along_axis(shares, each.reshape(neighbors.shape), 1) for each in holders]
     share = float(np.quantile(np.maximum(*needed), lost))
     # The neighbours are a fair sample of the points, and so tell the lists' sizes.
-    sizes = np.bincount(np.concatenate(holders), minlength=along.shape[1]) / neighbors.size
+    sizes = np.bincount(holders.ravel(), minlength=along.shape[1]) / neighbors.size
     if ((shares >= share) @ sizes).mean() * len(lists) > allowed:
         return None
     reach = float(np.quantile(_remoteness(validation, lists)[1], _SEEDED))
@@ -178,7 +149,7 @@ def _with_walk(validation: Validation, probes: Probes, lists: InvertedLists) -> 
     """``probes`` with the narrowest beam that gives the wanted recall, if one is cheaper."""
     wanted = min(RECALL, probes.recall - _LOST_UNPROBED / 2)  # The shortlist bounds both.
     widest = min(probes.scored / _BEAM_COST, _WIDEST_BEAM * probes.listed)
-    for beam in beam_widths(probes.k + 1, widest if lists.graph else 0):
+    for beam in beam_widths(probes.k // 2 + 1, widest if lists.graph else 0):
         found = _shortlists(validation.points, replace(probes, beam=beam), lists)
         walked = found[:, -1] >= 0  # Retries see to the others.
         recall = validation.found_in(found)[walked].sum() / max(probes.k * walked.sum(), 1)

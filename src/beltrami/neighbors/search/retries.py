@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from beltrami.neighbors.input.checks import rows_per_tile
+from beltrami.neighbors.search.approximate import until_sure
 from beltrami.neighbors.search.inverted_lists import Probes
 from beltrami.runtime.arrays import Array
 
@@ -30,8 +31,6 @@ _UNRESOLVED = 1 / 3
 _LEAST_UNRESOLVED = 4
 # A point is also in doubt if this share of its neighbours are: ten times that of typical points.
 _DOUBTFUL_NEIGHBORS = 0.3
-# Each retry's shortlist is this many times as long, so that all earlier tries cost less than it.
-_GROWTH = 4
 #: Ranking a shortlisted row costs as much as this many rows of an exact search's matrix product.
 RANKING_COST = 8
 # Shortlisted points that are held at a time: 32 MB of distances.
@@ -92,16 +91,20 @@ def with_retries(
     too_many = np.where(own < 0, 1, _too_many(listed, checked))
     doubtful = (late >= too_many) | np.isinf(raw[:, -1])  # A walk may come back empty.
     # In a group that the sketch cannot resolve, some pass by luck. Their neighbours give them away.
-    doubtful |= np.isin(points, own[doubtful]).mean(axis=1) >= _DOUBTFUL_NEIGHBORS
-    queries = np.flatnonzero(doubtful)
-    while len(queries) and _GROWTH * listed * RANKING_COST < n_points:
-        listed *= _GROWTH
-        step = rows_per_tile(listed, _CELLS)
-        longer = replace(probes, listed=listed, beam=0)  # Links are as blind as the sketch is.
-        for start in range(0, len(queries), step):
-            part = queries[start : start + step]
+    flagged = np.zeros(n_points + 1, bool)  # The last place takes each −1.
+    flagged[own[doubtful]] = True
+    doubtful |= np.count_nonzero(flagged.take(points), axis=1) >= _DOUBTFUL_NEIGHBORS * checked
+
+    def retry(queries: Array, times: int) -> Array:
+        if times == 1:
+            return doubtful
+        longer = replace(probes, listed=times * listed, beam=0)  # Links are as blind as the sketch.
+        step = rows_per_tile(longer.listed, _CELLS)
+        for part in np.split(queries, range(step, len(queries), step)):
             points[part], raw[part], late[part] = attempt(part, longer, checked)
-        queries = queries[late[queries] > 0]  # Once in doubt, a query must come out clean.
+        return late[queries] > 0  # Once in doubt, a query must come out clean.
+
+    queries = until_sure(retry, np.ones(len(own)), n_points / (listed * RANKING_COST))
     points, raw = np.ascontiguousarray(points[:, :k]), np.ascontiguousarray(raw[:, :k])
     if len(queries):
         points[queries], raw[queries] = exactly(queries)

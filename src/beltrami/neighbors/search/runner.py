@@ -49,6 +49,6 @@ class Runner:
 
         return np.concatenate(run_tiles(rank, len(points), _TILE))
 
-    def true_neighbors(self, space: DenseSpace, points: Array, k: int) -> Array:
+    def true_neighbors(self, space: Any, points: Array, k: int) -> Array:
         """The ``k`` nearest to a few ``points``, by exact search."""
         return true_neighbors(space, points, k)

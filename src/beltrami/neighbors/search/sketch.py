@@ -17,6 +17,9 @@ _SAMPLE = 3072
 _ROUNDS = 2
 #: The share of a squared length that counts, or rounding would pass for a missed part in far rows.
 KEPT_SQUARE = 1 - 1e-5
+#: Neighbours share about this much of what the sketch misses, so a query's is scaled by it. Above
+#: one half, a row that the sketch misses wholly is nearer to its like than to ordinary rows.
+SHARED = 0.55
 
 Result = TypeVar("Result")
 

@@ -12,7 +12,8 @@ import numpy as np
 
 from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.search import walk
-from beltrami.neighbors.search.codes import encode, encode_one
+from beltrami.neighbors.search.codes import from_zero, query_scales
+from beltrami.neighbors.search.sketch import SHARED
 from beltrami.neighbors.search.walk import Trail, follow, forget, keep, meet
 from beltrami.runtime.arrays import Array, aligned_empty
 from beltrami.runtime.compilation import kernel
@@ -28,23 +29,23 @@ _TYPICAL = 1.3
 
 @kernel
 def _walk(
-    sketches: Array,
+    queries: tuple[Array, Array],
     seeds: Array,
     graph: tuple[Array, Array, Array],
-    work: tuple[Array, Array, Array],
+    products: Array,
     trail: Trail,
     beams: Array,
     width: int,
 ) -> None:
-    (links, codes, scales), (origin, query, products), points = graph, work, trail[1]
+    (links, codes, scales), (own_codes, about), points = graph, queries, trail[1]
     for i in range(len(beams)):
-        step, square, total = encode_one(sketches, i, origin, 0, query, 0)
+        step, square, total = about[i, 0], about[i, 1], int(about[i, 2])
         done, count = 0, meet(seeds, i, trail, 0)
         while done < count:
             for start in range(done, count, BATCH):
                 for c in range(start, start + BATCH):
                     prefetch(scales, points[np.uint64(c)] * scales.strides[0])
-                byte_products(query, total, codes, points, start, products)
+                byte_products(own_codes, i, total, codes, points, start, products)
             for c in range(np.uint64(done), np.uint64(count)):
                 across = (step + step) * scales[points[c], 0] * np.float32(products[c])
                 keep(beams, i, square + scales[points[c], 1] - across, points[c])
@@ -64,31 +65,42 @@ class SketchGraph:
     codes: Array
     scales: Array
     most_missed: float
+    #: The columns of a sketch, without the padding of its code.
+    width: int
 
     @classmethod
     def of(cls, reach: float, links: Array, sketches: Callable[[Array], Array], width: int) -> Self:
         """``sketches(points)`` gives those of some points, in ``width`` columns."""
         codes = aligned_empty((len(links), width + -width % ROW_STEP), np.int8)
-        scales, origin = np.empty((len(links), 2), np.float32), np.zeros((1, width), np.float32)
+        scales = np.empty((len(links), 2), np.float32)
 
         def code(start: int, stop: int) -> Array:
-            some, labels = sketches(np.arange(start, stop)), np.zeros(stop - start, np.int32)
-            codes[start:stop], scales[start:stop] = encode(some, origin, labels, codes.shape[1])
+            some = sketches(np.arange(start, stop))
+            codes[start:stop], scales[start:stop] = from_zero(some)
             return some[:, -1].copy()
 
         missed = np.concatenate(run_tiles(code, len(links), rows_per_tile(width, 2**17)))
         most = max(np.quantile(missed, 1 - _UNLIKE), _TYPICAL * np.median(missed))
-        return cls(reach, links, codes, scales, float(most))
+        return cls(reach, links, codes, scales, float(most), width)
 
-    def walk(self, sketches: Array, seeds: Array, size: int, beam: int) -> Array:
-        """The ``size`` best points that each query meets from its ``seeds``, keeping a ``beam``."""
-        origin = np.zeros((1, sketches.shape[1]), np.float32)
-        beams = walk.empty_beams(len(seeds), max(beam, size))
-        trail = walk.empty_trail(len(self.links))
-        work = (
-            origin,
-            np.zeros((1, self.codes.shape[1]), np.int8),
-            np.empty_like(trail[1], np.int32),
+    def as_queries(self, points: Array) -> tuple[Array, Array]:
+        """These points' codes and scales, with the share of the missed length that they score."""
+        codes = self.codes.take(points, axis=0)
+        codes[:, self.width - 1] = np.rint(SHARED * codes[:, self.width - 1])
+        return codes, self.scales.take(points, axis=0)
+
+    def is_unlike(self, points: Array) -> Array:
+        return np.asarray(
+            self.codes[points, self.width - 1] * self.scales[points, 0] > self.most_missed
         )
-        _walk(sketches, seeds, (self.links, self.codes, self.scales), work, trail, beams, beam)
+
+    def walk(self, queries: tuple[Array, Array], seeds: Array, size: int, beam: int) -> Array:
+        """The ``size`` best points that each coded query meets from its ``seeds``.
+
+        It follows the links of the best ``beam``.
+        """
+        beams = walk.empty_beams(len(seeds), max(beam, size))
+        trail, graph = walk.empty_trail(len(self.links)), (self.links, self.codes, self.scales)
+        products = np.empty_like(trail[1], np.int32)
+        _walk((queries[0], query_scales(*queries)), seeds, graph, products, trail, beams, beam)
         return walk.beam_points(beams[:, :size])

@@ -4,18 +4,17 @@ Validation queries decide how many postings to read, whether to link the points 
 how wide a beam to keep. Costs are in the units of ``SparseSpace.exact_cost``, about a nanosecond.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from beltrami.neighbors.search.exact import WORTHWHILE, ExactSearch, true_neighbors
-from beltrami.neighbors.search.nearest import TIE, Nearest
+from beltrami.neighbors.search.approximate import RETRY, WORTHWHILE, ApproximateSearch, until_sure
+from beltrami.neighbors.search.exact import ExactSearch
+from beltrami.neighbors.search.nearest import Nearest
 from beltrami.neighbors.search.packed_rows import MOST_NUMBERED, Packed, Packing
 from beltrami.neighbors.search.postings import Postings
-from beltrami.neighbors.search.probes import Validation, held_out, validation_points
+from beltrami.neighbors.search.validation import Validation
 from beltrami.neighbors.search.walk import NEAREST, beam_widths, both_ways
 from beltrami.neighbors.spaces.sparse import SparseSpace
 from beltrami.runtime.arrays import Array, Sparse
@@ -37,18 +36,18 @@ _ENTRY_COST = 0.45
 _SCORED = 15
 # A round of links must leave at most this share of the misses, or no more are made.
 _PROGRESS = 0.6
-# Places in a beam beyond k, for the order of the scores is not quite that of the distances.
+# Points that are kept beyond k, for the order of the scores is not quite that of the distances.
 _SPARE = 1
-# A beam has at least this many places, or a poor order of the seeds could pass unseen.
-_LEAST_BEAM = 12
-# Seeds for each place in the beam, at least. Their order is rough.
+# At least this many are kept, or a poor order of the seeds could pass unseen.
+_LEAST_KEPT = 12
+# The narrowest beam to try, as a share of those kept. The links of the others add little.
+_LEAST_BEAM = 0.5
+# Seeds for each point that is kept, at least. Their order is rough.
 _SEEDS = 3
 # A query is in doubt if the front half of its seeds lacks over this share of the best it found.
 _LATE = 1 / 6
 # The same where it walks, which makes up for worse seeds.
 _LATE_WITH_LINKS = 0.4
-# A retry reads this many times as much, so that all earlier tries cost less than it.
-_RETRY = 4
 # A row with over this many times the mean number of entries is long. The tuning saw few such.
 _LONG = 2
 # An exact search costs a few queries at least this many times as much each as it costs a tile.
@@ -72,6 +71,10 @@ class Effort:
     new_beam: int
 
 
+def _n_kept(k: int) -> int:
+    return max(k + _SPARE, _LEAST_KEPT)
+
+
 def _point_cost(space: SparseSpace) -> float:
     return float(_POINT_COST + _ENTRY_COST * space.rows.nnz / space.rows.shape[0])
 
@@ -82,98 +85,85 @@ def _seeding_cost(budget: int) -> float:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SparseIndex(ExactSearch):
+class SparseIndex(ApproximateSearch):
     """``links`` has no columns if the postings alone find enough."""
 
     space: SparseSpace
     postings: Postings
     links: Array
     effort: Effort
-    seed: int
     #: Whether a query that is long or in doubt reads more. Tuning does without.
     retries: bool = True
 
     @classmethod
     def of(cls, space: SparseSpace, links: Array, effort: Effort, seed: int) -> Self:
-        return cls(space, Postings.of(Packing.of(space)), links, effort, seed)
+        return cls(space, seed, Postings.of(Packing.of(space)), links, effort)
 
     @property
     def tile(self) -> int:
         return 2 * _TILE
 
+    @property
+    def tuned_k(self) -> float:
+        return self.effort.k
+
+    def tuned_for(self, k: int) -> ExactSearch | None:
+        tuner = _Tuner(self, k, forced=False)
+        return tuner.with_beams(self, tuner.allowed) if self.links.size else tuner.tuned(self)
+
     def nearest(self, queries: Sparse, own: Array, k: int) -> Nearest:
         """A row that copies a point finds it, whatever the walk misses."""
-        found = self._walk_from_rows(queries, own)[:, : k + _SPARE]
+        packed = self.postings.packing.packed(queries), np.arange(len(own), dtype=np.int32)
+        found = self._candidates(packed, own, queries, self.effort.new_beam)[:, : k + _SPARE]
         twins = self.space.twins(queries)[:, None]
         twins[(found == twins).any(axis=1)] = -1
         return self._ranked(queries, own, k, np.hstack([found, twins]))
 
     def nearest_to_points(self, points: Array, k: int) -> Nearest:
-        found = self._walk_from_points(points)[:, : k + _SPARE]
-        return self._ranked(self.space.take(points), points, k, found)
+        packed, queries = (self.postings.points, points.astype(np.int32)), self.space.take(points)
+        linked = bool(self.links.size) and self.effort.k <= NEAREST
+        found = self._candidates(packed, points, queries, self.effort.beam, linked)
+        return self._ranked(queries, points, k, found[:, : k + _SPARE])
 
-    def _walk_from_rows(self, queries: Sparse, own: Array) -> Array:
-        packed, beam = self.postings.packing.packed(queries), self.effort.new_beam
-        budgets = self._budgets(np.diff(queries.indptr))
-        found = np.empty((len(own), beam), np.int32)
-        for budget in np.unique(budgets).tolist():
-            some = np.flatnonzero(budgets == budget).astype(np.int32)
-            found[some] = self._walk((packed, some), own[some], beam, budget)
-        return found
-
-    def _walk_from_points(self, points: Array) -> Array:
-        starts, effort = self.space.rows.indptr, self.effort
-        budgets = self._budgets(starts[points + 1] - starts[points])
-        found = np.empty((len(points), effort.beam), np.int32)
-        for budget in np.unique(budgets).tolist():
-            some = points[budgets == budget].astype(np.int32)
-            linked = self.links.size and effort.k <= NEAREST and budget == effort.budget
-            queries, seeds = (self.postings.points, some), self.links[some] if linked else None
-            found[budgets == budget] = self._walk(queries, some, effort.beam, budget, seeds)
-        return found
-
-    def _budgets(self, lengths: Array) -> Array:
-        """The postings to read for rows of these ``lengths``: as far in each list as is typical.
-
-        On the tuned budget, a long row meets only the short ones at its lists' heads. They are in
-        good order, so nothing would put it in doubt.
-        """
-        times = lengths * (len(self.space) / self.space.rows.nnz)
-        times = np.where(self.retries & (times > _LONG), times, 1)
-        steps = np.ceil(np.log(times) / np.log(_RETRY)).astype(np.int64)
-        return np.asarray(self.effort.budget * _RETRY**steps)
-
-    def _n_seeds(self, beam: int, budget: int) -> int:
+    def _n_seeds(self, kept: int, budget: int) -> int:
         affordable = int(_seeding_cost(budget) / 3 / _point_cost(self.space))
-        return min(max(_SEEDS * beam, affordable), len(self.space))
+        return min(max(_SEEDS * kept, affordable), len(self.space))
 
-    def _walk(
+    def _candidates(
         self,
-        queries: tuple[Packed, Array],
+        packed: tuple[Packed, Array],
         own: Array,
+        rows: Sparse,
         beam: int,
-        budget: int,
-        seeds: Array | None = None,
+        linked: bool = False,
     ) -> Array:
-        """Each query's beam, best first; −1 in a place that it could not fill, or not be sure of.
+        """The best that each query meets, in order; −1 in a place that it is not sure of.
 
         A row unlike the validation queries may need more postings than they did. That shows: its
-        nearest should crowd at the front of its seeds, and do not.
+        nearest should crowd at the front of its seeds, and do not. A ``linked`` query first tries
+        its links as seeds.
         """
-        if budget > self.effort.budget and _seeding_cost(budget) > _ALONE * self.space.exact_cost:
-            return np.full((len(own), beam), -1, np.int32)
-        postings, spent = self.postings, np.ones(len(own), bool)
-        if seeds is None:
-            seeds, spent = postings.seeds(queries, budget, self._n_seeds(beam, budget))
-        found = postings.packing.walk(queries, own, seeds, (postings.points, self.links), beam)
-        if not self.retries:
-            return found
-        best = found[:, : seeds.shape[1] // _SEEDS]
-        early = Validation(own, best).found_in(seeds[:, : seeds.shape[1] // 2]).sum(axis=1)
-        too_many = best.shape[1] * (_LATE_WITH_LINKS if self.links.size else _LATE)
-        again, budget = spent & (best.shape[1] - early > too_many), _RETRY * budget
-        if again.any():
-            found[again] = self._walk((queries[0], queries[1][again]), own[again], beam, budget)
+        postings, kept = self.postings, max(_n_kept(self.effort.k), beam)
+        found, graph = np.empty((len(own), kept), np.int32), (postings.points, self.links)
+        too_late = _LATE_WITH_LINKS if self.links.size else _LATE
+
+        def attempt(some: Array, times: int) -> Array:
+            queries, budget = (packed[0], packed[1][some]), times * self.effort.budget
+            if linked and times == 1:
+                seeds, spent = self.links[own[some]], np.ones(len(some), bool)
+            else:
+                seeds, spent = postings.seeds(queries, budget, self._n_seeds(kept, budget))
+            found[some] = postings.packing.walk(queries, own[some], seeds, graph, kept, beam)
+            best, front = found[some, : seeds.shape[1] // _SEEDS], seeds[:, : seeds.shape[1] // 2]
+            late = ~(best[:, :, None] == front[:, None]).any(axis=2)
+            return np.asarray(self.retries & spent & (late.mean(axis=1) > too_late))
+
+        # On the tuned budget, a long row meets only the short ones at its lists' heads. They are in
+        # good order, so nothing would put it in doubt. It reads as far in each list as is typical.
+        lengths = np.diff(rows.indptr) * (len(self.space) / self.space.rows.nnz)
+        least = np.where(self.retries & (lengths > _LONG), lengths, 1)
+        most = _ALONE * self.space.exact_cost / _seeding_cost(self.effort.budget)
+        found[until_sure(attempt, least, most)] = -1
         return found
 
     def _ranked(self, queries: Sparse, own: Array, k: int, found: Array) -> Nearest:
@@ -183,7 +173,7 @@ class SparseIndex(ExactSearch):
         last, sizes = nearest.raw[:, -1], self.space.from_zero(queries)
         doubtful = np.flatnonzero(np.isinf(last) | ((last > 0) & (last < _UNRESOLVED * sizes)))
         if len(doubtful):
-            exact = super().nearest(queries[doubtful], own[doubtful], k)
+            exact = self.exact().nearest(queries[doubtful], own[doubtful], k)
             nearest.points[doubtful], nearest.raw[doubtful] = exact.points, exact.raw
         return nearest
 
@@ -194,64 +184,31 @@ class SparseIndex(ExactSearch):
         seeds, spent = postings.seeds((postings.points, points), budget, size)
         if (again := spent & (seeds[:, 0] != points)).any():
             queries = postings.points, points[again]
-            seeds[again] = postings.seeds(queries, _RETRY * budget, size)[0]
+            seeds[again] = postings.seeds(queries, RETRY * budget, size)[0]
         return seeds
 
     def relinked(self) -> Self:
         """The same with links to each point's nearest, as far as this index finds them."""
         packing, rows = self.postings.packing, self.postings.points
+        graph = rows, self.links
 
         def search(start: int, stop: int) -> Array:
             points = np.arange(start, stop, dtype=np.int32)
             seeds = self.links[points] if self.links.size else self._seeds_to_link(points)
-            found = packing.walk((rows, points), points, seeds, (rows, self.links), NEAREST)
+            found = packing.walk((rows, points), points, seeds, graph, NEAREST, NEAREST)
             return np.where(found < 0, points[:, None], found)
 
         found = run_tiles(search, len(self.space), self.tile, "Linking rows")
         return replace(self, links=both_ways(np.concatenate(found)))
 
-    def recall(self, indices: Array) -> float:
-        """Measured on points that did not tune the search."""
-        if not indices.size:
-            return 1.0
-        truth = _Truth(self.space, held_out(len(self.space), self.seed), indices.shape[1])
-        return truth.recall(lambda points: self.space.between_pairs(points, indices[points]))
-
-    @cached_property
-    def _efforts(self) -> dict[int, Effort | None]:
-        """A small query must not pay for the tuning twice."""
-        return {}
-
-    def fit_for(self, k: int) -> ExactSearch:
-        if k <= self.effort.k:
-            return self
-        if k not in self._efforts:
-            tuner = _Tuner(self.space, k, self.seed, forced=False)
-            tuned = tuner.with_beams(self, tuner.allowed) if self.links.size else tuner.tuned(self)
-            self._efforts[k] = tuned.effort if tuned else None
-        effort = self._efforts[k]
-        return replace(self, effort=effort) if effort else ExactSearch(self.space)
-
-
-class _Truth:
-    """How far the ``k``-th neighbour of each of some ``points`` lies, by exact search."""
-
-    def __init__(self, space: SparseSpace, points: Array, k: int) -> None:
-        last = true_neighbors(space, points, k)[:, -1:]
-        self.points, self.last = points, space.between_pairs(points, last)
-
-    def recall(self, distances: Callable[[Array], Array]) -> float:
-        """From some points' raw ``distances`` to what was found. Any of equally near is right."""
-        raw = run_tiles(lambda a, b: distances(self.points[a:b]), len(self.points), _TILE)
-        return float(np.mean(np.concatenate(raw) <= self.last * (1 + 100 * TIE)))
-
 
 class _Tuner:
     """Finds the least effort that gives the recall."""
 
-    def __init__(self, space: SparseSpace, k: int, seed: int, forced: bool) -> None:
-        self.k, self.truth = k, _Truth(space, validation_points(len(space), seed), k)
-        self.least_beam = max(k + _SPARE, _LEAST_BEAM)
+    def __init__(self, index: SparseIndex, k: int, forced: bool) -> None:
+        space = index.space
+        self.k, self.validation = k, Validation.of(index.runner(space), space, k, index.seed)
+        self.least_beam = int(_LEAST_BEAM * _n_kept(k))
         #: The cost of one place in a beam.
         self.place = _SCORED * _point_cost(space)
         #: The most that a query may cost.
@@ -261,9 +218,15 @@ class _Tuner:
 
     def _recall(self, index: SparseIndex, effort: Effort, new: bool = False) -> float:
         index, space = replace(index, effort=effort, retries=False), index.space
-        if new:
-            return self.truth.recall(lambda own: index.nearest(space.take(own), own, self.k).raw)
-        return self.truth.recall(lambda own: index.nearest_to_points(own, self.k).raw)
+
+        def search(start: int, stop: int) -> Array:
+            own = self.validation.points[start:stop]
+            if new:
+                return index.nearest(space.take(own), own, self.k).raw
+            return index.nearest_to_points(own, self.k).raw
+
+        raw = np.concatenate(run_tiles(search, len(self.validation.points), _TILE))
+        return self.validation.recall(space, raw)
 
     def _beam(self, index: SparseIndex, new: bool, cost: float) -> int | None:
         """The narrowest that gives the recall to points or ``new`` rows, within that ``cost``."""
@@ -277,16 +240,18 @@ class _Tuner:
         if not (beam := self._beam(index, False, cost)):
             return None
         # No link leads to a new row, so it may need a wider beam, and then more postings too.
-        while not (new_beam := self._beam(index, True, 2 * beam * self.place)):
-            budget = _RETRY * index.effort.budget
-            if _seeding_cost(budget) > _RETRY * self.allowed:
+        while not (
+            new_beam := self._beam(index, True, 2 * max(beam, _n_kept(self.k)) * self.place)
+        ):
+            budget = RETRY * index.effort.budget
+            if _seeding_cost(budget) > RETRY * self.allowed:
                 return None
             index = replace(index, effort=replace(index.effort, budget=budget))
         return replace(index, effort=Effort(self.k, index.effort.budget, beam, new_beam))
 
     def _linked(self, index: SparseIndex, recall: float) -> SparseIndex | None:
         """Each round of links makes the next walk better (Dong, Charikar and Li, 2011)."""
-        one_round, least = NEAREST * self.place, self.least_beam * self.place
+        one_round, least = NEAREST * self.place, _n_kept(self.k) * self.place
         left = self.allowed - _seeding_cost(index.effort.budget)
         while left > least + one_round / 2:
             index = index.relinked()
@@ -299,7 +264,7 @@ class _Tuner:
 
     def tuned(self, index: SparseIndex, may_link: bool = False) -> SparseIndex | None:
         """Read more and more. Try links once, when reading has come to cost as much as a walk."""
-        budget, beam = index.effort.budget, max(self.least_beam, NEAREST)
+        budget, beam = index.effort.budget, max(_n_kept(self.k), NEAREST)
         while _seeding_cost(budget) <= self.allowed:
             index = replace(index, effort=Effort(self.k, budget, beam, beam))
             recall = self._recall(index, index.effort)
@@ -341,4 +306,4 @@ def build_sparse_index(
     """None if an exact search is better, or with ``forced``, if nothing else gives the recall."""
     space, unlinked = _like_with_like(space), np.zeros((len(space), 0), np.int32)
     index = SparseIndex.of(space, unlinked, Effort(k, _LEAST_BUDGET, 0, 0), seed)
-    return _Tuner(space, k, seed, forced).tuned(index, may_link)
+    return _Tuner(index, k, forced).tuned(index, may_link)

@@ -110,16 +110,14 @@ def restored_search(stored: Any, space: Space, name: str) -> ExactSearch:
         lists = lists.with_links(float(parts.get("entry_reach") or parts["reach"]), links)
     sketch = Sketch(parts["centre"], float(parts["scale"]), axes)
     probes = Probes(*(parts[field.name] for field in fields(Probes)))
-    return InvertedFile(space, sketch, lists, probes, parts["seed"])
+    return InvertedFile(space, parts["seed"], sketch, lists, probes)
 
 
 def _restored_sparse_index(stored: Any, space: SparseSpace, name: str) -> SparseIndex:
     parts = saved.restored_state(_SPARSE_INDEX, stored, name, {"points": len(space)})
     effort = Effort(*(parts[field.name] for field in fields(Effort)))
-    beams_fit = all(
-        effort.k < beam <= len(space) + NEAREST for beam in (effort.beam, effort.new_beam)
-    )
-    if not (beams_fit and effort.k > 0 and 0 < effort.budget < 2**40):
+    beams_fit = all(0 < beam <= len(space) + NEAREST for beam in (effort.beam, effort.new_beam))
+    if not (beams_fit and 0 < effort.k < len(space) and 0 < effort.budget < 2**40):
         raise ValueError(f"{name} is not an index of these rows")
     links = np.ascontiguousarray(parts["links"], np.int32)
     return SparseIndex.of(space.compact(), links, effort, parts["seed"])

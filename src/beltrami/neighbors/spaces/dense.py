@@ -15,6 +15,7 @@ from beltrami.neighbors.search.nearest import Nearest
 from beltrami.neighbors.spaces.space import BLOCK, Space
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.compilation import kernel
+from beltrami.runtime.simd.quads import ROW_STEP
 from beltrami.runtime.threads import checkpoint, run_tiles
 
 Result = TypeVar("Result")
@@ -134,7 +135,8 @@ class DenseSpace(Space):
 
     def locate(self, points: Array) -> tuple[Array, Array]:
         """An array that kernels can read, and the places of ``points`` in it; −1 stays −1."""
-        at = np.where(points >= 0, self.where[points], np.int32(-1))
+        at = self.where.take(points)
+        at[points < 0] = -1
         if self._in_place:
             return np.asarray(self.rows), at
         needed, local = np.unique(np.where(at >= 0, at, at.max(initial=0)), return_inverse=True)
@@ -165,11 +167,8 @@ class DenseSpace(Space):
             part = slice(start, start + step)
             rows, at = self.locate(candidates[part])
             left, at = queries[part], np.ascontiguousarray(at)
-            if (
-                left.dtype == rows.dtype == np.uint8
-                and width <= _BYTE_COLUMNS
-                and not self.absolute
-            ):
+            bytewise = left.dtype == rows.dtype == np.uint8 and ROW_STEP <= width <= _BYTE_COLUMNS
+            if bytewise and not self.absolute:
                 byte_distances(left, rows, at, out[part])
             else:
                 left = left.astype(np.float64, copy=False)

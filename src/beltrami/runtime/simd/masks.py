@@ -3,6 +3,7 @@
 Places in arrays are flat ones.
 """
 
+from itertools import chain
 from typing import Any
 
 from llvmlite import ir
@@ -12,6 +13,8 @@ from numba.core import cgutils
 from beltrami.runtime.simd.emitter import FLOAT32, INT32, INT64, Emitter, instruction
 from beltrami.runtime.simd.panels import LANES
 
+#: The values that a lane keeps. Of the 20 lowest in all lanes, three in each lose under 1%.
+DEPTH = 3
 # The lanes that AVX-512 moves together at a time.
 _COMPRESSED = 16
 _FLOATS, _INTS = ir.VectorType(FLOAT32, LANES), ir.VectorType(INT32, LANES)
@@ -19,6 +22,11 @@ _FLOATS, _INTS = ir.VectorType(FLOAT32, LANES), ir.VectorType(INT32, LANES)
 
 def _as_mask(code: Emitter, flags: Any) -> Any:
     return code.builder.zext(code.builder.bitcast(flags, ir.IntType(LANES)), INT64)
+
+
+def _numbers(code: Emitter, first: Any) -> Any:
+    build = code.builder
+    return build.add(code.splat(build.trunc(first, INT32), LANES), _INTS(list(range(LANES))))
 
 
 @instruction(types.int64)
@@ -81,6 +89,32 @@ def copy_lanes(code: Emitter, values: Any, start: Any, mask: Any, out: Any, at: 
 @instruction(types.none)
 def number_lanes(code: Emitter, first: Any, mask: Any, out: Any, at: Any) -> None:
     """Write to ``out`` the numbers of the mask's lanes, counted from ``first``."""
+    _write_lanes(code, _numbers(code, first), mask, out, at)
+
+
+@instruction(types.none)
+def keep_in_lanes(
+    code: Emitter, values: Any, line: Any, count: Any, first: Any, kept: Any, i: Any
+) -> None:
+    """Each lane keeps its ``DEPTH`` lowest, of those it has and ``count`` vectors of a line.
+
+    ``kept[i, 0]`` holds the bits of the float32 ``values``, and ``kept[i, 1]`` their numbers, which
+    count from ``first``. Values are negative only by rounding.
+    """
     build = code.builder
-    numbers = build.add(code.splat(build.trunc(first, INT32), LANES), _INTS(list(range(LANES))))
-    _write_lanes(code, numbers, mask, out, at)
+    places = [[(i, part, depth * LANES) for part in (0, 1)] for depth in range(DEPTH)]
+    held = [
+        [cgutils.alloca_once_value(build, code.read(kept, at, _INTS)) for at in pair]
+        for pair in places
+    ]
+    with cgutils.for_range(build, count) as loop:
+        start = build.mul(loop.index, count.type(LANES))
+        pair = [code.read(values, (line, start), _INTS), _numbers(code, build.add(first, start))]
+        for level in held:  # The lower of two stays, and the other goes on.
+            old = list(map(build.load, level))
+            lower = build.icmp_signed("<", pair[0], old[0])
+            for part in (0, 1):
+                build.store(build.select(lower, pair[part], old[part]), level[part])
+                pair[part] = build.select(lower, old[part], pair[part])
+    for at, value in zip(chain(*places), chain(*held), strict=True):
+        code.write(kept, at, build.load(value))

@@ -4,6 +4,7 @@ A panel stores ``LANES`` points axis by axis, so one vector holds one coordinate
 vector that is loaded serves ``GROUP`` queries, whose sums stay in registers.
 """
 
+from itertools import product
 from typing import Any
 
 from llvmlite import ir
@@ -17,6 +18,8 @@ from beltrami.runtime.simd.quads import Quads
 LANES = 32
 #: Queries in a group. Their sums fill eight 512-bit registers, enough to hide the arithmetic's lag.
 GROUP = 4
+#: Queries in a group of codes, whose products are quicker than loading the points.
+CODED_GROUP = 8
 
 _FLOATS, _INTS = ir.VectorType(FLOAT32, LANES), ir.VectorType(INT32, LANES)
 
@@ -46,7 +49,24 @@ def squared_distances(
         code.write(least, (g, panel), build.call(minimum, [build.bitcast(total, _INTS)]))
 
 
-@instruction(types.UniTuple(types.int64, GROUP), Quads)
+def _coded_products(
+    code: Quads, group: Any, about: Any, codes: Any, panel: Any, lanes: range, members: range
+) -> list[Any]:
+    """Those of some ``members`` of the group with some ``lanes`` of a panel."""
+    build, sums = code.builder, []
+    for g in members:
+        offset = code.offset(build.fptosi(code.read(about, (g, 2), FLOAT32), INT32))
+        sums.append(cgutils.alloca_once_value(build, code.splat(offset, len(lanes))))
+    with cgutils.for_range(build, code.length(codes, 1)) as quad:
+        points = code.read(codes, (panel, quad.index, lanes[0]), ir.VectorType(INT32, len(lanes)))
+        axis = build.mul(quad.index, quad.index.type(4))
+        for g, total in zip(members, sums, strict=True):
+            query = code.splat(code.read(group, (g, axis), INT32), len(lanes))
+            build.store(code.add_quads(build.load(total), points, query), total)
+    return list(map(build.load, sums))
+
+
+@instruction(types.int64, Quads)
 def coded_distances(
     code: Quads, group: Any, about: Any, codes: Any, scales: Any, panel: Any, out: Any, start: Any
 ) -> Any:
@@ -55,33 +75,24 @@ def coded_distances(
     A vector is coded as int8, a step that they are multiples of, and its squared length.
     ``group[g]`` is a query's code, and ``about[g]`` its step, its square, the sum of its code and a
     limit. ``codes`` is (panel, four axes, lane) and ``scales`` is (panel, step or square, lane).
-    Returns, for each query, a mask of the lanes whose result is under its limit.
+    Returns a mask of the queries that have a result under their limit.
     """
-    build, masks = code.builder, [INT64(0)] * GROUP
-    # Two registers of points at a time, so that the group's sums stay in registers too.
-    width = 2 * code.lanes
-    floats, ints = ir.VectorType(FLOAT32, width), ir.VectorType(INT32, width)
-    for lane in range(0, LANES, width):
-        sums = []
-        for g in range(GROUP):
-            offset = code.offset(build.fptosi(code.read(about, (g, 2), FLOAT32), INT32))
-            sums.append(cgutils.alloca_once_value(build, code.splat(offset, width)))
-        with cgutils.for_range(build, code.length(codes, 1)) as quad:
-            points = code.read(codes, (panel, quad.index, lane), ints)
-            axis = build.mul(quad.index, quad.index.type(4))
-            for g, total in enumerate(sums):
-                query = code.splat(code.read(group, (g, axis), INT32), width)
-                build.store(code.add_quads(build.load(total), points, query), total)
+    # Two registers of points at a time, for as many queries as leave their sums in registers too.
+    build, hits, width = code.builder, INT64(0), 2 * code.lanes
+    floats, together = ir.VectorType(FLOAT32, width), CODED_GROUP if width == LANES else GROUP
+    for lane, first in product(range(0, LANES, width), range(0, CODED_GROUP, together)):
+        members, lanes = range(first, first + together), range(lane, lane + width)
+        products = _coded_products(code, group, about, codes, panel, lanes, members)
         steps, own_squares = (code.read(scales, (panel, i, lane), floats) for i in (0, 1))
         steps = build.fmul(steps, floats(-2.0))
-        for g, total in enumerate(sums):
+        for g, total in zip(members, products, strict=True):
             step, square, limit = (
                 code.splat(code.read(about, (g, i), FLOAT32), width) for i in (0, 1, 3)
             )
-            products = build.sitofp(build.load(total), floats)
             both = build.fadd(square, own_squares)
-            squares = code.add_product(both, build.fmul(step, steps), products)
+            squares = code.add_product(both, build.fmul(step, steps), build.sitofp(total, floats))
             code.write(out, (g, build.add(start, start.type(lane))), squares)
             under = build.bitcast(build.fcmp_ordered("<", squares, limit), ir.IntType(width))
-            masks[g] = build.or_(masks[g], build.shl(build.zext(under, INT64), INT64(lane)))
-    return masks
+            hit = build.zext(build.icmp_unsigned("!=", under, under.type(0)), INT64)
+            hits = build.or_(hits, build.shl(hit, INT64(g)))
+    return hits

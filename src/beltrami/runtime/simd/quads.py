@@ -55,16 +55,22 @@ def _sdot(build: Any, total: Any, points: Any, query: Any) -> Any:
     return _call(build, "llvm.aarch64.neon.sdot.v4i32.v16i8", total.type, total, *sides)
 
 
+def _add_word_products(build: Any, total: Any, left: Any, right: Any) -> Any:
+    """``total`` plus, in each lane, two products of int16. LLVM knows this as one instruction."""
+    wide = ir.VectorType(INT32, left.type.count)
+    products = build.mul(build.sext(left, wide), build.sext(right, wide))
+    lanes = (total.type(list(range(at, wide.count, 2))) for at in (0, 1))
+    return build.add(
+        total, build.add(*(build.shuffle_vector(products, products, v) for v in lanes))
+    )
+
+
 def _portable(build: Any, total: Any, points: Any, query: Any) -> Any:
-    """The even bytes and then the odd ones, as int16, whose products are added in pairs."""
+    """The even bytes and then the odd ones, as int16."""
     words = _split(total, INT16)
-    wide = ir.VectorType(INT32, words.count)
     for shift in (8, 0):
         raised = (build.shl(build.bitcast(side, words), words(shift)) for side in (points, query))
-        products = build.mul(*(build.sext(build.ashr(side, words(8)), wide) for side in raised))
-        for at in (0, 1):
-            lanes = total.type(list(range(at, wide.count, 2)))
-            total = build.add(total, build.shuffle_vector(products, products, lanes))
+        total = _add_word_products(build, total, *(build.ashr(side, words(8)) for side in raised))
     return total
 
 
@@ -129,11 +135,11 @@ class Quads(Emitter):
 
 @instruction(types.none, Quads)
 def byte_products(
-    code: Quads, query: Any, query_sum: Any, rows: Any, which: Any, start: Any, out: Any
+    code: Quads, queries: Any, i: Any, query_sum: Any, rows: Any, which: Any, start: Any, out: Any
 ) -> None:
-    """``out[c] = query[0] @ rows[which[c]]`` for ``BATCH`` places c from ``start`` on.
+    """``out[c] = queries[i] @ rows[which[c]]`` for ``BATCH`` places c from ``start`` on.
 
-    ``query`` and ``rows`` are int8, ``which`` is uint32, and ``query_sum`` adds up the query.
+    ``queries`` and ``rows`` are int8, ``which`` is uint32, and ``query_sum`` adds up the query.
     """
     build, size = code.builder, start.type(4 * code.lanes)
     vector = ir.VectorType(INT32, code.lanes)
@@ -143,7 +149,7 @@ def byte_products(
     steps = build.udiv(code.length(rows, 1), size)
     with cgutils.for_range(build, steps) as step:
         at = build.mul(step.index, size)
-        shared = code.read(query, (0, at), vector)
+        shared = code.read(queries, (i, at), vector)
         for point, total in zip(points, totals, strict=True):
             row = code.read(rows, (point, at), vector)
             build.store(code.add_quads(build.load(total), row, shared), total)
@@ -153,3 +159,30 @@ def byte_products(
         sums = code.added_in_pairs(sums)
     offset = code.splat(code.offset(build.trunc(query_sum, INT32)), BATCH)
     code.write(out, (start,), build.add(sums, offset))
+
+
+@instruction(types.int32)
+def byte_distance(code: Emitter, queries: Any, i: Any, rows: Any, j: Any) -> Any:
+    """The squared distance from ``queries[i]`` to ``rows[j]``: ``ROW_STEP`` or more uint8."""
+    build, step, octets = code.builder, i.type(ROW_STEP), ir.VectorType(_INT8, ROW_STEP)
+    sums, words = ir.VectorType(INT32, ROW_STEP // 4), ir.VectorType(INT16, ROW_STEP // 2)
+
+    def gaps(at: Any) -> Any:
+        x, y = code.read(queries, (i, at), octets), code.read(rows, (j, at), octets)
+        larger = build.icmp_unsigned(">", x, y)
+        return build.sub(build.select(larger, x, y), build.select(larger, y, x))
+
+    def squares(gaps: Any) -> Any:
+        both, total = build.bitcast(gaps, words), sums(None)
+        for half in build.and_(both, words(255)), build.lshr(both, words(8)):
+            total = _add_word_products(build, total, half, half)
+        return total
+
+    # The last vector comes first. It ends with the row, and leaves out what the others cover.
+    last = build.sub(code.length(rows, 1), step)
+    overlap = code.splat(build.trunc(build.urem(build.neg(last), step), _INT8), ROW_STEP)
+    fresh = build.icmp_unsigned(">=", octets(list(range(ROW_STEP))), overlap)
+    total = cgutils.alloca_once_value(build, squares(build.select(fresh, gaps(last), octets(None))))
+    with cgutils.for_range_slice(build, i.type(0), last, step) as (at, _):
+        build.store(build.add(build.load(total), squares(gaps(at))), total)
+    return _call(build, f"llvm.vector.reduce.add.v{sums.count}i32", INT32, build.load(total))
