@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.registry import CPUDispatcher
 
 from beltrami.runtime.fingerprints import record_source
 from beltrami.runtime.kernel_cache import KernelCache
@@ -18,9 +19,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FAST_MATH = ("reassoc", "contract", "arcp", "nsz")
 
 
+class _Compiled(CPUDispatcher):
+    """Numba would compile a step again for each constant that a kernel passes it, such as the 0
+    that starts a count. LLVM folds those constants in any case, when it merges the step."""
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        return super().get_call_template([numba.types.unliteral(kind) for kind in args], kws)
+
+
 def _compile(function: Function, **options: Any) -> Function:
-    options.update(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    compiled = numba.njit(fastmath=set(_FAST_MATH), **options)(function)
+    options.update(nopython=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    compiled = _Compiled(function, targetoptions={**options, "fastmath": set(_FAST_MATH)})
     with suppress(OSError):  # A function without a source file compiles in each process.
         record_source(function)
         compiled._cache = KernelCache(function, {**options, "fastmath": _FAST_MATH})

@@ -53,14 +53,14 @@ def _column_units(cloud: Points, indices: Array, seed: int) -> tuple[Array, Arra
 
 
 @kernel
-def _sizes(gaps: Array, sure: Array, up: Array, down: Array, sizes: Array) -> None:
+def _sizes(gaps: Array, per_sure: Array, per_up: Array, per_down: Array, sizes: Array) -> None:
     """Each gap in its column's sure unit or, if that is more, in its least unit but muted.
 
     Muting changes nothing up to ``_RARE_CELL``, then levels off short of ``_MOST_MUTED``.
     """
-    room, per_sure, per_up, per_down = _MOST_MUTED - _RARE_CELL, 1 / sure, 1 / up, -1 / down
+    room = _MOST_MUTED - _RARE_CELL
     for i in range(len(gaps)):
-        for j in range(len(sure)):
+        for j in range(len(per_sure)):
             faint = max(gaps[i, j] * per_up[j], gaps[i, j] * per_down[j])
             beyond = max(faint - _RARE_CELL, 0.0)
             muted = faint - beyond + room * beyond / (room + beyond)
@@ -86,7 +86,7 @@ def worst_cells(
             sizes.data /= sure[sizes.indices]
         else:
             sizes = np.empty(gaps.shape)
-            _sizes(gaps, sure, up, down, sizes)
+            _sizes(gaps, 1 / sure, 1 / up, -1 / down, sizes)
             if filled is not None:
                 sizes[filled[cloud.first[start:stop]]] = 0
         columns[start:stop] = sizes.argmax(axis=1)
