@@ -74,7 +74,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _as_process() -> int:
     """Importing makes many objects that never die. Looking for garbage among them, during
     the imports and again at exit, would take a fifth of a small run."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     status = main(sys.argv[1:])
     gc.freeze()
     return status

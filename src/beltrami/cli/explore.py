@@ -8,7 +8,6 @@ from cyclopts import Parameter
 
 from beltrami.cli.messages import note
 from beltrami.cli.options import FLATTENED, File, Output, SharedFlags, new_job
-from beltrami.cli.rehearsal import rehearsing
 from beltrami.workflows.command_options import ExploreOptions, Pictures
 from beltrami.workflows.registry import MAPS
 
@@ -40,9 +39,11 @@ def explore(
     file: File = None, /, *, own: Flags = Flags(), shared: ReportFlags = ReportFlags()
 ) -> None:
     """Try the methods on a file, and write one offline page about what is in it."""
-    from beltrami.workflows.explore import run_explore
+    from beltrami.cli.rehearsal import rehearsing
 
-    with rehearsing():
+    with rehearsing(shared.computing.jobs or None):
+        from beltrami.workflows.explore import run_explore
+
         run_explore(new_job(file, shared, "report", ".html"), own, _announce)
 
 

@@ -1,7 +1,7 @@
 """A second process that compiles the kernels of a report's later steps, on the first run ever.
 
-Numba compiles on one core, and that is most of the first report. This process runs the steps from
-the last to the first on a few random rows, and leaves their kernels in the cache for the report.
+Numba compiles on one core, and that is most of the first report. This process runs those steps on
+a few random rows, and leaves their kernels in the cache for the report.
 """
 
 import subprocess
@@ -9,20 +9,28 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from beltrami.runtime.compilation import kernel
+from beltrami.runtime.kernel_cache import on_miss
+from beltrami.runtime.threads import threads, worker_count
+
 # The rows and columns of a small table, which takes the same kernels as most first reports.
 _SHAPE = (150, 6)
 
 
-@contextmanager
-def rehearsing() -> Iterator[None]:
-    """Start that process if the enclosed work has to compile and may use two cores."""
-    from beltrami.runtime.kernel_cache import on_miss
-    from beltrami.runtime.threads import worker_count
+@kernel
+def _probe() -> None:
+    """Finds the cache empty before the slow imports, which the second process has to make too."""
 
+
+@contextmanager
+def rehearsing(n_jobs: int | None) -> Iterator[None]:
+    """Start that process if the enclosed work has to compile and may use two cores."""
     started: list[subprocess.Popen[bytes]] = []
+    with threads(n_jobs):
+        has_spare_core = worker_count() > 1
 
     def start() -> None:
-        if not started and worker_count() > 1:
+        if not started and has_spare_core:
             quiet = subprocess.DEVNULL
             command = [sys.executable, "-P", "-m", __name__]
             with suppress(OSError):  # The report then compiles all by itself.
@@ -30,6 +38,7 @@ def rehearsing() -> Iterator[None]:
 
     on_miss.append(start)
     try:
+        _probe()
         yield
     finally:
         on_miss.remove(start)
@@ -46,21 +55,19 @@ def rehearse() -> None:
     from scipy.spatial.distance import pdist
 
     import beltrami as bt
-    from beltrami.runtime.threads import threads
     from beltrami.workflows.registry import MAPS
 
     X = np.random.default_rng(0).normal(size=_SHAPE)
     with threads(1):
-        bt.explain(X, X[:, 0] > 0)
         # Given distances need none of the search's kernels, which the report is compiling.
         neighbors = bt.find_neighbors(pdist(X), metric="precomputed")
-        for method in reversed(MAPS.values()):
-            if method.by_default and not method.needs_columns:
-                Y = method.build(0).fit_transform(neighbors)
         bt.ClusterTree().fit(neighbors)
-        bt.quality(neighbors, Y)
-        bt.distortion(neighbors, Y)
-        bt.outliers(X)
+        bt.explain(X, X[:, 0] > 0)
+        bt.quality(neighbors, X[:, :2])
+        # The report makes its maps in the opposite order, so the two meet in the middle.
+        for method in MAPS.values():
+            if method.by_default and not method.needs_columns:
+                method.build(0).fit(neighbors)
 
 
 if __name__ == "__main__":
