@@ -1,5 +1,6 @@
 """The whole ``explore`` command, in a new process, against a peer's single map."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification
 
+import beltrami
 from benchmarks import data
 from benchmarks.race import Contestant, Goal, Race, speedup
 
@@ -21,6 +23,8 @@ _ON_IMAGES = _ONE_UMAP.format("numpy", "numpy.load(sys.argv[1])['X']")
 
 def _saved(name, write):
     """A file in a folder that lasts as long as the first item does."""
+    # pip has made the peer's bytecode. A checkout has none under PYTHONDONTWRITEBYTECODE.
+    compileall.compile_dir(Path(beltrami.__file__).parent, quiet=2)
     folder = tempfile.TemporaryDirectory()
     write(Path(folder.name) / name)
     return folder, Path(folder.name) / name

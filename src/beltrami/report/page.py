@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+from collections.abc import Iterator
 from importlib.metadata import version
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -35,6 +36,10 @@ def _as_json(value: Any) -> str:
 
 
 def render(report: Report, room: int | None = None) -> str:
+    return "".join(page_parts(report, room))
+
+
+def page_parts(report: Report, room: int | None = None) -> Iterator[str]:
     """The page. Its policy lets the browser run the loader and its modules, and fetch nothing."""
     assets = files("beltrami.report") / "assets"
     modules = _scripts(assets / "js")
@@ -44,7 +49,7 @@ def render(report: Report, room: int | None = None) -> str:
         data = payload(report, room)
     panels = [(section, section.panel) for section in SECTIONS if section.panel]
     panels = [(s, p) for s, p in panels if report.sections[s.name].values or not p.optional]
-    return template("page.html").render(
+    return template("page.html").generate(
         report=report,
         panels=sorted(panels, key=lambda pair: pair[1].place),
         held=data["columns"],

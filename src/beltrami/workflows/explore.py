@@ -21,7 +21,7 @@ from beltrami.persistence.table_model import TableModel
 from beltrami.report.assembly import assemble, finish_survey, start_survey
 from beltrami.report.attempts import Attempts, attempting
 from beltrami.report.image_layout import image_layout, parse_shape
-from beltrami.report.page import render
+from beltrami.report.page import page_parts, render
 from beltrami.report.printed import check_figure_path
 from beltrami.report.ranking import ScoredMap, ranked, score_map
 from beltrami.report.results import Origin, Report
@@ -93,12 +93,12 @@ class Exploration:
         path = Path(path).expanduser()
         check_outputs([path], self._inputs)
         # A byte of a file's name that is not UTF-8 shows as an escape.
-        page = render(self.report).encode("utf-8", "backslashreplace")
+        page = [part.encode("utf-8", "backslashreplace") for part in page_parts(self.report)]
         if path == STANDARD_STREAM:
-            sys.stdout.buffer.write(page)
+            sys.stdout.buffer.writelines(page)
             return
-        with atomic(path) as temporary:
-            temporary.write_bytes(page)
+        with atomic(path) as temporary, temporary.open("wb") as file:
+            file.writelines(page)
 
     def __repr__(self) -> str:
         lines = [f"  {finding.headline} {finding.detail}" for finding in self.report.findings]
