@@ -200,6 +200,12 @@ def test_sorted_rows_of_distances_find_their_own_columns(tmp_path, name, metric)
     np.testing.assert_allclose(prepared.X, DISTANCES[np.ix_(order, order)])
 
 
+def test_a_triangle_that_lacks_its_first_row_is_not_taken_for_measurements():
+    frame = pd.DataFrame(np.where(np.tri(25, k=-1), DISTANCES, np.nan), CITIES, CITIES)
+    with pytest.raises(ValueError, match=f"without a row for '{CITIES[0]}'"):
+        bt.read_features(frame.iloc[1:, :-1])
+
+
 def test_distances_may_have_other_numbers_beside_them_and_a_gap_on_one_side():
     frame = pd.DataFrame(DISTANCES.copy(), CITIES, CITIES).assign(people=rng.random(25), km2=1.5)
     frame.iloc[2, 7] = np.nan

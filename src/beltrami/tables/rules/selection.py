@@ -70,6 +70,12 @@ class Candidates:
                 found = dict.fromkeys(map(column.table.match, labels))
                 if len(found) == len(labels) and found.keys() <= set(numeric):
                     return list(map(str, found))
+                if len(labels) > 2 and list(found) == [*numeric[1:], None]:
+                    raise ValueError(
+                        f"{column.table.name} looks like a triangle of distances without a row "
+                        f"for {numeric[0]!r}. Add that row, and a column for {labels[-1]!r}, or "
+                        f"pass {option('metric', 'euclidean')} if these are measurements."
+                    )
         return []
 
     def family(self) -> list[str]:
