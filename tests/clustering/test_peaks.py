@@ -39,3 +39,9 @@ def test_tiles_of_one_shape_are_no_peaks(shape):
         "line": rng.random((400, 1)),
     }[shape]
     assert not peaks(X).any()
+
+
+def test_long_gaussians_that_lie_side_by_side_are_parted():
+    y = np.arange(360) % 3
+    X = np.random.default_rng(0).normal(size=(360, 2)) * [5, 0.5] + np.outer(y, [2, 2.7])
+    assert ari(y, peaks(X)) > 0.95  # The best rule errs in 0.5% of the rows.

@@ -28,7 +28,7 @@ _ROUND = 1.25
 # A line has no thickness. Its tiles gain as much as those of a curve that are this long.
 _LINE = 1.7
 # Where further parameters gain more than this each, the rows are no mixture of Gaussians.
-_MISFIT = 2.5
+_MISFIT = 3.0
 # A peak has this many rows at least: a few rows of a tail would pass for one.
 _FEWEST_ROWS = 20
 # A component is background if its height is under this share of the tallest.
@@ -116,13 +116,16 @@ def _gain(fewer: Mixture, more: Mixture) -> float:
 
 
 def _lengths(mixture: Mixture, partner: Array) -> Array:
-    """How much longer than thin each component and its ``partner`` both are, towards each other."""
+    """How much longer than thin each component and its ``partner`` both are, across their boundary.
+
+    That is along Fisher's discriminant. Tiles meet end to end, and peaks also side by side.
+    """
     centres, covariances = mixture.shapes
     if centres.shape[1] == 1:
         return np.full(len(centres), _LINE)
-    steps = centres[partner] - centres
-    thinnest = np.linalg.eigvalsh(covariances)[:, :1, None]
-    stretch = covariances / thinnest
-    own, other = (np.einsum("ki,kij,kj->k", steps, s, steps) for s in (stretch, stretch[partner]))
-    squares = np.maximum(np.sum(steps**2, axis=1), 1e-300)
+    steps = (centres[partner] - centres)[..., None]
+    across = np.linalg.solve(covariances + covariances[partner], steps)[..., 0]
+    stretch = covariances / np.linalg.eigvalsh(covariances)[:, :1, None]
+    own, other = (np.einsum("ki,kij,kj->k", across, s, across) for s in (stretch, stretch[partner]))
+    squares = np.maximum(np.sum(across**2, axis=1), 1e-300)
     return np.asarray(np.sqrt(np.maximum(np.minimum(own, other) / squares, 1)))
