@@ -146,6 +146,12 @@ def test_topics_of_news_by_its_words(options):
     assert np.bincount(bt.SpectralClustering(4).fit_predict(neighbors)).min() > 100
 
 
+def test_topics_of_half_the_news_by_its_words():
+    news = pd.read_parquet(shared_file("news.parquet"))[:2000]
+    words = TfidfVectorizer(stop_words="english").fit_transform(news["text"])
+    assert ari(news["label"], bt.ClusterTree(4, metric="cosine").fit_predict(words)) >= 0.4
+
+
 def test_an_office_is_occupied_or_not():
     table = pd.read_csv(shared_file("occupancy.txt"))
     labels = bt.ClusterTree(2).fit_predict(scale(table.iloc[:, 1:6]))

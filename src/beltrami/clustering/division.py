@@ -1,76 +1,87 @@
-"""A given number of clusters: along the graph where that cuts far less, and otherwise compact."""
+"""A given number of clusters: a level of the tree, unless a simpler model does as well."""
 
 from functools import partial
 
 import numpy as np
-import scipy.sparse as sp
 
-from beltrami.clustering.communities import smoothed
-from beltrami.clustering.copies import set_apart, spikes
+from beltrami.clustering.communities import renumbered, smoothed
 from beltrami.clustering.count import Grouping, cuts_nothing
 from beltrami.clustering.gaps import without_crumbs
 from beltrami.clustering.hierarchy import Hierarchy
+from beltrami.clustering.kmeans import drawn_evenly
+from beltrami.clustering.mixture import SAMPLE, Mixture
 from beltrami.clustering.refinement import cut_cost, refined
 from beltrami.clustering.segments import segments
-from beltrami.clustering.terrain import Terrain
-from beltrami.clustering.valleys import DOUBT, Valleys
+from beltrami.clustering.terrain import AXES, Terrain
+from beltrami.clustering.valleys import DOUBT
 from beltrami.runtime.arrays import Array
 
-# A boundary that follows the gaps of chance cuts up to this many times less than a straight one.
-_FAR_LESS = 3.0
-# On a curve or a sheet it has fewer ways to wind.
-_FAR_LESS_ON_SHEETS = 2.0
-# A graph with this many separate clusters to each that is wanted cannot tell how to group them.
-_SHATTERED = 4
+# A boundary that follows the gaps of chance cuts this many times less than a straight one. One
+# that is straight among smoothed rows lies halfway.
+_FAR_LESS = 1.5
+# By chance, Gaussian clusters fall this far short of the best mixture's log likelihood.
+_CHANCE = 8.0
 
 
 def divide(terrain: Terrain, found: Grouping, count: int) -> tuple[Array, bool]:
     """Each point's cluster among ``count``, and whether these are compact ones."""
-    # The edges of a far spike are no reason to move a boundary.
-    is_final = found.has_false_gaps or len(set_apart(terrain, spikes(terrain))) > 0
-    if found.count == count and (is_final or cuts_nothing(terrain, found.labels)):
-        return found.labels, found.verdict != "clear"
-    if found.count >= _SHATTERED * count and not found.has_false_gaps:
-        pieces = without_crumbs(terrain, terrain.graph.component_labels, keep_islands=False)
-        if pieces.max() + 1 == count:
-            return pieces, False
-    cut = partial(cut_cost, terrain, count=count)
-    levels = []
-    if found.count > 1 and not found.has_false_gaps:
-        levels.append(Hierarchy.around(terrain, found.labels).cut(count))
-    if found.valleys is not None and found.count < _SHATTERED * count:
-        level, is_real = _between_valleys(terrain, found.valleys, count)
-        # Found clusters that are wholly apart are grouped by their sizes and distances.
-        if levels and (found.count == count or (found.count > count and cut(levels[0]) < 1e-9)):
-            level, is_real = levels[0], True
-        if is_real:
-            return refined(terrain, level), False
-        levels.append(level)
-    levels.append(Hierarchy.around(terrain, np.zeros_like(found.labels)).cut(count))
-    along = min(*levels, *(smoothed(terrain.graph, each) for each in levels), key=cut)
-    # The principal axes of sparse rows, such as words, follow small cliques.
-    if terrain.cloud.has_coordinates and sp.issparse(terrain.cloud.coordinates(np.arange(1))):
-        return along, False
-    compact = segments(terrain.coordinates, terrain.mass, count, terrain.seed)
-    # Among many more clusters than are wanted, the graph has no reason to prefer any grouping.
-    if found.has_false_gaps or found.count >= _SHATTERED * count:
-        return compact, True
-    compact = refined(terrain, compact)
-    far_less = _FAR_LESS if terrain.is_solid else _FAR_LESS_ON_SHEETS
-    return (
-        (compact, True)
-        if cut(compact) < far_less * cut(along)
-        else (refined(terrain, along), False)
+    fits_mixture = (
+        found.valleys is not None and not found.has_false_gaps and terrain.is_held_by(AXES)
     )
+    if found.count == count and (not fits_mixture or cuts_nothing(terrain, found.labels)):
+        return found.labels, found.verdict != "clear"
+    compact = segments(terrain.coordinates, terrain.mass, count, terrain.seed)
+    if found.has_false_gaps:
+        return compact, True
+    level = found.labels if found.count == count else _level(terrain, found, count)
+    compact = refined(terrain, compact)
+    if fits_mixture:
+        best = _by_cut_and_fit(terrain, [level, compact], count)
+    else:
+        rivals = level, segments(_directions(terrain), terrain.mass, count, terrain.seed), compact
+        cuts = np.array([cut_cost(terrain, each, count) for each in rivals])
+        best = rivals[np.argmin(cuts / np.geomspace(1, _FAR_LESS, len(rivals)))]
+    return best, best is not level
 
 
-def _between_valleys(terrain: Terrain, valleys: Valleys, count: int) -> tuple[Array, bool]:
-    """The level with ``count`` clusters besides crumbs, and whether its dips are likely real."""
-    for with_crumbs in range(count, _SHATTERED * count):
-        labels = without_crumbs(terrain, valleys.cut(with_crumbs))
-        if labels.max() + 1 == count:
-            weakest = valleys.evidence[len(valleys.evidence) + 1 - with_crumbs :].min(
-                initial=np.inf
-            )
-            return labels, bool(weakest > valleys.bar / DOUBT)
-    return valleys.cut(count), False
+def _directions(terrain: Terrain) -> Array:
+    """Each point's direction from the centre, averaged over two steps along the graph.
+
+    Among words, a row's distance from the centre tells how rare they are, and not of what.
+    """
+    adjacency, degrees = terrain.graph.adjacency, np.maximum(terrain.graph.degrees, 1e-300)
+    return _unit(adjacency @ (adjacency @ _unit(terrain.coordinates) / degrees[:, None]))
+
+
+def _unit(rows: Array) -> Array:
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300))
+
+
+def _level(terrain: Terrain, found: Grouping, count: int) -> Array:
+    """The level of the valleys, if its dips are likely real, and otherwise that of the tree."""
+    cut = partial(cut_cost, terrain, count=count)
+    level = Hierarchy.around(terrain, found.labels).cut(count)
+    # Clusters that are wholly apart have no valleys to compare, only sizes and distances.
+    if (valleys := found.valleys) is not None and cut(level) > 1e-9:
+        is_real = np.minimum.accumulate(valleys.evidence[::-1]) > valleys.bar / DOUBT
+        for with_crumbs in range(count, is_real.sum() + 2)[:count]:
+            if (labels := without_crumbs(terrain, valleys.cut(with_crumbs))).max() + 1 == count:
+                return labels
+    return min(level, smoothed(terrain.graph, level), key=cut)
+
+
+def _by_cut_and_fit(terrain: Terrain, rivals: list[Array], count: int) -> Array:
+    """Of these partitions and a mixture's, the one with the least product of cut and misfit.
+
+    Its misfit is how far Gaussians on its clusters fall short of the best mixture of any size. So
+    curved clusters win by cutting next to nothing, and those that overlap by their fit.
+    """
+    rows, some = terrain.coordinates[:, :AXES], drawn_evenly(len(terrain.mass), SAMPLE)
+    drawn, mass = rows[some], terrain.mass[some]
+    path = list(Mixture.ample(drawn, mass, terrain.seed).reductions(drawn, mass, count))
+    for mixture in path:
+        if len(mixture) == count:
+            rivals.append(renumbered(mixture.refitted(drawn, mass).assign(rows)[0]))
+    fits = [Mixture.fit(drawn, mass, each[some], path[0].grain, 1).information for each in rivals]
+    misfits = max(*fits, *(each.information for each in path)) - np.array(fits) + _CHANCE
+    return rivals[np.argmin(misfits * [cut_cost(terrain, each, count) for each in rivals])]

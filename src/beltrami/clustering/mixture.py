@@ -76,10 +76,11 @@ class Mixture:
             checkpoint()
         return mixture
 
-    def reductions(self, rows: Array, mass: Array) -> Iterator[Self]:
-        """This mixture and ever smaller ones, which escapes the local optima of a random start.
+    def reductions(self, rows: Array, mass: Array, through: int = 1) -> Iterator[Self]:
+        """This mixture and ever smaller ones, of which one has ``through`` components.
 
-        The components that are joined are those that lose the least likelihood (Runnalls, 2007).
+        That escapes the local optima of a random start. The components that are joined are those
+        that lose the least likelihood (Runnalls, 2007).
         """
         mixture = self
         yield mixture
@@ -88,6 +89,7 @@ class Mixture:
             moments, alone = mixture.moments, mixture._cost(mixture.moments)
             order = np.argsort(mixture._cost(moments[a] + moments[b]) - alone[a] - alone[b])
             most = max(int(_JOINED * len(mixture)), 1)
+            most = min(most, len(mixture) - through) if len(mixture) > through else most
             groups = joined_in_pairs(np.arange(len(mixture)), a[order[:most]], b[order[:most]])
             moments = indicator(groups, groups.max() + 1) @ moments
             mixture = replace(self, moments=moments).refitted(rows, mass, _FEW_STEPS)

@@ -69,7 +69,7 @@ def useful_segments(terrain: Terrain, points: Array, provenance: Provenance) -> 
     one_peak = _one_peak(rows, mass)
     bars = [one_peak if count == 2 else _EVEN for count in counts]
     scores = np.array([_distinctness(rows, mass, each) for each in tried])
-    if not (scores > bars).any():
+    if not len(scores) or scores.max() <= bars[scores.argmax()]:
         return None
     # One segment too many halves a peak, and so the score falls.
     falls = scores - np.r_[scores[1:], scores[-1]].clip(1 / 2)

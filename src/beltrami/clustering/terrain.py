@@ -251,7 +251,10 @@ def _dimension(lengths: Array, is_even: bool) -> float:
     some = some[(np.isfinite(some) & (some > 0)).all(axis=1)]
     if not some[:, 1:].size:
         return 1.0
-    inverses = np.diff(np.log(some), axis=1).mean(axis=0) * np.arange(1, some.shape[1])
-    # On a grid most ranks tie, and only the mean is right.
-    inverse = inverses.mean() if is_even or _is_grid(some) else np.median(inverses)
+    steps = np.diff(np.log(some), axis=1).mean(axis=0)
+    inverses = steps * np.arange(1, some.shape[1])
+    inverse = np.median(inverses)
+    # On a grid most ranks tie, and only the mean is right. None of its steps is as long as 1.
+    if (is_even or _is_grid(some)) and steps.max() < 1:
+        inverse = inverses.mean()
     return max(1.0, 1 / max(float(inverse), 1e-3))
