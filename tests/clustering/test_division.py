@@ -9,7 +9,7 @@ def test_long_gaussians_are_followed_through_their_crossings():
     rng, line = np.random.default_rng(0), np.arange(900) % 3
     along = np.column_stack([np.cos(line), np.sin(line)]) * rng.normal(size=(900, 1))
     X = along + 0.5 * np.eye(3, 2)[line] + rng.normal(0, 0.02, (900, 2))
-    assert ari(line, bt.ClusterTree(3).fit_predict(X)) > 0.85  # The best rule errs in 4%.
+    assert ari(line, bt.ClusterTree(3).fit_predict(X)) > 0.85  # The best rule errs in 3%.
 
 
 def test_a_dense_cluster_is_told_from_the_sparse_one_around_it():

@@ -41,8 +41,8 @@ def joined_in_pairs(labels: Array, a: Array, b: Array) -> Array:
 
 def contracted(graph: Graph, labels: Array) -> Graph:
     """The graph between the groups. The edges inside a group become its loop."""
-    a, b, sums = link_sums(graph, labels, np.ones((len(graph), 1)))
-    return Graph.trusted(sp.csr_array((sums[:, 0], (a, b)), (labels.max() + 1,) * 2))
+    a, b, weights, _ = link_sums(graph, labels)
+    return Graph.trusted(sp.csr_array((weights, (a, b)), (labels.max() + 1,) * 2))
 
 
 def small_communities(graph: Graph, count: float) -> Array:
@@ -74,8 +74,9 @@ def moved(graph: Graph, labels: Array, resolution: float) -> Array:
     """Move each node to the group that most raises the modularity at this resolution."""
     labels, degrees = labels.astype(np.int64), graph.degrees
     volumes, arrays = np.bincount(labels, degrees), csr_arrays(graph)
+    penalty = resolution / (degrees.sum() or 1.0)
     for _ in range(_SWEEPS):
-        _move(*arrays, degrees, resolution / (degrees.sum() or 1.0), labels, volumes)
+        _move(*arrays, degrees, penalty, labels, volumes, np.zeros(len(volumes)))
         checkpoint()
     return renumbered(labels)
 
@@ -89,8 +90,8 @@ def _move(
     penalty: float,
     labels: Array,
     volumes: Array,
+    pull: Array,
 ) -> None:
-    pull = np.zeros(len(volumes))
     for i in range(len(labels)):
         for at in range(indptr[i], indptr[i + 1]):
             if indices[at] != i:
@@ -123,8 +124,10 @@ def _walk(graph: Graph, labels: Array, may_move: bool) -> tuple[Array, Array]:
 
     def step(labels: Array, chances: Array) -> tuple[Array, Array]:
         after = labels.copy(), chances.copy()
-        given = *arrays, graph.degrees, labels, chances, count, may_move, *after
-        run_tiles(lambda start, stop: _step(*given, start, stop), len(graph), _TILE)
+        given = *arrays, graph.degrees, labels, chances, may_move, *after
+        run_tiles(
+            lambda start, stop: _step(*given, np.zeros(count), start, stop), len(graph), _TILE
+        )
         return after
 
     state = labels.astype(np.int32), np.ones(len(graph), np.float32)
@@ -141,14 +144,13 @@ def _step(
     degrees: Array,
     labels: Array,
     chances: Array,
-    count: int,
     may_move: bool,
     new_labels: Array,
     new_chances: Array,
+    pull: Array,
     start: int,
     stop: int,
 ) -> None:
-    pull = np.zeros(count)
     for i in range(start, stop):
         own = others = 0.0
         for at in range(indptr[i], indptr[i + 1]):

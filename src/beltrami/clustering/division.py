@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from beltrami.clustering.assignment import directions
 from beltrami.clustering.communities import renumbered, smoothed
 from beltrami.clustering.count import Grouping, cuts_nothing
 from beltrami.clustering.gaps import without_crumbs
@@ -38,23 +39,20 @@ def divide(terrain: Terrain, found: Grouping, count: int) -> tuple[Array, bool]:
     if fits_mixture:
         best = _by_cut_and_fit(terrain, [level, compact], count)
     else:
-        rivals = level, segments(_directions(terrain), terrain.mass, count, terrain.seed), compact
+        by_direction = segments(_smoothed_directions(terrain), terrain.mass, count, terrain.seed)
+        rivals = level, by_direction, compact
         cuts = np.array([cut_cost(terrain, each, count) for each in rivals])
         best = rivals[np.argmin(cuts / np.geomspace(1, _FAR_LESS, len(rivals)))]
     return best, best is not level
 
 
-def _directions(terrain: Terrain) -> Array:
+def _smoothed_directions(terrain: Terrain) -> Array:
     """Each point's direction from the centre, averaged over two steps along the graph.
 
     Among words, a row's distance from the centre tells how rare they are, and not of what.
     """
     adjacency, degrees = terrain.graph.adjacency, np.maximum(terrain.graph.degrees, 1e-300)
-    return _unit(adjacency @ (adjacency @ _unit(terrain.coordinates) / degrees[:, None]))
-
-
-def _unit(rows: Array) -> Array:
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300))
+    return directions(adjacency @ (adjacency @ directions(terrain.coordinates) / degrees[:, None]))
 
 
 def _level(terrain: Terrain, found: Grouping, count: int) -> Array:

@@ -19,6 +19,7 @@ from beltrami.clustering.terrain import AXES, CRUMB, FEWEST, NEIGHBORS, Terrain
 from beltrami.graph.cuts import link_sums
 from beltrami.graph.graph import Graph
 from beltrami.runtime.arrays import Array
+from beltrami.runtime.threads import run_together
 
 # The barrier of a line that is drawn through an even plane.
 _OPEN = 0.5
@@ -45,14 +46,15 @@ class Boundaries(NamedTuple):
 
 
 def boundaries(graph: Graph, labels: Array) -> Boundaries:
-    values = np.column_stack([np.ones(len(labels)), staying(graph, labels)])
-    a, b, sums = link_sums(graph, labels, values)
-    volumes = np.bincount(labels, graph.degrees)
+    links, volumes = (
+        link_sums(graph, labels, staying(graph, labels)),
+        np.bincount(labels, graph.degrees),
+    )
     # Each boundary is listed from both sides, and these two orders pair the listings.
-    forward, backward = np.lexsort((b, a)), np.lexsort((a, b))
-    once = a[forward] < b[forward]
-    a, b, sums = a[forward][once], b[forward][once], (sums[forward] + sums[backward])[once] / 2
-    cut, stays = sums.T
+    forward, backward = np.lexsort((links.b, links.a)), np.lexsort((links.a, links.b))
+    once = links.a[forward] < links.b[forward]
+    a, b = links.a[forward][once], links.b[forward][once]
+    cut, stays = ((sums[forward] + sums[backward])[once] / 2 for sums in links[2:])
     barrier = -np.log(np.maximum(1 - stays / cut, 1e-6))
     contact, longest = cut * volumes.sum() / volumes[a] / volumes[b], np.zeros(len(volumes))
     np.maximum.at(longest, np.r_[a, b], np.r_[cut, cut])
@@ -63,12 +65,15 @@ def boundaries(graph: Graph, labels: Array) -> Boundaries:
 def separate_clusters(terrain: Terrain) -> tuple[Array, bool]:
     """Each point's cluster, and whether most are sure. If none is, all points are in cluster 0."""
     graph = terrain.graph
-    start = smoothed(graph, communities(graph, terrain.leaves))
+    # Louvain's moves take one thread, and leave the others to the principal components.
+    start, is_held = run_together(
+        lambda: communities(graph, terrain.leaves), lambda: terrain.is_held_by(AXES)
+    )
     # A plane through one lump meets this share of its points, so its halves have more contact.
     contact = len(graph) ** (-1 / terrain.dimension)
-    likely = without_crumbs(terrain, _joined(terrain, start, 1, contact))
+    likely = without_crumbs(terrain, _joined(terrain, smoothed(graph, start), 1, contact))
     # Where a mixture will look at each cluster again, doubtful gaps are left to that.
-    if terrain.is_held_by(AXES):
+    if is_held:
         return _joined(terrain, likely, 3, 0.0), True
     sure = _joined(terrain, likely, 2, 0.0)
     if not sure.any():
@@ -112,10 +117,10 @@ def without_crumbs(terrain: Terrain, labels: Array, keep_islands: bool = True) -
         return labels
     if counted.sum() < 2:
         return np.zeros_like(labels)
-    a, b, cuts = link_sums(terrain.graph, labels, np.ones((len(labels), 1)))
+    a, b, cuts, _ = link_sums(terrain.graph, labels)
     host = np.where(counted, np.arange(len(masses)), -1)
     ways = np.flatnonzero(~counted[a] & counted[b])
-    ways = ways[np.argsort(cuts[ways, 0], kind="stable")]
+    ways = ways[np.argsort(cuts[ways], kind="stable")]
     host[a[ways]] = b[ways]
     alone = np.flatnonzero(host < 0)
     if len(alone):

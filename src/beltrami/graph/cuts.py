@@ -1,22 +1,27 @@
 """How much weight the edges between clusters carry."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from beltrami.graph.graph import Graph
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import kernel
+from beltrami.runtime.threads import run_tiles
 from beltrami.solvers.products import Operator, multiply
 
 # Rounds of polishing at most. It stops sooner once the cut no longer falls.
 _POLISHES = 3
 # Steps of the random walk in a round: so few move only the rows near a boundary.
 _STEPS = 3
+# Nodes in a tile of clusters, on average.
+_TILE = 8192
 
 
 def flows(graph: Graph, labels: Array, k: int) -> Array:
     """The (k, k) total weight from each cluster to each. A row sums to its cluster's volume."""
-    (a, b, sums), out = link_sums(graph, labels, np.ones((len(labels), 1))), np.zeros((k, k))
-    out[a, b] = sums[:, 0]
+    links, out = link_sums(graph, labels), np.zeros((k, k))
+    out[links.a, links.b] = links.weights
     return out
 
 
@@ -25,18 +30,32 @@ def csr_arrays(graph: Graph) -> tuple[Array, Array, Array]:
     return Operator.of(graph.adjacency).parts[:3]
 
 
-def link_sums(graph: Graph, labels: Array, values: Array) -> tuple[Array, Array, Array]:
-    """The pairs of clusters (a, b) that an edge joins, and Σ wᵢⱼ values[i] over i in a, j in b.
+class Links(NamedTuple):
+    """The pairs of clusters (a, b) that an edge joins, and sums over the edges from a to b."""
 
-    ``values`` has a row for each node. Unlike ``flows``, this suits any number of clusters.
-    """
-    sizes, arrays = np.bincount(labels), csr_arrays(graph)
-    labels, values = labels.astype(np.int32), np.require(values, np.float64, ["C", "W"])
+    a: Array
+    b: Array
+    weights: Array
+    weighted_values: Array
+
+
+def link_sums(graph: Graph, labels: Array, values: Array | None = None) -> Links:
+    """Σ wᵢⱼ and Σ wᵢⱼ values[i] over i in a, j in b. Unlike ``flows``, it suits many clusters."""
+    sizes, arrays, labels = np.bincount(labels), csr_arrays(graph), labels.astype(np.uint32)
+    values = np.ones(len(labels)) if values is None else values.astype(np.float64)
     nodes = np.argsort(labels.astype(np.min_scalar_type(len(sizes))), kind="stable")
-    most = min(len(sizes) ** 2, graph.adjacency.nnz)
-    pairs, sums = np.empty((most, 2), np.int32), np.zeros((most, values.shape[1]))
-    found = _add_links(*arrays, labels, nodes, values, np.full(len(sizes), -1), pairs, sums)
-    return pairs[:found, 0].copy(), pairs[:found, 1].copy(), sums[:found].copy()
+    starts, counts = np.r_[0, np.cumsum(sizes)], np.diff(arrays[0])
+
+    def tile(first: int, last: int) -> tuple[Array, Array]:
+        own = nodes[starts[first] : starts[last]]
+        most = min((last - first) * len(sizes), int(counts[own].sum()))
+        pairs, sums = np.empty((most, 2), np.int32), np.empty((most, 2))
+        found = _add_links(*arrays, labels, own, values, np.full(len(sizes), -1), pairs, sums)
+        return pairs[:found].T.copy(), sums[:found].T.copy()
+
+    tiles = run_tiles(tile, len(sizes), 1 + len(sizes) * _TILE // (len(labels) + 1))
+    pairs, sums = (np.hstack(each) for each in zip(*tiles, strict=True))
+    return Links(*pairs, *sums)
 
 
 @kernel
@@ -58,19 +77,21 @@ def _add_links(
         if labels[i] != current:
             current, first = labels[i], found
         for at in range(indptr[i], indptr[i + 1]):
-            other = labels[indices[at]]
+            other, weight = labels[indices[at]], weights[at]
             if slots[other] < first:
                 slots[other], pairs[found, 0], pairs[found, 1] = found, current, other
+                sums[found, 0] = sums[found, 1] = 0
                 found += 1
-            for column in range(values.shape[1]):
-                sums[slots[other], column] += weights[at] * values[i, column]
+            slot = np.uint64(slots[other])
+            sums[slot, 0] += weight
+            sums[slot, 1] += weight * values[i]
     return found
 
 
 def normalized_cut(graph: Graph, labels: Array, k: int) -> float:
     """Σ cut(A) / volume(A) over the clusters (Shi and Malik, 2000). An empty one counts as 1."""
-    a, b, sums = link_sums(graph, labels, np.ones((len(labels), 1)))
-    volumes, inside = np.bincount(a, sums[:, 0], k), np.bincount(a, sums[:, 0] * (a == b), k)
+    a, b, weights, _ = link_sums(graph, labels)
+    volumes, inside = np.bincount(a, weights, k), np.bincount(a, weights * (a == b), k)
     return float(k - np.sum(inside / np.where(volumes > 0, volumes, 1)))
 
 
