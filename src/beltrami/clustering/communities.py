@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
 from beltrami.graph.cuts import csr_arrays, link_sums
 from beltrami.graph.graph import Graph
@@ -27,6 +28,12 @@ _TILE = 8192
 def renumbered(labels: Array) -> Array:
     """The same groups, numbered from 0 without holes."""
     return np.asarray((np.cumsum(np.bincount(labels) > 0) - 1)[labels])
+
+
+def linked(count: int, a: Array, b: Array) -> Array:
+    """The group of each of ``count`` nodes, when each of ``a`` is joined to its ``b``."""
+    links = sp.csr_array((np.ones(len(a)), (a, b)), (count, count))
+    return np.asarray(connected_components(links, directed=False)[1], np.int64)
 
 
 def joined_in_pairs(labels: Array, a: Array, b: Array) -> Array:

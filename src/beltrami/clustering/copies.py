@@ -3,13 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
-from beltrami.base.nearest_labelled import nearest_labelled
-from beltrami.base.null import Provenance
-from beltrami.clustering.communities import renumbered
-from beltrami.clustering.terrain import CRUMB, FEWEST, LEAST_JUMP, NEIGHBORS, Terrain
+from beltrami.clustering.terrain import CRUMB, LEAST_JUMP, NEIGHBORS, Terrain
 from beltrami.runtime.arrays import Array
 
 
@@ -44,31 +39,3 @@ def set_apart(terrain: Terrain, points: Array) -> Array:
     around = lengths[near[points, rank]]
     reach = np.max(around, axis=1, where=np.isfinite(around), initial=0)
     return np.asarray(points[lengths[points, rank] > LEAST_JUMP * reach])
-
-
-def few_kinds(terrain: Terrain, provenance: Provenance) -> Array | None:
-    """The clusters of a table that has many copies of less than a neighbourhood of rows.
-
-    Each row is one, but rows that differ in a single column are steps of a code, and are joined.
-    """
-    cloud = terrain.cloud
-    common = np.flatnonzero(cloud.mass >= FEWEST)
-    if cloud.n_points > NEIGHBORS or 2 * len(common) <= cloud.n_points or not cloud.has_coordinates:
-        return None
-    rows = cloud.coordinates(np.arange(cloud.n_points))
-    used = np.unique(rows.nonzero()[1])
-    rows = rows[:, used].toarray() if sp.issparse(rows) else rows[:, used]
-    changed = rows[:, None] != rows
-    if provenance.column is None:
-        # One step between categories shows in two flags.
-        is_flag = ((rows == rows.min(axis=0)) | (rows == rows.max(axis=0))).all(axis=0)
-        steps = changed @ np.where(is_flag, 0.5, 1.0)
-    else:
-        column = provenance.column[used]
-        steps = (changed @ (column[:, None] == np.unique(column))).sum(axis=2)
-    labels = connected_components(sp.csr_array(steps <= 1), directed=False)[1]
-    rare = np.flatnonzero(~np.isin(labels, labels[common]))
-    if len(rare):
-        labels[rare] = labels[nearest_labelled(cloud, rare, common, labels[common])]
-    labels = renumbered(labels.astype(np.int64))
-    return labels if labels.any() else None

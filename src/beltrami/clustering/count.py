@@ -6,26 +6,24 @@ import numpy as np
 
 from beltrami.base.null import Provenance
 from beltrami.base.related_columns import related_columns
-from beltrami.clustering.artefacts import (
-    are_combinations,
-    are_repeats,
-    distant_pieces,
-    drifts,
-    jumps,
-    near_copies,
-    parting_columns,
-    restated_column,
-    returns,
-)
 from beltrami.clustering.assignment import indicator
 from beltrami.clustering.branches import branches
+from beltrami.clustering.codes import (
+    are_combinations,
+    distant_pieces,
+    few_kinds,
+    parting_columns,
+    restated_column,
+)
 from beltrami.clustering.communities import renumbered, staying
-from beltrami.clustering.copies import few_kinds, levelled, set_apart, spikes
+from beltrami.clustering.copies import levelled, set_apart, spikes
 from beltrami.clustering.gaps import separate_clusters, without_crumbs
 from beltrami.clustering.hierarchy import Hierarchy
 from beltrami.clustering.peaks import split_at_peaks
 from beltrami.clustering.refinement import refined
+from beltrami.clustering.repeats import are_repeats, near_copies
 from beltrami.clustering.segments import MOST_SEGMENTS, useful_segments
+from beltrami.clustering.series import drifts, jumps, returns
 from beltrami.clustering.terrain import NEIGHBORS, Terrain
 from beltrami.clustering.valleys import Valleys
 from beltrami.runtime.arrays import Array

@@ -6,7 +6,7 @@ from beltrami.base.nearest_labelled import nearest_labelled
 from beltrami.clustering.assignment import indicator
 from beltrami.clustering.communities import staying
 from beltrami.clustering.kmeans import drawn_evenly
-from beltrami.clustering.terrain import FEWEST, Terrain
+from beltrami.clustering.terrain import FEWEST, SAMPLE, Terrain
 from beltrami.graph.adjacency import members
 from beltrami.neighbors.lengths import as_lengths
 from beltrami.neighbors.points import Points
@@ -19,8 +19,6 @@ _FENCE = 4.0
 _LEAST_SPREAD = 0.05
 # The share of a Gaussian that lies more than one standard deviation below its median.
 _ONE_BELOW = 0.16
-# Rows of a cluster that stand for it when it is tested as noise.
-_SAMPLE = 1000
 
 
 def _room(terrain: Terrain) -> Array:
@@ -46,7 +44,7 @@ def noise_points(terrain: Terrain, labels: Array) -> Array:
     if 2 * len(denser) < len(clusters) or is_noise.sum() <= FEWEST or not cloud.knows_all_pairs:
         return np.zeros(len(labels), bool)
     noise = np.flatnonzero(is_noise)
-    noise = noise[drawn_evenly(len(noise), _SAMPLE)]
+    noise = noise[drawn_evenly(len(noise), SAMPLE)]
     summits = np.array([clusters[each][room[clusters[each]].argmin()] for each in denser])
     # Each row of the noise is its own nearest.
     own, theirs = (

@@ -8,9 +8,8 @@ the likelihood has an elbow at their number, and if they share few rows.
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
-from beltrami.clustering.communities import renumbered
+from beltrami.clustering.communities import linked, renumbered
 from beltrami.clustering.kmeans import drawn_evenly
 from beltrami.clustering.mixture import SAMPLE, Mixture
 from beltrami.clustering.terrain import AXES, FEWEST, HELD, Terrain
@@ -72,8 +71,8 @@ def _peaks(terrain: Terrain, points: Array) -> Array | None:
     shares = mixture.memberships(rows[some]).astype(np.float64)
     masses, shared = shares @ mass + 1e-9, (shares * mass) @ shares.T + 1e-30
     overlaps = shared / np.minimum.outer(masses, masses)
-    count, peak = connected_components(overlaps > _ONE_PEAK, directed=False)
-    if count == 1:
+    peak = linked(len(overlaps), *np.nonzero(overlaps > _ONE_PEAK))
+    if not peak.any():
         return None
     apart = peak[:, None] != peak
     overlap = np.average(overlaps[apart], weights=shared[apart])

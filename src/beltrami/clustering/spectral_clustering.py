@@ -27,6 +27,7 @@ from beltrami.graph.graph import Graph
 from beltrami.graph.lumping import multiplicity, with_mass
 from beltrami.graph.weights import neighbor_graph
 from beltrami.neighbors.input.checks import as_masses
+from beltrami.neighbors.lengths import log_ratios
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.points import Points
 from beltrami.runtime import storable as saved
@@ -274,11 +275,11 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
 
 
 def _usual_neighbors(cloud: Points, n_clusters: int) -> int:
-    # The mean of log(d_k / d_j) over nearer neighbours is 1 / dimension (Levina and Bickel, 2004).
     distances = cloud.nearest(_NEIGHBORS[0])[1][sample(cloud.n_points, 5000, 0)]
     distances = distances[(distances[:, 0] > 0) & np.isfinite(distances[:, -1])]
-    logs = np.log(distances[:, -1:] / distances[:, :-1])
-    k = np.clip(_BY_DIMENSION * logs.mean(), *_NEIGHBORS) if logs.size else _NEIGHBORS[1]
+    k = float(_NEIGHBORS[1])
+    if distances[:, 1:].size:
+        k = np.clip(_BY_DIMENSION * log_ratios(distances).mean(), *_NEIGHBORS)
     size = cloud.n_points / n_clusters
     k = min(k, max(_NEIGHBORS[0], _USUAL_SHARE * size))
     return int(min(k, max(_FEWEST_NEIGHBORS, _LARGEST_SHARE * size)))

@@ -7,6 +7,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 
 from beltrami.base.estimator import Estimator
 from beltrami.base.null import Provenance
+from beltrami.clustering.assignment import check_cluster_count
 from beltrami.clustering.count import find_clusters
 from beltrami.clustering.kmeans import Partition, kmeans, ranks_by_size
 from beltrami.clustering.terrain import Terrain
@@ -94,7 +95,8 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
                 raise ValueError("Rows with n_features=1 have no direction. Give more columns.")
             cloud = self.cloud_ = self._take(X, 1).weighted(sample_weight)
             rows, weights = _weighted_points(cloud)
-            self._check_count(len(weights))
+            if self.n_clusters != "auto":
+                check_cluster_count(int(self.n_clusters), len(weights))
             k = min(self._count(cloud), len(weights))
             found = self._partition(rows, weights, k)
             self.directions_ = found.centres[np.argsort(ranks_by_size(found.labels, weights, k))]
@@ -159,13 +161,6 @@ class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             max_iter=self.max_iter,
             tol=self.tol,
         )
-
-    def _check_count(self, n: int) -> None:
-        if self.n_clusters != "auto" and int(self.n_clusters) > n:
-            raise ValueError(
-                f"n_clusters={self.n_clusters} needs as many different rows with a weight "
-                f"above zero, and there are {n}. Ask for fewer clusters."
-            )
 
     def _count(self, cloud: Points) -> int:
         """The number of clusters. Sets ``verdict_`` if they are counted."""

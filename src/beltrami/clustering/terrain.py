@@ -54,8 +54,8 @@ _SOLID = 2.75
 _FEW_DIMENSIONS = 3.75
 # Rows are on a grid if this share of their neighbours is exactly as far as the one before.
 _TIED = 0.25
-# Nodes on which the dimension is measured, to within a few percent.
-_SAMPLE = 2000
+#: Points on which a dimension or a share is measured, to within a few percent.
+SAMPLE = 2000
 # In d dimensions, two neighbours of a point are joined with a chance of about √(this / d): that is
 # 0.75 on a line, 0.59 in a plane and 0.47 in space (Dall and Christensen, 2002).
 _TRANSITIVITY = 0.7
@@ -92,7 +92,7 @@ class Terrain:
         if n_neighbors is None and unevenness < 1 and dimension <= _FEW_DIMENSIONS:
             # Even rows leave no gaps of chance for more neighbours to bridge.
             lengths = _nearest_few(lengths, max(FEWEST - 1, round(unevenness * NEIGHBORS)))
-        typical = lengths[:: 1 + n // _SAMPLE]
+        typical = lengths[:: 1 + n // SAMPLE]
         typical = typical[np.isfinite(typical) & (typical > 0)]
         unit = float(np.median(typical)) if len(typical) else cloud.spacing
         lengths = _own_group(lengths / unit, dimension)
@@ -112,7 +112,7 @@ class Terrain:
     def of_graph(cls, cloud: Points, graph: Graph, seed: int) -> Self:
         """The terrain of nodes with weights alone. Their triangles tell the dimension."""
         joined = graph.adjacency.astype(bool).astype(np.float32)
-        some = joined[sample(len(graph), _SAMPLE // 10, seed)]
+        some = joined[sample(len(graph), SAMPLE // 10, seed)]
         counts = some.sum(axis=1)
         closed = ((some @ joined) * some).sum() / max(counts @ (counts - 1), 1)
         dimension = _TRANSITIVITY / max(float(closed), 1e-3) ** 2
@@ -128,7 +128,7 @@ class Terrain:
 
     def is_held_by(self, axes: int) -> bool:
         """Whether so many principal axes describe the rows."""
-        variances = self.coordinates[drawn_evenly(len(self.mass), _SAMPLE)].var(axis=0)
+        variances = self.coordinates[drawn_evenly(len(self.mass), SAMPLE)].var(axis=0)
         return bool(variances[:axes].sum() > HELD * variances.sum())
 
     @property
@@ -192,7 +192,7 @@ class Terrain:
         around = self.graph.adjacency @ excess / np.maximum(self.graph.degrees, 1e-300)
         scale = np.linalg.norm(excess) * np.linalg.norm(around)
         trust = max(float(excess @ around / scale), 0.0) if scale else 0.0
-        if _is_grid(self.lists[1][drawn_evenly(len(logs), _SAMPLE)]):
+        if _is_grid(self.lists[1][drawn_evenly(len(logs), SAMPLE)]):
             trust = max(trust, 1 - 1 / float(np.median(self.mass)))
         return np.asarray(np.exp(trust * logs))
 
@@ -224,7 +224,7 @@ def _unevenness(lengths: Array, mass: Array) -> float:
     Among random rows log(rⱼ₊₁ / rⱼ) has the mean and the deviation 1 / jd, and is independent from
     rank to rank. So the variance of a sum of them follows from its mean, whatever the dimension.
     """
-    some = lengths[drawn_evenly(len(lengths), _SAMPLE), 1 : NEIGHBORS // 2 + 1]
+    some = lengths[drawn_evenly(len(lengths), SAMPLE), 1 : NEIGHBORS // 2 + 1]
     some = some[(np.isfinite(some) & (some > 0)).all(axis=1)]
     if some.shape[1] < NEIGHBORS // 2 or not len(some):
         return 1.0
@@ -246,7 +246,7 @@ def _dimension(lengths: Array, is_even: bool) -> float:
     j log(rⱼ₊₁ / rⱼ) has the mean 1 / d at each rank j. Their median passes over the one rank at
     which a small group ends.
     """
-    some = lengths[:: 1 + len(lengths) // _SAMPLE]
+    some = lengths[:: 1 + len(lengths) // SAMPLE]
     some = some[:, np.isfinite(some).mean(axis=0) > 0.5]
     some = some[(np.isfinite(some) & (some > 0)).all(axis=1)]
     if not some[:, 1:].size:

@@ -1,40 +1,25 @@
-"""What looks like clusters and is not: the values of one column, a path, and repeats."""
+"""Gaps that come from flags, ratings and categories. Any table of them has some."""
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
+from beltrami.base.nearest_labelled import nearest_labelled
 from beltrami.base.null import Provenance
 from beltrami.clustering.assignment import entropy, means
-from beltrami.clustering.communities import renumbered
+from beltrami.clustering.communities import linked, renumbered
 from beltrami.clustering.kmeans import drawn_evenly
 from beltrami.clustering.segments import MOST_SEGMENTS, explained
-from beltrami.clustering.terrain import CRUMB, FEWEST, MOST_LEAVES, NEIGHBORS, Terrain
-from beltrami.neighbors.lengths import as_lengths
+from beltrami.clustering.terrain import CRUMB, FEWEST, NEIGHBORS, SAMPLE, Terrain
 from beltrami.neighbors.points import Points
 from beltrami.runtime.arrays import Array
 
-# Points that are examined, which gives a share to within two percent.
-_SAMPLE = 2000
 # A column is a code if it is equal in this share of neighbours, and the clusters explain as much.
 _NEARLY_ALL = 0.85
-# Numbers of steps over which the drift is measured. A random walk's grows 2.4 times at each.
-_LAGS = (1, 6, 36)
-# A path's grows at least this much. That of independent rows does not, even if sorted by class.
-_DRIFT = 1.6
-# A jump is this many times the median step. A million Gaussian steps on a line reach about 7.5.
-_JUMP = 10.0
-# Steps that are measured. Their median passes over those from one sorted class to the next.
-_STEPS = 200
-# Things are this many times farther apart than their repeats. On a line, chance gives 2.
-_APART = 4.0
-# With fewer groups of near-copies than this, each is a cluster: one could still read them all.
-_FEWEST_REPEATED = 100
 
 
 def _codes(cloud: Points) -> tuple[Array, Array, Array]:
     """Some points, their rows, and the features that neighbours nearly always share."""
-    some = drawn_evenly(cloud.n_points, _SAMPLE)
+    some = drawn_evenly(cloud.n_points, SAMPLE)
     rows = cloud.coordinates(some)
     is_code = np.mean(rows == cloud.coordinates(cloud.indices[some, 0]), axis=0) > _NEARLY_ALL
     return some, rows, np.flatnonzero(is_code & (np.ptp(rows, axis=0) > 0))
@@ -94,26 +79,49 @@ def distant_pieces(terrain: Terrain, provenance: Provenance) -> Array:
 
     Any table of codes has gaps of one step, but only related columns leave wider ones.
     """
-    cloud, piece, edges = (
-        terrain.cloud,
-        terrain.graph.component_labels,
-        terrain.connected_lengths.tocoo(),
-    )
+    cloud, piece = terrain.cloud, terrain.graph.component_labels
+    edges = terrain.connected_lengths.tocoo()
     a, b = (ends[piece[edges.row] < piece[edges.col]] for ends in (edges.row, edges.col))
-    codes = _codes(cloud)[2]
+    _, rows, codes = _codes(cloud)
     changed = (cloud.coordinates(a) != cloud.coordinates(b))[:, codes]
-    # Without the table's columns, one step between categories shows in two features.
-    column, step = (codes, 2) if provenance.column is None else (provenance.column[codes], 1)
-    near = np.array([len(set(column[row])) <= step for row in changed], bool)
-    links = sp.csr_array(
-        (np.ones(near.sum()), (piece[a[near]], piece[b[near]])), (piece.max() + 1,) * 2
-    )
-    return np.asarray(connected_components(links, directed=False)[1][piece], np.int64)
+    near = _is_one_step(changed, rows[:, codes], codes, provenance)
+    return linked(piece.max() + 1, piece[a[near]], piece[b[near]])[piece]
+
+
+def few_kinds(terrain: Terrain, provenance: Provenance) -> Array | None:
+    """The clusters of a table that has many copies of less than a neighbourhood of rows.
+
+    Each row is one, but rows that are one step of a code apart are joined.
+    """
+    cloud = terrain.cloud
+    common = np.flatnonzero(cloud.mass >= FEWEST)
+    if cloud.n_points > NEIGHBORS or 2 * len(common) <= cloud.n_points or not cloud.has_coordinates:
+        return None
+    rows = cloud.coordinates(np.arange(cloud.n_points))
+    used = np.unique(rows.nonzero()[1])
+    rows = rows[:, used].toarray() if sp.issparse(rows) else rows[:, used]
+    near = _is_one_step(rows[:, None] != rows, rows, used, provenance)
+    labels = linked(len(rows), *np.nonzero(near))
+    rare = np.flatnonzero(~np.isin(labels, labels[common]))
+    if len(rare):
+        labels[rare] = labels[nearest_labelled(cloud, rare, common, labels[common])]
+    labels = renumbered(labels)
+    return labels if labels.any() else None
+
+
+def _is_one_step(changed: Array, rows: Array, features: Array, provenance: Provenance) -> Array:
+    """Whether the ``features`` that ``changed`` belong to one column. ``rows`` has their values."""
+    if provenance.column is None:
+        # One step between categories shows in two flags.
+        is_flag = ((rows == rows.min(axis=0)) | (rows == rows.max(axis=0))).all(axis=0)
+        return np.asarray(changed @ np.where(is_flag, 0.5, 1.0) <= 1)
+    column = provenance.column[features]
+    return np.asarray((changed @ (column[:, None] == np.unique(column))).sum(axis=-1) <= 1)
 
 
 def parting_columns(terrain: Terrain, labels: Array) -> list[int]:
     """The features with most of their variance between the clusters, the greatest share first."""
-    some = drawn_evenly(len(labels), _SAMPLE)
+    some = drawn_evenly(len(labels), SAMPLE)
     rows, mass = terrain.cloud.coordinates(some), terrain.mass[some]
     clusters = renumbered(labels[some])
     shares = [explained(values[:, None], mass, clusters) for values in (rows - rows[0]).T]
@@ -123,57 +131,3 @@ def parting_columns(terrain: Terrain, labels: Array) -> list[int]:
 def _nearest_value(values: Array, targets: Array) -> Array:
     levels = np.unique(values)
     return np.searchsorted((levels[1:] + levels[:-1]) / 2, targets)
-
-
-def _visits(cloud: Points) -> Array:
-    """The points in the order of the rows, without immediate repeats."""
-    order = cloud.inverse if cloud.row_mass is None else cloud.inverse[cloud.row_mass > 0]
-    return np.asarray(order[np.diff(order, prepend=-1) != 0])
-
-
-def _steps(cloud: Points, starts: Array, ends: Array) -> Array:
-    return as_lengths(cloud, cloud.pair_distances(starts, ends))
-
-
-def drifts(cloud: Points) -> bool:
-    """Whether the rows, in their order, drift away in small steps."""
-    order = _visits(cloud)
-    if not (cloud.has_distances and cloud.knows_all_pairs) or len(order) < 2 * _LAGS[-1]:
-        return False
-    some = drawn_evenly(len(order) - _LAGS[-1], _STEPS)
-    spans = np.array([np.median(_steps(cloud, order[some], order[some + lag])) for lag in _LAGS])
-    return bool((spans[1:] > _DRIFT * spans[:-1]).all())
-
-
-def jumps(cloud: Points) -> bool:
-    """Whether any row is far from the one before it."""
-    order = _visits(cloud)
-    steps = _steps(cloud, order[:-1], order[1:])
-    return bool(steps.max() > _JUMP * np.median(steps))
-
-
-def returns(cloud: Points, labels: Array) -> bool:
-    """Whether the rows come back to their clusters. Curves that are drawn in turn do not."""
-    visits = np.count_nonzero(np.diff(labels[_visits(cloud)])) + 1
-    return bool(visits > 2 * (labels.max() + 1))
-
-
-def near_copies(terrain: Terrain) -> Array | None:
-    """Each point's thing, if most were measured two to four times: too few to be a piece."""
-    near, lengths = (each[:, : FEWEST - 1] for each in terrain.lists)
-    typical = np.median(lengths[drawn_evenly(len(lengths), _SAMPLE)], axis=0)
-    steps = np.flatnonzero(typical[1:] > _APART * typical[:-1])
-    if not len(steps):
-        return None
-    a, rank = np.nonzero(lengths <= typical[steps[-1] + 1] / np.sqrt(_APART))
-    links = sp.csr_array((np.ones(len(a)), (a, near[a, rank])), (len(near),) * 2)
-    count, things = connected_components(links, directed=False)
-    return np.asarray(things) if 2 * NEIGHBORS <= count < len(near) else None
-
-
-def are_repeats(labels: Array) -> bool:
-    """Whether the clusters are many and smaller than a neighbourhood, or too many for a tree."""
-    sizes = np.bincount(labels)
-    if len(sizes) > MOST_LEAVES // 2:
-        return True
-    return len(sizes) >= _FEWEST_REPEATED and bool(np.median(sizes) <= NEIGHBORS)
