@@ -62,6 +62,14 @@ def test_the_coarser_grid_of_a_crowded_map_stays_close_to_the_exact_sum():
     assert error(field, brute_force(positions, charges, True, rows=100)) < 0.04
 
 
+def test_a_rough_sum_keeps_the_normalisation_and_the_direction_of_the_push():
+    positions, charges = clumps(20_000, 2, 25)
+    potential, push = FieldSum(len(positions), True).prepare(positions, charges, rough=True)()
+    exact_potential, exact_push = brute_force(positions, charges, True, rows=100)
+    assert potential[:100].sum() == pytest.approx(exact_potential.sum(), rel=0.01)
+    assert np.corrcoef(push[:100].ravel(), exact_push.ravel())[0, 1] > 0.95
+
+
 @both_kernels
 @pytest.mark.parametrize(("angle", "tolerance"), [(0.0, 2e-5), (0.7, 0.03)])
 @pytest.mark.parametrize(("n", "d"), [(5, 2), (3001, 2), (3001, 3)])

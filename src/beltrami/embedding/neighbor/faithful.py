@@ -30,6 +30,7 @@ from beltrami.embedding.neighbor.tsne import (
     descend_new,
     late_momentum,
     repulsion_lifetime,
+    rough_steps,
 )
 from beltrami.graph.adjacency import label_components
 from beltrami.graph.affinities import conditional_probabilities
@@ -188,8 +189,9 @@ class FaithfulMap(GrowingMap):
         optimizer = Momentum(rate, phases.switching(EARLY_MOMENTUM, late_momentum(n)))
 
         exaggeration = phases.fading(EARLY_EXAGGERATION, _LATE_EXAGGERATION)
-        schedules = exaggeration, repulsion_lifetime(cloud, phases.n_steps)
-        terms = self._terms(cloud, edges, *schedules, landmarks, distances, self.is_flat_)
+        terms = self._terms(
+            cloud, edges, exaggeration, landmarks, distances, self.is_flat_, phases.n_steps
+        )
         del P
         end = descend(
             terms,
@@ -208,22 +210,27 @@ class FaithfulMap(GrowingMap):
         cloud: Points,
         edges: Edges,
         exaggeration: Schedule,
-        lifetime: Schedule,
         landmarks: Array,
         distances: Array,
         flat: bool,
+        n_steps: int = 0,
     ) -> list[Term]:
-        """The objective, scaled down as a whole where λ is too large for stable steps."""
+        """The objective of a fit of ``n_steps``, or else of an update.
+
+        It is scaled down as a whole where λ is too large for stable steps.
+        """
         n = cloud.n_points
         usual = float(np.interp(np.log(n), np.log(list(_WEIGHTS)), list(_WEIGHTS.values())))
         weight = _WEIGHT_IF_FLAT if flat else usual
         neighbors, far = 1 - self.balance, weight * self.balance
         scale = max(neighbors, far / _MOST_WEIGHT)
         near, far = neighbors / scale, far / scale
-        share = min(1, _SMALL / n)
+        lifetime, share = repulsion_lifetime(cloud, n_steps), min(1, _SMALL / n)
         return [
             Attraction(edges, 0.0, heavy=True, weight=lambda step: near * exaggeration(step)),
-            JointRepulsion(n, angle=ANGLE, weight=constant(near), lifetime=lifetime),
+            JointRepulsion(
+                n, "auto", ANGLE, rough_steps(n, n_steps), weight=constant(near), lifetime=lifetime
+            ),
             Cohesion(
                 Attraction(edges, 0.0, heavy=True),
                 float(edges.degrees.sum()),
@@ -269,8 +276,7 @@ class FaithfulMap(GrowingMap):
         edges = Edges.pack(new_probabilities(growth, _EVENNESS * self.n_neighbors))
         # A flat map's great weight would press a new kind that lies off the sheet onto old rows.
         flat = self.is_flat_ and not new_kinds(growth)[1]
-        schedules = constant(_LATE_EXAGGERATION), repulsion_lifetime(cloud)
-        terms = self._terms(cloud, edges, *schedules, landmarks, distances, flat)
+        terms = self._terms(cloud, edges, constant(_LATE_EXAGGERATION), landmarks, distances, flat)
         positions = descend_new(terms, growth, start, cloud.n_points / 4)
         return self._strays_drawn_in(positions, growth.new, growth.indices, growth.distances)
 

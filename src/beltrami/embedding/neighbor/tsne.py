@@ -56,6 +56,8 @@ _LATE_MOMENTUM_IF_MANY = 0.93
 _ROOMY = 4.0
 # The share of its steps that have fresh sums.
 _POLISH = 0.3
+# The share of a large map's steps with rough sums. The rest put the closest neighbours in order.
+_ROUGH = 0.88
 #: The default angle of the tree, at which its error is about that of the grid.
 ANGLE = 0.9
 # An edge is faint if p(j|i) + p(i|j) is under this over the perplexity. Each point has a stronger.
@@ -236,10 +238,10 @@ class TSNE(GrowingMap):
         # an attraction along the edges of P and a repulsion between all pairs. Their gradients add
         # up to the paper's 4 Σⱼ (pᵢⱼ − qᵢⱼ) wᵢⱼ (yᵢ − yⱼ). P's entropy only shifts the value.
         # On a large map, one sum of the repulsion or of the faint edges serves for a few steps.
-        exaggeration = phases.fading(early, late)
+        exaggeration, n_rough = phases.fading(early, late), rough_steps(n, phases.n_steps)
         terms = [
             Attraction(edges, entropy(P.data), heavy=True, weight=exaggeration),
-            JointRepulsion(n, self.method, self.angle, lifetime=lifetime),
+            JointRepulsion(n, self.method, self.angle, n_rough, lifetime=lifetime),
         ]
         if large:
             rest = Edges.pack(P, high=faint)
@@ -306,7 +308,7 @@ class TSNE(GrowingMap):
         return np.asarray(self)[key]
 
 
-def repulsion_lifetime(cloud: Points, n_steps: int | None = None) -> Schedule:
+def repulsion_lifetime(cloud: Points, n_steps: int = 0) -> Schedule:
     """The steps that one sum of the repulsion serves for, in a fit of ``n_steps`` or an update.
 
     On a small map a point's push is mostly that of a few others, and soon out of date. Beyond three
@@ -315,9 +317,17 @@ def repulsion_lifetime(cloud: Points, n_steps: int | None = None) -> Schedule:
     """
     if cloud.n_points < MANY:
         return constant(2)
-    if n_steps is None or local_dimension(cloud) >= _ROOMY:
+    if not n_steps or local_dimension(cloud) >= _ROOMY:
         return constant(3)
     return lambda step: 3 if step <= (1 - _POLISH) * n_steps else 1
+
+
+def rough_steps(n: int, n_steps: int) -> int:
+    """The first steps of a fit, in which a large map needs only a rough sum of the repulsion.
+
+    A smaller map is sparser, and would end at a higher divergence.
+    """
+    return int(_ROUGH * n_steps) if n >= MANY else 0
 
 
 def late_momentum(n: int) -> float:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from beltrami.layout.terms.grid import Grid
+from beltrami.layout.terms.grid import SPACING, Grid
 from beltrami.layout.terms.pairs import exact_field, tree_field
 from beltrami.layout.terms.tree import Tree
 from beltrami.runtime.arrays import Array
@@ -23,6 +23,8 @@ _COSTLY_NODES = 4
 _COARSE_SPACING = 0.55
 # From this many points, those are so small a part of the push that the divergence ends no higher.
 _CROWDED = 50_000
+# A rough sum widens a costly grid's spacing by this. More loses neighbours on a sparse map.
+_ROUGHER = 1.65
 # A tree is built anew when its leaves have loosened by this factor, and so slowed the sum.
 _LOOSEST = 1.05
 
@@ -40,19 +42,24 @@ class FieldSum:
         self._looseness = 0.0
         self._spectrum = lru_cache(maxsize=2)(Grid.spectrum)
 
-    def in_jobs(self, positions: Array, charges: Array) -> tuple[list[Callable[[], None]], Field]:
+    def in_jobs(
+        self, positions: Array, charges: Array, rough: bool = False
+    ) -> tuple[list[Callable[[], None]], Field]:
         """``prepare`` as a job to run beside others, and the field to ask for once it has run."""
         if self.exact:
             return [], self.prepare(positions, charges)
         prepared: list[Field] = []
 
         def job() -> None:
-            prepared.append(self.prepare(positions, charges))
+            prepared.append(self.prepare(positions, charges, rough))
 
         return [job], lambda: prepared.pop()()
 
-    def prepare(self, positions: Array, charges: Array) -> Field:
-        """Do the part that needs only one thread, which can run beside other work."""
+    def prepare(self, positions: Array, charges: Array, rough: bool = False) -> Field:
+        """Do the part that needs only one thread, which can run beside other work.
+
+        A ``rough`` sum may blur the push of the nearest points.
+        """
         if self.exact:
             return lambda: exact_field(positions, charges, self.heavy)
         if self.method == "auto" and positions.shape[1] <= 3:
@@ -60,8 +67,9 @@ class FieldSum:
             corner = columns.min(axis=1)
             extent = columns.max(axis=1) - corner
             grid = Grid.covering(extent, self.heavy)
-            if _CROWDED <= len(positions) < math.prod(grid.period) / _COSTLY_NODES:
-                grid = Grid.covering(extent, self.heavy, _COARSE_SPACING)
+            if math.prod(grid.period) > _COSTLY_NODES * len(positions):
+                spacing = _COARSE_SPACING if len(positions) >= _CROWDED else SPACING
+                grid = Grid.covering(extent, self.heavy, spacing * (_ROUGHER if rough else 1))
             if math.prod(grid.period) <= _NODES_PER_POINT * len(positions):
                 return self._on_grid(grid, positions, corner, charges)
         tree = self._tree and self._tree.moved(positions, charges)

@@ -20,11 +20,13 @@ class JointRepulsion(Term):
     """log Z, where Z = Σᵢⱼ wᵢⱼ and wᵢⱼ = 1 / (1 + ‖yᵢ − yⱼ‖²), over ``n`` points.
 
     The gradient is −4 Σⱼ wᵢⱼ² (yᵢ − yⱼ) / Z. ``method`` and ``angle`` choose how it is summed.
+    In the first ``n_rough`` steps, the sum may blur the push of the nearest points.
     """
 
     n: int
     method: str = "auto"
     angle: float = 0.7
+    n_rough: int = 0
 
     def __post_init__(self) -> None:
         self.sums = FieldSum(self.n, True, self.method, self.angle)
@@ -35,7 +37,7 @@ class JointRepulsion(Term):
         return math.log(potential.sum(dtype=np.float64))
 
     def gradient(self, positions: Array, step: int) -> Pending:
-        jobs, field = self.sums.in_jobs(positions, self._ones)
+        jobs, field = self.sums.in_jobs(positions, self._ones, step <= self.n_rough)
 
         def finish() -> Array:
             potential, push = field()
