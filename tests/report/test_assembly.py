@@ -1,6 +1,9 @@
 """Sections are units: one is added in one place, and one that fails leaves the others whole."""
 
+import re
+
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
 
@@ -59,3 +62,13 @@ def test_only_weak_clusters_carry_a_caveat(monkeypatch, verdict):
     monkeypatch.setattr(clusters, "Clustering", lambda y, _, *rest: found(y, verdict, *rest))
     text = page.render(bt.explore(BLOBS, methods="pca").report)
     assert ("not cleanly separated" in text) == (verdict == "weak")
+
+
+def test_a_category_along_an_axis_gets_commoner_and_distances_have_no_axes_to_tell():
+    size = np.random.default_rng(0).normal(size=(200, 1))
+    frame = pd.DataFrame({"size": size[:, 0], "kind": np.where(size[:, 0] > 0, "big", "small")})
+    text = page.render(bt.explore(frame, methods="pca", categories="use").report)
+    assert re.search("kind: (big|small)</bdi> gets (commoner|rarer)", text)
+    assert re.search("size</bdi> (rises|falls)", text)
+    apart = bt.explore(abs(size - size.T), methods="isomap", metric="precomputed")
+    assert "Left to right" not in page.render(apart.report)

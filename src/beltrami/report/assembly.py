@@ -126,6 +126,7 @@ def _drawn_neighbors(cloud: Points, drawn: Array) -> Array:
 
 def _view(one: ScoredMap, study: Study) -> MapView:
     caution = study.attempts.cautions.get(one.title, "")
+    axes, column_of = study.columns.followed_by(one.coordinates), study.columns.column_of
     return MapView(
         **vars(one.origin),
         verdict=f"{verdict(one)} {caution}".strip(),
@@ -134,7 +135,8 @@ def _view(one: ScoredMap, study: Study) -> MapView:
         kept=one.quality.per_point[study.drawn],
         area=one.distortion.area[study.drawn],
         angle=one.distortion.angle[study.drawn],
-        axes=study.columns.followed_by(one.coordinates),
+        axes=axes,
+        categories={name for axis in axes for name, _ in axis if column_of(name) != name},
     )
 
 

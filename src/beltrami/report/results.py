@@ -102,6 +102,7 @@ class MapView(Origin):
     """A map, its scores, and what it does to each row.
 
     ``axes`` lists, for each axis, the columns that it follows and their rank correlations.
+    ``categories`` are those of them that stand for one value of a category.
     ``kept``, ``area`` and ``angle`` are as in ``quality`` and ``distortion``.
     """
 
@@ -112,6 +113,7 @@ class MapView(Origin):
     area: Array
     angle: Array
     axes: list[list[tuple[str, float]]]
+    categories: set[str]
 
 
 @dataclass(frozen=True)

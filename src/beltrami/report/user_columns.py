@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.stats import rankdata
 
 from beltrami.base.null import Provenance
+from beltrami.diagnostics.rank_scores import rank_scores
 from beltrami.formats.columns import as_text
 from beltrami.graph.kernels import dense
 from beltrami.neighbors.points import Points
@@ -47,14 +47,6 @@ _NEARLY = 0.7
 # Arrow types whose cells the page can write out from their numbers.
 _EXACT_TYPES = ("double", "float", "uint8", "int32")
 _NO_DESCRIPTION = ("id", "empty", "constant", "vectors", "lists", "prose")
-
-
-def _rank_scores(values: Array) -> Array:
-    """Each column's ranks, centred and of length 1. A gap takes the middle rank."""
-    gaps = np.isnan(values)
-    ranks = rankdata(np.where(gaps, np.inf, values), axis=0)
-    ranks = np.where(gaps, 0, ranks - (np.sum(~gaps, axis=0) + 1) / 2)
-    return np.asarray(ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-9))
 
 
 def _finite(values: Array) -> Array:
@@ -254,7 +246,7 @@ class Columns:
         features = np.sort(self._varying) if self.are_measurements else np.empty(0, int)
         block = dense(self.original[self.sampled_rows][:, features]).astype(float)
         names = [*graded, *map(self.feature_name, features)]
-        return names, _rank_scores(np.column_stack([*graded.values(), block]))
+        return names, rank_scores(np.column_stack([*graded.values(), block]))
 
     def followed_by(self, Y: Array) -> list[list[tuple[str, float]]]:
         """For each axis, the columns with the highest rank correlation, where that is high."""
@@ -262,7 +254,7 @@ class Columns:
         # Among many columns and few rows, some correlate by chance.
         least = max(_FOLLOWS, np.sqrt((2 * np.log(len(names) + 1) + 4) / len(self.sampled_rows)))
         followed = []
-        for r in _rank_scores(Y[self.sampled_rows]).T @ scores:
+        for r in rank_scores(Y[self.sampled_rows]).T @ scores:
             by_column: dict[str, tuple[str, float]] = {}
             for j in np.argsort(-np.abs(r))[: np.sum(np.abs(r) >= least)]:
                 by_column.setdefault(self.column_of(names[j]), (names[j], float(r[j])))
@@ -276,7 +268,7 @@ class Columns:
         for name, values in self.carried.items():
             own, near = values[self.sampled_rows], values[others]
             if values.dtype.kind == "f":
-                numbers[name] = float(_rank_scores(np.column_stack([own, near])).prod(1).sum())
+                numbers[name] = float(rank_scores(np.column_stack([own, near])).prod(1).sum())
                 continue
             shares = np.unique(own, return_counts=True)[1] / len(own)
             if 1 < len(shares) <= MOST_CATEGORIES:

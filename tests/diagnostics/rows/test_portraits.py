@@ -182,3 +182,11 @@ def test_a_group_that_nothing_sets_apart_still_has_a_row():
 def test_groups_that_are_all_high_in_one_column_are_told_apart_by_their_figures():
     traits = [[Trait("number", "heat", None, 0.9, usual, 10.0)] for usual in (500.0, 1200.0)]
     assert group_names(traits) == ["heat ≈ 500", "heat ≈ 1,200"]
+
+
+def test_a_range_that_holds_the_rest_as_well_is_no_trait():
+    rest = np.linspace(0, 1, 3000)
+    # Half of the group is in the middle, and its tails are those of the rest.
+    values = np.concatenate([rest[::2], np.linspace(0.45, 0.55, 1500), rest])
+    grouping = Grouping.of(np.repeat([0, 1], 3000))
+    assert number_traits(Numbers(values[:, None], str), grouping, 0) == [[], []]

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.stats import rankdata
 
 from beltrami.base.memo import remembered
 from beltrami.diagnostics.maps.checks import map_of_points
 from beltrami.diagnostics.maps.ranks import Ranks
 from beltrami.diagnostics.maps.reference_paths import reference_paths
+from beltrami.diagnostics.rank_scores import rank_scores
 from beltrami.neighbors.lengths import FEW
 from beltrami.neighbors.metrics import MetricLike
 from beltrami.neighbors.neighbors import as_cloud
@@ -75,12 +75,6 @@ class Quality:
         return "\n".join([f"Quality at {self.n_neighbors} neighbours (1 is best)", *lines])
 
 
-def _rank_scores(values: Array) -> Array:
-    """Ranks, centred and of length 1 (0 if all tie), so that a dot product is a correlation."""
-    ranks = rankdata(values) - (len(values) + 1) / 2
-    return np.asarray(ranks / (np.linalg.norm(ranks) or 1.0))
-
-
 @dataclass(frozen=True)
 class _Pairs:
     """Pairs of points at a finite distance, which is known."""
@@ -96,13 +90,13 @@ class _Pairs:
         i, j = np.divmod(sample(distances.size, _PAIRS, seed), distances.shape[1])
         usable = np.isfinite(distances[i, j]) & (sources[i] != targets[i, j])
         i, j = i[usable], j[usable]
-        return cls(sources[i], targets[i, j], distances[i, j], _rank_scores(distances[i, j]))
+        return cls(sources[i], targets[i, j], distances[i, j], rank_scores(distances[i, j]))
 
     def on_map(self, Y: Array) -> Array:
         return np.asarray(np.linalg.norm(Y[self.left] - Y[self.right], axis=1))
 
     def correlation(self, Y: Array) -> float:
-        return float(np.clip(self.scores @ _rank_scores(self.on_map(Y)), -1, 1))
+        return float(np.clip(self.scores @ rank_scores(self.on_map(Y)), -1, 1))
 
 
 def _data_side(cloud: Points, n_samples: int | None, seed: int) -> tuple[Ranks, _Pairs, _Pairs]:

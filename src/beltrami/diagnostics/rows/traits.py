@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.stats import rankdata
 
+from beltrami.diagnostics.rank_scores import centred_ranks
 from beltrami.diagnostics.rows.differences import commoner, numbers_differ
 from beltrami.diagnostics.rows.grouping import Grouping
 from beltrami.diagnostics.rows.separation import rows_to_sort, separation
@@ -22,6 +22,8 @@ _MOST = 25
 _NARROW = 50
 # The range of a group in the middle leaves out this share of it at each end.
 _TAIL = 0.05
+# That range is told only if its share of the rest is smaller by this much. The tails give a tenth.
+_LEAST_GAP = 0.2
 
 
 @dataclass(frozen=True)
@@ -97,31 +99,32 @@ def number_traits(numbers: Numbers, grouping: Grouping, seed: int) -> list[list[
         strength *= auc > 0.5
     middle = np.zeros_like(strength)
     if narrow:
-        outward = separation(_from_middle(block), grouping.codes, grouping.each)[0]
+        # How far each rank is from the middle one, as in the test of Ansari and Bradley.
+        outward = separation(np.abs(centred_ranks(block)), grouping.codes, grouping.each)[0]
         middle = (0.5 - outward).clip(0) * numbers_differ(outward, *counts)
 
-    def trait(group: int, j: int) -> Trait:
+    def trait(group: int, j: int) -> Trait | None:
         name, medians = numbers.name_of(int(columns[j])), (inside[group, j], outside[group, j])
         found = Trait("number", name, None, auc[group, j], *medians)
         if middle[group, j] > strength[group, j]:
             between = _between(name, block[:, j], grouping, group)
-            if between.strength > strength[group, j] or not strength[group, j]:
+            # A group can lean to the middle and still span a range that holds the rest as well.
+            if between.inside - between.outside > max(2 * strength[group, j], _LEAST_GAP):
                 return between
+            if not strength[group, j]:
+                return None
         if found.inside == found.outside:
             return _beyond_median(found, block[:, j], grouping, group)
         return found
 
     return [
-        [trait(group, j) for j in np.argsort(-own, kind="stable")[:_MOST] if own[j]]
+        [
+            one
+            for j in np.argsort(-own, kind="stable")[:_MOST]
+            if own[j] and (one := trait(group, j))
+        ]
         for group, own in enumerate(np.maximum(strength, middle)[: grouping.n_groups])
     ]
-
-
-def _from_middle(block: Array) -> Array:
-    """How far each cell's rank is from the middle one, as in the test of Ansari and Bradley."""
-    gaps = np.isnan(block)
-    ranks = rankdata(np.where(gaps, np.inf, block), axis=0)
-    return np.where(gaps, np.nan, np.abs(ranks - (np.sum(~gaps, axis=0) + 1) / 2))
 
 
 def _shares(marked: Array, values: Array, grouping: Grouping, group: int) -> tuple[float, float]:
