@@ -70,8 +70,8 @@ _WEIGHT_IF_FLAT = 3000.0
 _MOST_WEIGHT = 30.0
 # The correlation treats a map as at least this wide: about that of a finished map of 200 points.
 _LEAST_SPREAD = 8.0
-# Steps that one gradient of the correlation serves for, since it changes only with large moves.
-_LIFETIME = 4
+# One gradient of the correlation outlasts this many of the repulsion: only large moves change it.
+_LIFETIMES = 2
 # The share of the steps with full exaggeration.
 _EARLY = 0.1
 # The share over which it then fades. A slow fade lets classes sort themselves, and tears fewer.
@@ -242,7 +242,7 @@ class FaithfulMap(GrowingMap):
                 standardized(distances if flat else steadied(cloud, distances)),
                 _LEAST_SPREAD,
                 weight=lambda step: far * (exaggeration(step) / _LATE_EXAGGERATION) ** share,
-                lifetime=constant(_LIFETIME),
+                lifetime=constant(_LIFETIMES * lifetime(0)),
             ),
         ]
 

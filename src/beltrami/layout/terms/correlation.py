@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from beltrami.layout.edges import AHEAD
 from beltrami.layout.objective import Pending, Term
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.compilation import kernel
 from beltrami.runtime.simd import lanes
 from beltrami.runtime.simd.lanes import WIDTH
+from beltrami.runtime.simd.prefetch import prefetch
 from beltrami.runtime.threads import run_together
 
 # Points in a job, whose sums are kept apart so that any number of threads adds them alike.
@@ -100,6 +102,7 @@ def _sum_pairs(
         for j in range(0, m, WIDTH):
             gap = here - lanes.load(places, j, axes)
             target = lanes.load(targets, i * m + j, (0,))
+            prefetch(targets, (i * m + j) * targets.itemsize + AHEAD)
             square = lanes.squared_norm(gap) + LEAST_SQUARE
             length = lanes.sqrt(square)
             unit = gap * (1.0 / length)
