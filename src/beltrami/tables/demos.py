@@ -7,8 +7,6 @@ from beltrami.runtime.errors import check_choice, option
 from beltrami.tables.table import Table
 
 DEMOS = ("digits", "swiss-roll")
-#: The height and width of the demos whose rows are pictures.
-IMAGE_SHAPES = {"digits": (8, 8)}
 
 
 def demo_table(name: str) -> Table:
@@ -18,7 +16,7 @@ def demo_table(name: str) -> Table:
     if check_choice(option("demo"), name, DEMOS) == "digits":
         pixels, digit = load_digits(return_X_y=True)
         columns = {"digit": pa.array(digit).dictionary_encode()}
-        return Table(name, columns, pixels.astype(np.uint8), block_shape=IMAGE_SHAPES[name])
+        return Table(name, columns, pixels.astype(np.uint8), block_shape=(8, 8))
     points, turn = make_swiss_roll(2000, noise=0.05, random_state=0)
     columns = {"turn": pa.array(turn.round(3)), "height": pa.array(points[:, 1].round(3))}
     return Table(name, columns, points, matrix_names=["x", "y", "z"])

@@ -29,7 +29,6 @@ from beltrami.report.section import Subject
 from beltrami.report.user_columns import Columns
 from beltrami.runtime.arrays import Array, Data
 from beltrami.runtime.errors import option
-from beltrami.tables.demos import IMAGE_SHAPES
 from beltrami.tables.preparation import Prepared
 from beltrami.tables.write import output_format
 from beltrami.workflows.against import prepare_against
@@ -181,7 +180,7 @@ def run_explore(
     check_counts(neighbors=own.neighbors)
     _check_paths(job, own, inputs)
     plans = asked_plans(own.methods)
-    shape = parse_shape(own.images.image_shape) or IMAGE_SHAPES.get(shared.demo or "")
+    shape = parse_shape(own.images.image_shape)
     with shared.computing.active():
         if own.against is None:
             prepared, against = job.prepare(job.read()), None
@@ -222,12 +221,13 @@ def run_explore(
             # No method shows places better than the Earth does, but a model file needs one.
             if not plans and (prepared.schema.geometry != "place" or own.save_model):
                 plans, skipped = default_plans(points, survey["dimension"](), survey["topology"]())
-            # The slowest are listed last, and start first so as not to end alone.
+            # The first map is quick, and its scores measure the data for all the others. Of those,
+            # the slowest are listed last, and start early so as not to end alone.
             started = {
                 plan.name: attempts.start(
                     plan.title, partial(_made, subject, plan, recipes, fitted)
                 )
-                for plan in reversed(plans)
+                for plan in [*plans[:1], *reversed(plans[1:])]
             }
             found = finish_survey(subject, attempts, survey)
             attempts.left_out |= skipped
