@@ -60,17 +60,15 @@ class CrossEntropy(Term):
     def _slots(self) -> Array:
         """A pool's places in the queue. Its start is repeated, so a draw may begin anywhere."""
         size = min(len(self.edges.degrees), _POOL)
-        return np.arange(size + SAMPLES + WIDTH) % size
+        return np.arange(size + SAMPLES) % size
 
     def gradient(self, positions: Array, step: int) -> Array:
-        """An estimate, whose samples depend only on the seed, the step and the point."""
+        """An estimate, whose samples depend only on the seed, the step and the slice of points."""
         share = self.share(step)
-        n, d = positions.shape
-        degrees = self.edges.degrees
+        n, degrees = len(positions), self.edges.degrees
         first, salt = np.random.default_rng([self.seed, step]).integers([n, 2**62])
         chosen = self._queue[first:].take(self._slots)
-        pool = np.empty((d + 1, len(chosen)), np.float32)
-        pool[:d], pool[d] = positions.take(chosen, axis=0).T, degrees.take(chosen)
+        pool = positions.take(chosen, axis=0), degrees.take(chosen)[:, None].copy()
         gradient = np.empty_like(positions)
         points = degrees, positions, lanes.axes_of(positions)
         samples = pool, int(salt), math.ceil(share * SAMPLES)
@@ -99,7 +97,7 @@ def _gradient(
     degrees: Array,
     positions: Array,
     axes: tuple[int, ...],
-    pool: Array,
+    pool: tuple[Array, Array],
     salt: int,
     draws: int,
     a: float,
@@ -111,7 +109,7 @@ def _gradient(
 ) -> None:
     owners, starts, words, units, index_bits = edges
     mask = (1 << index_bits) - 1
-    last_row = len(axes) * pool.shape[1]
+    places, masses = pool
     for part in range(start, stop):
         here = lanes.gather(positions, owners, part, mask, axes)
         degree = lanes.gather(degrees, owners, part, mask, (0,))
@@ -126,9 +124,9 @@ def _gradient(
             )
         first = _draw(salt + part, min(len(degrees), _POOL))
         for j in range(first, first + draws):
-            gap = here - lanes.load(pool, j, axes)
+            gap = here - lanes.repeat(places, j, axes)
             square = lanes.squared_norm(gap)
             force = gap * (2 * b / ((SOFTENING + square) * (1.0 + odds(square, a, b))))
-            push += lanes.clip(force, STRONGEST) * (degree + lanes.load(pool, last_row + j, (0,)))
+            push += lanes.clip(force, STRONGEST) * (degree + lanes.repeat(masses, j, (0,)))
         pull = pull * (4 * b * lanes.load(units, part * WIDTH, (0,)))
         lanes.scatter(gradient, owners, part, pull - push * (repulsion / (2 * draws)))
