@@ -19,8 +19,13 @@ def principal_axes(rows: Data, count: int, rounds: int, seed: int) -> tuple[Arra
     """
     n, width = rows.shape
     mean = np.asarray(rows.mean(axis=0)) if sp.issparse(rows) else None
+    whole = None
+    if mean is None and width <= 4 * count:  # The matrix then costs less than a round without it.
+        whole = sum_tiles(lambda a, b: rows[a:b].T @ rows[a:b], n, _TILE)
 
     def scatter(axes: Array) -> Array:
+        if whole is not None:
+            return np.asarray(whole @ axes)
         product = sum_tiles(lambda a, b: rows[a:b].T @ (rows[a:b] @ axes), n, _TILE)
         return product if mean is None else product - n * np.outer(mean, mean @ axes)
 

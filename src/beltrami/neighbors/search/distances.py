@@ -8,7 +8,7 @@ from beltrami.runtime.simd.prefetch import prefetch
 from beltrami.runtime.simd.quads import byte_distance
 
 # Rows are asked for this many candidates early, which hides the wait for memory.
-_AHEAD = 3
+_AHEAD = 10
 
 
 @inline_borrowing
@@ -18,8 +18,8 @@ def _look_ahead(rows: Array, at: Array, i: int, c: int) -> None:
     if c >= at.shape[1]:
         i, c = min(i + 1, at.shape[0] - 1), min(c - at.shape[1], at.shape[1] - 1)
     size = rows.shape[1] * rows.itemsize
-    # After the first kilobyte of a row, the processor fetches ahead by itself.
-    for offset in range(0, min(size, 1024), CACHE_LINE):
+    # After the first kilobytes of a row, the processor fetches ahead by itself.
+    for offset in range(0, min(size, 2048), CACHE_LINE):
         prefetch(rows, max(at[i, c], 0) * size + offset)
 
 

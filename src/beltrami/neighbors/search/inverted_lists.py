@@ -22,9 +22,6 @@ Coded = tuple[Array, Array, Array]
 
 #: Queries at a time: enough that several probe each list, few enough that shortlists stay cached.
 TILE = 1024
-# A query probes its own list, then those within this share of its reach, then the rest: the first
-# ones set a tight limit for the others.
-_INNER = 0.3
 # A query that is still short of points at this reach is so isolated that it probes every list.
 _FURTHEST = 8
 
@@ -172,9 +169,8 @@ class InvertedLists:
         A query with fewer than that in reach looks further.
         """
         query, probed, remoteness = self.quantizer.probe(queries, reach)
-        turn = (remoteness >= 0).astype(np.int64) + (remoteness > _INNER * reach)
-        # Sorted by turn and then by list, queries that probe one list scan it together.
-        keys = (turn << 60) | (probed.astype(np.int64) << 32) | query
+        # Queries that probe one list scan it together. Their own come first, and set a tight limit.
+        keys = ((remoteness >= 0).astype(np.int64) << 60) | (probed.astype(np.int64) << 32) | query
         keys.sort()
         query, probed = keys.astype(np.int32), ((keys >> 32) & (2**28 - 1)).astype(np.int32)
         found = lowest_scores(queries, query, probed, self.arrays, size)

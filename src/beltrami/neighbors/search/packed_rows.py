@@ -23,7 +23,7 @@ from beltrami.runtime.threads import run_tiles
 #: Columns and points are numbered below this, which leaves eight bits for a value.
 MOST_NUMBERED = 2**24
 # Rows are asked for this many turns early, which hides the wait for memory.
-_AHEAD = 4
+_AHEAD = 16
 # After this many lines of a row, the processor fetches ahead by itself.
 _PREFETCHED = 8
 # Rows packed at a time.
@@ -89,13 +89,16 @@ def _walk(
         done = meet(barred, i, trail, 0)
         count = meet(seeds, i, trail, done)
         while done < count:
-            for c in range(done, count):
-                point, later = points[np.uint64(c)], points[np.uint64(c + _AHEAD)]
-                prefetch(firsts, points[np.uint64(c + 2 * _AHEAD)] * firsts.itemsize)
+            for c in range(done - _AHEAD, count):
+                later = points[np.uint64(min(c + _AHEAD, count - 1))]
+                prefetch(firsts, points[np.uint64(min(c + 2 * _AHEAD, count))] * firsts.itemsize)
                 prefetch(about, later * about.strides[0])
                 for line in range(_PREFETCHED):  # A fixed count has no branch to mispredict.
                     at = min(firsts[later] + line * LINE, firsts[later + np.uint32(1)] - 1)
                     prefetch(entries, at * (CACHE_LINE // LINE))
+                if c < done:
+                    continue
+                point = points[np.uint64(c)]
                 first, stop = firsts[point], firsts[point + np.uint32(1)]
                 step, absolute = about[point, STEP], base == ABSOLUTE
                 shared = packed_shared(dense, entries, first, stop, mask, step, absolute)

@@ -23,6 +23,8 @@ from beltrami.runtime.threads import run_tiles
 
 # A list is read at least this many postings at a time: two cache lines.
 _RUN = 32
+# The lines of a list that are asked for before its next run, which hides the wait for memory.
+_PREFETCHED = 4
 # A round reads on in every list that promises this share of the best. Finer rounds found no more.
 _ROUND = 0.7
 # Points whose postings are made at a time.
@@ -57,6 +59,12 @@ def _keys(points: Packed, low: int, high: int, mask: int, point_mask: int, keys:
 
 
 @inline_borrowing
+def _read_ahead(postings: Array, start: int) -> None:
+    for line in range(_PREFETCHED):
+        prefetch(postings, start * postings.itemsize + line * CACHE_LINE)
+
+
+@inline_borrowing
 def _open_lists(
     queries: Packed, query: int, mask: int, lists: Lists, budget: int, places: Array, worth: Array
 ) -> int:
@@ -67,7 +75,7 @@ def _open_lists(
         start, end = starts[2 * column + (value < 0)], starts[2 * column + (value < 0) + 1]
         luck = (luck + column) * 48271 & (2**31 - 1)
         if column and value and start < end:
-            prefetch(postings, start * postings.itemsize)
+            _read_ahead(postings, start)
             places[count, _START], places[count, _END] = start, end
             worth[count, _VALUE], worth[count, _WEIGHT] = abs(value), 1 / np.sqrt(end - start)
             count += 1
@@ -108,7 +116,7 @@ def _read(
                 start, x = places[a, _NEXT], worth[a, _VALUE]
                 run = min(max(_RUN, (start - places[a, _START]) // 2), budget)
                 stop = min(start + run, places[a, _END])
-                prefetch(postings, stop * postings.itemsize + CACHE_LINE)
+                _read_ahead(postings, stop)
                 for b in range(np.uint64(start), np.uint64(stop)):
                     point = np.uint32(postings[b] & point_mask)
                     part = shared_part(x, _value(postings[b], point_mask), base)

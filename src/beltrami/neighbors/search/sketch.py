@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self, TypeVar
 
 import numpy as np
@@ -72,9 +73,13 @@ class Sketch:
         np.clip(rows, -CLIP, CLIP, out=rows)
         return self._projected(rows, np.einsum("ij,ij->i", rows, rows)).astype(np.float32)
 
+    @cached_property
+    def _padded(self) -> Array:
+        """The axes and a column of zeros. BLAS takes a sixth longer without whole vectors."""
+        return np.pad(self.axes, ((0, 0), (0, 1)))
+
     def _projected(self, rows: Array, squares: Array) -> Array:
-        out = np.empty((len(rows), self.axes.shape[1] + 1), rows.dtype)
-        kept = np.matmul(rows, self.axes.astype(rows.dtype, copy=False), out=out[:, :-1])
-        missed = squares * KEPT_SQUARE - np.einsum("ij,ij->i", kept, kept)
+        out: Array = rows @ self._padded.astype(rows.dtype, copy=False)
+        missed = squares * KEPT_SQUARE - np.einsum("ij,ij->i", out, out)
         out[:, -1] = np.sqrt(np.maximum(missed, 0))
         return out
