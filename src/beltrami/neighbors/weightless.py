@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from beltrami.neighbors.points import Points
+from beltrami.neighbors.search.exact import joined_tiles
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.threads import run_tiles
 
 
 def without_weightless(cloud: Points, seed: int) -> Points:
@@ -43,6 +43,7 @@ def nearest_with_mass(cloud: Points, k: int, seed: int) -> tuple[Array, Array]:
 def nearest_in(fewer: Points, cloud: Points, points: Array, k: int) -> tuple[Array, Array]:
     """The ``k`` nearest in a subset of ``cloud`` to each of the cloud's ``points``."""
     search = fewer.searcher(k)
-    found = run_tiles(lambda a, b: search(cloud.as_queries(points[a:b])), len(points), cloud.tile)
-    indices, distances = zip(*found, strict=True)
-    return np.concatenate(indices), np.concatenate(distances)
+    indices, distances = joined_tiles(
+        lambda a, b: search(cloud.as_queries(points[a:b])), len(points), cloud.tile
+    )
+    return indices, distances

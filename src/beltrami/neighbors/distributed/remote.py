@@ -23,6 +23,7 @@ from beltrami.neighbors.search.inverted_file import IndexedSearch, InvertedFile
 from beltrami.neighbors.search.inverted_lists import TILE, Probes
 from beltrami.neighbors.search.nearest import Nearest
 from beltrami.neighbors.search.planner import build_index
+from beltrami.neighbors.search.probes import shortlists_of
 from beltrami.neighbors.search.retries import Ranked, with_retries
 from beltrami.neighbors.search.runner import Runner
 from beltrami.neighbors.spaces.dense import DenseSpace
@@ -123,7 +124,7 @@ class RemoteSearch(IndexedSearch):
             own = np.array(points, np.int32)
 
             def again(some: Array, probes: Probes, k: int) -> Ranked:
-                job = partial(tasks.shortlist_points, probes, own[some])
+                job = partial(shortlists_of, own[some], probes, tile=TILE)
                 return self._ranked(own[some], k, self.cluster.submit(job, self.lists))
 
             def exactly(some: Array) -> tasks.Found:

@@ -11,10 +11,9 @@ import numpy as np
 
 from beltrami.neighbors.input.checks import check_finite, check_measurable
 from beltrami.neighbors.input.copies import hash_rows
-from beltrami.neighbors.search.exact import ExactSearch
+from beltrami.neighbors.search.exact import ExactSearch, joined_tiles
 from beltrami.neighbors.search.inverted_file import ranked
 from beltrami.neighbors.search.inverted_lists import TILE, InvertedLists, Probes
-from beltrami.neighbors.search.nearest import Nearest
 from beltrami.neighbors.search.retries import Ranked
 from beltrami.neighbors.search.sketch import Sketch
 from beltrami.neighbors.spaces.dense import DenseSpace
@@ -63,18 +62,13 @@ def project(space: DenseSpace, basis: tuple[Array, Array]) -> Array:
 
 
 def search_exactly(k: int, space: DenseSpace, queries: Array) -> Found:
-    def search(start: int, stop: int) -> Nearest:
+    def search(start: int, stop: int) -> Found:
         rows = queries[start:stop].astype(np.float64)
-        return ExactSearch(space).nearest(rows, np.full(len(rows), -1), k)
+        found = ExactSearch(space).nearest(rows, np.full(len(rows), -1), k)
+        return found.points, found.raw
 
-    return _joined(run_tiles(search, len(queries), space.tile))
-
-
-def shortlist_points(probes: Probes, points: Array, lists: InvertedLists) -> Array:
-    def shortlist(start: int, stop: int) -> Array:
-        return lists.for_points(points[start:stop], probes)
-
-    return np.concatenate(run_tiles(shortlist, len(points), TILE))
+    points, raw = joined_tiles(search, len(queries), space.tile)
+    return points, raw
 
 
 def shortlist_rows(probes: Probes, sketch: Sketch, lists: InvertedLists, queries: Array) -> Array:
@@ -109,8 +103,7 @@ def rank(
         rows = space.read(mine) if queries is None else queries[start:stop]
         return ranked(space, rows, mine, k, local[shortlists[start:stop]])
 
-    parts = run_tiles(measure, len(shortlists), TILE)
-    found, raw, late = map(np.concatenate, zip(*parts, strict=True))
+    found, raw, late = joined_tiles(measure, len(shortlists), TILE)
     return points[found], raw, late
 
 
@@ -118,7 +111,3 @@ def query(k: int, offset: int, block: Array, search: ExactSearch) -> Found:
     """New rows against a search that every worker holds whole."""
     check_finite(block, offset)
     return search.query(len(block), lambda a, b: search.space.prepare(block[a:b], offset + a), k)
-
-
-def _joined(parts: list[Nearest]) -> Found:
-    return np.concatenate([p.points for p in parts]), np.concatenate([p.raw for p in parts])

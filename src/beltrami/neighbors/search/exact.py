@@ -9,12 +9,20 @@ from beltrami.neighbors.search.nearest import Nearest
 from beltrami.neighbors.spaces.listed import ListedSpace
 from beltrami.neighbors.spaces.space import BLOCK, Space
 from beltrami.runtime.arrays import Array, Data
+from beltrami.runtime.progress import progress
 from beltrami.runtime.threads import checkpoint, run_tiles, worker_count
 
 #: For each pair found: the query's place in its tile, the point, and their raw distance.
 Pairs = tuple[Array, Array, Array]
 #: Gives the queries from a start to a stop.
 Tiles = Callable[[int, int], Data]
+
+_LABEL = "Finding neighbours"
+
+
+def joined_tiles(work: Callable[[int, int], tuple[Array, ...]], n: int, tile: int) -> list[Array]:
+    """Each of the arrays that ``work`` gives for a tile, over all tiles."""
+    return [np.concatenate(parts) for parts in zip(*run_tiles(work, n, tile), strict=True)]
 
 
 def true_neighbors(space: Space, points: Array, k: int) -> Array:
@@ -84,14 +92,24 @@ class ExactSearch:
         """The ``k`` nearest points to each of ``n`` new rows, and their distances."""
         return self._in_tiles(n, k, lambda a, b: self.nearest(queries(a, b), np.full(b - a, -1), k))
 
-    def _in_tiles(self, n: int, k: int, find: Callable[[int, int], Nearest]) -> tuple[Array, Array]:
+    def _in_tiles(
+        self, n: int, k: int, find: Callable[[int, int], Nearest], part: int = 0
+    ) -> tuple[Array, Array]:
+        """A ``find`` that runs tiles of its own gets one ``part`` of the queries at a time."""
         indices, distances = np.empty((n, k), np.int32), np.empty((n, k))
 
         def search(start: int, stop: int) -> None:
             found = find(start, stop)
             indices[start:stop], distances[start:stop] = self.finished(found.points, found.raw)
 
-        run_tiles(search, n if k else 0, self.tile, "Finding neighbours")
+        if not part:
+            run_tiles(search, n if k else 0, self.tile, _LABEL)
+            return indices, distances
+        starts = range(0, n if k else 0, max(part, self.tile))
+        with progress(_LABEL, len(starts)) as advance:
+            for start in starts:
+                search(start, min(start + starts.step, n))
+                advance()
         return indices, distances
 
     def projected(self, centre: Array, axes: Array) -> Array:

@@ -16,7 +16,7 @@ import numpy as np
 from beltrami.neighbors.input.checks import rows_per_tile
 from beltrami.neighbors.input.intake import narrowest
 from beltrami.neighbors.search.approximate import ApproximateSearch
-from beltrami.neighbors.search.exact import ExactSearch, Tiles
+from beltrami.neighbors.search.exact import ExactSearch, Tiles, joined_tiles
 from beltrami.neighbors.search.inverted_lists import TILE, Coded, InvertedLists, Probes, coded
 from beltrami.neighbors.search.nearest import Nearest
 from beltrami.neighbors.search.probes import tune
@@ -26,8 +26,6 @@ from beltrami.neighbors.search.runner import Held, Runner
 from beltrami.neighbors.search.sketch import Sketch
 from beltrami.neighbors.spaces.dense import DenseSpace
 from beltrami.runtime.arrays import Array
-from beltrami.runtime.progress import progress
-from beltrami.runtime.threads import run_tiles
 
 # The cells of new rows that are sorted at a time: 64 MB.
 _SORTED_CELLS = 2**23
@@ -98,9 +96,9 @@ class InvertedFile(IndexedSearch):
     def lists_of(self, points: Array, k: int) -> tuple[Array, Array]:
         if not self.probes.beam:  # Retries then probe the lists that their tile has just read.
             return super().lists_of(points, k)
-        most = rows_per_tile(k, _LISTED_CELLS)
-        return self._in_parts(
-            len(points), k, most, lambda a, b: self.nearest_to_points(points[a:b], k)
+        most = rows_per_tile(k, _LISTED_CELLS)  # Its few retries share their reading of the lists.
+        return self._in_tiles(
+            len(points), k, lambda a, b: self.nearest_to_points(points[a:b], k), most
         )
 
     def query(self, n: int, queries: Tiles, k: int) -> tuple[Array, Array]:
@@ -109,21 +107,7 @@ class InvertedFile(IndexedSearch):
             return self._search_rows(lambda a, b: queries(start + a, start + b), own, k)
 
         most = min(rows_per_tile(self.space.rows.shape[1], _SORTED_CELLS), _LISTED_CELLS // k)
-        return self._in_parts(n, k, most, find)
-
-    def _in_parts(
-        self, n: int, k: int, most: int, find: Callable[[int, int], Nearest]
-    ) -> tuple[Array, Array]:
-        """Parts of many tiles, whose few retries share their reading of the lists."""
-        indices, distances = np.empty((n, k), np.int32), np.empty((n, k))
-        starts = range(0, n if k else 0, max(most, self.tile))
-        with progress("Finding neighbours", len(starts)) as advance:
-            for start in starts:
-                part = slice(start, min(start + starts.step, n))
-                found = find(part.start, part.stop)
-                indices[part], distances[part] = self.finished(found.points, found.raw)
-                advance()
-        return indices, distances
+        return self._in_tiles(n, k, find, max(most, 1))
 
     def nearest(self, queries: Array, own: Array, k: int) -> Nearest:
         return self._search_rows(lambda a, b: queries[a:b], own, k)
@@ -144,7 +128,7 @@ class InvertedFile(IndexedSearch):
             sketches = self.sketch.of_queries(rows)
             return narrowest(rows), sketches, self.lists.quantizer.assign(sketches)
 
-        rows, sketches, lists = _joined(sketched, len(own), _FEW)
+        rows, sketches, lists = joined_tiles(sketched, len(own), _FEW)
         order = np.argsort(lists, kind="stable")
         found = self._search(
             own[order],
@@ -171,7 +155,7 @@ class InvertedFile(IndexedSearch):
                 return ranked(self.space, rows(part), own[part], k, shortlists(part, probes))
 
             tile = self.tile if probes is self.probes else min(self.tile, _FEW)
-            points, raw, late = _joined(rank, len(some), tile)
+            points, raw, late = joined_tiles(rank, len(some), tile)
             return points, raw, late
 
         def exactly(some: Array) -> tuple[Array, Array]:
@@ -180,7 +164,7 @@ class InvertedFile(IndexedSearch):
                 found = self.exact().nearest(rows(part).astype(np.float64), own[part], k)
                 return found.points, found.raw
 
-            points, raw = _joined(search, len(some), self.space.tile)
+            points, raw = joined_tiles(search, len(some), self.space.tile)
             return points, raw
 
         nearest = Nearest(own, k, self.space.origin)
@@ -188,11 +172,6 @@ class InvertedFile(IndexedSearch):
             own, k, self.probes, len(self.space), attempt, exactly
         )
         return nearest
-
-
-def _joined(work: Callable[[int, int], tuple[Array, ...]], n: int, tile: int) -> list[Array]:
-    """Each of the arrays that ``work`` gives for a tile, over all tiles."""
-    return [np.concatenate(parts) for parts in zip(*run_tiles(work, n, tile), strict=True)]
 
 
 def ranked(space: DenseSpace, queries: Array, own: Array, k: int, shortlists: Array) -> Ranked:

@@ -7,6 +7,7 @@ import numpy as np
 
 from beltrami.neighbors.search.codes import from_zero
 from beltrami.neighbors.search.directions import Directions
+from beltrami.neighbors.search.exact import joined_tiles
 from beltrami.neighbors.search.inverted_lists import InvertedLists, Probes
 from beltrami.neighbors.search.linking import LinkPlan, link_lists
 from beltrami.neighbors.search.retries import least_listed
@@ -62,7 +63,7 @@ def tune(
     k = max(k, _LEAST_TUNED)
     points, longest = validation_points(len(space), seed), min(12 * k + 200, len(space))
     generous = runner.fetch(
-        runner.submit(partial(_shortlists, points, Probes(k, np.inf, longest)), lists)
+        runner.submit(partial(shortlists_of, points, Probes(k, np.inf, longest)), lists)
     )
     validation = Validation(points, runner.nearest_among(space, points, k, generous))
     most = longest if longest == len(space) else longest // 2
@@ -75,11 +76,13 @@ def tune(
     return runner.fetch(runner.submit(job, lists)), validation
 
 
-def _shortlists(points: Array, probes: Probes, lists: InvertedLists) -> Array:
+def shortlists_of(points: Array, probes: Probes, lists: InvertedLists, tile: int = _TILE) -> Array:
+    """The shortlists of ``points`` that the ``lists`` hold."""
+
     def search(start: int, stop: int) -> Array:
         return lists.for_points(points[start:stop], probes)
 
-    return np.concatenate(run_tiles(search, len(points), _TILE))
+    return np.concatenate(run_tiles(search, len(points), tile))
 
 
 def _remoteness(validation: Validation, lists: InvertedLists) -> tuple[Array, Array]:
@@ -134,11 +137,11 @@ def _plan(
         coded = from_zero(lists.sketches(neighbors.ravel()[start:stop]))
         return directions.lists(directions.along(*coded))
 
-    holders = np.hstack(run_tiles(lists_of, neighbors.size, 4 * _TILE))
+    holders = joined_tiles(lists_of, neighbors.size, 4 * _TILE)
     needed = [np.take_along_axis(shares, each.reshape(neighbors.shape), 1) for each in holders]
     share = float(np.quantile(np.maximum(*needed), lost))
     # The neighbours are a fair sample of the points, and so tell the lists' sizes.
-    sizes = np.bincount(holders.ravel(), minlength=along.shape[1]) / neighbors.size
+    sizes = np.bincount(np.concatenate(holders), minlength=along.shape[1]) / neighbors.size
     if ((shares >= share) @ sizes).mean() * len(lists) > allowed:
         return None
     reach = float(np.quantile(_remoteness(validation, lists)[1], _SEEDED))
@@ -150,7 +153,7 @@ def _with_walk(validation: Validation, probes: Probes, lists: InvertedLists) -> 
     wanted = min(RECALL, probes.recall - _LOST_UNPROBED / 2)  # The shortlist bounds both.
     widest = min(probes.scored / _BEAM_COST, _WIDEST_BEAM * probes.listed)
     for beam in beam_widths(probes.k // 2 + 1, widest if lists.graph else 0):
-        found = _shortlists(validation.points, replace(probes, beam=beam), lists)
+        found = shortlists_of(validation.points, replace(probes, beam=beam), lists)
         walked = found[:, -1] >= 0  # Retries see to the others.
         recall = validation.found_in(found)[walked].sum() / max(probes.k * walked.sum(), 1)
         if recall >= wanted:
