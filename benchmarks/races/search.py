@@ -86,7 +86,7 @@ RACES = [
         _ours,
         Contestant("pynndescent", partial(_pynndescent, 16), peer=True),
         _recall,
-        times=3.5,
+        times=3.7,
         recall=0.985,
     ),
     _race(
