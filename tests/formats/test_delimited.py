@@ -81,6 +81,20 @@ def test_the_commas_of_lists_are_no_separators(tmp_path, sep, top, form):
     np.testing.assert_array_equal(features(tmp_path, top.format(sep) + "\n".join(lines)).X, vectors)
 
 
+@pytest.mark.parametrize("sep", [";", "\t"])
+def test_commas_in_names_and_in_a_footnote_are_no_separators(tmp_path, sep):
+    rows = [["Last, First", *NAMES[1:]], *(["Doe, J", *row[1:]] for row in ROWS)]
+    text = "".join(sep.join(map(str, row)) + "\n" for row in rows) + "Source: Doe, 2020\n"
+    np.testing.assert_array_equal(features(tmp_path, text).original(), VALUES)
+
+
+@pytest.mark.parametrize("label", ["#{}", "# {}", "#ff00{:02}", "---", "3D-{:02}"])
+def test_labels_that_look_like_comments_or_exponents_stay_labels(tmp_path, label):
+    rows = [[label.format(i), *row[1:], *["x"] * (i % 3 > 0)] for i, row in enumerate(ROWS)]
+    prepared = features(tmp_path, as_csv([[*NAMES, "note"], *rows]))
+    np.testing.assert_array_equal(prepared.original(), VALUES)
+
+
 def test_a_footnote_below_a_table_of_words_is_no_row(tmp_path):
     words = np.random.default_rng(0).choice(["oak", "elm", "ash"], (30, 4))
     assert features(tmp_path, as_csv([[*"abcd"], *words]) + "Source: a survey\n").table.n_rows == 30

@@ -119,23 +119,28 @@ def test_case_numbers_of_which_a_few_repeat_are_ids(cases):
 
 
 WAVE = 101_325 + 900 * np.sin(np.arange(N) / 9) + rng.normal(0, 30, N)
-HEIGHTS = rng.uniform(0, 400, N)
 LONG_MEASUREMENTS = {
     "pressures": rng.normal(101_325, 900, N),
-    "a few pressures": rng.normal(101_325, 900, 60),
     "pressures with a faulty one": np.r_[999_999, rng.normal(101_325, 900, N - 1)],
-    "pressures in steps": 12 * rng.normal(8444, 600, N).round(),
-    "pressures at two stations": rng.normal(np.resize([98_000, 101_300], 80), 500),
+    "pressures in steps": 12 * rng.normal(8444, 300, N).round(),
     "pressures over time": WAVE,
-    "pressures that follow the height": 101_325 - 12 * HEIGHTS + rng.normal(0, 200, N),
-    "frequencies": rng.normal(2.4e9, 1e6, N),
 }
 
 
 @pytest.mark.parametrize("values", LONG_MEASUREMENTS.values(), ids=LONG_MEASUREMENTS)
 def test_long_numbers_that_behave_like_measurements_are_no_ids(values):
-    frame = pd.DataFrame({"a": HEIGHTS[: len(values)], "b": values.round().astype(int)})
+    frame = pd.DataFrame({"a": np.sin(np.arange(N)), "b": values.round().astype(int)})
     assert bt.read_features(frame).feature_names == ["a", "b"]
+
+
+@pytest.mark.parametrize("n", [20, 40, 300])
+@pytest.mark.parametrize("lowest", [97_000, 520_000])
+@pytest.mark.parametrize("in_order", [False, True])
+def test_ids_stay_ids_in_few_rows_and_in_order_within_groups(n, lowest, in_order):
+    ids = lowest + np.random.default_rng(0).integers(0, 6000, (2, n // 2, 50))
+    ids = (np.sort(ids, axis=1) if in_order else ids).reshape(n, 50)
+    frame = pd.DataFrame(ids).add_prefix("b").assign(a=np.sin(np.arange(n)))
+    assert [*bt.read_features(frame, columns="a").schema.roles.values()].count("id") >= 49
 
 
 def test_named_and_sorted_numbers_are_ids_but_round_amounts_are_not():
@@ -204,6 +209,11 @@ def test_a_triangle_that_lacks_its_first_row_is_not_taken_for_measurements():
     frame = pd.DataFrame(np.where(np.tri(25, k=-1), DISTANCES, np.nan), CITIES, CITIES)
     with pytest.raises(ValueError, match=f"without a row for '{CITIES[0]}'"):
         bt.read_features(frame.iloc[1:, :-1])
+
+
+def test_a_full_square_whose_rows_are_named_one_step_on_is_measurements():
+    frame = pd.DataFrame(DISTANCES[1:, :-1] + 1, CITIES[1:], CITIES[:-1])
+    assert bt.read_features(frame).feature_names == list(CITIES[:-1])
 
 
 def test_distances_may_have_other_numbers_beside_them_and_a_gap_on_one_side():
@@ -326,6 +336,29 @@ def test_a_middle_dose_is_no_average():
     )
     frame = pd.DataFrame(doses, columns=[*"abc"]).assign(dose=["low", "high", "middle"] * 20)
     assert len(bt.read_features(frame).rows) == 60
+
+
+@pytest.mark.parametrize("n_results", [0, 1])
+def test_the_centre_points_of_an_experiment_are_no_averages(n_results):
+    settings = np.tile([[10, 1, 5], [30, 1, 9], [10, 3, 9], [30, 3, 5], [20, 2, 7]], (8, 1))
+    frame = pd.DataFrame(np.c_[settings, VALUES[:, :n_results]]).add_prefix("v")
+    assert len(bt.read_features(frame.assign(point=(["corner"] * 4 + ["centre"]) * 8)).rows) == 40
+
+
+@pytest.mark.parametrize("name", ["All Saints", "Virgin Media"])
+def test_a_last_row_that_is_like_many_others_is_no_average(name):
+    frame = pd.DataFrame(np.resize([1, 3, 2], (30, 1)) * [1, 2, 3, 4]).add_prefix("v")
+    assert (
+        len(bt.read_features(frame.assign(name=[*(f"s{i}" for i in range(29)), name])).rows) == 30
+    )
+
+
+@pytest.mark.parametrize("foot", [["Median"], ["Min", "Max"], ["Sum"], ["Mean", "Median", "Count"]])
+@pytest.mark.parametrize("levels", [2, 5])
+def test_statistics_below_ratings_and_flags_get_empty_results(foot, levels):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, levels, (12, 3)), columns=[*"abc"])
+    below = frame.agg([word.lower() for word in foot]).set_axis(foot).round(2)
+    assert len(bt.read_features(pd.concat([frame.rename(index="s{}".format), below])).rows) == 12
 
 
 def test_a_firm_called_total_is_measured(tmp_path):

@@ -57,28 +57,35 @@ def parse(data: bytes, name: str, how: Options) -> Grid:
 def _find_separator(data: bytes, name: str) -> str:
     """The separator that cuts the most lines into the same number of cells, most being numbers."""
     data = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or None]
-    merits = {sep: _merit(Text(name, data, sep)) for sep in _SEPARATORS}
+    rows = {sep: _first_rows(Text(name, data, sep)) for sep in _SEPARATORS}
+    merits = {sep: _merit(rows[sep]) for sep in _SEPARATORS}
+    # The commas within a column's cells may be many and regular, but the header lacks them.
+    even = [sep for sep in _SEPARATORS if merits[sep] and len(set(map(len, rows[sep]))) == 1]
+    if even and rows[","] and len(rows[","][0]) == 1:
+        del merits[","]
     best = max(merits, key=merits.__getitem__)
-    return " " if not merits[best] and _merit(Text(name, data, " ")) else best
+    return " " if not merits[best] and _merit(_first_rows(Text(name, data, " "))) else best
 
 
-def _merit(text: Text) -> float:
+def _first_rows(text: Text) -> list[list[str]]:
     text = text.first_rows(HEAD_ROWS)
     if text.sep.encode() not in text.data:
-        return 0.0
+        return []
     text = replace(text, data=without_padding(text.data, text.sep))
     try:
-        rows = list(text.rows().values())
+        return list(text.rows().values())
     except StrayQuote as stray:  # The rows above it are evidence enough.
-        rows = list(replace(text, data=text.data[: stray.position]).rows().values())
+        return list(replace(text, data=text.data[: stray.position]).rows().values())
+
+
+def _merit(rows: list[list[str]]) -> float:
     width, agreeing = usual_width(row for row in rows if len(row) > 1)
     if width < 2 or agreeing < len(rows) / 4:
         return 0.0
     cells = [cell for row in rows[-20:] for cell in row[:50]]  # Well below any titles.
     if 2 * sum(any(map(_CUT_LIST.search, row)) for row in rows[-20:]) > len(rows[-20:]):
         return 0.0
-    # The commas within a column's cells may be many and regular, but the header lacks them.
-    return agreeing * (0.5 + count_figures(cells) / len(cells)) * (1 + 3 * (agreeing == len(rows)))
+    return agreeing * (0.5 + count_figures(cells) / len(cells))
 
 
 def write(contents: Contents, path: Path) -> None:

@@ -16,7 +16,7 @@ _ANGLE = (
     rf"^(?P<before>[-+]|{_SIDE})? ?(?P<degrees>\d{{1,3}}(?:[.,]\d+)?)"
     rf"(?:(?: ?(?:[°o:]|deg) ?|[ -])(?P<minutes>{_SIXTIETHS})"
     rf"(?:(?: ?['’′:] ?|[ -])(?P<seconds>{_SIXTIETHS}))?)?"
-    rf"""(?:[ °o'’′"”]|deg)*(?P<after>{_SIDE})?$"""
+    rf"""(?:[ °o'’′"”]|deg(?:rees?)?)*(?P<after>{_SIDE})?$"""
 )
 
 
@@ -34,14 +34,12 @@ def read_degrees(column: Column, sides: str) -> Array:
     return np.where(valid & (signs != 0), signs * size, np.nan)
 
 
-def read_sides(column: Column, sides: str) -> Array | None:
-    """1, −1 or NaN for a column of these hemispheres and blanks; None for any other column."""
+def read_sides(column: Column, sides: str) -> Array:
+    """1 or −1 for each of these hemispheres, and NaN for any other cell."""
     if not (is_text(column) or pa.types.is_dictionary(column.type)):
-        return None
+        return np.full(len(column), np.nan)
     cells, cell_of_row = distinct_cells(column)
     letters = as_array(pc.replace_substring_regex(tidy(cells), "^(.)(orth|outh|ast|est)$", r"\1"))
-    if not set() < set(letters) - {""} <= set(sides):
-        return None
     return np.select([letters == sides[0], letters == sides[1]], [1, -1], np.nan)[cell_of_row]
 
 

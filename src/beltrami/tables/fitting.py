@@ -122,7 +122,7 @@ def _unscaled(features: Candidates, family: bool, on_arcs: bool) -> list[Any]:
     for name, column in features.columns.items():
         table, role = column.table, features.roles[name]
         if role == "latitude":
-            encoders.append(Place(name, places[name], on_arcs))
+            encoders.append(Place.of(table, name, places[name], on_arcs))
         elif role == "vectors":
             encoders.append(_vector(table, name))
         elif role == "category" and not (family and column.is_numeric):

@@ -28,7 +28,8 @@ def _pattern(mark: str, unit: str) -> str:
     point, group = (r"\.", "[, '’]") if mark == "." else (",", "[. '’]")
     lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+{lakhs})"
-    digits = rf"(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+|d[+-]\d\d)?|inf|infinity"
+    fortran = rf"\d*{point}\d+d[+-]\d\d"  # Without its point, 3D-12 is a part's number.
+    digits = rf"(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)?|{fortran}|inf|infinity"
     before, after = rf"[-+(]?(?:[{CURRENCIES}] ?[-(]?)?", rf"\)?(?: ?(?:{unit}))?[-)]?"
     return f"^(?P<before>{before})(?P<digits>{digits})(?P<after>{after})$"
 

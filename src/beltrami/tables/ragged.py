@@ -61,12 +61,12 @@ def rectangle(grid: Grid, layout: Layout) -> tuple[Cells, Layout]:
 
 
 def _without_comments(cells: Cells, width: int) -> Cells:
-    """Without the lines of another width that start with #, or only rule off the header."""
+    """Without the lines that start with #, or rule off the header, if no whole row starts so."""
     assert cells.widths is not None
-    odd = np.flatnonzero(cells.widths != width)
-    if not len(
-        odd := odd[as_array(pc.match_substring_regex(cells.columns[0].take(odd), _COMMENT))]
-    ):
+    if np.all(cells.widths == width):
+        return cells
+    odd = np.flatnonzero(as_array(pc.match_substring_regex(as_text(cells.columns[0]), _COMMENT)))
+    if not len(odd) or np.any(cells.widths[odd] == width):
         return cells
     kept = np.delete(np.arange(len(cells.lines)), odd)
     notes = [*cells.notes, f"Skipped {counted(len(odd), 'line')} of comments between the rows."]

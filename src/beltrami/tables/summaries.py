@@ -53,10 +53,10 @@ _RUN = 2000
 _ROUNDING = 0.02
 # The chance that a summary's cell matches. Others hold an id, say, or are out of date.
 _MATCHING = 0.75
-# The likelihood ratio that rows need under the name of a statistic.
-_NAMED_ODDS = 20
+# The log likelihood ratio that rows need if their label has the name of a statistic.
+_NAMED_ODDS = np.log(20)
 # And under any other label, of which many are tried.
-_UNNAMED_ODDS = 10_000
+_UNNAMED_ODDS = np.log(10_000)
 # A mean without a label has this many rows. A middle dose lies halfway between two others.
 _FEWEST_TERMS = 3
 # A sum without a label is this many times its largest term, or it may be a copy of that.
@@ -97,8 +97,12 @@ class _Sheet:
     _cells: dict[str, tuple[Column, Array]] = field(default_factory=dict)
 
     def cells(self, name: str) -> tuple[Column, Array]:
+        """A column's texts, and each row's position among them. Only repeats are worth hashing."""
         if name not in self._cells:
-            self._cells[name] = distinct_cells(self.table.columns[name])
+            column = self.table.columns[name]
+            ids = len(distinct_cells(column[:_RUN])[0]) == _RUN
+            own = (as_text(column), np.arange(len(column))) if ids else distinct_cells(column)
+            self._cells[name] = own
         return self._cells[name]
 
     def labelled(self, words: str, rows: Array, names: list[str] | None = None) -> Array:
@@ -117,10 +121,14 @@ class _Sheet:
             found |= fits[codes]
         return np.asarray(rows[found])
 
-    def is_alone(self, row: Array, words: str) -> bool:
-        """Whether no other row has this one's label with the ``words``."""
-        codes = (self.cells(n)[1] for n in self.labels if len(self.labelled(words, row, [n])))
-        return any(np.count_nonzero(each == each[row]) == 1 for each in codes)
+    def own_label(self, row: Array, words: str) -> str:
+        """This row's label with the ``words``, if no other row has it; otherwise ""."""
+        for name in (name for name in self.labels if len(self.labelled(words, row, [name]))):
+            cells, cell_of_row = self.cells(name)
+            label = cells[cell_of_row[row[0]]]
+            if np.count_nonzero(as_array(pc.equal(cells, label))[cell_of_row]) == 1:
+                return str(label)
+        return ""
 
     def numbers(self, rows: Array) -> Array:
         """(columns, rows), with NaN for all that is not finite."""
@@ -131,8 +139,8 @@ class _Sheet:
         """Whether most of the ``marks`` summarise some of the other ``rows``, at these odds."""
         if not len(marks) or len(others := _without(rows, marks)) < len(marks):
             return False
-        places = np.searchsorted(others, marks)
-        bounds = np.unique([0, *places[: 2 * _CHECKED], len(others)])
+        places = np.searchsorted(others, marks[: 2 * _CHECKED])
+        bounds = np.unique([0, *places, len(others)])
         evidence, holding = 0.0, 0
         for checked, (row, place) in enumerate(zip(marks[:_CHECKED], places, strict=False), 1):
             at = np.searchsorted(bounds, place)
@@ -146,7 +154,7 @@ class _Sheet:
             evidence, holding = evidence + ratio - np.log(len(groups)), holding + holds
             if 2 * (checked - holding) >= min(len(marks), _CHECKED) + 1:
                 return False
-        return bool(2 * holding >= checked and evidence >= np.log(odds))
+        return bool(2 * holding >= checked and evidence >= odds)
 
     def _named_groups(self, row: int, others: Array) -> list[Array]:
         """The rows of each category that a summary names, as "Mean setosa" does."""
@@ -164,6 +172,7 @@ class _Sheet:
         """The log likelihood ratio that a row summarises a group; and whether most cells do."""
         filled = [column for column in self.numeric if np.isfinite(column[row])][:_COLUMNS]
         evidence, matches = 0.0, 0
+        alike = some = sampled(group)
         for tried, column in enumerate(filled):
             if len(group) > _RUN and 2 * (tried - matches) > len(filled):
                 break  # Most cells have failed.
@@ -183,15 +192,16 @@ class _Sheet:
                     chance = chance if np.sum in statistics or np.mean in statistics else _MATCHING
                 match = bool(np.any(np.abs(expected - cell) <= room))
                 evidence += np.log(_MATCHING / chance if match else (1 - _MATCHING) / (1 - chance))
+                alike = alike[np.abs(column[alike] - cell) <= room] if match else alike
             matches += match
+        if matches and len(alike):  # Columns that go together match together, in ordinary rows too.
+            evidence = min(evidence, np.log(len(some) / len(alike)))
         # Rates are not summed, so half is enough for a sum.
         return evidence, 2 * matches + (np.sum in statistics) > max(len(filled), 1)
 
 
 def _without(rows: Array, marks: Array) -> Array:
-    """``rows``, which are in order, other than the ``marks``."""
-    places = np.searchsorted(rows, marks).clip(max=len(rows) - 1)
-    return np.delete(rows, places[rows[places] == marks]) if len(rows) and len(marks) else rows
+    return rows[np.isin(rows, marks, invert=True, kind="table")] if len(marks) else rows
 
 
 def _half_unit(values: Array) -> Array:
@@ -213,15 +223,20 @@ def _named_summaries(sheet: _Sheet, named: Array, rows: Array) -> Array:
         if not len(every := sheet.labelled(words, named)):
             continue
         # A category such as "Total hip" must not sink the table's own total.
-        ends = (every[-1:], every[:1]) if len(every) > 1 else ()
-        for marks in (every, *(end for end in ends if sheet.is_alone(end, words))):
-            beside = named[np.isin(block, block[np.searchsorted(named, marks)], kind="table")]
-            at_an_end = beside[0] == rows[0] or beside[-1] == rows[-1]
-            if marks[0] not in found and (marks is every or at_an_end):
-                asides = [beside, marks] if len(beside) > len(marks) else [marks]
-                tries = (_without(_without(rows, found), aside) for aside in asides)
-                if any(sheet.bears_out(marks, statistics, t, _NAMED_ODDS) for t in tries):
+        ends = [(end, sheet.own_label(end, words)) for end in (every[-1:], every[:1])]
+        for marks, label in (every, ""), *(end for end in ends if end[1]):
+            own = block[np.isin(named, marks, kind="table")]
+            beside = named[np.isin(block, own, kind="table")]
+            at_foot = beside[-1] == rows[-1]
+            if marks[0] in found or (label and not at_foot and beside[0] != rows[0]):
+                continue
+            # A last row called just "Median" only has to match, as a rating often would.
+            bare = at_foot and re.fullmatch(rf"(?i)\W*(?=\w{{3}})(grand )?({words})\W*", label)
+            odds = -np.inf if bare and len(rows) - len(beside) >= _FEWEST_TERMS else _NAMED_ODDS
+            for aside in [beside, marks] if len(beside) > len(marks) else [marks]:
+                if sheet.bears_out(marks, statistics, _without(rows, np.r_[found, aside]), odds):
                     found = np.union1d(found, marks)
+                    break
     return np.union1d(found, _subtotals(sheet, named))
 
 
@@ -269,7 +284,9 @@ def _marked_means(sheet: _Sheet, rows: Array) -> Iterator[Array]:
         spreads = np.sqrt(np.nancumsum(terms**2, axis=1) / counts - means**2)
         room = np.fmax(_ROUNDING * spreads, _half_unit(own))
         # A mean lies amid its rows, and a column that rounding swamps shows nothing.
-        ends = _most((np.abs(own - means) <= room) & (room < spreads), own) + 1
+        ends = _most((np.abs(own - means) <= room) & (room < spreads), own)
+        # The centre of a designed experiment is the mean of its settings, but not of its results.
+        ends = ends[~np.any(np.abs(own - means) > room, axis=0)[ends]] + 1
     for name in dict.fromkeys(
         [*sheet.labels, next(iter(sheet.table.columns))] if len(ends) else []
     ):
@@ -278,7 +295,8 @@ def _marked_means(sheet: _Sheet, rows: Array) -> Iterator[Array]:
         new = (_words(texts[end : end + 1]) - _words(texts[:end]) for end in ends[:_CHECKED])
         for word in sorted(next(filter(None, new), ())):
             marks = sheet.labelled(re.escape(word), np.sort(rows), [name])
-            if 1 < len(marks) <= len(rows) / (_FEWEST_TERMS + 1):
+            copies = not np.any(np.abs(np.diff(sheet.numbers(marks[:_CHECKED]))) > 0)
+            if not copies and len(marks) <= len(rows) / (_FEWEST_TERMS + 1):
                 yield marks
 
 

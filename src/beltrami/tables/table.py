@@ -22,7 +22,7 @@ from beltrami.runtime.memory import require_memory
 from beltrami.runtime.threads import run_tiles
 from beltrami.runtime.wording import counted, listing
 from beltrami.tables import numbers
-from beltrami.tables.degrees import read_degrees, read_sides
+from beltrami.tables.degrees import read_degrees
 from beltrami.tables.levels import Levels, distinct_cells, read_levels
 from beltrami.tables.lists import Vectors, read_vectors
 from beltrami.tables.numbers import Marks, Numbers
@@ -119,17 +119,10 @@ class Table(Contents):
             )
 
     def degrees(self, name: str, sides: str) -> Numbers:
-        """A column read as latitudes or as longitudes, whose ``sides`` are "ns" or "ew".
-
-        The hemispheres may have the next column to themselves.
-        """
-        read, names = self.numbers[name], list(self.columns)
+        """A column read as latitudes or as longitudes, whose ``sides`` are "ns" or "ew"."""
+        read = self.numbers[name]
         if not len(read.words) and read.unit in ("", "°"):  # In "5 S" it is seconds.
-            beside = [self.columns[other] for other in names[names.index(name) + 1 :][:1]]
-            signs = read_sides(beside[0], sides) if beside else None
-            if signs is None or np.any(read.values < 0) or np.all(signs == 1):
-                return read
-            return replace(read, values=signs * read.values)
+            return read
         filled = ~np.isnan(read.values)
         filled[read.words] = True
         values = np.where(filled, read_degrees(self.columns[name], sides), np.nan)

@@ -56,11 +56,16 @@ def test_hemispheres_minutes_and_seconds_give_the_same_places(tmp_path, style, d
     np.testing.assert_allclose(prepared.original(), degrees, atol=1e-7)
 
 
-def test_hemispheres_may_have_columns_of_their_own():
+def test_hemispheres_may_have_columns_of_their_own(tmp_path):
     (lat, lon), (south, west) = np.abs(DEGREES).T, (DEGREES < 0).T
     sides = np.where(south, "S", "N"), np.where(west, "West", "East")
     frame = pd.DataFrame({"lat": lat, "NS": sides[0], "lon": lon, "EW": sides[1]})
     np.testing.assert_array_equal(bt.read_features(frame).original(), DEGREES)
+    fitted = bt.embed(frame, method="pca", save_model=tmp_path / "m.bt")
+    placed = bt.load(tmp_path / "m.bt").transform(frame[["EW", "lat", "lon", "NS"]])
+    np.testing.assert_allclose(placed, fitted[["dim_1", "dim_2"]], atol=0.01)
+    regions = bt.read_features(frame.drop(columns="NS"))
+    np.testing.assert_array_equal(regions.original(), np.abs(DEGREES))
 
 
 @pytest.mark.parametrize("cell", ["12.5E", "-12.5S", "12°75'N", "12.5 30 N"])

@@ -1,6 +1,7 @@
 """Sources that are points of a space of their own: places on the globe, and vectors."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import ClassVar, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from beltrami.clustering.spherical_kmeans import EARTH_RADIUS_KM
 from beltrami.runtime import storable as saved
 from beltrami.runtime.arrays import Array
 from beltrami.runtime.errors import option
+from beltrami.tables.degrees import read_sides
 from beltrami.tables.table import Table, at_rows
 
 #: The hemispheres of each half of a place, and its range.
@@ -87,13 +89,30 @@ class Place(_Point):
     """Degrees as a point on the globe: (x, y, z) in kilometres from its centre.
 
     With ``radians`` the features are [latitude, longitude], as the haversine metric takes them.
+    ``sides`` names the two columns of hemispheres, if the degrees have no signs of their own.
     """
 
-    _saved: ClassVar[saved.Fields] = {"lat": saved.TEXT, "lon": saved.TEXT, "radians": saved.FLAG}
+    _saved: ClassVar[saved.Fields] = {
+        "lat": saved.TEXT,
+        "lon": saved.TEXT,
+        "radians": saved.FLAG,
+        "sides": saved.Maybe(saved.Several(saved.TEXT)),
+    }
 
     lat: str
     lon: str
     radians: bool = False
+    sides: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(cls, table: Table, lat: str, lon: str, radians: bool) -> "Place":
+        """Hemispheres follow both columns. After one alone, East and West may be regions."""
+        following, sides = dict(pairwise(table.columns)), []
+        for name, (letters, _, _) in zip((lat, lon), AXES.values(), strict=True):
+            if name in following and not np.any(table.degrees(name, letters).values < 0):
+                signs = read_sides(table.columns[following[name]], letters)
+                sides += [following[name]] if np.isnan(signs).mean() < 0.5 else []
+        return cls(lat, lon, radians, tuple(sides) if len(sides) == 2 else None)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -113,6 +132,11 @@ class Place(_Point):
         swapped = f"Correct it, or see if {option('lat')} and {option('lon')} are swapped."
         lat = _degrees(table, names[0], rows, "latitude", f"a latitude. {swapped}")
         lon = _degrees(table, names[1], rows, "longitude", "a longitude in degrees.")
+        if self.sides:
+            for values, name, letters in zip(
+                (lat, lon), table.require(self.sides), ("ns", "ew"), strict=True
+            ):
+                values *= read_sides(table.columns[name], letters)[rows]
         return np.column_stack([np.where(np.isnan(lon), np.nan, lat), lon])
 
     def encode(self, values: Array) -> Array:

@@ -1,13 +1,13 @@
 """Patterns in a column's values that mark it as a date, an id, a code or an amount."""
 
 import re
-from itertools import islice
 
 import numpy as np
+from scipy.special import ndtri
 
 from beltrami.runtime.arrays import Array
 from beltrami.tables.encoders.measurement import knee_of, without_tails
-from beltrami.tables.numbers import are_whole, finite, sampled
+from beltrami.tables.numbers import sampled
 from beltrami.tables.rules import vocabulary
 from beltrami.tables.rules.profile import Profile
 
@@ -24,13 +24,8 @@ _MOST = 0.9
 _SKEWED = 1.5
 # Beyond chance, no last digit ends more than this share of serial numbers, even if all are even.
 _ONE_ENDING = 0.25
-# The outer tenths of a bell curve are about 2.75 times as sparse as the rest. At this ratio, that
-# and an even spread are equally likely.
-_TAIL_SPACING = 1.6
-# A rank correlation that explains half of the variance.
-_RELATED = 0.7
-# The columns among which a related one is sought.
-_NEARBY = 50
+# Standard errors by which gaps must widen towards each end. Few series of ids in 1,000 pass.
+_THINNING = 2.0
 # A free text has at least this many words on average; a name or an address has fewer.
 _SENTENCE = 5
 _DAY = (
@@ -122,73 +117,47 @@ def are_serial_numbers(column: Profile) -> bool:
     values, (low, high) = column.values, column.span
     if len(values) < FEW_ROWS or not 1e3 <= low < high:
         return False
-    endings = np.bincount((sampled(values) % 10).astype(int))
-    rounded = endings.max() > _ONE_ENDING * endings.sum() + np.sqrt(endings.sum())
-    if vocabulary.names_serial(column.name) and not rounded:
+    if low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}"):
         return True
-    long = low >= 1e8 and _same_length(low, high)
-    repeats = len(values) - len(column.distinct)
-    if not long and (rounded or low < 1e4 or repeats > len(values) / 4):
+    endings = np.bincount((sampled(values) % 10).astype(int))
+    if endings.max() > _ONE_ENDING * endings.sum() + np.sqrt(endings.sum()):
         return False
-    first, lower, middle, upper, last = np.quantile(column.distinct, [0.1, 0.25, 0.5, 0.75, 0.9])
-    start_alike = long
-    if upper - lower < middle / 20:
-        # Pressures in Pa lie on both sides of 100,000. Ids of two lengths have two series.
-        crossing = not _same_length(first, last) and last < 2 * first
-        start_alike = not (crossing or _thins_out(column.distinct))
-    # An instrument may count in steps of 4 or 12.
-    grain = np.gcd.reduce(np.diff(column.distinct.astype(float)).clip(max=2**53).astype(np.int64))
-    again = repeats > 2 + 5 * grain * _chance_repeats(column.distinct)
-    return bool(start_alike or again) and not _is_predictable(column)
-
-
-def _same_length(low: float, high: float) -> bool:
-    return len(f"{low:.0f}") == len(f"{high:.0f}")
+    if vocabulary.names_serial(column.name):
+        return True
+    if low < 1e4 or (repeats := len(values) - len(column.distinct)) > len(values) / 4:
+        return False
+    lower, middle, upper = np.quantile(column.distinct, [0.25, 0.5, 0.75])
+    start_alike = upper - lower < middle / 20
+    if not (start_alike or repeats > 2 + 5 * _chance_repeats(column.distinct)):
+        return False
+    # Far numbers are another series, or faulty readings.
+    bulk = column.distinct[np.abs(column.distinct - middle) <= 3.5 * (upper - lower)]
+    return not (_thins_out(bulk) or _wanders(values[:_HEAD].astype(float)))
 
 
 def _thins_out(distinct: Array) -> bool:
     """Whether numbers grow sparse towards both ends, as measurements do. A series of ids stops.
 
-    Far numbers, such as a second series or a faulty reading, are left out.
+    Between numbers drawn evenly, any order of the gaps is as likely as another. The test is of
+    their ranks, on which the few gaps between one series and the next have little effect.
     """
-    lower, upper = np.quantile(distinct, [0.25, 0.75])
-    bulk = distinct[np.abs(distinct - (lower + upper) / 2) <= 3.5 * (upper - lower)].astype(float)
-    if not (k := len(bulk) // 10):
+    if len(gaps := np.diff(distinct.astype(float))) < FEW_ROWS:
         return False
-    inner = (bulk[-1 - k] - bulk[k]) / (len(bulk) - 1 - 2 * k)
-    outer = np.array([bulk[k] - bulk[0], bulk[-1] - bulk[-1 - k]]) / k
-    return bool(outer.min() > inner and outer.mean() > _TAIL_SPACING * inner)
-
-
-def _is_predictable(column: Profile) -> bool:
-    """Whether the row before, or a column of fractions, says much about each number.
-
-    That holds for a measurement. Ids are either in order, which this does not count, or in none.
-    """
-    rows = column.rows[:_HEAD][np.isfinite(column.cells[:_HEAD])]
-    ranks = _ranks(column.read.values[rows])
-    if len(rows) < FEW_ROWS or not np.ptp(ranks) or _correlation(ranks, rows) > _RELATED:
-        return False
-    changes = ranks[np.diff(ranks, prepend=0) != 0]  # The rows of one customer may stand together.
-    near, far = (np.abs(changes[lag:] - changes[:-lag]) for lag in (1, FEW_ROWS))
-    if len(far) >= FEW_ROWS and 2 * np.median(near) < np.median(far):
-        return True
-    others = (read.values[rows] for read in islice(column.table.numbers.values(), _NEARBY))
-    fractions = (values for values in others if not are_whole(finite(values)))
-    bar = max(_RELATED, 4 / np.sqrt(len(rows)))  # Four standard errors.
-    return any(_correlation(ranks, values) > bar for values in fractions)
-
-
-def _ranks(values: Array) -> Array:
-    return np.searchsorted(np.sort(values), values)
-
-
-def _correlation(ranks: Array, values: Array) -> float:
-    """Spearman's, without its sign, where ``values`` has no gap."""
-    if (known := np.isfinite(values)).sum() < FEW_ROWS:
-        return 0.0
+    # Each gap's rank as an exponential score, and the log of its width under a bell curve.
+    scores = -np.log(np.searchsorted(np.sort(-gaps), -gaps, "right") / (len(gaps) + 1))
+    widths = ndtri(np.arange(1, len(distinct)) / len(distinct)) ** 2
     with np.errstate(all="ignore"):
-        return float(abs(np.corrcoef(ranks[known], _ranks(values[known]))[0, 1]))
+        halves = np.array_split(np.array([scores, widths]), 2, axis=1)
+        return all(np.corrcoef(half)[0, 1] * np.sqrt(half.shape[1]) > _THINNING for half in halves)
+
+
+def _wanders(values: Array) -> bool:
+    """Whether numbers move up and down in small steps. Ids are in order, or in none."""
+    changes = values[np.diff(values, prepend=0) != 0]  # One customer's rows may stand together.
+    near, far = (changes[lag:] - changes[:-lag] for lag in (1, FEW_ROWS))
+    if len(far) < 4 * FEW_ROWS or any(abs(np.sign(steps).mean()) > 0.5 for steps in (near, far)):
+        return False
+    return bool(2 * np.median(np.abs(near)) < np.median(np.abs(far)))
 
 
 def leads_in_order(column: Profile) -> bool:

@@ -70,7 +70,8 @@ class Candidates:
                 found = dict.fromkeys(map(column.table.match, labels))
                 if len(found) == len(labels) and found.keys() <= set(numeric):
                     return list(map(str, found))
-                if len(labels) > 2 and list(found) == [*numeric[1:], None]:
+                shifted = len(labels) > 2 and list(found) == [*numeric[1:], None]
+                if shifted and not np.nan_to_num(self.columns[numeric[-1]].cells[:-1]).any():
                     raise ValueError(
                         f"{column.table.name} looks like a triangle of distances without a row "
                         f"for {numeric[0]!r}. Add that row, and a column for {labels[-1]!r}, or "
