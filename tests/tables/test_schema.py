@@ -361,6 +361,14 @@ def test_statistics_below_ratings_and_flags_get_empty_results(foot, levels):
     assert len(bt.read_features(pd.concat([frame.rename(index="s{}".format), below])).rows) == 12
 
 
+@pytest.mark.parametrize(("label", "n_rows"), [("error", 40), ("Std. Error", 36)])
+def test_failed_readings_of_zero_are_no_standard_errors(label, n_rows):
+    failed = np.arange(40) % 10 == 9
+    values = np.random.default_rng(0).normal(100, 1, (40, 3)) * ~failed[:, None]
+    frame = pd.DataFrame(values, columns=[*"abc"]).assign(run=np.where(failed, label, "ok"))
+    assert len(bt.read_features(frame).rows) == n_rows
+
+
 def test_a_firm_called_total_is_measured(tmp_path):
     rows = [["Total" if i % 5 == 4 else row[0], *row[1:]] for i, row in enumerate(ROWS)]
     assert len(features(tmp_path, as_csv([NAMES, *rows])).X) == 40

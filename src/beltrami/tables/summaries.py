@@ -31,8 +31,8 @@ _KINDS: dict[str, Statistics] = {
     "(25|50|75)%": tuple(partial(np.percentile, q=q) for q in (25, 50, 75)),
     "min|minimum": (np.min,),
     "max|maximum": (np.max,),
-    "sd|std|stdev|stddev|dev|deviation": (np.std, partial(np.std, ddof=1)),
-    "se|sem|err|error": (lambda values: np.std(values, ddof=1) / len(values) ** 0.5,),
+    r"sd|std|(std?|standard)\W*dev(iation)?": (np.std, partial(np.std, ddof=1)),
+    r"sem?|(std?|standard)\W*err(or)?": (lambda cells: np.std(cells, ddof=1) / len(cells) ** 0.5,),
     "count|n": (len,),
 }
 # At the start of a row this label needs no proof. Elsewhere it may be "Subtotal resection".
