@@ -13,6 +13,7 @@ from beltrami.clustering.kmeans import drawn_evenly
 from beltrami.clustering.mixture import SAMPLE, Mixture
 from beltrami.clustering.refinement import cut_cost, refined
 from beltrami.clustering.segments import segments
+from beltrami.clustering.strands import strands
 from beltrami.clustering.terrain import AXES, Terrain
 from beltrami.clustering.valleys import DOUBT
 from beltrami.runtime.arrays import Array
@@ -38,6 +39,11 @@ def divide(terrain: Terrain, found: Grouping, count: int) -> tuple[Array, bool]:
     compact = refined(terrain, compact)
     if fits_mixture:
         best = _by_cut_and_fit(terrain, [level, compact], count)
+        if (
+            not cuts_nothing(terrain, best)
+            and (curves := strands(terrain, best, count)) is not None
+        ):
+            return curves, False
     else:
         by_direction = segments(_smoothed_directions(terrain), terrain.mass, count, terrain.seed)
         rivals = level, by_direction, compact

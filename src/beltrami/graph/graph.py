@@ -128,7 +128,7 @@ class Graph:
         ``auto``, ``dense``, ``lanczos``, ``lobpcg`` or ``multilevel``.
         """
         n, mass, seed = len(self), self._mass(kind), as_seed(random_state)
-        if check_count("k", k) > n:
+        if (k := check_count("k", k)) > n:
             raise ValueError(f"A graph of {n} nodes has only {n} eigenvalues, not {k}.")
         require_memory(16.0 * n * k, f"{k:,} eigenvectors of {n:,} nodes", "Ask for fewer.")
         pieces = self.pieces()[:k]
