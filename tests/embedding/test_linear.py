@@ -40,6 +40,20 @@ def test_pca_of_many_rows_is_scikit_learns_with_its_signs():
     np.testing.assert_allclose(Y, PCA(3).fit_transform(X), atol=1e-7)
 
 
+@pytest.mark.parametrize("column", [0, 12])
+def test_pca_keeps_its_later_axes_beside_a_column_of_far_larger_numbers(column):
+    X = WINE * np.where(np.arange(13) == column, 1e9, 1)
+    # In the limit, the later axes are those of what a regression on that column leaves.
+    left = WINE - np.outer(WINE[:, column], WINE[:, column] @ WINE / len(WINE))
+    assert_same_axes(LinearMap(3).fit_transform(X)[:, 1:], PCA(2).fit_transform(left), atol=1e-5)
+
+
+@pytest.mark.parametrize("direction", [[0, 1, 0], [1, 2, 3]])
+def test_pca_of_a_line_has_orthonormal_axes(direction):
+    axes = LinearMap(3).fit(np.outer(WINE[:, 0], direction)).components_
+    np.testing.assert_allclose(axes @ axes.T, np.eye(3), atol=1e-12)
+
+
 @pytest.mark.parametrize("unit", [1, 1e-20, 1e20])
 def test_lda_is_scikit_learns_on_the_labelled_rows(unit):
     y = np.where(np.arange(len(KINDS)) % 5, KINDS, -1)

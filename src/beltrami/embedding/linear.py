@@ -1,10 +1,12 @@
 """PCA, ICA and Fisher's discriminant: scikit-learn's axes, kept as arrays."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg import null_space
 from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -262,8 +264,19 @@ def _principal_of_narrow(take: Any, n: int, d: int) -> tuple[Array, Array]:
     mean, scatter = moments(take, np.ones(n), _TILE)
     if not scatter.any():
         raise ValueError("All rows are equal, so they have no shape.")
-    axes = scatter_projection(mean, scatter, d, solver="dense").axes.T
+    axes, rest = np.empty((0, len(mean))), np.eye(len(mean))
+    while len(axes) < d and scatter.any():
+        found = scatter_projection(mean, scatter, d - len(axes), solver="dense")
+        axes = np.vstack([axes, (rest @ found.axes[:, found.values > 0]).T])
+        if len(axes) < d:  # Squares lose a spread a million times smaller: measure it on its own.
+            rest = null_space(axes)
+            scatter = moments(partial(_across, take, mean, rest), np.ones(n), _TILE)[1]
+    axes = np.vstack([axes, rest.T[: d - len(axes)]])
     return mean, np.ascontiguousarray(svd_flip(None, axes, u_based_decision=False)[1])
+
+
+def _across(take: Any, mean: Array, basis: Array, rows: Array) -> Array:
+    return np.asarray((take(rows) - mean) @ basis)
 
 
 def _independent(X: Data, principal: Array, seed: int) -> Array:
