@@ -144,3 +144,10 @@ def test_densmap_gives_a_wide_group_more_room():
     assert np.corrcoef(there, plain)[0, 1] < 0.4
     assert np.corrcoef(there, dense)[0, 1] > 0.8
     assert (np.diff(Y.reshape(3, 150, 2).std(axis=1).mean(axis=1)) > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "epochs"), [({}, 55), ({"init": "random"}, 90), ({"densmap": True}, 90)]
+)
+def test_only_the_plain_map_in_many_dimensions_takes_the_fewest_epochs(options, epochs):
+    assert bt.UMAP(n_components=5, **options)._n_epochs(20_000) == epochs

@@ -37,7 +37,7 @@ from beltrami.runtime.errors import check_choice, check_count, check_number
 from beltrami.runtime.seeds import RandomState
 
 # The epochs of a large map in one, two, three and more dimensions, where points can pass each other
-# ever more freely. umap-learn's 200 add under 0.01 to the share of neighbours kept.
+# ever more freely. umap-learn's 200 add about 0.01 to the share of neighbours kept.
 _EPOCHS = (140, 140, 90, 55)
 # Small maps get more because they are cheap (umap-learn's default).
 _EPOCHS_IF_SMALL = 500
@@ -76,7 +76,7 @@ class UMAP(GrowingMap):
         n_components: The map's dimensions.
         metric_kwds: ``{"p": ...}`` for "minkowski", or keyword arguments for a function.
         n_epochs: Passes over the graph; by default 500 up to 10,000 rows. Beyond, it is 140, or 90
-            in three dimensions and 55 in more.
+            in three or more dimensions. From four, it is 55 with the default start and no densMAP.
         learning_rate: A factor on the length of the steps.
         init: ``pca``, ``spectral``, ``random`` or an (n, d) array, of which only the shape counts.
             ``auto`` is the principal components smoothed over the graph, with its pieces set
@@ -343,7 +343,9 @@ class UMAP(GrowingMap):
             return int(self.n_epochs)
         if n_points <= _SMALL:
             return _EPOCHS_IF_SMALL
-        return _EPOCHS[min(self.n_components, len(_EPOCHS)) - 1]
+        # The fewest would leave a rough start unsorted, and densMAP's last phase too short.
+        quick = isinstance(self.init, str) and self.init == "auto" and not self.densmap
+        return _EPOCHS[min(self.n_components, len(_EPOCHS) if quick else 3) - 1]
 
     def _curve(self) -> tuple[float, float]:
         if self.a is not None and self.b is not None:
