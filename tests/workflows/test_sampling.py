@@ -141,3 +141,20 @@ def test_a_clusters_workers_place_the_rows_alike(source, cluster):
         there = bt.embed(source, sample=1500, backend="dask")
     assert sum(task["key"].startswith("placed") for task in tasks.data) == 5
     pd.testing.assert_frame_equal(there, bt.embed(source, sample=1500))
+
+
+@pytest.mark.no_pandas
+@pytest.mark.parametrize(
+    ("options", "at_once"),
+    [({}, 3), ({"n_neighbors": 1000}, 2), ({"methods": "pca,lle"}, 1)],
+    ids=["plain", "long lists", "past a method's limit"],
+)
+def test_a_report_runs_fewer_steps_at_once_if_they_are_larger(monkeypatch, options, at_once):
+    def stop(most, announce):
+        raise InterruptedError(most)
+
+    limit_memory(monkeypatch, 3.2e9)
+    monkeypatch.setattr("beltrami.workflows.explore.attempting", stop)
+    with pytest.raises(InterruptedError) as stopped:
+        bt.explore(X[:1200], **options)
+    assert stopped.value.args == (at_once,)

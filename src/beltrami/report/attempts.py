@@ -28,27 +28,25 @@ class Attempts:
     def start(self, title: str, step: Callable[[], Result]) -> Callable[[], Result | None]:
         """Queue the step. Returns what waits for its result, which is None if it fails."""
 
-        def run() -> tuple[Result, list[str]]:
+        # A failure leaves its thread as words, since the error would hold on to the step's arrays.
+        def run() -> tuple[Result | None, dict[str, str], str]:
             self.announce(title)
-            with recorded_warnings() as heard:
-                return step(), heard
+            try:
+                with recorded_warnings() as heard:
+                    return step(), self.cautions, " ".join(dict.fromkeys(heard))
+            except (ValueError, MemoryError) as error:
+                reason = f"It failed. {str(error) or 'There is not enough memory.'}"
+            except Exception as error:  # Its message is not for readers, and may name local paths.
+                reason = f"It failed with {type(error).__name__}, a fault in Beltrami."
+            return None, self.left_out, reason
 
         def wait() -> Result | None:
-            try:
-                result, heard = outcome.result()
-            except (ValueError, MemoryError) as error:
-                self.left_out[title] = f"It failed. {str(error) or 'There is not enough memory.'}"
-                return None
-            except Exception as error:  # Its message is not for readers, and may name local paths.
-                self.left_out[title] = (
-                    f"It failed with {type(error).__name__}, a fault in Beltrami."
-                )
-                return None
-            if heard:
-                self.cautions[title] = " ".join(dict.fromkeys(heard))
+            result, record, remark = outcome.result()
+            if remark:
+                record[title] = remark
             return result
 
-        outcome: Future[tuple[Result, list[str]]] = self.queue(run)
+        outcome: Future[tuple[Result | None, dict[str, str], str]] = self.queue(run)
         return wait
 
 

@@ -216,7 +216,10 @@ def run_explore(
         recipes = Recipes(file, shown, own.neighbors, neighbors.n_neighbors, sample.size)
         # The estimators are large, so they are kept only for a model file or rows to be placed.
         fitted: Fitted | None = {} if own.save_model or sample.size else None
-        with attempting(fits_at_once(points, CLUSTERER.bytes_a_row), announce) as attempts:
+        # Past its limit a method may need all the memory that its own check finds free.
+        outsized = any(points.n_points > plan.method.most_points for plan in plans)
+        at_once = 1 if outsized else fits_at_once(points, CLUSTERER.bytes_a_row, k)
+        with attempting(at_once, announce) as attempts:
             survey, skipped = start_survey(subject, attempts), dict[str, str]()
             # No method shows places better than the Earth does, but a model file needs one.
             if not plans and (prepared.schema.geometry != "place" or own.save_model):

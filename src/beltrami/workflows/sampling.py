@@ -104,7 +104,7 @@ def sample_to_fit(
                 f"{option('sample')} needs rows, and {whole.table.name} has distances."
             )
         return Sample(job, whole, whole)
-    cost = bytes_a_row + _BYTES_A_NEIGHBOR * (n_neighbors or 0)
+    cost = _cost(bytes_a_row, n_neighbors)
     size = (
         _fitting_size(whole.X, cost) if asked is None else check_count(option("sample"), asked, 2)
     )
@@ -121,10 +121,14 @@ def sample_to_fit(
     return Sample(job, whole, whole.at(rows), rows)
 
 
-def fits_at_once(cloud: Points, bytes_a_row: int) -> int:
+def fits_at_once(cloud: Points, bytes_a_row: int, n_neighbors: int) -> int:
     """How many such fits may run side by side: one on a device, or where memory is short."""
     room = _SHARE_SIDE_BY_SIDE * available_memory() if torch_device() is None else 0
-    return max(1, int(room // (_WORKSPACE + bytes_a_row * cloud.n_rows)))
+    return max(1, int(room // (_WORKSPACE + _cost(bytes_a_row, n_neighbors) * cloud.n_rows)))
+
+
+def _cost(bytes_a_row: int, n_neighbors: int | None) -> int:
+    return bytes_a_row + _BYTES_A_NEIGHBOR * (n_neighbors or 0)
 
 
 def _with_every_class(rows: Array, y: Array, seed: int) -> Array:
