@@ -7,6 +7,8 @@ from scipy.spatial import Delaunay
 from scipy.spatial.distance import pdist
 
 import beltrami as bt
+from beltrami.geometry import mesh_maps
+from beltrami.geometry.boundary_first import Dirichlet
 from tests.data import shared_file
 from tests.diagnostics.shapes import sphere
 from tests.geometry.surfaces import grid, hemisphere, hull, misfit, on_sphere, torus_mesh
@@ -54,6 +56,16 @@ def test_a_large_disc_with_slivers_is_as_conformal_as_its_stereographic_projecti
     mesh = bt.Mesh(on_sphere(plane), Delaunay(plane).simplices)
     stereographic = np.abs(bt.beltrami_coefficient(mesh, plane))
     assert np.abs(bt.flatten(mesh).mu).mean() < stereographic.mean()
+
+
+def test_a_long_rippled_strip_is_as_conformal_as_by_a_direct_solver(monkeypatch):
+    u, v = (each.ravel() for each in np.mgrid[0:60:1500j, 0:1:20j])
+    i = (20 * np.arange(1499)[:, None] + np.arange(19)).ravel()
+    faces = np.vstack([i[:, None] + [0, 20, 1], i[:, None] + [1, 20, 21]])
+    mesh = bt.Mesh(np.column_stack([u, v, 0.2 * np.sin(u / 0.3) * np.sin(3 * v)]), faces)
+    found = np.abs(bt.flatten(mesh).mu).mean()
+    monkeypatch.setattr(mesh_maps, "Dirichlet", lambda *given, exact: Dirichlet(*given, True))
+    assert found == pytest.approx(np.abs(bt.flatten(mesh).mu).mean(), rel=0.02)
 
 
 def test_a_sphere_maps_to_itself():

@@ -7,8 +7,9 @@ from beltrami.runtime.arrays import Array, Sparse
 from beltrami.solvers.direct import factorize
 from beltrami.solvers.linear import PositiveSystem
 
-# The residual of the log scale. Any outline near the right one is that of another conformal map.
-_SCALE_TOLERANCE = 1e-3
+# The residual of the log scale. Any outline near the right one is that of another conformal map,
+# but a long strip adds up the errors in its turning: at ten times this, its |μ| can triple.
+_SCALE_TOLERANCE = 1e-4
 # That of the places, whose error must be far below an edge's length.
 _PLACE_TOLERANCE = 1e-8
 # That of a small change to them. A tighter one lowers no |μ|.
