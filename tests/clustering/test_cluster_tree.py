@@ -50,6 +50,14 @@ def test_cuts_have_their_counts_and_are_nested(n_clusters):
         tree.cut(601)
 
 
+@pytest.mark.parametrize("background", [False, True])
+def test_rows_without_weight_are_nested_too(background):
+    X, weights = SHAPES["wide"][0], np.arange(600) % 2
+    tree = bt.ClusterTree(12, background=background).fit(X, sample_weight=weights)
+    assert_array_equal(tree.labels_[::2], tree.predict(X[::2]))
+    assert all(refines(fine, coarse) for coarse, fine in pairwise(tree.levels_))
+
+
 def test_groups_of_groups_are_a_coarser_level():
     X, y = make_blobs(
         900, centers=(100 * GRID[:3, None] + 12 * GRID[:3]).reshape(9, 2), random_state=0

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score as ari
+from sklearn.neighbors import radius_neighbors_graph
 from sklearn.preprocessing import scale
 
 import beltrami as bt
@@ -175,3 +176,40 @@ def test_every_clusterer_has_the_same_count_and_verdict():
         for kind in bt.ClusterTree, bt.SpectralClustering, bt.SphericalKMeans:
             model = kind(metric="cosine").fit(X)
             assert (model.n_clusters_, model.verdict_) == expected
+
+
+@pytest.mark.parametrize(
+    ("columns", "times", "error"), [(2, 10, 0.01), (3, 10, 0.05), (5, 6, 0.1), (10, 10, 0.25)]
+)
+def test_repeats_that_touch_are_no_clusters(columns, times, error):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, columns)).repeat(times, axis=0)
+    assert found(rng.permutation(X + rng.normal(0, error, X.shape))) == (1, "repeats")
+
+
+def test_a_split_of_repeats_is_not_clear_for_keeping_each_thing_whole():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 6)).repeat(8, axis=0) + rng.normal(0, 1e-3, (960, 6))
+    assert bt.ClusterTree(3).fit(X).verdict_ == "repeats"
+
+
+def test_many_small_groups_do_not_hide_large_clusters():
+    rng, y = np.random.default_rng(0), np.arange(1500) % 3
+    small = rng.uniform(-100, 100, (120, 10)).repeat(5 + np.arange(120) % 4, axis=0)
+    X = np.vstack([20 * y[:, None] + rng.normal(size=(1500, 10)), rng.normal(small, 0.05)])
+    assert ari(y, bt.ClusterTree().fit_predict(X)[:1500]) == 1
+
+
+@pytest.mark.parametrize(("radius", "count"), [(1, 3), (1e-6, 1)])
+def test_nodes_without_edges_are_no_repeats(radius, count):
+    X = make_blobs(600, centers=[[0, 0], [10, 0], [0, 10]], random_state=0)[0]
+    X = np.vstack([X, 20 + 3 * np.column_stack(np.divmod(np.arange(120), 12))])
+    graph = radius_neighbors_graph(X, radius, mode="distance")
+    assert bt.ClusterTree(metric="precomputed").fit(graph).n_clusters_ == count
+
+
+def test_a_given_count_restates_a_column_only_if_it_follows_its_values():
+    X = np.random.default_rng(0).normal(size=(1000, 3))
+    X[:, 0] = np.clip(X[:, 0].round(), -2, 2)
+    trees = [bt.ClusterTree(count).fit(X) for count in (5, 8)]
+    assert [(tree.verdict_, tree.column_) for tree in trees] == [("column", 0), ("none", None)]

@@ -1,5 +1,6 @@
 """One nested hierarchy of clusters, from a few broad groups to many fine ones."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -113,8 +114,7 @@ class ClusterTree(ClusterMixin, Estimator):
             self.probabilities_ = np.where(left_out, 0.0, firmness)[cloud.inverse]
             self.labels_ = self._on_rows(found.labels, left_out[cloud.inverse])
             if (weightless := weightless_rows(cloud, X)) is not None:
-                self.labels_[cloud.row_mass == 0] = self._voted(*cloud.query(weightless, N_MIXED))
-                self.probabilities_[self.labels_ < 0] = 0
+                self._place(np.flatnonzero(cloud.row_mass == 0), *cloud.query(weightless, N_MIXED))
         return self
 
     def predict(self, X: Data) -> Array:
@@ -187,6 +187,15 @@ class ClusterTree(ClusterMixin, Estimator):
         rows = labels[cloud.inverse]
         mass = ~left_out * (1.0 if cloud.row_mass is None else cloud.row_mass)
         return np.where(left_out, -1, ranks_by_size(rows, mass, labels.max() + 1)[rows])
+
+    def _place(self, rows: Array, near: Array, distances: Array) -> None:
+        """Predict these ``rows``. At other levels each follows the nearest point of its cluster."""
+        cloud, labels = self.cloud_, self._voted(near, distances)
+        rank = np.argmax(self.labels_[cloud.first[near]] == labels[:, None], axis=1)
+        inverse = cloud.inverse.copy()
+        inverse[rows], self.labels_[rows] = near[np.arange(len(near)), rank], labels
+        self.probabilities_[rows] = self.probabilities_[cloud.first[inverse[rows]]] * (labels >= 0)
+        self.cloud_ = replace(cloud, inverse=inverse)
 
     def _voted(self, near: Array, distances: Array) -> Array:
         # The background takes part in the vote as one more cluster.

@@ -21,7 +21,7 @@ from beltrami.clustering.gaps import separate_clusters, without_crumbs
 from beltrami.clustering.hierarchy import Hierarchy
 from beltrami.clustering.peaks import split_at_peaks
 from beltrami.clustering.refinement import refined
-from beltrami.clustering.repeats import are_repeats, near_copies
+from beltrami.clustering.repeats import are_repeats, repeated_things
 from beltrami.clustering.segments import MOST_SEGMENTS, useful_segments
 from beltrami.clustering.series import drifts, jumps, returns
 from beltrami.clustering.terrain import NEIGHBORS, Terrain
@@ -89,7 +89,7 @@ def _among_points(terrain: Terrain, provenance: Provenance) -> Grouping:
     is_series = drifts(cloud)
     if is_series and terrain.graph.n_components == 1 and not jumps(cloud):
         return Grouping(one, "path", has_false_gaps=True)
-    if cloud.has_distances and (things := near_copies(terrain)) is not None:
+    if cloud.has_distances and (things := repeated_things(terrain)) is not None:
         return _among_repeats(terrain, things, provenance)
     found = _at_gaps(terrain)
     if cloud.has_distances and are_repeats(found.labels):
@@ -212,10 +212,12 @@ def _with_segments(terrain: Terrain, labels: Array, provenance: Provenance) -> A
 def judged(terrain: Terrain, found: Grouping, labels: Array) -> Grouping:
     """The verdict on any ``labels``, by how many of their boundaries were ``found`` unasked."""
     count = int(labels.max()) + 1
-    has_gaps = found.verdict in ("clear", "weak", "repeats") and not found.has_false_gaps
+    # Any grouping of repeated things cuts nothing. Only the things themselves are clear.
+    are_things = found.verdict == "repeats" and count == terrain.graph.n_components
+    has_gaps = are_things or (found.verdict in ("clear", "weak") and not found.has_false_gaps)
     if count > 1 and has_gaps and cuts_nothing(terrain, labels):
         return Grouping(labels, "clear")
-    if count == 1 or found.verdict != "clear":
+    if count == 1 or found.verdict not in ("clear", "column"):
         unfounded = count == 1 < found.count
         return Grouping(labels, "none") if unfounded else replace(found, labels=labels)
     shared = indicator(labels, count, terrain.mass) @ indicator(found.labels, found.count).T
@@ -224,8 +226,9 @@ def judged(terrain: Terrain, found: Grouping, labels: Array) -> Grouping:
     cut = int(np.count_nonzero(shared.max(axis=0).toarray() < _WHOLE * shared.sum(axis=0)))
     real = min(distinct, count - cut) - 1
     if real == count - 1:
-        return Grouping(labels, "clear")
-    return Grouping(labels, "weak" if 2 * real >= count - 1 else "none")
+        return Grouping(labels, found.verdict, found.column)
+    is_weak = found.verdict == "clear" and 2 * real >= count - 1
+    return Grouping(labels, "weak" if is_weak else "none")
 
 
 def clarity(terrain: Terrain, grouping: Grouping) -> float:

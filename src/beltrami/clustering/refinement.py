@@ -36,9 +36,7 @@ def refined(terrain: Terrain, labels: Array, only_at_boundaries: bool = False) -
     smooth = renumbered(Mixture.fit(rows[some], terrain.mass[some], labels[some]).assign(rows)[0])
     if only_at_boundaries:
         smooth = np.where((labels[terrain.lists[0]] == smooth[:, None]).any(axis=1), smooth, labels)
+    if np.count_nonzero(np.bincount(smooth)) < count:
+        return labels
     allowed = _LITTLE_MORE * cut_cost(terrain, labels, count)
-    return (
-        smooth
-        if smooth.max() + 1 == count and cut_cost(terrain, smooth, count) < allowed
-        else labels
-    )
+    return smooth if cut_cost(terrain, smooth, count) < allowed else labels

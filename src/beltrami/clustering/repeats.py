@@ -11,9 +11,38 @@ from beltrami.runtime.arrays import Array
 _APART = 4.0
 # With fewer groups of near-copies than this, each is a cluster: one could still read them all.
 _FEWEST_REPEATED = 100
+# The share of points in groups of one size that shows repeats. Chance gives 0.14 at most, for five
+# points on a line.
+_GROUPED = 0.25
 
 
-def near_copies(terrain: Terrain) -> Array | None:
+def repeated_things(terrain: Terrain) -> Array | None:
+    """Each point's thing, if the lists of neighbours show repeats."""
+    things = _equal_groups(terrain)
+    return _near_copies(terrain) if things is None else things
+
+
+def _equal_groups(terrain: Terrain) -> Array | None:
+    """Each point's thing, if many are in groups of one size, whose members are nearest each other.
+
+    That needs no gaps around them. Where things overlap, one is made of about as many points.
+    """
+    near, lengths = terrain.lists
+    n, some = len(near), drawn_evenly(len(near), SAMPLE)
+    # Sums of random tags are equal only for the same set of points.
+    tags = np.random.default_rng(terrain.seed).integers(2**48, size=n)
+    for k in range(FEWEST - 1, min(near.shape[1], NEIGHBORS, n // _FEWEST_REPEATED)):
+        own, last = (tags[i] + tags[near[i, :k]].sum(axis=1) for i in (some, near[some, k - 1]))
+        share = np.mean((own == last) & np.isfinite(lengths[some, k - 1]))
+        if share >= max(_GROUPED, _FEWEST_REPEATED * (k + 1) / n):
+            points = np.arange(n)
+            others = np.where(np.isfinite(lengths[:, :k]), near[:, :k], points[:, None])
+            group = np.column_stack([points, others])
+            return linked(n, points, group[points, tags[group].argmin(axis=1)])
+    return None
+
+
+def _near_copies(terrain: Terrain) -> Array | None:
     """Each point's thing, if most were measured two to four times: too few to be a piece."""
     near, lengths = (each[:, : FEWEST - 1] for each in terrain.lists)
     typical = np.median(lengths[drawn_evenly(len(lengths), SAMPLE)], axis=0)
@@ -26,8 +55,12 @@ def near_copies(terrain: Terrain) -> Array | None:
 
 
 def are_repeats(labels: Array) -> bool:
-    """Whether the clusters are many and smaller than a neighbourhood, or too many for a tree."""
+    """Whether most points are in many clusters that a neighbourhood could hold.
+
+    So are clusters that are too many for a tree. A point by itself repeats nothing.
+    """
     sizes = np.bincount(labels)
-    if len(sizes) > MOST_LEAVES // 2:
+    count = np.count_nonzero(sizes > 1)
+    if count > MOST_LEAVES // 2:
         return True
-    return len(sizes) >= _FEWEST_REPEATED and bool(np.median(sizes) <= NEIGHBORS)
+    return bool(count >= _FEWEST_REPEATED and np.median(sizes[labels]) <= NEIGHBORS)

@@ -88,7 +88,7 @@ class _Clusters:
     def __init__(self, terrain: Terrain) -> None:
         self.terrain, self.dispersion = terrain, max(terrain.unevenness**2, _MOST_EVEN)
         lengths, heights = terrain.connected_lengths, _heights(terrain)
-        self.grain = max(_GRAIN, float(np.median(terrain.lists[1][:, 0] / terrain.spacing)))
+        self.grain = float(np.clip(np.median(terrain.lists[1][:, 0] / terrain.spacing), _GRAIN, 1))
         self.search = InwardSearch(lengths)
         basins = terrain.leaves if len(heights) > _MANY else _basins(terrain, heights)
         self.labels = basins.astype(np.int64)
