@@ -32,3 +32,8 @@ def test_curves_that_cross_in_space_are_followed():
 def test_one_curve_or_a_sheet_has_no_strands(shape):
     X = rings(800, 1, 0.01)[0] if shape == "ring" else np.random.default_rng(0).random((800, 2))
     assert strands(terrain_of(X)[0], np.arange(800) % 2, 2) is None
+
+
+def test_a_gap_of_chance_in_one_column_is_no_crossing():
+    X = np.random.default_rng(16).normal(size=(900, 1)) + 4 * (np.arange(900) % 3)[:, None]
+    assert strands(terrain_of(X)[0], np.arange(900) % 2, 2) is None

@@ -44,8 +44,12 @@ def strands(terrain: Terrain, rival: Array, count: int) -> Array | None:
         if values[-1] > _GAP * values[-2]:
             labels = by_rotation(vectors[:, :count], np.ones(len(drawn)))
             own, other = (normalized_cut(graph, each, count) for each in (labels, rival[some]))
+            # Only the tangents part curves that cross. A gap of chance in one curve needs none.
+            plain = Graph.trusted(symmetrize(near[:, :k], np.ones((len(drawn), k)), 1.0))
+            if min(other, normalized_cut(plain, labels, count)) <= _GAP * own:
+                return None
             labels = without_crumbs(terrain, renumbered(labels[nearest(rows, drawn)[0]]))
-            return labels if other > _GAP * own and labels.max() + 1 == count else None
+            return labels if labels.max() + 1 == count else None
     return None
 
 
