@@ -26,7 +26,7 @@ _RUNS = 3
 _STEPS = 20
 # Runs of k-means for the segments themselves.
 _FINAL_RUNS = 10
-# Centres in all further runs together. Among many, good and bad luck even out within one run.
+# Centres in all further runs together. Among many, luck evens out within one short run.
 _CENTRES = 400
 # Times that the rows of crumbs are set aside before k-means is tried again.
 _RETRIES = 4
@@ -40,9 +40,9 @@ _ERROR = 0.3
 
 def segments(rows: Array, mass: Array, count: int, seed: int, runs: int = _FINAL_RUNS) -> Array:
     """k-means, with no centre spent on a few far rows."""
-    kept, starts = np.arange(len(rows)), min(runs, 1 + _CENTRES // count)
+    kept, runs = np.arange(len(rows)), min(runs, 1 + _CENTRES // count)
     for _ in range(_RETRIES):
-        found = kmeans(rows[kept], mass[kept], count, seed, n_init=starts, max_iter=runs * _STEPS)
+        found = kmeans(rows[kept], mass[kept], count, seed, n_init=runs, max_iter=runs * _STEPS)
         is_crumb = np.bincount(found.labels, mass[kept], count) < CRUMB * mass.sum() / count
         kept = kept[~is_crumb[found.labels]]
         if not is_crumb.any() or len(kept) < count:
