@@ -18,7 +18,9 @@ def rings(n, count, noise):
 @pytest.mark.parametrize(("n", "count", "noise"), [(600, 2, 0), (1500, 3, 0.02), (9000, 2, 0.02)])
 def test_rings_are_followed_through_their_crossings(n, count, noise):
     X, ring = rings(n, count, noise)
-    assert ari(ring, bt.ClusterTree(count).fit_predict(X)) > 0.9
+    tree = bt.ClusterTree(count).fit(X)
+    assert ari(ring, tree.labels_) > 0.9
+    assert tree.verdict_ == "weak"
 
 
 def test_curves_that_cross_in_space_are_followed():

@@ -178,8 +178,11 @@ class ClusterTree(ClusterMixin, Estimator):
             return found, found.verdict != "clear" and terrain.is_solid
         count = int(self.n_clusters)
         check_cluster_count(count, len(terrain.mass))
-        labels, compact = divide(terrain, found, count)
-        return judged(terrain, found, halved(terrain.coordinates, labels, count)), compact
+        division = divide(terrain, found, count)
+        if division.cross:
+            return Grouping(division.labels, "weak"), False
+        labels = halved(terrain.coordinates, division.labels, count)
+        return judged(terrain, found, labels), division.are_compact
 
     def _on_rows(self, labels: Array, left_out: Array) -> Array:
         """The points' clusters on the rows, numbered by mass."""

@@ -1,6 +1,7 @@
 """A given number of clusters: a level of the tree, unless a simpler model does as well."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,16 +26,24 @@ _FAR_LESS = 1.5
 _CHANCE = 8.0
 
 
-def divide(terrain: Terrain, found: Grouping, count: int) -> tuple[Array, bool]:
-    """Each point's cluster among ``count``, and whether these are compact ones."""
+class Division(NamedTuple):
+    """Each point's cluster, and whether the clusters are compact, or curves that cross."""
+
+    labels: Array
+    are_compact: bool = False
+    cross: bool = False
+
+
+def divide(terrain: Terrain, found: Grouping, count: int) -> Division:
+    """The points in ``count`` clusters."""
     fits_mixture = (
         found.valleys is not None and not found.has_false_gaps and terrain.is_held_by(AXES)
     )
     if found.count == count and (not fits_mixture or cuts_nothing(terrain, found.labels)):
-        return found.labels, found.verdict != "clear"
+        return Division(found.labels, found.verdict != "clear")
     compact = segments(terrain.coordinates, terrain.mass, count, terrain.seed)
     if found.has_false_gaps:
-        return compact, True
+        return Division(compact, are_compact=True)
     level = found.labels if found.count == count else _level(terrain, found, count)
     compact = refined(terrain, compact)
     if fits_mixture:
@@ -43,13 +52,13 @@ def divide(terrain: Terrain, found: Grouping, count: int) -> tuple[Array, bool]:
             not cuts_nothing(terrain, best)
             and (curves := strands(terrain, best, count)) is not None
         ):
-            return curves, False
+            return Division(curves, cross=True)
     else:
         by_direction = segments(_smoothed_directions(terrain), terrain.mass, count, terrain.seed)
         rivals = level, by_direction, compact
         cuts = np.array([cut_cost(terrain, each, count) for each in rivals])
         best = rivals[np.argmin(cuts / np.geomspace(1, _FAR_LESS, len(rivals)))]
-    return best, best is not level
+    return Division(best, best is not level)
 
 
 def _smoothed_directions(terrain: Terrain) -> Array:

@@ -247,10 +247,10 @@ class SpectralClustering(ClusterMixin, AffinityEstimator):
         if not (robust and cloud.has_distances and k > 1):
             return labels
         if len(labels) <= _FEW_POINTS:
-            return self._within_chance(labels, divide(terrain, found, k)[0], k)
+            return self._within_chance(labels, divide(terrain, found, k).labels, k)
         # Tight little cliques, as of near-copies of a text, take the first eigenvectors.
         if k > pieces and without_crumbs(terrain, renumbered(labels)).max() + 1 < k:
-            return halved(terrain.coordinates, divide(terrain, found, k)[0], k)
+            return halved(terrain.coordinates, divide(terrain, found, k).labels, k)
         return labels
 
     def _within_chance(self, labels: Array, rival: Array, k: int) -> Array:
