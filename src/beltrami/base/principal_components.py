@@ -35,8 +35,8 @@ def principal_components(cloud: Points, d: int, seed: int) -> Array:
         rows = _triangulated(cloud, usual[sample(len(usual), _PIVOTS, seed)])
         components = rows @ _centre_and_axes(rows[chosen], d, seed)[1]
     components = np.pad(components, ((0, 0), (0, d - components.shape[1])))
-    kept = components[usual].T.copy()
-    return np.asarray(np.clip(components, kept.min(axis=1), kept.max(axis=1)))
+    kept = components if len(usual) == len(components) else components[usual]
+    return np.asarray(np.clip(components, kept.min(axis=0), kept.max(axis=0), out=components))
 
 
 def _triangulated(cloud: Points, pivots: Array) -> Array:

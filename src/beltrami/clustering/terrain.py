@@ -178,7 +178,8 @@ class Terrain:
         )
         rows = rows - self.mass @ rows / self.mass.sum()
         variance = self.mass @ np.einsum("ij,ij->i", rows, rows) / self.mass.sum()
-        return np.ascontiguousarray(rows / (np.sqrt(variance) or 1.0))
+        rows /= np.sqrt(variance) or 1.0
+        return np.ascontiguousarray(rows)
 
     @cached_property
     def smooth_mass(self) -> Array:
