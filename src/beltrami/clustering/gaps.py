@@ -46,10 +46,8 @@ class Boundaries(NamedTuple):
 
 
 def boundaries(graph: Graph, labels: Array) -> Boundaries:
-    links, volumes = (
-        link_sums(graph, labels, staying(graph, labels)),
-        np.bincount(labels, graph.degrees),
-    )
+    links = link_sums(graph, labels, staying(graph, labels))
+    volumes = np.bincount(labels, graph.degrees)
     # Each boundary is listed from both sides, and these two orders pair the listings.
     forward, backward = np.lexsort((links.b, links.a)), np.lexsort((links.a, links.b))
     once = links.a[forward] < links.b[forward]

@@ -41,7 +41,7 @@ def _halve(columns: Array, order: Array, edges: Array) -> None:
     points = columns.T
     for node in range(0, len(edges) - 1, 2):
         low, middle, high = edges[node], edges[node + 1], edges[node + 2] - 1
-        axis, widest = int(np.int64(0)), -1.0  # A plain 0 would compile ``partition`` twice.
+        axis, widest = 0, -1.0
         for column in range(len(columns)):
             least = most = columns[column, low]
             # A sample of 64 points is enough to choose the column.

@@ -29,7 +29,7 @@ def _skim(
     (words, abouts), (_, codes, scales, starts, first_panels) = coded, lists
     group, about, scores = work
     group_words = group.view(np.int32)
-    following = int(np.int64(0))  # A plain 0 would compile the steps twice.
+    following = 0
     while following < len(probed):
         start, label = following, probed[following]
         following, wanted, most_wanted = lines_after(probed, start, lists)

@@ -133,9 +133,8 @@ class Place(_Point):
         lat = _degrees(table, names[0], rows, "latitude", f"a latitude. {swapped}")
         lon = _degrees(table, names[1], rows, "longitude", "a longitude in degrees.")
         if self.sides:
-            for values, name, letters in zip(
-                (lat, lon), table.require(self.sides), ("ns", "ew"), strict=True
-            ):
+            names = table.require(self.sides)
+            for values, name, (letters, _, _) in zip((lat, lon), names, AXES.values(), strict=True):
                 values *= read_sides(table.columns[name], letters)[rows]
         return np.column_stack([np.where(np.isnan(lon), np.nan, lat), lon])
 
